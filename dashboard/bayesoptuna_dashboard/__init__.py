@@ -1,0 +1,1 @@
+"""The BayesOptuna web dashboard."""

@@ -1,0 +1,23 @@
+"""Numbers and lists, as they are written for people."""
+
+from collections.abc import Iterable
+
+
+def number(value: object) -> str:
+    """Four significant digits for a float; anything else as it is."""
+    if not isinstance(value, float):
+        return str(value)
+    rounded = float(f"{value:.4g}")
+    return f"{rounded:,.0f}" if 1e3 <= abs(rounded) < 1e9 else f"{value:#.4g}"
+
+
+def listed(names: Iterable[object], limit: int = 8) -> str:
+    """'a', 'b' and 'c', cut short after `limit` names."""
+    quoted = [f"'{name}'" for name in names]
+    if len(quoted) > limit:
+        quoted[limit:] = [f"{len(quoted) - limit:,} more"]
+    return " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]]))
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
