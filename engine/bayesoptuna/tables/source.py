@@ -1,12 +1,14 @@
 """How a file is to be read, and the record of how it was."""
 
 import hashlib
+from datetime import datetime, time, timedelta
 from pathlib import Path
 from typing import Literal
 
 import pandas as pd
-from pydantic import Field
+from pydantic import Field, field_validator
 
+from bayesoptuna.errors import InputError
 from bayesoptuna.frozen import Frozen
 from bayesoptuna.notice import Notice
 
@@ -27,7 +29,27 @@ class ReadOptions(Frozen):
     day_first: bool | None = None
     missing: tuple[str, ...] = ()
     column_types: dict[str, ColumnType] = Field(default_factory=dict)
+    keep_all_rows: bool = Field(False, description="Read units, totals, notes and empty rows as data.")
+    keep_sentinels: bool = Field(False, description="Take numbers such as -999 at face value.")
     max_bytes: int = Field(MAX_BYTES, gt=0)
+
+    @field_validator("missing", mode="before")
+    @classmethod
+    def _marks_as_text(cls, marks: object) -> tuple[str, ...]:
+        several = marks if isinstance(marks, list | tuple | set | frozenset) else [marks]
+        return tuple(filter(None, (spelt(mark).strip() for mark in several)))
+
+    @field_validator("separator")
+    @classmethod
+    def _one_character(cls, separator: str | None) -> str | None:
+        if separator is None:
+            return None
+        character = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator, separator)
+        if len(character) != 1 or not character.isascii() or character in "\0\r\n\"'\\":
+            raise InputError(
+                f"The separator must be one character, such as ';', not {separator!r}.", "separator"
+            )
+        return character
 
 
 class Source(Frozen):
@@ -50,3 +72,20 @@ def source_of(table: pd.DataFrame) -> Source | None:
 def file_checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def spelt(value: object) -> str:
+    """A value as a text file would hold it: 1 for 1.0, and nothing for a gap."""
+    match value:
+        case None:
+            return ""
+        case float() if value != value:
+            return ""
+        case float() if value.is_integer() and abs(value) < 1e16:
+            return str(int(value))
+        case datetime() if value.time() == time():
+            return str(value.date())
+        case timedelta() if value >= timedelta():
+            minutes, seconds = divmod(value.total_seconds(), 60)
+            return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
+    return str(value)

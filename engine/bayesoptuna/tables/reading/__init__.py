@@ -1,25 +1,63 @@
-"""From a file to a typed table."""
+"""From a file to a typed table.
 
+bytes -> a grid of cells (`delimited`, `workbook` or `parquet`) -> named columns (`tidy`) -> types (`columns`)
+"""
+
+import hashlib
+from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from bayesoptuna.errors import InputError
-from bayesoptuna.tables.source import ReadOptions, Source, file_checksum
+from bayesoptuna.tables.reading import files
+from bayesoptuna.tables.reading.columns import type_columns
+from bayesoptuna.tables.reading.decoding import to_utf8
+from bayesoptuna.tables.reading.delimited import read_delimited
+from bayesoptuna.tables.reading.grid import Grid
+from bayesoptuna.tables.reading.parquet import read_parquet
+from bayesoptuna.tables.reading.report import Report
+from bayesoptuna.tables.reading.tidy import named_columns
+from bayesoptuna.tables.reading.workbook import read_workbook
+from bayesoptuna.tables.source import ReadOptions, Source
+
+__all__ = ["read_table"]
 
 
 def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
+    """Read a CSV, TSV, TXT, xlsx, xls, ods or Parquet file. `options` are the fields of `ReadOptions`.
+
+    `table.attrs["source"]` says how the file was understood, and what was changed or left out.
+    """
     given = ReadOptions(**options)
-    file = Path(path).absolute()
-    if not file.is_file():
-        raise InputError(f"There is no file at '{path}'.")
-    if file.suffix.lower() in {".xlsx", ".xls", ".ods"}:
-        table = pd.read_excel(file, sheet_name=given.sheet or 0, engine="calamine")
-    else:
-        table = pd.read_csv(file, sep=given.separator or ",", float_precision="round_trip")
-    table.columns = [str(name).strip() for name in table.columns]
-    source = Source(path=file, sha256=file_checksum(file), options=given, understood=given)
-    table.attrs["source"] = source.model_dump(mode="json")
+    file = Path(path)
+    report = Report()
+    grid, sha256 = _read_grid(file, given, report)
+    table = pd.DataFrame(type_columns(named_columns(grid, given, report), given, report), copy=False)
+    table.attrs["source"] = Source(
+        path=file.resolve(),
+        sha256=sha256,
+        options=given,
+        understood=given.replace(**report.understood),
+        sheets=report.sheets,
+        notices=report.notices(),
+    ).model_dump(mode="json")
     return table
+
+
+def _read_grid(file: Path, options: ReadOptions, report: Report) -> tuple[Grid, str]:
+    """The file's cells and its checksum. Its bytes live only here, so they are freed before typing."""
+    data = files.read_bytes(file, options.max_bytes)
+    with ThreadPoolExecutor(1) as background:
+        checksum = background.submit(hashlib.sha256, data)
+        data = files.unpacked(data, options.max_bytes)
+        match files.format_of(data, file):
+            case "workbook":
+                grid = read_workbook(data, options, report)
+            case "parquet":
+                grid = read_parquet(data, options, report)
+            case "text":
+                data = to_utf8(data, options.encoding, report)
+                grid = read_delimited(data, file, options, report)
+    return grid, checksum.result().hexdigest()

@@ -1,0 +1,68 @@
+"""The types of all the columns, where one column may settle how another is read."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import pyarrow as pa
+
+from bayesoptuna.errors import InputError
+from bayesoptuna.tables.reading.cells import AmbiguousError, Cells, Typed
+from bayesoptuna.tables.reading.column import type_column
+from bayesoptuna.tables.reading.report import Report
+from bayesoptuna.tables.reading.sentinels import handle_sentinels
+from bayesoptuna.tables.source import ReadOptions
+
+# Shorter columns spend their time in Python, where threads only get in each other's way.
+ROWS_WORTH_THREADS = 20_000
+MOST_THREADS = 4
+
+
+def type_columns(columns: dict[str, Cells], options: ReadOptions, report: Report) -> dict[str, Any]:
+    """Empties `columns` on the way, so that a large table is never held twice."""
+    names = list(columns)
+
+    def attempt(name: str) -> Typed | AmbiguousError:
+        try:
+            typed = type_column(columns[name], options.column_types.get(name), options)
+        except AmbiguousError as doubt:
+            return doubt.with_traceback(None)
+        del columns[name]
+        return typed
+
+    is_long = len(columns[names[0]]) >= ROWS_WORTH_THREADS
+    with ThreadPoolExecutor(min(pa.cpu_count(), MOST_THREADS)) as pool:
+        attempts = list(pool.map(attempt, names) if is_long else map(attempt, names))
+    settled = options.replace(
+        **_conventions([found for found in attempts if isinstance(found, Typed)], options)
+    )
+    typed = {
+        name: found if isinstance(found, Typed) else _settle(name, columns.pop(name), found, settled, report)
+        for name, found in zip(names, attempts, strict=True)
+    }
+    report.understood |= _conventions(list(typed.values()), options)
+    if not options.keep_sentinels:
+        handle_sentinels(typed)
+    for name, column in typed.items():
+        for code, examples in column.remarks.items():
+            report.remark(code, name, examples)
+    return {name: column.values for name, column in typed.items()}
+
+
+def _conventions(columns: list[Typed], options: ReadOptions) -> dict[str, object]:
+    """The options that the user left open and on which the columns agree."""
+    agreed = {}
+    for option in ("decimal", "day_first"):
+        shown = {column.shows[option] for column in columns if option in column.shows}
+        if getattr(options, option) is None and len(shown) == 1:
+            agreed[option] = shown.pop()
+    return agreed
+
+
+def _settle(name: str, cells: Cells, doubt: AmbiguousError, options: ReadOptions, report: Report) -> Typed:
+    # Semicolons are the sign of a country where 1.234 may well be above a thousand.
+    if options.decimal is None and doubt.usual and report.understood.get("separator") != ";":
+        options = options.replace(decimal=doubt.usual)
+    try:
+        return type_column(cells, options.column_types.get(name), options)
+    except AmbiguousError as unsettled:
+        raise InputError(f"In the column '{name}', {unsettled}", unsettled.field) from None

@@ -1,0 +1,154 @@
+"""Where the table starts among a file's first rows, and which row names its columns."""
+
+from dataclasses import dataclass
+from itertools import pairwise, zip_longest
+from statistics import median
+
+from bayesoptuna.errors import InputError
+from bayesoptuna.tables.reading.cells import ALWAYS_MISSING, SPACES, USUALLY_MISSING
+from bayesoptuna.tables.reading.column import looks_like_boolean
+from bayesoptuna.tables.reading.dates import looks_like_date, looks_like_time
+from bayesoptuna.tables.reading.grid import NO_ROWS, Row, check_width
+from bayesoptuna.tables.reading.numbers import looks_like_number
+from bayesoptuna.tables.reading.report import Report, quoted
+from bayesoptuna.tables.source import ReadOptions
+from bayesoptuna.text import counted
+
+ROWS_SEARCHED = 200
+ROWS_COMPARED = 15
+COLUMNS_AT_EACH_END = 40
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: Row | None
+    first_data_row: int
+
+
+def rows_needed(options: ReadOptions) -> int:
+    return (options.header_row or 0) + ROWS_SEARCHED
+
+
+def looks_like_value(cell: str) -> bool:
+    return (
+        looks_like_number(cell) or looks_like_date(cell) or looks_like_time(cell) or looks_like_boolean(cell)
+    )
+
+
+def find_layout(rows: list[Row], options: ReadOptions, report: Report) -> Layout:
+    check_width(max(map(len, rows), default=0))
+    top = _Top(rows, options.missing)
+    if options.header_row is None:
+        header = top.header()
+    elif options.header_row > len(rows) or (options.header_row and options.header_row - 1 not in top.filled):
+        raise InputError(f"Row {options.header_row:,} is empty, so it cannot be the header.", "header_row")
+    else:
+        header = options.header_row - 1 if options.header_row else None
+    start = top.first_table_row() if header is None else header
+    report.understood["header_row"] = 0 if header is None else header + 1
+    if start > top.filled[0] and not options.header_row:
+        report.say("title_rows", rows=counted(start, "row"))
+    if header is None:
+        if options.header_row is None:
+            report.say("no_header")
+        return Layout(None, start)
+    has_units = not options.keep_all_rows and top.is_units(header + 1)
+    if has_units:
+        report.say("units_row", cells=quoted(filter(None, top.rows[header + 1])))
+    return Layout(rows[header], header + 1 + has_units)
+
+
+class _Top:
+    """The first rows of a file, judged against the last of them, which are taken to be data."""
+
+    def __init__(self, rows: list[Row], marks: tuple[str, ...]) -> None:
+        width = max(map(len, rows), default=0)
+        used = [at for at, cells in enumerate(zip_longest(*rows, fillvalue="")) if any(cells)]
+        shown = sorted({*used[:COLUMNS_AT_EACH_END], *used[-COLUMNS_AT_EACH_END:]})
+        padded = (row + [""] * (width - len(row)) for row in rows)
+        self.rows = [[row[at].strip(SPACES) for at in shown] for row in padded]
+        self.filled = [at for at, row in enumerate(self.rows) if any(row)]
+        if not self.filled:
+            raise InputError(NO_ROWS)
+        self.gaps = {"", *ALWAYS_MISSING, *USUALLY_MISSING, *marks}
+        data = [self.rows[at] for at in self.filled[len(self.filled) // 2 :][-ROWS_COMPARED:]]
+        self.usual_count = median(sum(map(bool, row)) for row in data)
+        self.value_columns = [
+            at for at, cells in enumerate(zip(*data, strict=True)) if self._are_values(cells)
+        ]
+
+    def _are_values(self, cells: tuple[str, ...]) -> bool:
+        present = [cell for cell in cells if cell not in self.gaps]
+        return bool(present) and 2 * sum(map(looks_like_value, present)) >= len(present)
+
+    def _count(self, at: int) -> tuple[int, int]:
+        """How many words and how many values the row has in the columns of values."""
+        cells = [cell for column in self.value_columns if (cell := self.rows[at][column]) not in self.gaps]
+        values = sum(map(looks_like_value, cells))
+        return len(cells) - values, values
+
+    def _is_wide(self, at: int) -> bool:
+        # The first column often has no name.
+        return 2 * (1 + sum(map(bool, self.rows[at][1:]))) > self.usual_count
+
+    def _is_data(self, at: int) -> bool:
+        words, values = self._count(at)
+        return self._is_wide(at) and words <= values and (values > 0 or not self.value_columns)
+
+    def first_table_row(self) -> int:
+        return next(at for at in self.filled if self._is_wide(at) or self._count(at)[1])
+
+    def header(self) -> int | None:
+        """The most varied row of words above the data; else the table's first row, if it stands out."""
+        above: list[int] = []
+        for place, at in enumerate(self.filled):
+            if all(map(self._is_data, self.filled[place : place + 3])):
+                break
+            if self._count(at)[1] and self._is_data(at) and above and self._variety(above[-1]) > 2:
+                break
+            if self._is_wide(at) and not self._is_data(at):
+                # Details of an export, set off by an empty row, are not the header.
+                above = [*above, at] if at - 1 in self.filled else [at]
+        if above and self._count(best := max(above, key=self._variety))[0]:
+            return best
+        first = self.first_table_row()
+        return first if self._stands_out(first) else None
+
+    def _variety(self, at: int) -> int:
+        return len({*self.rows[at][1:]} - {""}) + 1
+
+    def _stands_out(self, at: int) -> bool:
+        """Whether a row is the header although it has words over words, and numbers over numbers."""
+        below = [self.rows[later] for later in self.filled if later > at]
+        if not below or self._count(at)[0]:
+            return True
+        columns = list(zip(*below, strict=True))
+        words = [
+            (cell, columns[column])
+            for column, cell in enumerate(self.rows[at])
+            if column not in self.value_columns and cell
+        ]
+        recurring = sum(cell in cells for cell, cells in words)
+        if not self._count(at)[1]:
+            return 2 * recurring <= len(words) and bool(words)
+        names_levels = not recurring and any(0 < 5 * len({*cells} - {""}) <= len(cells) for _, cells in words)
+        return names_levels or (self._is_series(self.rows[at]) and not self._is_series(below[0]))
+
+    def _is_series(self, row: Row) -> bool:
+        """Years, wavelengths or 0, 1, 2: names that are evenly rising numbers."""
+        names = [int(row[at]) for at in self.value_columns if row[at].isdecimal() and len(row[at]) < 9]
+        steps = {after - before for before, after in pairwise(names[: COLUMNS_AT_EACH_END // 2])}
+        if len(steps) != 1 or len(names) < len(self.value_columns) - 1:
+            return False
+        return (
+            min(steps) > 0 if len(names) > 3 else steps == {1} and (names[0] == 0 or 1900 < names[0] < 2100)
+        )
+
+    def is_units(self, at: int) -> bool:
+        """Words where every other row has values. One word beside filled text may be a slip in the data."""
+        if at not in self.filled[:-1]:
+            return False
+        words, values = self._count(at)
+        others = [cell for cell in self.rows[at] if cell not in self.gaps]
+        is_set_apart = len(others) == words and len(self.rows[at]) > 1 and self._is_data(at + 1)
+        return not values and (words > 1 or (words == 1 and is_set_apart))

@@ -1,0 +1,157 @@
+"""Numbers as people write them: 1.5, 1,5, 1,234.5, 1 234,5, (12), 12 %, $5."""
+
+import re
+import unicodedata
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from bayesoptuna.tables.reading.cells import (
+    NOTHING,
+    AmbiguousError,
+    Cells,
+    Typed,
+    anywhere,
+    cast_or_none,
+    everywhere,
+    examples,
+    matches,
+    sample,
+)
+
+LARGEST_EXACT = 2**53
+
+_EXPONENT = r"(?:[eE][-+]?\d+)?"
+_WITH_DECIMAL = {
+    ".": rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:,\d\d)*(?:[, '’]\d{{3}})+)(?:\.\d*)?|\.\d+){_EXPONENT}",
+    ",": rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[. '’]\d{{3}})+)(?:,\d+)?|,\d+){_EXPONENT}",
+}
+_THOUSANDS = {".": "[, '’]", ",": "[. '’]"}
+_INFINITY = "[-+]?(?i:inf|infinity)"
+_CURRENCY = r"(?:US|HK|NT|[ACR])?\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CNY|RMB|JPY|CHF"
+# A fixed list, since '1st' and '2Story' are categories. One letter needs a space: '5g' and '3m' are names.
+_UNIT = (
+    rf"{_CURRENCY}|[%‰元岁]|°[CF]?|[kmμ]g|[kcmμn]m|m[lLs]|lbs?|min|[kM]?(?:Wh|Pa|Hz)|[kM]W|ppm|km/h|m/s"
+    "| [gmshlLVW]"
+)
+_NUMBER_WITH_UNIT = re.compile(
+    rf"[-+−(]*(?P<before>{_CURRENCY})? ?(?:{_WITH_DECIMAL['.']}|{_WITH_DECIMAL[',']}|{_INFINITY})"
+    rf" ?(?P<after>{_UNIT})?\)?"
+)
+
+
+def looks_like_number(cell: str) -> bool:
+    return _match(cell) is not None
+
+
+def _match(cell: str) -> re.Match[str] | None:
+    return _NUMBER_WITH_UNIT.fullmatch(unicodedata.normalize("NFKC", cell))
+
+
+def plain_numbers(cells: Cells, decimal: str | None) -> Typed | None:
+    """The fast way, for a column that holds nothing but numbers as programs write them."""
+    if (whole := cast_or_none(cells, pa.int64())) is not None:
+        # Arrow would also take 0x1F.
+        is_hexadecimal = anywhere(pc.starts_with(cells, "0x")) or anywhere(pc.starts_with(cells, "0X"))
+        return None if is_hexadecimal else Typed(to_numpy(whole))
+    if (real := cast_or_none(cells, pa.float64())) is None:
+        return None
+    values = to_numpy(real)
+    if np.count_nonzero(np.isnan(values)) > real.null_count:
+        return None
+    fits_comma = _WITH_DECIMAL[","]
+    if all(re.fullmatch(fits_comma, cell) for cell in sample(cells)) and everywhere(
+        matches(cells, fits_comma)
+    ):
+        return written_numbers(cells, decimal)
+    return Typed(values, shows={"decimal": "."})
+
+
+def written_numbers(cells: Cells, decimal: str | None) -> Typed:
+    """Any spelling; a cell that is no number becomes NaN. `decimal` decides where both marks fit."""
+    bare, unit = _without_unit(_in_ascii(cells))
+    remarks = {"units_removed": [unit]} if unit else {}
+    fits = {mark: matches(bare, f"{pattern}|{_INFINITY}") for mark, pattern in _WITH_DECIMAL.items()}
+    if unit in {"$", "£", "¥"}:
+        decimal = decimal or "."
+    shown = _decimal_mark(bare, fits, decimal)
+    mark = shown or "."
+    bare = pc.if_else(fits[mark], bare, NOTHING)
+    if anywhere(pc.match_substring_regex(bare, _THOUSANDS[mark])):
+        bare = pc.replace_substring_regex(bare, _THOUSANDS[mark], "")
+        remarks["thousands_separators"] = []
+    if anywhere(pc.match_substring(bare, ",")):
+        bare = pc.replace_substring(bare, ",", ".")
+        remarks["decimal_comma"] = []
+    whole = cast_or_none(bare, pa.int64())
+    values = to_numpy(bare.cast(pa.float64()) if whole is None else whole)
+    return Typed(values, remarks, {"decimal": shown} if shown else {})
+
+
+def _in_ascii(cells: Cells) -> Cells:
+    """Full-width digits, typographic minus signs and accountants' brackets."""
+    if not everywhere(pc.string_is_ascii(cells)):
+        # Normalising alone would turn 10² into 102.
+        cells = pc.utf8_normalize(pc.replace_substring_regex(cells, "[⁰¹²³⁴⁵⁶⁷⁸⁹]", "^"), "NFKC")
+        cells = pc.replace_substring(cells, "−", "-")
+    if anywhere(pc.starts_with(cells, "(")):
+        cells = pc.replace_substring_regex(cells, r"^\((.*)\)$", r"-\1")
+    return cells
+
+
+def _without_unit(cells: Cells) -> tuple[Cells, str]:
+    """Only the commonest unit goes, so that 5 kg and 300 g never become 5 and 300."""
+    units = Counter(found["before"] or found["after"] for found in map(_match, sample(cells)) if found)
+    del units[None]
+    if not units:
+        return cells, ""
+    unit = units.most_common(1)[0][0].strip()
+    pattern = re.escape(unit)
+    return pc.replace_substring_regex(cells, rf"^([-+]?){pattern} ?| ?{pattern}$", r"\1"), unit
+
+
+def _decimal_mark(cells: Cells, fits: dict[str, Cells], decimal: str | None) -> str | None:
+    """The mark that fits more cells; None if no number has a point or a comma."""
+    points, commas = (pc.sum(fits[mark], min_count=0).as_py() for mark in ".,")
+    if points != commas:
+        return "." if points > commas else ","
+    marked = examples(cells, pc.and_(fits["."], pc.match_substring_regex(cells, "[.,]")))
+    if not marked:
+        return None
+    if decimal:
+        return decimal
+    message = f"'{marked[0]}' may have a decimal mark or a thousands separator; set decimal to '.' or ','."
+    raise AmbiguousError(message, "decimal", usual=None if "," in marked[0] else ".")
+
+
+def codes_among(cells: Cells, values: NDArray[Any]) -> list[str]:
+    """Cells that would lose a leading zero or their last digits, if the column is digits throughout."""
+    if not is_whole(values[~np.isnan(values)] if cells.null_count else values):
+        return []
+    at_risk = pc.and_(pc.starts_with(cells, "0"), pc.not_equal(cells, "0"))
+    if values.dtype.kind == "f":
+        at_risk = pc.or_(at_risk, pa.array(np.abs(values) >= LARGEST_EXACT))
+    if anywhere(at_risk) and everywhere(matches(cells, r"[-+]?\d+")):
+        return examples(cells, at_risk)[:1]
+    return []
+
+
+def is_whole(values: NDArray[Any]) -> bool:
+    return values.dtype.kind == "i" or all((part == np.trunc(part)).all() for part in (values[:64], values))
+
+
+def narrowed(values: NDArray[Any]) -> NDArray[Any]:
+    """Whole numbers without gaps are integers: a workbook cannot tell 1 from 1.0, so no format does."""
+    if values.dtype.kind == "f" and is_whole(values) and np.abs(values).max() < LARGEST_EXACT:
+        return values.astype(np.int64)
+    return values
+
+
+def to_numpy(cells: Cells) -> NDArray[Any]:
+    """Gaps become NaN or NaT. Arrow lends some arrays read-only, and users edit their tables."""
+    values: NDArray[Any] = cells.to_numpy()
+    return values if values.flags.writeable else values.copy()

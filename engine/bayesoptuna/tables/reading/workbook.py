@@ -1,0 +1,94 @@
+"""xlsx, xls and ods."""
+
+import io
+import zipfile
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
+
+from bayesoptuna.errors import InputError, unknown_name
+from bayesoptuna.tables.reading.files import ZIP, check_size
+from bayesoptuna.tables.reading.grid import NO_ROWS, Grid, check_width
+from bayesoptuna.tables.reading.header import find_layout, rows_needed
+from bayesoptuna.tables.reading.numbers import LARGEST_EXACT
+from bayesoptuna.tables.reading.report import Report
+from bayesoptuna.tables.source import ReadOptions, spelt
+from bayesoptuna.text import listed
+
+_ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
+
+
+def read_workbook(data: bytes, options: ReadOptions, report: Report) -> Grid:
+    rows = _rows(data, options, report)
+    layout = find_layout([list(map(spelt, row)) for row in rows[: rows_needed(options)]], options, report)
+    columns = zip(*rows[layout.first_data_row :], strict=True)
+    return Grid(layout.header, [_column(cells, options.decimal or ".") for cells in columns])
+
+
+def _rows(data: bytes, options: ReadOptions, report: Report) -> list[list[Any]]:
+    try:
+        if data.startswith(ZIP):
+            with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                check_size(sum(member.file_size for member in archive.infolist()), options.max_bytes)
+        with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
+            sheet = _choose_sheet(book, options.sheet, report)
+            check_width(sheet.width)
+            # Rows keep their numbers, for header_row; the margin on the left is not part of the table.
+            above = sheet.start[0] if sheet.start else 0
+            return [[None] * sheet.width] * above + sheet.to_python(empty_as_none=True)
+    except (InputError, KeyboardInterrupt, SystemExit, MemoryError):
+        raise
+    except BaseException as error:  # A panic in the library is not an Exception.
+        if isinstance(error, PasswordError) or _ENCRYPTED in data:
+            raise InputError("The workbook is protected by a password; save a copy without one.") from None
+        raise InputError("The file is damaged, or is not an xlsx, xls or ods workbook.") from None
+
+
+def _choose_sheet(book: CalamineWorkbook, wanted: str | None, report: Report) -> CalamineSheet:
+    listing = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    report.sheets = tuple(sheet.name for sheet in listing)
+    if wanted is None:
+        visible_first = sorted(listing, key=lambda sheet: sheet.visible != SheetVisibleEnum.Visible)
+        chosen = _first_table(book, [sheet.name for sheet in visible_first])
+        if others := [name for name in report.sheets if name != chosen.name]:
+            report.say("other_sheets", sheet=chosen.name, others=listed(others))
+    elif wanted in report.sheets:
+        chosen = _load(book, wanted)
+    else:
+        raise unknown_name("sheet", wanted, report.sheets, "sheet")
+    if not chosen.height:
+        raise InputError(f"The sheet '{chosen.name}' is empty.", "sheet")
+    report.understood["sheet"] = chosen.name
+    return chosen
+
+
+def _load(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _first_table(book: CalamineWorkbook, names: list[str]) -> CalamineSheet:
+    """Passes over empty sheets and covers, which have one column or one row."""
+    passed = []
+    for name in names:
+        sheet = _load(book, name)
+        if sheet.height > 1 and sheet.width > 1:
+            return sheet
+        passed.append(sheet)
+    if not passed:
+        raise InputError(NO_ROWS)
+    return max(passed, key=lambda sheet: sheet.height)
+
+
+def _column(cells: Sequence[Any], decimal: str) -> pa.ChunkedArray:
+    """Numbers stay numbers. Any other column is spelt out, and read like a column of a text file."""
+    if all(
+        cell is None or type(cell) is float or (type(cell) is int and abs(cell) < LARGEST_EXACT)
+        for cell in cells
+    ):
+        return pa.chunked_array([pa.array(cells, pa.float64())])
+    text = [
+        spelt(cell).replace(".", decimal) if type(cell) is float else spelt(cell) or None for cell in cells
+    ]
+    return pa.chunked_array([pa.array(text, pa.string())])
