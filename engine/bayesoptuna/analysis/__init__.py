@@ -1,0 +1,1 @@
+"""Conclusions from a run's trials: data in, numbers out."""

@@ -1,0 +1,30 @@
+"""The models, engines and metrics as Markdown tables, for the terminal and the manual alike."""
+
+from collections.abc import Iterable, Sequence
+
+from bayesoptuna.models.catalogue import MODELS, default_search_space
+from bayesoptuna.models.metrics import METRICS
+from bayesoptuna.optimizers.engines import ENGINES
+
+
+def catalogue_tables() -> str:
+    models = (
+        (name, model.task_type, ", ".join(spec.name for spec in default_search_space(name)))
+        for name, model in MODELS.items()
+    )
+    tables = (
+        _table(("Model", "Task", "Parameters searched"), models),
+        _table(
+            ("Engine", "Method", "parallel_trials"),
+            ((e.name, e.summary, str(e.parallel_trials)) for e in ENGINES.values()),
+        ),
+        _table(("Metric", "Task", "Meaning"), ((m.name, m.task_type, m.summary) for m in METRICS.values())),
+    )
+    return "\n\n".join(tables)
+
+
+def _table(header: Sequence[str], body: Iterable[Sequence[str]]) -> str:
+    rows = list(body)
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    lines = (header, ["-" * width for width in widths], *rows)
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)

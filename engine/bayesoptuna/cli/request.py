@@ -1,0 +1,64 @@
+"""From a command's options, and perhaps a file of settings, to a config and a table."""
+
+import datetime
+import json
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bayesoptuna.config import AutoMLConfig
+from bayesoptuna.errors import InputError
+from bayesoptuna.tables.reading import read_table
+from bayesoptuna.tables.source import ReadOptions
+
+Options = dict[str, Any]
+
+
+def config_from(options: Options) -> AutoMLConfig:
+    fields = _settings_file(options["config_file"])
+    fields.pop("read", None)
+    fields |= _given(options, AutoMLConfig)
+    if "target" not in fields:
+        raise InputError("Say which column to predict, with --target.", "target")
+    return AutoMLConfig(**fields)
+
+
+def table_from(options: Options) -> pd.DataFrame:
+    given = _given(options, ReadOptions)
+    if "column_types" in given:
+        given["column_types"] = dict(pair.rpartition("=")[::2] for pair in given["column_types"])
+    return read_table(options["file"], **{**_settings_file(options["config_file"]).get("read", {}), **given})
+
+
+def out_folder(options: Options) -> Path:
+    """Checked before the search, so that a long wait cannot end with nowhere to save."""
+    stamp = f"{datetime.datetime.now():%Y%m%d_%H%M%S}"
+    folder: Path = options["out"] or Path("results") / f"{options['file'].name.split('.')[0]}_{stamp}"
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise InputError(
+            f"The results cannot be written to {folder}: {existing} is not a writable folder.", "out"
+        )
+    return folder
+
+
+def _given(options: Options, model: type[AutoMLConfig | ReadOptions]) -> Options:
+    return {
+        name: value for name, value in options.items() if name in model.model_fields and value is not None
+    }
+
+
+def _settings_file(path: Path | None) -> Options:
+    if path is None:
+        return {}
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        settings = tomllib.loads(text) if path.suffix == ".toml" else json.loads(text)
+    except (OSError, ValueError) as error:
+        raise InputError(f"The settings in {path} cannot be read: {error}.", "config") from error
+    if not isinstance(settings, dict):
+        raise InputError(f"The settings in {path} must be an object of names and values.", "config")
+    return settings

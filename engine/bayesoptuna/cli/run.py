@@ -1,0 +1,74 @@
+"""`bayesoptuna run`."""
+
+import json
+from functools import partial
+from pathlib import Path
+
+import typer
+
+from bayesoptuna.analysis.summary import headline_figures
+from bayesoptuna.api import run_automl_search
+from bayesoptuna.cli.request import Options, config_from, out_folder, table_from
+from bayesoptuna.cli.terminal import console, printable, progress_bar, show_notice
+from bayesoptuna.config import share_of_budget
+from bayesoptuna.export.folder import save_results
+from bayesoptuna.journal import better_of
+from bayesoptuna.result import SearchResult
+from bayesoptuna.space import storable
+from bayesoptuna.text import counted, number
+from bayesoptuna.trial import Trial
+
+INTERRUPTED = 130
+
+
+def run_search(options: Options) -> None:
+    config, folder = config_from(options), out_folder(options)
+    table = table_from(options)
+    terminal = console(stderr=True, quiet=options["as_json"])
+    bar = progress_bar(terminal)
+    task = bar.add_task("", total=1)
+    best: Trial | None = None
+
+    def advance(trial: Trial) -> None:
+        nonlocal best
+        best = better_of(best, trial, 1)
+        text = counted(trial.number + 1, "trial") + (f", best {number(best.score)}" if best else "")
+        done = share_of_budget(trial.number + 1, config.n_trials, trial.elapsed, config.time_budget)
+        bar.update(task, completed=done, description=text)
+        bar.start()
+
+    try:
+        result = run_automl_search(
+            table, config, advance, on_notice=partial(show_notice, terminal), workspace=options["workspace"]
+        )
+    finally:
+        if bar.live.is_started:
+            bar.stop()
+    workbook = save_results(result, folder)
+    if options["as_json"]:
+        print(json.dumps(_as_json(result)))
+    else:
+        _show_result(result, workbook)
+    if result.history.status.state == "stopped":
+        raise typer.Exit(INTERRUPTED)
+
+
+def _as_json(result: SearchResult) -> dict[str, object]:
+    return {
+        "best_score": result.best_score,
+        "best_params": storable(result.best_params),
+        "test_score": result.test_score,
+        "metric_used": result.metric_used,
+        "warnings": [str(notice) for notice in result.warnings],
+    }
+
+
+def _show_result(result: SearchResult, workbook: Path) -> None:
+    terminal = console()
+    terminal.print()
+    for figure in headline_figures(result.history):
+        terminal.print(f"{figure.label}: {figure.value}", style="bold", end="  ")
+        terminal.print(f"({figure.detail})", style="dim")
+    settings = ", ".join(f"{name}={number(value)}" for name, value in result.best_params.items())
+    terminal.print(printable(f"{result.config.model_name}({settings})"))
+    terminal.print(printable(f"Saved {workbook}, with the model, the plots and a repro script beside it."))

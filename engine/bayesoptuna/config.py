@@ -1,0 +1,75 @@
+"""What a user asks of a search."""
+
+from typing import Any, Literal
+
+from pydantic import Field, field_validator, model_validator
+
+from bayesoptuna.errors import InputError
+from bayesoptuna.frozen import Frozen
+from bayesoptuna.space import ParamSpec, parents_first
+
+TaskType = Literal["classification", "regression"]
+Direction = Literal["maximize", "minimize"]
+Label = bool | int | float | str
+
+DEFAULT_TRIALS = 50
+
+
+class SearchSettings(Frozen):
+    """The settings of the search itself, whatever its objective."""
+
+    engine: str = "optuna"
+    space: list[ParamSpec] | None = None
+    n_trials: int | None = Field(DEFAULT_TRIALS, ge=1)
+    time_budget: float | None = Field(None, gt=0)
+    trial_timeout: float | None = Field(None, gt=0)
+    seed: int = Field(0, ge=0, lt=2**32)
+    early_stop: bool | None = None
+    parallel_trials: int | None = Field(None, ge=1, le=1024)
+    n_jobs: int | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _default_trial_count(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and fields.get("n_trials") is None:
+            return {**fields, "n_trials": None if fields.get("time_budget") else DEFAULT_TRIALS}
+        return fields
+
+    @field_validator("space")
+    @classmethod
+    def _sound_space(cls, space: list[ParamSpec] | None) -> list[ParamSpec] | None:
+        if space is not None:
+            parents_first(space)
+        return space
+
+    @field_validator("n_jobs")
+    @classmethod
+    def _some_workers(cls, n_jobs: int | None) -> int | None:
+        if n_jobs is not None and n_jobs != -1 and n_jobs < 1:
+            raise InputError("The setting 'n_jobs' should be at least 1, or -1 for all cores.", "n_jobs")
+        return n_jobs
+
+
+class AutoMLConfig(SearchSettings):
+    """A search on a table. Whatever is left at None is chosen to suit the table."""
+
+    target: str = Field(coerce_numbers_to_str=True)
+    task_type: TaskType | None = None
+    model_name: str | None = None
+    metric: str | None = None
+    positive_class: Label | None = None
+    trial_timeout: float | None = Field(300.0, gt=0)
+    cv: int = Field(5, ge=2, le=100)
+    test_size: float = Field(0.2, ge=0, le=0.9)
+    standardize: bool = True
+    one_hot: bool = True
+    keep: tuple[str, ...] = ()
+    drop: tuple[str, ...] = ()
+    group_column: str | None = None
+    time_column: str | None = None
+    group_repeats: bool = False
+
+
+def share_of_budget(trials: int, n_trials: int | None, seconds: float, time_budget: float | None) -> float:
+    """How far along a search is, by whichever budget will end it first."""
+    return min(1.0, max(trials / n_trials if n_trials else 0.0, seconds / time_budget if time_budget else 0.0))

@@ -1,0 +1,1 @@
+"""Running a trial's tasks, here or in worker processes."""

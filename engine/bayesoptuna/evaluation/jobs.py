@@ -1,0 +1,80 @@
+"""The unit of work, and the interface of whatever runs it."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from threading import Event
+from typing import Any, Protocol
+
+from bayesoptuna.trial import Failure
+
+Call = Callable[[Any], Any]
+
+
+@dataclass(frozen=True)
+class JobResult:
+    value: Any = None
+    failure: Failure | None = None
+    error: str | None = None
+    cpu_seconds: float = 0.0
+    wall_seconds: float = 0.0
+
+
+@dataclass
+class Job:
+    """Apply `call` to a lane's subject. A lane starts the lowest `priority` first.
+
+    `on_done` may run on any thread, and does not run once the job is cancelled.
+    """
+
+    call: Call
+    on_done: Callable[[JobResult], None]
+    priority: tuple[int, ...] = ()
+    seconds_left: Callable[[], float] = lambda: math.inf
+    cancelled: bool = False
+
+
+class Lane(Protocol):
+    """One run's queue of jobs on one subject, such as a table's folds or a user's function."""
+
+    def submit(self, job: Job) -> None: ...
+
+    def wait(self, done: Event, seconds: float) -> None:
+        """Let jobs run until `done` is set, or for about `seconds`."""
+
+    def queued_seconds(self) -> float:
+        """How long its jobs have waited with none of them running."""
+
+    def close(self) -> None:
+        """Cancel what is left and let go of the subject."""
+
+
+def run_timed(call: Call, subject: object) -> JobResult:
+    wall, cpu = time.perf_counter(), time.process_time()
+    try:
+        value, error = call(subject), None
+    except Exception as raised:
+        value, error = None, f"{type(raised).__name__}: {raised}".strip()
+    failure: Failure | None = None if error is None else "error"
+    return JobResult(value, failure, error, time.process_time() - cpu, time.perf_counter() - wall)
+
+
+def run_all(lane: Lane, calls: list[Call]) -> list[JobResult]:
+    """Run `calls` side by side, with no time limit, and wait for them all."""
+    results: dict[int, JobResult] = {}
+    done = Event()
+
+    def collector(position: int) -> Callable[[JobResult], None]:
+        def collect(result: JobResult) -> None:
+            results[position] = result
+            if len(results) == len(calls):
+                done.set()
+
+        return collect
+
+    for position, call in enumerate(calls):
+        lane.submit(Job(call, collector(position), (position,)))
+    while not done.is_set():
+        lane.wait(done, 0.1)
+    return [results[position] for position in range(len(calls))]

@@ -1,0 +1,74 @@
+"""What happens in a run. Charts, exports, resume and repro all derive from these."""
+
+import platform
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import version
+from typing import Literal
+
+from bayesoptuna.config import AutoMLConfig, Direction, SearchSettings, TaskType
+from bayesoptuna.notice import Notice
+from bayesoptuna.trial import Trial
+
+RunState = Literal["queued", "running", "finishing", "complete", "stopped", "failed", "interrupted"]
+ENDED_STATES: tuple[RunState, ...] = ("complete", "stopped", "failed", "interrupted")
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    libraries = ("bayesoptuna", "scikit-learn", "optuna", "numpy", "scipy", "pandas")
+    return {"python": platform.python_version(), **{name: version(name) for name in libraries}}
+
+
+@dataclass(frozen=True)
+class DataSummary:
+    """The table as the search used it."""
+
+    checksum: str
+    task_type: TaskType
+    features: list[str]
+    classes: list[str]
+    train_rows: int
+    test_rows: int
+    folds: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The first event. Nothing in `config` is left to a default any more."""
+
+    config: AutoMLConfig | SearchSettings
+    metric: str
+    direction: Direction = "maximize"
+    data: DataSummary | None = None
+    versions: dict[str, str] = field(default_factory=library_versions)
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.direction == "maximize" else -1
+
+
+@dataclass(frozen=True)
+class References:
+    """Fold scores to judge the search by. `untuned` is empty if that model could not be scored."""
+
+    baseline: list[float]
+    untuned: list[float]
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Scores on the test rows, where the metric is defined on them."""
+
+    best: float | None
+    baseline: float | None
+    untuned: float | None
+
+
+@dataclass(frozen=True)
+class StateChange:
+    state: RunState
+    reason: str = ""
+
+
+Event = Plan | Trial | Notice | References | HeldOut | StateChange

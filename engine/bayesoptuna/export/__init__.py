@@ -1,0 +1,1 @@
+"""Files that users take away: the workbook, the plots, the model and the repro script."""

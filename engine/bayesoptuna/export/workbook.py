@@ -1,0 +1,153 @@
+"""The sheets of a run's workbook."""
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from statistics import fmean, pstdev
+from typing import Any
+
+import pandas as pd
+
+from bayesoptuna.export.plots import run_plots
+from bayesoptuna.export.xlsx import Sheet, unused_workbook_path, write_xlsx
+from bayesoptuna.journal import History
+from bayesoptuna.models.metrics import plain_error
+from bayesoptuna.models.preprocessing import feature_names
+from bayesoptuna.result import Result, SearchResult
+from bayesoptuna.space import Params
+from bayesoptuna.tables.frames import tidy
+from bayesoptuna.tables.source import source_of
+
+FAILED_SCORE = -1e18
+MAX_ROWS = 10_000
+MAX_CELLS = 250_000
+MAX_SHEET_ROWS = 1_000_000
+
+
+def save_workbook(
+    result: Result, folder: str | PathLike[str], plots: Mapping[str, bytes] | None = None
+) -> Path:
+    """Write a new workbook in `folder`, beside any that are there, and return its path."""
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    path = unused_workbook_path(Path(folder))
+    write_xlsx(list(_sheets(result, plots or run_plots(result.history))), path)
+    return path
+
+
+def _sheets(result: Result, plots: Mapping[str, bytes]) -> Iterator[Sheet]:
+    history, best = result.history, result.best_params
+    yield Sheet("Parameters", ("name", "value"), list(_parameters(result)))
+    yield Sheet("Best", ("best_score", *best), [(result.best_score, *(_value(best, name) for name in best))])
+    yield _trials(history)
+    if history.notices:
+        rows = [(notice.level, notice.code, notice.message, notice.advice) for notice in history.notices]
+        yield Sheet("Warnings", ("level", "code", "message", "what to do"), rows)
+    yield Sheet("Charts", images=list(plots.values()))
+    space = history.plan.config.space or []
+    ranges = [(spec.name, _value(best, spec.name), spec.describe()) for spec in space if spec.name in best]
+    yield Sheet("BestParams", ("name", "value", "range searched"), ranges)
+    if isinstance(result, SearchResult):
+        yield _metrics(result)
+        yield from _data_sheets(result)
+
+
+def _value(params: Params, name: str) -> Any:
+    """An empty cell means that the parameter was inactive, so a value of None is spelt out."""
+    return "None" if params.get(name, "") is None else params.get(name)
+
+
+def _parameters(result: Result) -> Iterator[tuple[str, Any]]:
+    plan = result.history.plan
+    settings = plan.config.model_dump(exclude={"space"})
+    first = [name for name in ("target", "task_type", "model_name", "metric") if name in settings]
+    yield from ((name, settings[name]) for name in first)
+    yield "metric_used", plan.metric
+    yield "direction", plan.direction
+    yield from (
+        (name, None if value in ((), {}) else value) for name, value in settings.items() if name not in first
+    )
+    yield from ((f"space.{spec.name}", spec.describe()) for spec in plan.config.space or [])
+    if plan.data:
+        yield "features", ", ".join(plan.data.features)
+        yield "folds", plan.data.folds
+        yield "train_rows", plan.data.train_rows
+        yield "test_rows", plan.data.test_rows
+        yield "data_checksum", plan.data.checksum
+    if isinstance(result, SearchResult) and (source := source_of(result.table)):
+        yield "file", source.path.name
+        yield "file_sha256", source.sha256
+    yield from ((f"version.{library}", version) for library, version in plan.versions.items())
+
+
+def _trials(history: History) -> Sheet:
+    names = [spec.name for spec in history.plan.config.space or []]
+    header = ("number", "state", "score", "spread", "seconds", "error", *(f"param_{name}" for name in names))
+    failed = FAILED_SCORE * history.plan.sign
+    rows = [
+        (
+            *(trial.number, trial.state, failed if trial.score is None else trial.score, trial.spread),
+            *(round(trial.wall_seconds, 4), trial.error, *(_value(trial.params, name) for name in names)),
+        )
+        for trial in history.trials
+    ]
+    return Sheet("Trials", header, rows)
+
+
+def _metrics(result: SearchResult) -> Sheet:
+    references, test, metric = result.history.references, result.history.held_out, result.metric_used
+    models = (
+        ("best", result.best_trial.fold_scores, test and test.best),
+        ("untuned", references.untuned if references else [], test and test.untuned),
+        ("baseline", references.baseline if references else [], test and test.baseline),
+    )
+    header = ["model", "metric", "cv_score", "cv_spread", "test_score"]
+    rows: list[list[Any]] = [[name, metric, fmean(cv), pstdev(cv), held] for name, cv, held in models if cv]
+    if error := plain_error(metric, 0.0):
+        header += [f"cv {error[0]}", f"test {error[0]}", "note"]
+        for row in rows:
+            row += [
+                -row[2],
+                None if row[4] is None else -row[4],
+                "Higher scores are better; lower errors are.",
+            ]
+    return Sheet("Metrics", header, rows)
+
+
+def _data_sheets(result: SearchResult) -> Iterator[Sheet]:
+    table, model, target = tidy(result.table), result.best_estimator, result.config.target
+    with warnings.catch_warnings(action="ignore"):
+        yield _predictions(result, table)
+        shown = table.head(_rows_that_fit(table.shape[1]))
+        yield _frame_sheet("RawData", list(shown.columns), shown, len(table))
+        names = feature_names(model)
+        train = table.take(result.train_rows[: _rows_that_fit(len(names))])
+        matrix = pd.DataFrame(model[:-1].transform(train), index=train.index).assign(target=train[target])
+        yield _frame_sheet("ProcessedData", [*names, target], matrix, len(result.train_rows))
+
+
+def _predictions(result: SearchResult, table: pd.DataFrame) -> Sheet:
+    test, model = table.take(result.test_rows[:MAX_SHEET_ROWS]), result.best_estimator
+    header = ["row", "actual", "predicted"]
+    if test.empty:
+        return Sheet("Predictions", header, [["No rows were held out for testing."]])
+    columns = [(test.index + 1).tolist(), test[result.config.target].tolist(), model.predict(test).tolist()]
+    if hasattr(model, "predict_proba"):
+        header += [f"probability_{label}" for label in model.classes_]
+        columns += model.predict_proba(test).T.tolist()
+    return Sheet(
+        "Predictions", header, _with_cut_line(list(zip(*columns, strict=True)), len(result.test_rows))
+    )
+
+
+def _rows_that_fit(columns: int) -> int:
+    return max(10, min(MAX_ROWS, MAX_CELLS // columns))
+
+
+def _frame_sheet(name: str, header: list[str], frame: pd.DataFrame, total_rows: int) -> Sheet:
+    return Sheet(name, header, _with_cut_line(list(frame.itertuples(index=False, name=None)), total_rows))
+
+
+def _with_cut_line(rows: Sequence[Sequence[Any]], total: int) -> Sequence[Sequence[Any]]:
+    line = f"Cut here: these are the first {len(rows):,} of {total:,} rows. The search used them all."
+    return rows if len(rows) == total else [*rows, [line]]

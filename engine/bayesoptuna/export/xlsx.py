@@ -1,0 +1,95 @@
+"""Rows and pictures into an xlsx file, in which text is never a formula."""
+
+import datetime
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+from unicodedata import east_asian_width
+
+import pandas as pd
+from openpyxl import Workbook
+from openpyxl.cell import WriteOnlyCell
+from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+from openpyxl.drawing.image import Image
+from openpyxl.styles import Font, PatternFill
+from openpyxl.utils import get_column_letter
+
+from bayesoptuna.space import storable
+
+IMAGE_WIDTH = 840
+ROWS_PER_IMAGE = 25
+HEADER_FONT = Font(bold=True)
+HEADER_FILL = PatternFill("solid", start_color="E9ECF5")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str
+    header: Sequence[str] = ()
+    rows: Sequence[Sequence[Any]] = ()
+    images: Sequence[bytes] = ()
+
+
+def unused_workbook_path(folder: Path, kind: str = "results") -> Path:
+    """Named for the present second, or for the first free one after it."""
+    moment = datetime.datetime.now()
+    while (path := folder / f"BayesOptuna_{kind}_{moment:%Y%m%d_%H%M%S}.xlsx").exists():
+        moment += datetime.timedelta(seconds=1)
+    return path
+
+
+def write_xlsx(sheets: Sequence[Sheet], path: Path) -> None:
+    book = Workbook(write_only=True)
+    for sheet in sheets:
+        page = book.create_sheet(sheet.name)
+        if sheet.header:
+            _write_header(page, sheet)
+        for row in sheet.rows:
+            page.append([_cell(page, value) for value in row])
+        for position, content in enumerate(sheet.images):
+            image = Image(BytesIO(content))
+            image.width, image.height = IMAGE_WIDTH, IMAGE_WIDTH * image.height // image.width
+            page.add_image(image, f"A{1 + position * ROWS_PER_IMAGE}")
+    book.save(path)
+
+
+def _write_header(page: Any, sheet: Sheet) -> None:
+    for column, title in enumerate(sheet.header):
+        sample = [title, *(row[column] for row in sheet.rows[:60] if column < len(row))]
+        page.column_dimensions[get_column_letter(column + 1)].width = min(90, 2 + max(map(_width, sample)))
+    page.freeze_panes = "A2"
+    cells = [_text_cell(page, title) for title in sheet.header]
+    for cell in cells:
+        cell.font, cell.fill = HEADER_FONT, HEADER_FILL
+    page.append(cells)
+
+
+def _width(value: object) -> int:
+    if isinstance(value, float):
+        return 11
+    return sum(2 if east_asian_width(character) in "WF" else 1 for character in str(value)[:90])
+
+
+def _cell(page: Any, value: Any) -> Any:
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None if math.isnan(value) else str(value)
+    if value is pd.NA or value is pd.NaT:
+        return None
+    if isinstance(value, datetime.datetime):
+        return value.replace(tzinfo=None)
+    value = storable(value) if not isinstance(value, datetime.timedelta) else str(value)
+    # A spreadsheet keeps 15 digits of a number.
+    is_number = isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**15)
+    return value if value is None or is_number else _text_cell(page, str(value))
+
+
+def _text_cell(page: Any, text: str) -> Any:
+    cell = WriteOnlyCell(page, ILLEGAL_CHARACTERS_RE.sub("\N{REPLACEMENT CHARACTER}", text))
+    cell.data_type = "s"
+    if text.startswith(("=", "+", "-", "@")):
+        # Also stays text after someone edits the cell.
+        cell.quotePrefix = True
+    return cell

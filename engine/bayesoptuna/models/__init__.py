@@ -1,0 +1,1 @@
+"""The models, their preprocessing and the metrics."""

@@ -1,0 +1,98 @@
+"""The metrics by name. Every one is a scikit-learn scorer, so higher is always better."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.metrics import average_precision_score, f1_score, get_scorer, make_scorer
+
+from bayesoptuna.config import Label, TaskType
+from bayesoptuna.errors import InputError, unknown_name
+from bayesoptuna.notice import Notice
+from bayesoptuna.text import listed
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    task_type: TaskType
+    summary: str
+    two_classes_only: bool = False
+    needs_probabilities: bool = False
+    needs_every_class: bool = False
+
+    def scorer(self, positive_class: Label | None) -> Any:
+        if self.name == "f1":
+            return make_scorer(f1_score, pos_label=positive_class)
+        if self.name == "average_precision":
+            methods = ("decision_function", "predict_proba")
+            return make_scorer(average_precision_score, response_method=methods, pos_label=positive_class)
+        return get_scorer(self.name)
+
+
+METRICS = {
+    metric.name: metric
+    for metric in (
+        Metric("accuracy", "classification", "Share of rows classified correctly"),
+        Metric("balanced_accuracy", "classification", "Mean of each class's recall"),
+        Metric("f1", "classification", "F1 of the positive class", two_classes_only=True),
+        Metric("f1_macro", "classification", "Mean of each class's F1"),
+        Metric("f1_weighted", "classification", "Each class's F1, weighted by its size"),
+        Metric("roc_auc", "classification", "Area under the ROC curve", needs_every_class=True),
+        Metric(
+            "roc_auc_ovr",
+            "classification",
+            "Mean ROC area of each class against the rest",
+            needs_probabilities=True,
+            needs_every_class=True,
+        ),
+        Metric(
+            "average_precision",
+            "classification",
+            "Area under the precision-recall curve",
+            two_classes_only=True,
+            needs_every_class=True,
+        ),
+        Metric(
+            "neg_log_loss", "classification", "Log loss", needs_probabilities=True, needs_every_class=True
+        ),
+        Metric("r2", "regression", "Share of the variance explained"),
+        Metric("neg_mean_squared_error", "regression", "Mean squared error"),
+        Metric("neg_root_mean_squared_error", "regression", "Root mean squared error"),
+        Metric("neg_mean_absolute_error", "regression", "Mean absolute error"),
+    )
+}
+
+
+def metrics_for(task_type: TaskType, classes: int) -> list[Metric]:
+    fitting = [metric for metric in METRICS.values() if metric.task_type == task_type]
+    return [metric for metric in fitting if classes <= 2 or not metric.two_classes_only]
+
+
+def find_metric(name: str, task_type: TaskType, classes: int) -> tuple[Metric, list[Notice]]:
+    if name not in METRICS:
+        raise unknown_name("metric", name, METRICS, "metric")
+    metric, fitting = METRICS[name], metrics_for(task_type, classes)
+    if metric not in fitting:
+        wanted = "two classes" if metric.task_type == task_type else metric.task_type
+        found = f"has {classes} classes" if metric.task_type == task_type else f"is {task_type}"
+        others = listed((other.name for other in fitting), 10)
+        raise InputError(
+            f"The metric '{name}' is for {wanted}, but this task {found}; choose from {others}.", "metric"
+        )
+    if name == "roc_auc" and classes > 2:
+        message = (
+            f"roc_auc is defined for two classes and the target has {classes}, "
+            "so roc_auc_ovr is used: the mean AUC of each class against the rest."
+        )
+        notice = Notice("metric_substituted", message, "Report the metric as one-vs-rest AUC.")
+        return METRICS["roc_auc_ovr"], [notice]
+    return metric, []
+
+
+def plain_error(metric: str, score: float) -> tuple[str, float] | None:
+    """The error that a `neg_` score stands for: its name and its size."""
+    return (METRICS[metric].summary.lower(), -score) if metric.startswith("neg_") else None
+
+
+def axis_label(metric: str) -> str:
+    return f"{metric} (higher is better)" if metric.startswith("neg_") else metric

@@ -1,0 +1,15 @@
+"""How much a candidate is worth trying, given its predicted mean and deviation."""
+
+import numpy as np
+from scipy.special import ndtr
+
+from bayesoptuna.space import Floats
+
+
+def expected_improvement(mean: Floats, deviation: Floats, best: float, xi: float) -> Floats:
+    """EI = (μ - f⁺ - ξ) Φ(z) + σ φ(z) with z = (μ - f⁺ - ξ) / σ, and 0 where σ = 0."""
+    uncertain = deviation > 0
+    margin = mean - best - xi
+    z = margin / np.where(uncertain, deviation, 1.0)
+    density = np.exp(-0.5 * z**2) / np.sqrt(2 * np.pi)
+    return np.where(uncertain, margin * ndtr(z) + deviation * density, 0.0)

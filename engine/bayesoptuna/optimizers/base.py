@@ -1,0 +1,84 @@
+"""The contract that every engine keeps."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesoptuna.config import SearchSettings
+from bayesoptuna.notice import Notice
+from bayesoptuna.optimizers.cube import Cube, Key, all_values
+from bayesoptuna.space import Floats, Params
+
+RANDOM_DRAWS = 100
+
+
+@dataclass(frozen=True)
+class Observation:
+    """What became of a suggestion. Higher values are better; a failed trial has none."""
+
+    params: Params
+    value: float | None
+    work: float = 0.0
+
+
+class Optimizer(ABC):
+    """Proposes points and learns from their results.
+
+    - Suggestions depend only on the settings and on the order of `suggest` and `update` calls, so
+      replaying those calls restores an optimizer.
+    - Observations arrive in the order of the suggestions, but several suggestions may be waiting.
+    - No point is suggested twice.
+    """
+
+    def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None]) -> None:
+        self.settings = settings
+        self.notify = notify
+        self.cube = Cube(settings.space or [])
+        self.rng = np.random.default_rng(settings.seed)
+        self.suggested: list[Params] = []
+        self.observations: list[Observation] = []
+        self._number_of: dict[Key, int] = {}
+
+    def suggest(self) -> Params | None:
+        """The next point, or None when there is none left."""
+        params = self.propose() if len(self._number_of) < self.cube.size else None
+        if params is not None:
+            self._number_of[self.cube.key(params)] = len(self.suggested)
+            self.suggested.append(params)
+        return params
+
+    def update(self, observation: Observation) -> None:
+        self.observations.append(observation)
+
+    @abstractmethod
+    def propose(self) -> Params | None:
+        """A point that `is_new`. The space has at least one."""
+
+    def number_of(self, params: Params) -> int | None:
+        return self._number_of.get(self.cube.key(params))
+
+    def is_new(self, params: Params) -> bool:
+        return self.number_of(params) is None
+
+    def random_point(self) -> Params:
+        while True:
+            for _ in range(RANDOM_DRAWS):
+                params = self.cube.decode(self.rng.random(self.cube.dimensions))
+                if self.is_new(params):
+                    return params
+            if np.isfinite(self.cube.size):
+                # So few points are left that drawing keeps missing them.
+                return next(filter(self.is_new, self.cube.combinations(all_values)))
+
+    def values(self) -> Floats:
+        """The observed values, with each failure as bad as the worst success."""
+        values = np.array([np.nan if o.value is None else o.value for o in self.observations])
+        failed = np.isnan(values)
+        return np.where(failed, 0.0 if failed.all() else np.nanmin(values), values)
+
+
+class RandomSearch(Optimizer):
+    def propose(self) -> Params:
+        return self.random_point()

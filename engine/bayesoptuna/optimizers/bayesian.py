@@ -1,0 +1,68 @@
+"""Bayesian optimisation: fit a surrogate, then try the candidate that it rates highest."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bayesoptuna.config import DEFAULT_TRIALS, SearchSettings
+from bayesoptuna.notice import Notice
+from bayesoptuna.optimizers.acquisition import expected_improvement
+from bayesoptuna.optimizers.base import Observation, Optimizer
+from bayesoptuna.optimizers.surrogates import MaternProcess, Surrogate
+from bayesoptuna.space import Floats, Params
+
+CANDIDATES = 1024
+XI = 0.01
+# A Gaussian process costs the cube of its points.
+MAX_FITTED_POINTS = 200
+
+FIT_FAILED = Notice(
+    "surrogate_failed",
+    "The model of the scores could not be fitted at least once, so a random point was tried instead.",
+    "Nothing is lost. If the search makes little progress, try another engine.",
+)
+
+
+class BayesianOptimizer(Optimizer):
+    def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None]) -> None:
+        super().__init__(settings, notify)
+        self.surrogate: Surrogate = MaternProcess()
+        self.random_trials = min(10, max(3, (settings.n_trials or DEFAULT_TRIALS) // 3))
+        self._points: list[Floats] = []
+
+    def update(self, observation: Observation) -> None:
+        super().update(observation)
+        self._points.append(self.cube.encode(observation.params))
+
+    def propose(self) -> Params:
+        if len(self.suggested) < self.random_trials or len(self.observations) < 2:
+            return self.random_point()
+        candidates = self.rng.random((CANDIDATES, self.cube.dimensions))
+        try:
+            worth = self._rate(candidates)
+        except (np.linalg.LinAlgError, ValueError):
+            self.notify(FIT_FAILED)
+            return self.random_point()
+        ranked = (self.cube.decode(candidates[row]) for row in np.argsort(-worth, kind="stable"))
+        return next(filter(self.is_new, ranked), None) or self.random_point()
+
+    def _rate(self, candidates: Floats) -> Floats:
+        values = self.values()
+        values = (values - values.mean()) / (values.std() or 1.0)
+        rows = _rows_to_fit(values)
+        # Points still being evaluated count as average, which keeps the next one away from them.
+        waiting = [self.cube.encode(params) for params in self.suggested[len(values) :]]
+        points = np.array([*(self._points[row] for row in rows), *waiting])
+        targets = np.concatenate([values[rows], np.zeros(len(waiting))])
+        self.surrogate.fit(self.cube.features(points), targets, len(values))
+        mean, deviation = self.surrogate.predict(self.cube.features(self.cube.snap(candidates)))
+        return expected_improvement(mean, deviation, values.max(), XI)
+
+
+def _rows_to_fit(values: Floats) -> list[int]:
+    """All rows, or in a long search the best ones and an even spread of the rest."""
+    if len(values) <= MAX_FITTED_POINTS:
+        return list(range(len(values)))
+    half = MAX_FITTED_POINTS // 2
+    order = np.argsort(-values, kind="stable")
+    return [*order[:half], *order[np.linspace(half, len(values) - 1, half).astype(int)]]

@@ -1,0 +1,82 @@
+"""Optuna's samplers, driven by ask and tell."""
+
+import math
+import warnings
+from abc import abstractmethod
+from collections import deque
+from collections.abc import Callable
+
+import optuna
+
+from bayesoptuna.config import SearchSettings
+from bayesoptuna.notice import Notice
+from bayesoptuna.optimizers.base import Observation, Optimizer
+from bayesoptuna.space import Params, ParamSpec
+
+ASKS_FOR_A_NEW_POINT = 3
+
+
+class OptunaOptimizer(Optimizer):
+    def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None]) -> None:
+        super().__init__(settings, notify)
+        verbosity = optuna.logging.get_verbosity()
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+            self._study = optuna.create_study(direction="maximize", sampler=self.sampler())
+        optuna.logging.set_verbosity(verbosity)
+        self._waiting: deque[optuna.Trial] = deque()
+
+    @abstractmethod
+    def sampler(self) -> optuna.samplers.BaseSampler: ...
+
+    def propose(self) -> Params:
+        for _ in range(ASKS_FOR_A_NEW_POINT):
+            trial, params = self._ask()
+            earlier = self.number_of(params)
+            if earlier is None:
+                break
+            if earlier < len(self.observations):
+                self._tell(trial, self.observations[earlier])
+            else:
+                self._study.tell(trial, state=optuna.trial.TrialState.FAIL)
+        else:
+            self._enqueue(self.random_point())
+            trial, params = self._ask()
+        self._waiting.append(trial)
+        return params
+
+    def update(self, observation: Observation) -> None:
+        super().update(observation)
+        self._tell(self._waiting.popleft(), observation)
+
+    def _tell(self, trial: optuna.Trial, observation: Observation) -> None:
+        # Optuna ignores failed trials and would go back to them. Its samplers only rank values.
+        self._study.tell(trial, -math.inf if observation.value is None else observation.value)
+
+    def _ask(self) -> tuple[optuna.Trial, Params]:
+        trial = self._study.ask()
+        params: Params = {}
+        for spec in self.cube.specs:
+            if spec.is_active(params):
+                params[spec.name] = spec.from_number(_suggest(trial, spec))
+        return trial, params
+
+    def _enqueue(self, params: Params) -> None:
+        active = [spec for spec in self.cube.specs if spec.name in params]
+        self._study.enqueue_trial({spec.name: spec.to_number(params[spec.name]) for spec in active})
+
+
+def _suggest(trial: optuna.Trial, spec: ParamSpec) -> float:
+    low, high = spec.bounds
+    if spec.kind == "categorical":
+        # By position, because Optuna takes only plain values as choices.
+        return trial.suggest_categorical(spec.name, range(len(spec.choices)))
+    if spec.kind == "int":
+        return trial.suggest_int(spec.name, int(low), int(high), log=spec.log)
+    return trial.suggest_float(spec.name, low, high, log=spec.log)
+
+
+class Tpe(OptunaOptimizer):
+    def sampler(self) -> optuna.samplers.BaseSampler:
+        conditional = any(spec.when for spec in self.cube.specs)
+        return optuna.samplers.TPESampler(seed=self.settings.seed, multivariate=True, group=conditional)

@@ -1,0 +1,51 @@
+"""Models of the score as a function of the parameters."""
+
+import warnings
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+from scipy.optimize import minimize
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
+
+from bayesoptuna.space import Floats
+
+# Tuning a kernel costs tens of fits, and one more point barely moves it.
+RETUNE_AFTER_GROWTH = 1.2
+
+
+class Surrogate(Protocol):
+    def fit(self, features: Floats, values: Floats, observed: int) -> None:
+        """Learn from standardised `values`, which are some or all of the `observed` so far."""
+
+    def predict(self, features: Floats) -> tuple[Floats, Floats]:
+        """The mean and the deviation of the score, without the noise of one evaluation."""
+
+
+class MaternProcess:
+    """scikit-learn's Gaussian process with a Matérn 5/2 kernel and learned noise."""
+
+    def __init__(self) -> None:
+        signal = ConstantKernel(1.0, (0.05, 100.0)) * Matern(0.5, (0.03, 10.0), nu=2.5)
+        self._kernel = signal + WhiteKernel(1e-2, (1e-6, 1.0))
+        self._tuned_at = 0
+
+    def fit(self, features: Floats, values: Floats, observed: int) -> None:
+        if observed >= RETUNE_AFTER_GROWTH * self._tuned_at:
+            # A kernel parameter at its bound is expected with few points.
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                tuner = GaussianProcessRegressor(self._kernel, optimizer=_few_steps).fit(features, values)
+            self._kernel, self._tuned_at = tuner.kernel_, observed
+        signal, noise = self._kernel.k1, self._kernel.k2.noise_level
+        self._process = GaussianProcessRegressor(signal, alpha=noise, optimizer=None).fit(features, values)
+
+    def predict(self, features: Floats) -> tuple[Floats, Floats]:
+        mean, deviation = self._process.predict(features, return_std=True)
+        return mean, deviation
+
+
+def _few_steps(loss: Callable[..., object], start: Floats, bounds: Floats) -> tuple[Floats, float]:
+    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxfun": 15})
+    return np.asarray(found.x), float(found.fun)

@@ -1,0 +1,140 @@
+"""The one loop: ask, evaluate, tell, record."""
+
+import time
+from collections import Counter, deque
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from operator import methodcaller
+from typing import Literal
+
+from bayesoptuna.errors import SearchFailedError
+from bayesoptuna.evaluation.attempt import Attempt
+from bayesoptuna.evaluation.early_stopping import stopping_rule
+from bayesoptuna.evaluation.jobs import Lane
+from bayesoptuna.journal import Journal
+from bayesoptuna.notice import Notice
+from bayesoptuna.optimizers.base import Observation
+from bayesoptuna.optimizers.engines import create_optimizer
+from bayesoptuna.space import Params
+from bayesoptuna.text import counted
+from bayesoptuna.trial import Trial
+
+Ending = Literal["complete", "stopped"]
+POLL_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class _Asked:
+    params: Params
+    propose_seconds: float
+    outcome: Attempt | Trial
+
+
+class Search:
+    """Trial n is proposed from trials up to n - `parallel_trials`, and results are told in trial order.
+
+    So neither the number of workers nor their speed changes the trials. A journal that already has
+    trials is resumed. `replay` is an earlier run to repeat: its length and its time-outs take the place
+    of the clock.
+    """
+
+    def __init__(self, journal: Journal, lane: Lane, task_count: int, replay: Sequence[Trial] = ()) -> None:
+        self._journal = journal
+        self._history = journal.history
+        self._settings = journal.history.plan.config
+        if replay:
+            self._settings = self._settings.model_copy(update={"time_budget": None, "trial_timeout": None})
+        self._trial_limit = len(replay) or self._settings.n_trials
+        self._lane = lane
+        self._task_count = task_count
+        self._optimizer = create_optimizer(self._settings, journal.record)
+        self._known = {trial.number: trial for trial in replay if trial.failure in ("timeout", "crash")}
+        self._known |= {trial.number: trial for trial in self._history.trials}
+        self._in_flight: deque[_Asked] = deque()
+        self._told = 0
+        self._exhausted = False
+        earlier_seconds = self._history.trials[-1].elapsed if self._history.trials else 0.0
+        self._clock_zero = time.monotonic() - lane.queued_seconds() - earlier_seconds
+
+    def run(self) -> Ending:
+        try:
+            ending = self._loop()
+        except KeyboardInterrupt:
+            ending = "stopped"
+        finally:
+            for asked in self._in_flight:
+                if isinstance(asked.outcome, Attempt):
+                    asked.outcome.cancel()
+        self._report(ending)
+        return ending
+
+    def _loop(self) -> Ending:
+        while self._ask_ahead():
+            outcome = self._in_flight[0].outcome
+            while isinstance(outcome, Attempt):
+                if self._journal.stop_requested():
+                    return "stopped"
+                if outcome.done.is_set():
+                    break
+                if self._out_of_time():
+                    return "complete"
+                self._lane.wait(outcome.done, POLL_SECONDS)
+            self._tell(self._in_flight.popleft())
+            if self._out_of_time() and self._told >= len(self._history.trials):
+                break
+        return "complete"
+
+    def _ask_ahead(self) -> bool:
+        """Fill the window of trials in flight, and say whether there are any."""
+        while not self._exhausted and len(self._in_flight) < (self._settings.parallel_trials or 1):
+            number = self._told + len(self._in_flight)
+            if number == self._trial_limit:
+                break
+            started = time.thread_time()
+            params = self._optimizer.suggest()
+            seconds = time.thread_time() - started
+            if params is None:
+                self._exhausted = True
+            else:
+                outcome = self._known.get(number) or self._start(number, params)
+                self._in_flight.append(_Asked(params, seconds, outcome))
+        return bool(self._in_flight)
+
+    def _start(self, number: int, params: Params) -> Attempt:
+        rule = stopping_rule(self._history.trials[: self._told]) if self._settings.early_stop else None
+        tasks = [methodcaller("measure", params, task) for task in range(self._task_count)]
+        return Attempt(self._lane, number, tasks, self._settings.trial_timeout, rule)
+
+    def _tell(self, asked: _Asked) -> None:
+        trial = asked.outcome if isinstance(asked.outcome, Trial) else asked.outcome.trial(asked.params)
+        if trial.number == len(self._history.trials):
+            self._journal.record(replace(trial, propose_seconds=asked.propose_seconds, elapsed=self._clock()))
+        value = None if trial.score is None else self._history.plan.sign * trial.score
+        self._optimizer.update(Observation(asked.params, value, trial.work))
+        self._told += 1
+
+    def _clock(self) -> float:
+        return time.monotonic() - self._lane.queued_seconds() - self._clock_zero
+
+    def _out_of_time(self) -> bool:
+        """The first trial may always finish, so that a short budget still gives an answer."""
+        budget = self._settings.time_budget
+        return budget is not None and self._told > 0 and self._clock() >= budget
+
+    def _report(self, ending: Ending) -> None:
+        trials = self._history.trials
+        done = counted(len(trials), "trial")
+        if ending == "stopped":
+            self._journal.record(Notice("stopped", f"The search was stopped after {done}."))
+        elif self._exhausted and self._trial_limit and not self._in_flight:
+            message = f"Every point was tried, so the search ended after {done}."
+            self._journal.record(Notice("space_exhausted", message, "Widen the space to search further."))
+        errors = Counter(trial.error for trial in trials if trial.state == "failed")
+        if not errors:
+            return
+        error, count = errors.most_common(1)[0]
+        if self._history.best is None and ending != "stopped":
+            raise SearchFailedError(f"Every trial failed. The commonest error ({count} of {done}): {error}")
+        message = f"{errors.total():,} of {done} failed. The commonest error ({count:,} of them): {error}"
+        advice = "Narrow the space to avoid these settings, or raise trial_timeout if they timed out."
+        self._journal.record(Notice("failed_trials", message, advice))

@@ -1,0 +1,195 @@
+"""The parameters that a search may vary."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import Field, field_serializer, field_validator, model_validator
+
+from bayesoptuna.errors import InputError
+from bayesoptuna.frozen import Frozen
+from bayesoptuna.text import listed, number
+
+Params = dict[str, Any]
+Floats = NDArray[np.float64]
+Kind = Literal["float", "int", "categorical"]
+
+
+def storable(value: Any) -> Any:
+    """A parameter's value as JSON can hold it. Objects, which only Python callers pass, become a name."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, list | tuple):
+        return [storable(item) for item in value]
+    if isinstance(value, dict):
+        return {str(key): storable(item) for key, item in value.items()}
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    return getattr(value, "__qualname__", None) or repr(value)
+
+
+def _identity(value: Any) -> str:
+    # 1, 1.0 and True are equal in Python but are three different settings of `max_features`.
+    return repr(storable(value))
+
+
+class ParamSpec(Frozen):
+    """One parameter. With `when={"kernel": ["poly"]}` it exists only while `kernel` is "poly"."""
+
+    name: str = Field(min_length=1)
+    kind: Kind
+    low: int | float | None = None
+    high: int | float | None = None
+    log: bool = False
+    choices: tuple[Any, ...] = ()
+    when: dict[str, tuple[Any, ...]] = Field(default_factory=dict)
+
+    def __init__(self, *positional: Any, **fields: Any) -> None:
+        named = {**dict(zip(type(self).model_fields, positional, strict=False)), **fields}
+        super().__init__(**{field: value for field, value in named.items() if value is not None})
+
+    @field_validator("choices")
+    @classmethod
+    def _python_values(cls, choices: tuple[Any, ...]) -> tuple[Any, ...]:
+        return tuple(choice.item() if isinstance(choice, np.generic) else choice for choice in choices)
+
+    @field_serializer("choices", "when", when_used="json")
+    def _stored(self, value: Any) -> Any:
+        return storable(value)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        mistake = self._choices_mistake() if self.kind == "categorical" else self._range_mistake()
+        if mistake:
+            raise InputError(f"The parameter '{self.name}' {mistake}.", f"space.{self.name}")
+        return self
+
+    def _choices_mistake(self) -> str | None:
+        if not self.choices:
+            return "needs at least one choice"
+        if len({_identity(choice) for choice in self.choices}) < len(self.choices):
+            return "lists a choice twice"
+        return None
+
+    def _range_mistake(self) -> str | None:
+        if self.low is None or self.high is None:
+            return "needs both a low and a high end"
+        if self.low > self.high:
+            return f"has its low end ({self.low:g}) above its high end ({self.high:g})"
+        if self.log and self.low <= 0:
+            return "is on a log scale, so its low end must be above 0"
+        if self.kind == "int" and (self.low % 1 or self.high % 1):
+            return "is a whole number, so its ends must be too"
+        return None
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The ends of the range; for a categorical parameter, of its choices' positions."""
+        if self.low is None or self.high is None or self.kind == "categorical":
+            return 0, len(self.choices) - 1
+        return self.low, self.high
+
+    @property
+    def size(self) -> float:
+        """How many values it can take."""
+        low, high = self.bounds
+        return math.inf if self.kind == "float" and low < high else int(high - low) + 1
+
+    def encode(self, value: Any) -> float:
+        """Where `value` lies in [0, 1]."""
+        return float(self.to_unit(self.to_number(value)))
+
+    def decode(self, unit: float) -> Any:
+        """The value at a place in [0, 1]."""
+        return self.from_number(float(self.from_unit(unit)))
+
+    def to_number(self, value: Any) -> float:
+        """The value itself, or a choice's position."""
+        if self.kind != "categorical":
+            return float(value)
+        identities = [_identity(choice) for choice in self.choices]
+        wanted = _identity(value)
+        return identities.index(wanted) if wanted in identities else self.choices.index(value)
+
+    def from_number(self, position: float) -> Any:
+        if self.kind == "categorical":
+            return self.choices[int(position)]
+        return int(position) if self.kind == "int" else float(position)
+
+    def to_unit(self, numbers: ArrayLike) -> Floats:
+        start, end = self._scaled_ends()
+        scaled = np.log(numbers) if self.log else np.asarray(numbers, dtype=float)
+        return np.asarray((scaled - start) / ((end - start) or 1.0))
+
+    def from_unit(self, units: ArrayLike) -> Floats:
+        start, end = self._scaled_ends()
+        places = np.asarray(units, dtype=float)
+        scaled = start + places * (end - start)
+        numbers = np.exp(scaled) if self.log else scaled
+        low, high = self.bounds
+        numbers = np.clip(numbers if self.kind == "float" else np.round(numbers), low, high)
+        return np.where(places <= 0, low, np.where(places >= 1, high, numbers))
+
+    def _scaled_ends(self) -> tuple[float, float]:
+        low, high = self.bounds
+        if self.kind != "float":
+            # Each whole number owns the half step on either side, so the ends are as likely as the rest.
+            low, high = low - 0.5, high + 0.5
+        return (math.log(low), math.log(high)) if self.log else (low, high)
+
+    def contains(self, value: Any) -> bool:
+        try:
+            position = self.to_number(value)
+        except (TypeError, ValueError):
+            return False
+        low, high = self.bounds
+        return low <= position <= high and (self.kind == "float" or position % 1 == 0)
+
+    def is_active(self, params: Mapping[str, Any]) -> bool:
+        return all(parent in params and params[parent] in values for parent, values in self.when.items())
+
+    def describe(self) -> str:
+        if self.kind == "categorical":
+            text = ", ".join(str(storable(choice)) for choice in self.choices)
+        else:
+            low, high = (self.from_number(end) for end in self.bounds)
+            text = f"{number(low)} to {number(high)}" + (", log scale" if self.log else "")
+        conditions = [f"{name} is {' or '.join(map(str, values))}" for name, values in self.when.items()]
+        return f"{text} (when {' and '.join(conditions)})" if conditions else text
+
+
+def parents_first(specs: Sequence[ParamSpec]) -> tuple[ParamSpec, ...]:
+    """The space in an order in which each condition can be decided, or an error if it is not sound."""
+    by_name = {spec.name: spec for spec in specs}
+    if not specs:
+        raise InputError("The space has no parameters.", "space")
+    for spec in specs:
+        if by_name[spec.name] is not spec or specs.count(spec) > 1:
+            raise InputError(f"The parameter '{spec.name}' is in the space twice.", f"space.{spec.name}")
+        _check_conditions(spec, by_name)
+    ordered: dict[str, ParamSpec] = {}
+    while waiting := [spec for spec in specs if spec.name not in ordered]:
+        ready = next((spec for spec in waiting if spec.when.keys() <= ordered.keys()), None)
+        if ready is None:
+            names = listed(spec.name for spec in waiting)
+            raise InputError(f"The conditions of {names} depend on each other in a circle.", "space")
+        ordered[ready.name] = ready
+    return tuple(ordered.values())
+
+
+def _check_conditions(spec: ParamSpec, by_name: Mapping[str, ParamSpec]) -> None:
+    for name, values in spec.when.items():
+        parent = by_name.get(name)
+        if parent is None:
+            mistake = "which is not in the space"
+        elif parent.kind == "float":
+            mistake = "which is continuous; a condition needs choices or whole numbers"
+        elif not any(parent.contains(value) for value in values):
+            mistake = f"which never takes {listed(values)}"
+        else:
+            continue
+        raise InputError(f"The parameter '{spec.name}' depends on '{name}', {mistake}.", f"space.{spec.name}")

@@ -1,0 +1,88 @@
+"""What each column holds, and whether a model could learn anything honest from it."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bayesoptuna.tables.frames import column_type
+from bayesoptuna.tables.source import ColumnType
+
+Flaw = Literal["empty", "constant", "row_number", "identifier", "free_text"]
+
+FEW_LEVELS = 20
+# A name's last word. The first kind names an ID even where values repeat, the second only where they do not.
+ID_NAME = re.compile(r"(\b(id|ids|uuid|guid)|编号|序号|学号|工号|单号|账号)$")
+NUMBERED_NAME = re.compile(
+    r"(\b(no|nr|num|number|code|key|index|idx|row|serial|phone|unnamed \d+)|号|号码|代码|编码)$"
+)
+
+
+@dataclass(frozen=True)
+class Profile:
+    """`codes` numbers the column's different values in sorted order, with -1 for a gap."""
+
+    name: str
+    type: ColumnType
+    codes: NDArray[np.intp]
+    levels: Any
+    gaps: int
+    flaw: Flaw | None
+
+
+def profile(column: pd.Series) -> Profile:
+    name, kind = str(column.name), column_type(column)
+    values = column.astype("str") if kind == "category" else column
+    codes, levels = pd.factorize(values, sort=True)
+    present = codes[codes >= 0]
+    flaw: Flaw | None = None
+    if len(levels) < 2:
+        flaw = "constant" if len(levels) else "empty"
+    elif kind == "number":
+        flaw = _number_flaw(name, present, np.asarray(levels, dtype=float))
+    elif kind == "category":
+        flaw = _text_flaw(name, present, levels)
+    return Profile(name, kind, codes, levels, len(codes) - len(present), flaw)
+
+
+def _words(name: str) -> str:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return re.sub(r"[\W_]+", " ", spaced).strip().lower()
+
+
+def _number_flaw(name: str, codes: NDArray[np.intp], levels: NDArray[np.float64]) -> Flaw | None:
+    if len(levels) < 10 or not np.isfinite(levels).all() or (levels % 1).any():
+        return None
+    distinct_share = len(levels) / len(codes)
+    if distinct_share == 1:
+        steps = np.diff(codes)
+        in_order = bool((steps == 1).all() or (steps == -1).all())
+        # Measurements that never repeat leave wide gaps; a numbering, even with rows deleted, does not.
+        density = len(levels) / (levels[-1] - levels[0] + 1)
+        if density == 1 or (density > 0.5 and len(levels) >= 50) or (in_order and len(levels) >= 100):
+            return "row_number"
+    return "identifier" if _named_like_an_id(name, len(levels), distinct_share) else None
+
+
+def _text_flaw(name: str, codes: NDArray[np.intp], levels: Any) -> Flaw | None:
+    distinct_share = len(levels) / len(codes)
+    sample = [str(level) for level in levels[:: max(1, len(levels) // 200)]]
+    # Chinese and Japanese are written without spaces, at about two characters a word.
+    words = np.mean([len(text.split()) + len(re.findall(r"[\u3040-\u9fff]", text)) / 2 for text in sample])
+    used_once = float(np.mean(np.bincount(codes) == 1))
+    if words >= 5 and used_once >= 0.4 and len(levels) >= 8:
+        return "free_text"
+    mostly_unique = (distinct_share > 0.5 and len(levels) > FEW_LEVELS) or (
+        distinct_share == 1 and len(levels) >= 8
+    )
+    return "identifier" if mostly_unique or _named_like_an_id(name, len(levels), distinct_share) else None
+
+
+def _named_like_an_id(name: str, levels: int, distinct_share: float) -> bool:
+    words = _words(name)
+    if distinct_share >= 0.9:
+        return bool(ID_NAME.search(words) or NUMBERED_NAME.search(words))
+    return levels > FEW_LEVELS and bool(ID_NAME.search(words))

@@ -1,0 +1,177 @@
+"""A table made ready for a search: its target, its usable columns and its split, with every change noted."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bayesoptuna.config import AutoMLConfig, TaskType
+from bayesoptuna.errors import InputError
+from bayesoptuna.notice import Notice
+from bayesoptuna.tables.columns import Flaw, Profile, profile
+from bayesoptuna.tables.frames import column_type, find_column
+from bayesoptuna.tables.leaks import LeakFinder
+from bayesoptuna.tables.split import Rows, Split, grouped_split, shuffled_split, timed_split
+from bayesoptuna.tables.target import Target, read_target
+from bayesoptuna.text import counted, listed
+
+MANY_REPEATS = 0.05
+TO_KEEP = "To use a column anyway, set it to Use or list it in `keep`."
+FLAWS: dict[Flaw, str] = {
+    "empty": "empty",
+    "constant": "the same in every row",
+    "row_number": "a row number",
+    "identifier": "an ID",
+    "free_text": "free text",
+}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`split` and the profiles count rows among `target.rows`. `left_out` gives each unused column's reason."""
+
+    target: Target
+    features: list[Profile]
+    left_out: dict[str, str]
+    split: Split
+    notices: list[Notice]
+
+
+def build_dataset(table: pd.DataFrame, config: AutoMLConfig, model_task: TaskType | None) -> Dataset:
+    config = with_exact_names(table, config)
+    notices: list[Notice] = []
+    table = _placeable_rows(table, config, notices)
+    target = read_target(table[config.target], config, model_task)
+    if len(target.rows) < len(table):
+        table = table.loc[target.rows]
+    columns = _Columns(table, config, [*notices, *target.notices])
+    columns.leave_out_flawed()
+    split = _split(table, target, columns, config)
+    columns.leave_out_leaks(LeakFinder(target, split.train), target.name)
+    if not columns.used:
+        reasons = "; ".join(f"'{name}' is {why}" for name, why in list(columns.left_out.items())[:6])
+        raise InputError(f"No column is left to predict '{target.name}' from: {reasons}.", "keep")
+    return Dataset(target, list(columns.used.values()), columns.left_out, split, columns.notices)
+
+
+def with_exact_names(table: pd.DataFrame, config: AutoMLConfig) -> AutoMLConfig:
+    target = find_column(table, config.target, "target")
+    roles = {
+        field: find_column(table, name, field)
+        for field in ("group_column", "time_column")
+        if (name := getattr(config, field)) is not None
+    }
+    lists = {
+        field: [find_column(table, n, field) for n in getattr(config, field)] for field in ("keep", "drop")
+    }
+    if target in (*roles.values(), *lists["keep"]):
+        raise InputError(f"'{target}' is the target, so it cannot have another use as well.", "target")
+    if both := set(lists["keep"]) & set(lists["drop"]):
+        raise InputError(f"{listed(sorted(both))} cannot be both kept and dropped.", "keep")
+    if config.time_column and (config.group_column or config.group_repeats):
+        raise InputError("Rows can be split by group or by time, but not by both.", "time_column")
+    return config.replace(target=target, **roles, **{field: names for field, names in lists.items() if names})
+
+
+def _placeable_rows(table: pd.DataFrame, config: AutoMLConfig, notices: list[Notice]) -> pd.DataFrame:
+    """A row with no group or no time could belong on either side of a split."""
+    name = config.group_column or config.time_column
+    if config.time_column and column_type(table[name]) == "category":
+        raise InputError(f"The time column '{name}' must hold dates or numbers, not text.", "time_column")
+    if name is None or not table[name].hasnans:
+        return table
+    placeable = table[table[name].notna()]
+    message = f"Left out {counted(len(table) - len(placeable), 'row')} with no value in '{name}', which orders the split."
+    notices.append(Notice("split_value_missing", message, f"Fill in '{name}' to use them."))
+    return placeable
+
+
+class _Columns:
+    """Sorts the columns into used and left out."""
+
+    def __init__(self, table: pd.DataFrame, config: AutoMLConfig, notices: list[Notice]) -> None:
+        self.notices = notices
+        self.left_out = dict.fromkeys(config.drop, "left out as asked") | {config.target: "the target"}
+        if config.group_column and config.group_column not in config.keep:
+            self.left_out[config.group_column] = "the group column"
+        self.used = {name: profile(column) for name, column in table.items() if name not in self.left_out}
+        self._config = config
+
+    def leave_out_flawed(self) -> None:
+        for flaw, reason in FLAWS.items():
+            flawed = [column for column in self.used.values() if column.flaw == flaw]
+            advice = TO_KEEP
+            if flaw == "identifier" and any(len(c.levels) < 0.9 * (len(c.codes) - c.gaps) for c in flawed):
+                advice = f"If rows with one ID belong together, make it the group column. {TO_KEEP}"
+            self._leave_out(flawed, reason, f"column_{flaw}", advice)
+        if not self._config.one_hot:
+            categories = [name for name, column in self.used.items() if column.type == "category"]
+            self._remove(
+                categories,
+                "categorical, and one-hot encoding is off",
+                "categories_dropped",
+                "Turn on one_hot to use them.",
+            )
+
+    def leave_out_leaks(self, finder: LeakFinder, target: str) -> None:
+        copies = [column for column in self.used.values() if finder.is_copy(column)]
+        self._leave_out(copies, f"the target '{target}' recoded or rescaled", "target_copy", TO_KEEP)
+        kept = [column.name for column in copies if column.name in self.used]
+        while not kept and (formula := finder.formula(list(self.used.values()))):
+            parts = [self.used[name] for name in formula.columns]
+            if formula.identity and len(parts) < len(self.used):
+                self._leave_out(
+                    parts, f"part of a formula that gives '{target}' exactly", "target_formula", TO_KEEP
+                )
+            if all(name in self.used for name in formula.columns):
+                kept = formula.columns
+        if kept:
+            message = (
+                f"The target '{target}' follows exactly from {listed(kept)}, so the score may be too good."
+            )
+            advice = "If that would not be known when predicting, set it to Leave out or list it in `drop`."
+            self.notices.append(Notice("target_determined", message, advice, "warning"))
+
+    def _leave_out(self, columns: Iterable[Profile], reason: str, code: str, advice: str) -> None:
+        self._remove([c.name for c in columns if c.name not in self._config.keep], reason, code, advice)
+
+    def _remove(self, names: Sequence[str], reason: str, code: str, advice: str) -> None:
+        for name in names:
+            del self.used[name]
+            self.left_out[name] = reason
+        if names:
+            subject = "it is" if len(names) == 1 else "each is"
+            self.notices.append(Notice(code, f"Left out {listed(names, 30)}: {subject} {reason}.", advice))
+
+
+def _split(table: pd.DataFrame, target: Target, columns: _Columns, config: AutoMLConfig) -> Split:
+    if config.time_column:
+        return timed_split(pd.factorize(table[config.time_column], sort=True)[0], config.time_column, config)
+    if config.group_column:
+        groups = pd.factorize(table[config.group_column])[0]
+        return grouped_split(target, groups, f"rows with the same '{config.group_column}'", config)
+    patterns = _row_patterns([column.codes for column in columns.used.values()], len(table))
+    if config.group_repeats:
+        return grouped_split(target, patterns, "repeated rows", config)
+    repeats = len(table) - 1 - _row_patterns([patterns, pd.factorize(target.values)[0]], len(table)).max()
+    if repeats >= MANY_REPEATS * len(table):
+        message = (
+            f"{repeats:,} of {len(table):,} rows repeat an earlier row. If they are copies, a model is "
+            "scored on rows that it has seen, and the score is too good."
+        )
+        advice = (
+            "Turn on 'Keep repeated rows together' (`group_repeats`) to keep them on one side of each split."
+        )
+        columns.notices.append(Notice("repeated_rows", message, advice, "warning"))
+    return shuffled_split(target, config)
+
+
+def _row_patterns(columns: Iterable[Rows], rows: int) -> Rows:
+    """A number for each row, shared by exactly the rows that agree in every column."""
+    patterns = np.zeros(rows, dtype=np.intp)
+    for codes in columns:
+        patterns, distinct = pd.factorize(patterns * (codes.max() + 2) + codes + 1)
+        if len(distinct) == rows:
+            break
+    return patterns

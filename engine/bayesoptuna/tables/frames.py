@@ -1,0 +1,75 @@
+"""Any DataFrame, brought to the few column types that the checks know."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable
+
+import pandas as pd
+from pandas.api import types
+
+from bayesoptuna.errors import InputError, unknown_name
+from bayesoptuna.tables.source import MAX_COLUMNS, ColumnType
+from bayesoptuna.text import listed
+
+NUMBER_LIKE = ("integer", "floating", "mixed-integer-float", "decimal")
+DATE_LIKE = ("datetime", "datetime64", "date")
+
+
+def tidy(table: pd.DataFrame) -> pd.DataFrame:
+    """The same rows under string names, numbered from 0, and with no column of mixed Python objects."""
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(
+            f"The table must be a pandas DataFrame, not a {type(table).__name__}; use read_table."
+        )
+    if table.shape[1] > MAX_COLUMNS:
+        raise InputError(f"The table has {table.shape[1]:,} columns; the limit is {MAX_COLUMNS:,}.")
+    if isinstance(table.columns, pd.MultiIndex):
+        raise InputError("The table's column names have several levels; give each column one name.")
+    names = [str(name) for name in table.columns]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"Each column needs a name of its own, but {listed(repeated)} is repeated.")
+    tidied = table.reset_index(drop=True)
+    tidied.attrs = {}
+    if names != list(table.columns):
+        tidied.columns = names
+    for name, dtype in zip(names, tidied.dtypes, strict=True):
+        if types.is_object_dtype(dtype):
+            tidied[name] = _typed(tidied[name])
+        elif isinstance(dtype, pd.SparseDtype):
+            tidied[name] = tidied[name].sparse.to_dense()
+        elif isinstance(dtype, pd.CategoricalDtype) and dtype.categories.dtype.kind not in "biuf":
+            tidied[name] = tidied[name].astype("str")
+    return tidied
+
+
+def _typed(column: pd.Series) -> pd.Series:
+    content = types.infer_dtype(column, skipna=True)
+    if content in NUMBER_LIKE:
+        return pd.to_numeric(column)
+    if content == "boolean":
+        return column.astype("boolean")
+    return pd.to_datetime(column, utc=True) if content in DATE_LIKE else column.astype("str")
+
+
+def column_type(column: pd.Series) -> ColumnType:
+    if column.dtype.kind == "M":
+        return "date"
+    return "number" if column.dtype.kind in "biuf" else "category"
+
+
+def find_column(table: pd.DataFrame, name: str, field: str) -> str:
+    """Spaces round a name do not matter, since `read_table` takes them off the file's names."""
+    if name in table.columns:
+        return name
+    names: Iterable[str] = table.columns
+    for candidate in names:
+        if candidate.strip() == name.strip():
+            return candidate
+    raise unknown_name("column", name, names, field)
+
+
+def frame_checksum(table: pd.DataFrame) -> str:
+    """A digest of the names and values, whichever file they came from."""
+    digest = hashlib.sha256(repr(list(table.columns)).encode())
+    digest.update(pd.util.hash_pandas_object(table, index=False).to_numpy().tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,58 @@
+"""One evaluated point."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import PlainSerializer, TypeAdapter
+
+from bayesoptuna.space import Params, storable
+
+TrialState = Literal["complete", "pruned", "failed"]
+# Only an "error" follows from the parameters alone; the others depend on the machine and its load.
+Failure = Literal["error", "timeout", "crash"]
+StoredParams = Annotated[Params, PlainSerializer(storable, when_used="json")]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`score` is the mean of `fold_scores`: partial if the trial was pruned, None if it failed.
+
+    `work` is counted, not timed, so it is the same on every machine. `wall_seconds` and `cpu_seconds`
+    add up the trial's tasks, and `elapsed` is the search's clock when the trial was recorded.
+    """
+
+    number: int
+    state: TrialState
+    params: StoredParams
+    score: float | None = None
+    fold_scores: list[float] = field(default_factory=list)
+    error: str | None = None
+    failure: Failure | None = field(default=None, repr=False)
+    proposed: StoredParams = field(default_factory=dict, repr=False)
+    converged: bool = field(default=True, repr=False)
+    work: float = field(default=0.0, repr=False)
+    cpu_seconds: float = field(default=0.0, repr=False, compare=False)
+    wall_seconds: float = field(default=0.0, repr=False, compare=False)
+    propose_seconds: float = field(default=0.0, repr=False, compare=False)
+    elapsed: float = field(default=0.0, repr=False, compare=False)
+
+    @property
+    def spread(self) -> float | None:
+        """The standard deviation of the fold scores."""
+        return statistics.pstdev(self.fold_scores) if len(self.fold_scores) > 1 else None
+
+
+_TRIALS = TypeAdapter(list[Trial])
+
+
+def save_trials(trials: Sequence[Trial], path: Path) -> None:
+    path.write_bytes(_TRIALS.dump_json(list(trials)))
+
+
+def load_trials(path: str | PathLike[str]) -> list[Trial]:
+    """The trials that `save_results` put in `repro_inputs/trials.json`."""
+    return _TRIALS.validate_json(Path(path).read_bytes())

@@ -1,0 +1,104 @@
+"""A search on a table from start to finish: the trials, the references and the final model."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from operator import methodcaller
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+
+from bayesoptuna.analysis.diagnostics import diagnose
+from bayesoptuna.errors import SearchFailedError
+from bayesoptuna.evaluation.attempt import Attempt
+from bayesoptuna.evaluation.jobs import Call, Lane, run_all
+from bayesoptuna.evaluation.pool import shared_pool
+from bayesoptuna.events import Event, HeldOut, References, StateChange
+from bayesoptuna.journal import Journal
+from bayesoptuna.notice import Notice
+from bayesoptuna.problem import Problem
+from bayesoptuna.search import Search
+from bayesoptuna.trial import Trial
+
+KeepModel = Callable[[Pipeline], None]
+
+
+class Tuning:
+    """`watched` scores the references early, for someone who follows the run, instead of at its end."""
+
+    def __init__(self, problem: Problem, journal: Journal, watched: bool = False) -> None:
+        self._problem = problem
+        self._journal = journal
+        self._watched = watched
+        self._references: list[Attempt] = []
+
+    def run(self, keep_model: KeepModel | None = None, replay: Sequence[Trial] = ()) -> Pipeline | None:
+        """The best model, fitted on the training rows; None if the run was stopped before it had one."""
+        journal = self._journal
+        journal.record(StateChange("running"))
+        try:
+            objective = self._problem.objective()
+            with closing(shared_pool().open_lane(objective, self._problem.config.n_jobs)) as lane:
+                if self._watched:
+                    journal.listeners.append(lambda event: self._follow(event, lane))
+                ending = Search(journal, lane, objective.task_count, replay).run()
+                if journal.history.best is None:
+                    journal.record(StateChange(ending))
+                    return None
+                journal.record(StateChange("finishing"))
+                self._start_references(lane)
+                self._record_references()
+            model = self._fit_best(journal.history.best)
+            if keep_model:
+                keep_model(model)
+        except Exception as error:
+            journal.record(StateChange("failed", str(error)))
+            raise
+        for notice in diagnose(journal.history):
+            journal.record(notice)
+        journal.record(StateChange(ending))
+        return model
+
+    def _follow(self, event: Event, lane: Lane) -> None:
+        if isinstance(event, Trial) and event.state == "complete":
+            self._start_references(lane)
+            if all(attempt.done.is_set() for attempt in self._references):
+                self._record_references()
+
+    def _start_references(self, lane: Lane) -> None:
+        if self._references or self._journal.history.references:
+            return
+        config = self._problem.config
+        # They take their turn behind the trials that are already waiting.
+        turn = len(self._journal.history.trials) + 2
+        for model in (self._problem.baseline(), self._problem.recipe.model({})):
+            tasks = [methodcaller("measure_model", model, task) for task in range(config.cv)]
+            self._references.append(Attempt(lane, turn, tasks, config.trial_timeout))
+
+    def _record_references(self) -> None:
+        if self._journal.history.references:
+            return
+        baseline, untuned = (attempt.wait().trial({}) for attempt in self._references)
+        self._journal.record(References(baseline.fold_scores, untuned.fold_scores))
+        if untuned.error:
+            message = f"The untuned model could not be scored, so there is no gain to show. {untuned.error}"
+            self._journal.record(Notice("untuned_failed", message))
+
+    def _fit_best(self, best: Trial) -> Pipeline:
+        problem, references = self._problem, self._journal.history.references
+        has_test = len(problem.dataset.split.test) > 0
+        others: list[Any] = [problem.baseline()] if has_test else []
+        if has_test and references and references.untuned:
+            others.append(problem.recipe.model({}))
+        calls: list[Call] = [methodcaller("fit_and_score", problem.recipe.model(best.params))]
+        calls += [methodcaller("score", model) for model in others]
+        with closing(shared_pool().open_lane(problem.final_fit(), problem.config.n_jobs)) as lane:
+            fitted, *scored = run_all(lane, calls)
+        if fitted.failure:
+            raise SearchFailedError(
+                f"The best trial could not be fitted on all training rows. {fitted.error}"
+            )
+        model, test_score = fitted.value
+        if has_test:
+            untuned = scored[1].value if len(scored) > 1 else None
+            self._journal.record(HeldOut(test_score, scored[0].value, untuned))
+        return model

@@ -1,0 +1,73 @@
+"""Every run's events, in one log that is only appended to and is read from a cursor."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from bayesoptuna.events import Event, HeldOut, Plan, References, StateChange
+from bayesoptuna.notice import Notice
+from bayesoptuna.trial import Trial
+from bayesoptuna.workspace.database import Database
+
+KINDS: dict[type, str] = {
+    Plan: "plan",
+    Trial: "trial",
+    Notice: "notice",
+    References: "references",
+    HeldOut: "held_out",
+    StateChange: "state",
+}
+_ADAPTERS: dict[str, TypeAdapter[Any]] = {kind: TypeAdapter(cls) for cls, kind in KINDS.items()}
+
+
+@dataclass(frozen=True)
+class StoredEvent:
+    """`id` is the cursor, `at` the time of the commit, and `data` the event as JSON."""
+
+    id: int
+    run_id: str
+    kind: str
+    at: float
+    data: str
+
+    def event(self) -> Event:
+        event: Event = _ADAPTERS[self.kind].validate_json(self.data)
+        return event
+
+    def json(self) -> str:
+        return (
+            f'{{"id":{self.id},"run":"{self.run_id}","kind":"{self.kind}","at":{self.at},"data":{self.data}}}'
+        )
+
+
+class EventLog:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def append(self, run_id: str, event: Event) -> int:
+        kind = KINDS[type(event)]
+        data = _ADAPTERS[kind].dump_json(event).decode()
+        sql = "INSERT INTO events (run_id, kind, at, data) VALUES (?, ?, ?, ?) RETURNING id"
+        return int(self._database.query(sql, run_id, kind, time.time(), data)[0][0])
+
+    def cursor(self) -> int:
+        return int(self._database.query("SELECT coalesce(max(id), 0) FROM events")[0][0])
+
+    def after(self, cursor: int, limit: int) -> list[StoredEvent]:
+        return self._select("id > ? ORDER BY id LIMIT ?", cursor, limit)
+
+    def of_run(self, run_id: str, after: int = 0) -> list[StoredEvent]:
+        return self._select("run_id = ? AND id > ? ORDER BY id", run_id, after)
+
+    def outline(self, run_id: str) -> list[StoredEvent]:
+        """A run's events without its trials, but for the best one."""
+        best = self._select("id = (SELECT best_event FROM runs WHERE id = ?)", run_id)
+        return self._select("run_id = ? AND kind != 'trial' ORDER BY id", run_id) + best
+
+    def _select(self, condition: str, *values: Any) -> list[StoredEvent]:
+        rows = self._database.query(
+            f"SELECT id, run_id, kind, at, data FROM events WHERE {condition}", *values
+        )
+        return [StoredEvent(*row) for row in rows]

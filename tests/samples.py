@@ -1,0 +1,53 @@
+"""Small generated tables, and the answers that plain scikit-learn gives on them."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.model_selection import cross_val_score
+
+ROOT = Path(__file__).resolve().parent.parent
+PUBLIC_DATA = ROOT.parent / "shared" / "data"
+needs_public_data = pytest.mark.skipif(not PUBLIC_DATA.is_dir(), reason="the public tables are not here")
+
+
+def mixed_table(target="classes", rows=150, seed=0):
+    """Numbers and categories with gaps, and a noisy target `y`: "binary", "classes" or "amount"."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "size": rng.normal(50, 10, rows),
+            "weight": rng.lognormal(0, 1, rows),
+            "count": rng.integers(0, 6, rows),
+            "colour": rng.choice(["red", "green", "blue"], rows),
+        }
+    )
+    signal = (table["size"] - 50) / 10 + np.log(table["weight"]) + (table["colour"] == "red")
+    signal += rng.normal(0, 0.6, rows)
+    table.loc[rng.random(rows) < 0.1, "size"] = np.nan
+    table.loc[rng.random(rows) < 0.1, "colour"] = np.nan
+    if target == "amount":
+        return table.assign(y=100 + 20 * signal)
+    labels = ["no", "yes"] if target == "binary" else ["low", "middle", "high"]
+    return table.assign(y=pd.qcut(signal, len(labels), labels=labels).astype("str"))
+
+
+def plain_fold_scores(result, params):
+    """`cross_val_score` of the exported pipeline, set to `params`, on the result's folds."""
+    pipeline = clone(result.best_estimator)
+    prefix = "model__estimator__" if "model__ensemble" in pipeline.get_params() else "model__"
+    pipeline.set_params(**{prefix + name: value for name, value in params.items()})
+    train = result.table.iloc[result.train_rows]
+    target = result.config.target
+    features = train.drop(columns=target)
+    return cross_val_score(pipeline, features, train[target], cv=result.folds, scoring=result.scorer)
+
+
+def notices(result):
+    return {notice.code: notice for notice in getattr(result, "warnings", None) or result.notices}
+
+
+def read_sheet(path, sheet, **options):
+    return pd.read_excel(path, sheet, engine="openpyxl", **options)

@@ -1,0 +1,70 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from bayesoptuna import AutoMLConfig, read_table, run_automl_search
+from bayesoptuna.workspace.store import Workspace
+from samples import mixed_table, read_sheet
+
+COMMAND = Path(sys.executable).with_name("bayesoptuna")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    mixed_table().to_csv(tmp_path / "table.csv", index=False)
+    return tmp_path
+
+
+def command(line, folder):
+    return subprocess.run([COMMAND, *line.split()], cwd=folder, capture_output=True, text=True)
+
+
+def test_json_is_all_that_is_printed_and_agrees_with_the_api(folder):
+    done = command("run table.csv --target y --model SVC --metric roc_auc --trials 4 --seed 2 --json", folder)
+    config = AutoMLConfig(target="y", model_name="SVC", metric="roc_auc", n_trials=4, seed=2)
+    result = run_automl_search(read_table(folder / "table.csv"), config)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert json.loads(done.stdout) == {
+        "best_score": result.best_score,
+        "best_params": result.best_params,
+        "test_score": result.test_score,
+        "metric_used": "roc_auc_ovr",
+        "warnings": [str(notice) for notice in result.warnings],
+    }
+    assert len(list(folder.glob("results/table_*/model.joblib"))) == 1
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("run absent.csv --target y", "absent.csv"),
+        ("run table.csv --target color", "did you mean 'colour'"),
+        ("run table.csv --target y --metric r2", "is for regression"),
+        ("run table.csv --target y --out table.csv/inside", "not a writable folder"),
+    ],
+)
+def test_a_mistake_gets_one_sentence_and_exit_code_2(folder, line, words):
+    done = command(line, folder)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert words in done.stderr and done.stderr.count("\n") == 1
+
+
+def test_ctrl_c_saves_the_finished_trials(folder):
+    line = "run table.csv --target y --model SVC --trials 100000 --out out --workspace ws"
+    workspace = Workspace(folder / "ws")
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    process = subprocess.Popen([COMMAND, *line.split()], cwd=folder, start_new_session=True, **pipes)
+    while process.poll() is None and not any(run.trial_count >= 3 for run in workspace.runs()):
+        time.sleep(0.05)
+    os.killpg(process.pid, signal.SIGINT)
+    output = process.communicate(timeout=60)[0]
+    (run,) = workspace.runs()
+    assert (process.returncode, run.state) == (130, "stopped")
+    assert "Traceback" not in output and "Best accuracy" in output
+    assert len(read_sheet(next((folder / "out").glob("*.xlsx")), "Trials")) == run.trial_count
