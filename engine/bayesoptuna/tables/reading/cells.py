@@ -19,7 +19,7 @@ _WORDS = ("NA", "N/A", "N.A.", "NaN", "-NaN", "NaT", "<NA>", "Null", "None", "Ni
 _SIGNS = ("-", "--", "---", "–", "—", ".", "..", "/", "无", "缺失")
 USUALLY_MISSING = frozenset([*_SIGNS, *_WORDS, *map(str.lower, _WORDS), *map(str.upper, _WORDS)])
 
-SPACES = " \t\r\n\v\f\0\x1a\u00a0\u2009\u200b\u202f\u3000\ufeff"
+SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\x1a\u200b\ufeff"
 NOTHING = pa.scalar(None, pa.string())
 
 

@@ -46,8 +46,9 @@ def type_column(cells: Cells, declared: ColumnType | None, options: ReadOptions)
 def _without_parsing(cells: Cells, declared: ColumnType | None, options: ReadOptions) -> Typed | None:
     """Most columns need no cleaning: the format stores their type, or Arrow reads them as they stand."""
     if is_text(cells):
-        typed = numbers.plain_numbers(cells, options.decimal)
-        return typed if typed and (declared or not numbers.codes_among(cells, typed.values)) else None
+        if typed := numbers.plain_numbers(cells, options.decimal):
+            return typed if declared or not numbers.codes_among(cells, typed.values) else None
+        return None if declared else dates.plain_dates(cells)
     is_usable = cells.type == pa.float64() or (cells.type == dates.TIMESTAMP and not declared)
     return Typed(numbers.to_numpy(cells)) if is_usable else None
 
@@ -128,8 +129,8 @@ def looks_like_boolean(cell: str) -> bool:
 
 def _text(cells: Cells, **remarks: list[str]) -> Typed:
     if anywhere(pc.invert(pc.string_is_ascii(cells))):
-        # macOS stores é as two characters, which would make a second category.
-        cells = pc.utf8_normalize(cells, "NFC")
+        # An é stored as two characters would make a second category; so would a no-break space.
+        cells = pc.replace_substring(pc.utf8_normalize(cells, "NFC"), "\u00a0", " ")
     return Typed(pd.array(cells, dtype="str"), remarks)
 
 

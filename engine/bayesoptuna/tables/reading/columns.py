@@ -32,14 +32,13 @@ def type_columns(columns: dict[str, Cells], options: ReadOptions, report: Report
     is_long = len(columns[names[0]]) >= ROWS_WORTH_THREADS
     with ThreadPoolExecutor(min(pa.cpu_count(), MOST_THREADS)) as pool:
         attempts = list(pool.map(attempt, names) if is_long else map(attempt, names))
-    settled = options.replace(
-        **_conventions([found for found in attempts if isinstance(found, Typed)], options)
-    )
+    certain = [found for found in attempts if isinstance(found, Typed)]
+    settled = options.replace(**_conventions(certain, options, report))
     typed = {
         name: found if isinstance(found, Typed) else _settle(name, columns.pop(name), found, settled, report)
         for name, found in zip(names, attempts, strict=True)
     }
-    report.understood |= _conventions(list(typed.values()), options)
+    report.understood |= _conventions(list(typed.values()), options, report)
     if not options.keep_sentinels:
         handle_sentinels(typed)
     for name, column in typed.items():
@@ -48,11 +47,12 @@ def type_columns(columns: dict[str, Cells], options: ReadOptions, report: Report
     return {name: column.values for name, column in typed.items()}
 
 
-def _conventions(columns: list[Typed], options: ReadOptions) -> dict[str, object]:
-    """The options that the user left open and on which the columns agree."""
+def _conventions(columns: list[Typed], options: ReadOptions, report: Report) -> dict[str, object]:
+    """The options that the user left open and on which the file's columns agree."""
     agreed = {}
     for option in ("decimal", "day_first"):
-        shown = {column.shows[option] for column in columns if option in column.shows}
+        evidence = [report.understood, *(column.shows for column in columns)]
+        shown = {source[option] for source in evidence if option in source}
         if getattr(options, option) is None and len(shown) == 1:
             agreed[option] = shown.pop()
     return agreed

@@ -49,10 +49,16 @@ def read_hours(cells: Cells) -> Typed:
     return Typed(_seconds(pc.extract_regex(cells, _TIME_OF_DAY)) / 3600, {"times_as_hours": []})
 
 
+def plain_dates(cells: Cells) -> Typed | None:
+    """The fast way, for ISO 8601 without a time zone."""
+    moments = cast_or_none(cells, TIMESTAMP)
+    return None if moments is None else Typed(to_numpy(moments))
+
+
 def read_dates(cells: Cells, day_first: bool | None) -> Typed:
     """A cell that is no date becomes NaT. `day_first` decides where both orders fit."""
-    if (iso := cast_or_none(cells, TIMESTAMP)) is not None:
-        return Typed(to_numpy(iso))
+    if plain := plain_dates(cells):
+        return plain
     distinct = pc.unique(cells)
     parts = pc.extract_regex(pa.chunked_array([distinct]), _DATE)
     dates = _days(pc.struct_field(parts, "day"), day_first)

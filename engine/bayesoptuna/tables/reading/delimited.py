@@ -21,7 +21,7 @@ from bayesoptuna.tables.reading.tidy import MOST_FOOTER_ROWS, is_short_footer
 from bayesoptuna.tables.source import ReadOptions
 from bayesoptuna.text import counted
 
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 1 << 20
 
 _MARKUP_OR_JSON = re.compile(rb'(?i)\s*(<(!doctype|html|\?xml|table)\b|(\[\s*)?\{\s*"[^"\n]*"\s*:)')
 
@@ -124,7 +124,7 @@ def _ragged_error(data: bytes, start: int, width: int, dialect: Dialect) -> Inpu
     for row, end in dialect.rows(data, start):
         if len(row) != width and _is_filled(row):
             return InputError(
-                f"Line {_line_at(data, start):,} has {counted(len(row), 'cell')} where the table has {width:,};"
+                f"Line {_line_at(data, start):,} has {counted(len(row), 'cell')} and the table {width:,};"
                 " mend the line and its quotes, or set separator or header_row.",
                 "separator",
             )

@@ -58,11 +58,16 @@ def find_dialect(data: bytes, file: Path, separator: str | None) -> Dialect:
     sample = _sample(data, declared.end() if declared else 0)
     # Spaces are common within cells, so they may separate only where the file's name allows it.
     usual = ",;\t| " if {".txt", ".dat"} & {suffix.lower() for suffix in file.suffixes} else ",;\t|"
-    found = clevercsv.Sniffer().sniff(sample, list(separator or usual))
-    if found is None and separator is None:
+    candidates = [separator] if separator else [mark for mark in usual if mark in sample] or [","]
+    may_have_single_quotes = sample.startswith("'")
+    # The sniffer gives no answer when it cannot decide whether apostrophes or tildes are quotes.
+    found = clevercsv.Sniffer().sniff(
+        re.sub("~" if may_have_single_quotes else "[~']", "_", sample), candidates
+    )
+    if found is None and len(candidates) > 1:
         raise InputError("It is not clear what separates the columns; set separator.", "separator")
-    separator = separator or (found and found.delimiter) or ","
-    quote = "'" if found and found.quotechar == "'" and sample.startswith("'") else '"'
+    separator = separator or (found.delimiter if found else candidates[0]) or ","
+    quote = "'" if found and found.quotechar == "'" else '"'
     escape = "\\" if found and found.escapechar == "\\" and f"\\{quote}" in sample else None
     is_padded = (
         separator == " " or re.search(f"{re.escape(separator)} +{quote}[^{quote}]", sample) is not None

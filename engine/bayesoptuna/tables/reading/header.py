@@ -148,7 +148,9 @@ class _Top:
         """Words where every other row has values. One word beside filled text may be a slip in the data."""
         if at not in self.filled[:-1]:
             return False
+        if set(self.rows[at]) <= {"", "-"}:
+            return True
         words, values = self._count(at)
-        others = [cell for cell in self.rows[at] if cell not in self.gaps]
-        is_set_apart = len(others) == words and len(self.rows[at]) > 1 and self._is_data(at + 1)
-        return not values and (words > 1 or (words == 1 and is_set_apart))
+        is_alone = sum(cell not in self.gaps for cell in self.rows[at]) == 1 < len(self.rows[at])
+        following = self.filled[self.filled.index(at) + 1]
+        return not values and (words > 1 or (words == 1 and is_alone)) and self._is_data(following)

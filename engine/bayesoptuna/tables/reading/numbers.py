@@ -40,7 +40,7 @@ _UNIT = (
 )
 _NUMBER_WITH_UNIT = re.compile(
     rf"[-+−(]*(?P<before>{_CURRENCY})? ?(?:{_WITH_DECIMAL['.']}|{_WITH_DECIMAL[',']}|{_INFINITY})"
-    rf" ?(?P<after>{_UNIT})?\)?"
+    rf" ?(?P<after>{_UNIT})?[-)]?"
 )
 
 
@@ -93,13 +93,15 @@ def written_numbers(cells: Cells, decimal: str | None) -> Typed:
 
 
 def _in_ascii(cells: Cells) -> Cells:
-    """Full-width digits, typographic minus signs and accountants' brackets."""
+    """Full-width digits, typographic minus signs and accountants' (12) and 12-."""
     if not everywhere(pc.string_is_ascii(cells)):
         # Normalising alone would turn 10² into 102.
         cells = pc.utf8_normalize(pc.replace_substring_regex(cells, "[⁰¹²³⁴⁵⁶⁷⁸⁹]", "^"), "NFKC")
         cells = pc.replace_substring(cells, "−", "-")
     if anywhere(pc.starts_with(cells, "(")):
         cells = pc.replace_substring_regex(cells, r"^\((.*)\)$", r"-\1")
+    if anywhere(pc.ends_with(cells, "-")):
+        cells = pc.replace_substring_regex(cells, "^(.+)-$", r"-\1")
     return cells
 
 
@@ -152,6 +154,7 @@ def narrowed(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def to_numpy(cells: Cells) -> NDArray[Any]:
-    """Gaps become NaN or NaT. Arrow lends some arrays read-only, and users edit their tables."""
-    values: NDArray[Any] = cells.to_numpy()
-    return values if values.flags.writeable else values.copy()
+    """Gaps become NaN or NaT. A copy, since Arrow's memory is read-only and users edit their tables."""
+    return np.concatenate(
+        [chunk.to_numpy(zero_copy_only=False) for chunk in cells.chunks or [cells.combine_chunks()]]
+    )

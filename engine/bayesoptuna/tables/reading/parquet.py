@@ -55,7 +55,7 @@ def _column(stored: pa.ChunkedArray) -> pa.ChunkedArray | None:
     if pa.types.is_floating(kind):
         return stored.cast(pa.float64())
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-        return stored.cast(TIMESTAMP, safe=False)
+        return _timestamps(stored)
     if pa.types.is_duration(kind):
         spans = stored.cast(pa.duration("us"), safe=False).to_pylist()
         return pa.chunked_array([pa.array([spelt(span) or None for span in spans], pa.string())])
@@ -66,3 +66,14 @@ def _column(stored: pa.ChunkedArray) -> pa.ChunkedArray | None:
         return stored.cast(pa.string()) if exact is None else exact
     except pa.ArrowException:
         return None
+
+
+def _timestamps(stored: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Databases write 'never' as a year far past 9999. As text, such cells are reported like any stray."""
+    try:
+        pc.min_max(
+            stored.cast(TIMESTAMP, safe=False) if pa.types.is_timestamp(stored.type) else stored
+        ).as_py()
+    except OverflowError:
+        return stored.cast(pa.string())
+    return stored.cast(TIMESTAMP, safe=False)

@@ -24,7 +24,7 @@ def read_workbook(data: bytes, options: ReadOptions, report: Report) -> Grid:
     rows = _rows(data, options, report)
     layout = find_layout([list(map(spelt, row)) for row in rows[: rows_needed(options)]], options, report)
     columns = zip(*rows[layout.first_data_row :], strict=True)
-    return Grid(layout.header, [_column(cells, options.decimal or ".") for cells in columns])
+    return Grid(layout.header, [_column(cells, options.decimal or ".", report) for cells in columns])
 
 
 def _rows(data: bytes, options: ReadOptions, report: Report) -> list[list[Any]]:
@@ -43,6 +43,8 @@ def _rows(data: bytes, options: ReadOptions, report: Report) -> list[list[Any]]:
     except BaseException as error:  # A panic in the library is not an Exception.
         if isinstance(error, PasswordError) or _ENCRYPTED in data:
             raise InputError("The workbook is protected by a password; save a copy without one.") from None
+        if "limit exceeded" in str(error):
+            raise InputError("The sheet spans too many cells; delete any far outside the table.") from None
         raise InputError("The file is damaged, or is not an xlsx, xls or ods workbook.") from None
 
 
@@ -81,13 +83,15 @@ def _first_table(book: CalamineWorkbook, names: list[str]) -> CalamineSheet:
     return max(passed, key=lambda sheet: sheet.height)
 
 
-def _column(cells: Sequence[Any], decimal: str) -> pa.ChunkedArray:
+def _column(cells: Sequence[Any], decimal: str, report: Report) -> pa.ChunkedArray:
     """Numbers stay numbers. Any other column is spelt out, and read like a column of a text file."""
     if all(
         cell is None or type(cell) is float or (type(cell) is int and abs(cell) < LARGEST_EXACT)
         for cell in cells
     ):
         return pa.chunked_array([pa.array(cells, pa.float64())])
+    if any(type(cell) is float and not cell.is_integer() for cell in cells):
+        report.understood["decimal"] = decimal
     text = [
         spelt(cell).replace(".", decimal) if type(cell) is float else spelt(cell) or None for cell in cells
     ]
