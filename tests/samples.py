@@ -1,5 +1,7 @@
 """Small generated tables, and the answers that plain scikit-learn gives on them."""
 
+import os
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +49,12 @@ def plain_fold_scores(result, params):
 
 def notices(result):
     return {notice.code: notice for notice in getattr(result, "warnings", None) or result.notices}
+
+
+def as_in_a_terminal():
+    """For `preexec_fn`: a process group of its own, which hears Ctrl-C even if the tests' shell does not."""
+    os.setpgrp()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def read_sheet(path, sheet, **options):

@@ -10,7 +10,7 @@ import pytest
 
 from bayesoptuna import AutoMLConfig, read_table, run_automl_search
 from bayesoptuna.workspace.store import Workspace
-from samples import mixed_table, read_sheet
+from samples import as_in_a_terminal, mixed_table, read_sheet
 
 COMMAND = Path(sys.executable).with_name("bayesoptuna")
 
@@ -59,7 +59,7 @@ def test_ctrl_c_saves_the_finished_trials(folder):
     line = "run table.csv --target y --model SVC --trials 100000 --out out --workspace ws"
     workspace = Workspace(folder / "ws")
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    process = subprocess.Popen([COMMAND, *line.split()], cwd=folder, start_new_session=True, **pipes)
+    process = subprocess.Popen([COMMAND, *line.split()], cwd=folder, preexec_fn=as_in_a_terminal, **pipes)
     while process.poll() is None and not any(run.trial_count >= 3 for run in workspace.runs()):
         time.sleep(0.05)
     os.killpg(process.pid, signal.SIGINT)

@@ -72,4 +72,6 @@ class AutoMLConfig(SearchSettings):
 
 def share_of_budget(trials: int, n_trials: int | None, seconds: float, time_budget: float | None) -> float:
     """How far along a search is, by whichever budget will end it first."""
-    return min(1.0, max(trials / n_trials if n_trials else 0.0, seconds / time_budget if time_budget else 0.0))
+    return min(
+        1.0, max(trials / n_trials if n_trials else 0.0, seconds / time_budget if time_budget else 0.0)
+    )

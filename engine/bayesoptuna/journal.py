@@ -1,7 +1,9 @@
 """A run's events, and what they add up to."""
 
+import signal
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 from bayesoptuna.events import Event, HeldOut, Plan, References, StateChange
 from bayesoptuna.notice import Notice
@@ -56,7 +58,7 @@ class Journal:
         self._lock = threading.Lock()
 
     def record(self, event: Event) -> None:
-        with self._lock:
+        with _ctrl_c_deferred(), self._lock:
             if isinstance(event, Notice) and event in self.history.notices:
                 return
             self.history.apply(event)
@@ -69,3 +71,21 @@ class Journal:
 
     def stop_requested(self) -> bool:
         return False
+
+
+@contextmanager
+def _ctrl_c_deferred() -> Iterator[None]:
+    """Ctrl-C in the middle of recording would leave memory and the store disagreeing."""
+    if threading.current_thread() is not threading.main_thread() or not callable(
+        signal.getsignal(signal.SIGINT)
+    ):
+        yield
+        return
+    pressed = []
+    handler = signal.signal(signal.SIGINT, lambda number, _frame: pressed.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if pressed:
+        signal.raise_signal(signal.SIGINT)

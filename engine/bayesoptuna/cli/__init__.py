@@ -79,6 +79,13 @@ def run(
     column_types: Annotated[
         list[str] | None, _option("NAME=number, NAME=category or NAME=date. Repeatable.", "--column-type")
     ] = None,
+    keep_all_rows: Annotated[
+        bool | None, _option("Read rows of units, totals and notes as data.", "--keep-all-rows")
+    ] = None,
+    keep_sentinels: Annotated[
+        bool | None, _option("Take numbers such as -999 at face value.", "--keep-sentinels")
+    ] = None,
+    max_bytes: Annotated[int | None, _option("The largest file to accept. 1 GB by default.")] = None,
     n_jobs: Jobs = None,
     config_file: ConfigFile = None,
     workspace: Workspace = None,

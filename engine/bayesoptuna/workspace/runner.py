@@ -64,7 +64,7 @@ def main(path: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform != "win32":
         # The workers fill every core, and pages must not wait behind them.
-        os.nice(10)
+        os.nice(5)
     workspace, leave = Workspace(path), threading.Event()
 
     def wait_for_parent() -> None:

@@ -32,7 +32,10 @@ def _supervise(workspace: Path, leave: threading.Event) -> None:
     while not leave.is_set():
         # In a process group of its own, so that Ctrl-C reaches it only through this process.
         runner = subprocess.Popen(
-            command, stdin=subprocess.PIPE, env=os.environ | ONE_THREAD, process_group=0 if os.name == "posix" else None
+            command,
+            stdin=subprocess.PIPE,
+            env=os.environ | ONE_THREAD,
+            process_group=0 if os.name == "posix" else None,
         )
         while not leave.wait(RESTART_SECONDS) and runner.poll() is None:
             pass

@@ -1,0 +1,1 @@
+web: bayesoptuna-dashboard --port ${PORT:-8050}

@@ -1,0 +1,87 @@
+// The live parts of the Run page.
+import { loadPlotly, onThemeChange } from "./charts.js";
+import { eachFrame, throttled } from "./pace.js";
+import { BY_TIME, BY_TRIAL, drawBest, drawScores } from "./run-charts.js";
+import { RunState, mean } from "./run-state.js";
+import { followRun } from "./stream.js";
+
+export function mountRun(root, signal) {
+  const run = new RunState();
+  const redraw = liveCharts(root, run, signal);
+  const addRows = liveTable(run, signal);
+  // The server words the tiles and notices; this tells it when they have changed.
+  let cursor = 0;
+  const pulse = throttled(() => dash_clientside.set_props("run-pulse", { data: cursor }), 700, signal);
+
+  followRun(root.dataset.run, (events) => {
+    const best = run.best;
+    events.forEach((event) => run.apply(event));
+    cursor = events.at(-1).id;
+    showProgress(root, run);
+    redraw();
+    addRows();
+    if (run.best !== best || events.some((event) => event.kind !== "trial")) pulse();
+  }, signal);
+}
+
+function liveCharts(root, run, signal) {
+  const [scores, best] = [root.querySelector("#score-chart"), root.querySelector("#best-chart")];
+  let by = BY_TRIAL;
+  const redrawBest = throttled(() => drawBest(best, run, by, root.dataset), 150, signal);
+  const redraw = eachFrame(() => {
+    if (!window.Plotly || !run.plan) return;
+    const isFirst = !scores.layout;
+    drawScores(scores, run, by, root.dataset);
+    // The number of trials drawn, for whoever watches the page from outside.
+    scores.dataset.trials = run.trials.length;
+    if (isFirst) scores.on("plotly_relayout", redraw);
+    redrawBest();
+  }, signal);
+
+  loadPlotly().then(redraw);
+  onThemeChange(redraw, signal);
+  root.querySelector("#run-axis").addEventListener("change", ({ target }) => {
+    by = target.value === "By time" ? BY_TIME : BY_TRIAL;
+    redraw();
+  });
+  signal.addEventListener("abort", () => [scores, best].forEach((chart) => window.Plotly?.purge(chart)));
+  return redraw;
+}
+
+function liveTable(run, signal) {
+  let shown = 0;
+  return throttled(async () => {
+    const grid = await dash_ag_grid.getApiAsync("trials");
+    if (signal.aborted || shown === run.trials.length) return;
+    grid.applyTransaction({ add: run.trials.slice(shown).map(tableRow) });
+    shown = run.trials.length;
+  }, 500, signal);
+}
+
+function tableRow(trial) {
+  const folds = trial.fold_scores;
+  const spread = folds.length > 1 ? Math.sqrt(mean(folds.map((score) => (score - trial.score) ** 2))) : null;
+  const params = Object.entries(trial.params).map(([name, value]) => [
+    `param:${name}`,
+    typeof value === "object" ? JSON.stringify(value) : value,
+  ]);
+  const { number, state, score, error } = trial;
+  return { id: String(number), number, state, score, spread, error, seconds: trial.wall_seconds, ...Object.fromEntries(params) };
+}
+
+function showProgress(root, run) {
+  const { n_trials: planned, time_budget: budget } = run.plan.config;
+  const [count, elapsed] = [run.trials.length, run.trials.at(-1)?.elapsed ?? 0];
+  const done = run.state === "complete" ? 1 : Math.min(1, Math.max(planned ? count / planned : 0, budget ? elapsed / budget : 0));
+  const parts = [`${count.toLocaleString()}${planned ? ` of ${planned.toLocaleString()}` : ""} trials`];
+  if (run.hasEnded) parts.push(`took ${duration(elapsed)}`);
+  else if (run.state === "finishing") parts.push("fitting the best model");
+  else if (done > 0) parts.push(`about ${duration((elapsed * (1 - done)) / done)} left`);
+  root.querySelector("#run-progress").value = done;
+  root.querySelector("#run-count").textContent = parts.join(" · ");
+}
+
+function duration(seconds) {
+  if (seconds < 90) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
+  return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+}

@@ -1,0 +1,40 @@
+// A tab's side of the event stream.
+const tabs = new BroadcastChannel("bayesoptuna");
+export const worker = new (window.SharedWorker ?? Worker)(new URL("stream-worker.js", import.meta.url));
+
+tabs.addEventListener("message", ({ data }) => {
+  const banner = document.getElementById("offline");
+  if (banner && "connected" in data) banner.hidden = data.connected;
+});
+
+export function listen({ onEvents, onConnect }, signal) {
+  tabs.addEventListener("message", ({ data }) => (data.events ? onEvents(data.events) : data.connected && onConnect()), { signal });
+}
+
+// Gives `onEvents` each of a run's events exactly once and in order: first the stored ones, then the live ones.
+export function followRun(runId, onEvents, signal) {
+  let cursor = 0;
+  let queue = Promise.resolve();
+
+  function deliver(events) {
+    const fresh = events.filter((event) => event.run === runId && event.id > cursor);
+    if (!fresh.length || signal.aborted) return;
+    cursor = fresh.at(-1).id;
+    onEvents(fresh);
+  }
+
+  async function catchUp() {
+    while (!signal.aborted) {
+      const events = await fetchJson(`/api/runs/${runId}/events?after=${cursor}`);
+      if (events) return deliver(events);
+      await new Promise((resume) => setTimeout(resume, 1000));
+    }
+  }
+
+  const inTurn = (step) => (queue = queue.then(step));
+  listen({ onEvents: (events) => inTurn(() => deliver(events)), onConnect: () => inTurn(catchUp) }, signal);
+  inTurn(catchUp);
+}
+
+// Null if the server cannot be reached.
+export const fetchJson = (address) => fetch(address).then((response) => response.json()).catch(() => null);

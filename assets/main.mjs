@@ -1,0 +1,24 @@
+// Brings each page's live parts to life when Dash shows the page, and ends them when it leaves.
+import { loadPlotly } from "./js/charts.js";
+import { mountRun } from "./js/run.js";
+import { mountSearches } from "./js/searches.js";
+import { mountUpload } from "./js/upload.js";
+
+const MOUNT = { run: mountRun, searches: mountSearches, upload: mountUpload };
+let mounted = null;
+
+function follow() {
+  if (mounted?.root.isConnected) return;
+  mounted?.lifetime.abort();
+  mounted = null;
+  const root = document.querySelector("[data-live]");
+  if (!root) return;
+  mounted = { root, lifetime: new AbortController() };
+  document.title = `${root.querySelector("h1").textContent} · BayesOptuna`;
+  MOUNT[root.dataset.live](root, mounted.lifetime.signal);
+  // Loaded while the visitor reads, so that the first chart need not wait for it.
+  setTimeout(loadPlotly, 300);
+}
+
+new MutationObserver(follow).observe(document.body, { childList: true, subtree: true });
+follow();

@@ -1,0 +1,221 @@
+"""The New search page's elements. An empty field means "choose for me", and shows that choice as its placeholder."""
+
+import datetime
+from typing import Any
+
+import dash_mantine_components as dmc
+from dash import dcc, html
+
+from bayesoptuna.config import DEFAULT_TRIALS, AutoMLConfig
+from bayesoptuna.models.catalogue import MODELS
+from bayesoptuna.models.metrics import METRICS
+from bayesoptuna.optimizers.engines import ENGINES
+from bayesoptuna.tables.source import MAX_BYTES
+from bayesoptuna.workspace.store import Workspace
+from bayesoptuna_dashboard.pages.new_search import form
+from bayesoptuna_dashboard.pages.new_search.form import Values, field_id
+from bayesoptuna_dashboard.samples import SAMPLES
+from bayesoptuna_dashboard.widgets import View, card, folded, grid
+
+FILE_TYPES = ".csv,.tsv,.txt,.gz,.xlsx,.xlsm,.xls,.ods,.parquet"
+COLUMN_GRID = [
+    {"field": "name", "headerName": "Column", "flex": 2, "minWidth": 130, "tooltipField": "name"},
+    {
+        "field": "type",
+        "cellRenderer": "Choice",
+        "cellRendererParams": {"options": ["number", "category", "date"]},
+        "minWidth": 120,
+    },
+    {"field": "gaps", "type": "rightAligned", "maxWidth": 90},
+    {"field": "examples", "flex": 2, "minWidth": 140, "sortable": False},
+    {
+        "field": "use",
+        "cellRenderer": "Choice",
+        "cellRendererParams": {"options": ["Auto", *form.USES.values()]},
+        "minWidth": 125,
+    },
+    {"field": "status", "flex": 2, "minWidth": 150, "tooltipField": "status", "cellClass": "dim"},
+]
+
+
+class _Fields:
+    """Builds inputs that start with `values`."""
+
+    def __init__(self, values: Values) -> None:
+        self._values = values
+
+    def select(self, name: str, label: str, choices: list[str] | None = None, **props: Any) -> View:
+        value = self._values.get(name)
+        data = choices or ([value] if value else [])
+        clear = {"aria-label": f"Clear {label}"}
+        props = {"clearable": True, "clearButtonProps": clear, "allowDeselect": False, **props}
+        return dmc.Select(id=field_id(name), label=label, data=data, value=value, **props)
+
+    def number(self, name: str, label: str, **props: Any) -> View:
+        known = AutoMLConfig.model_fields.get(name)
+        props = {
+            "placeholder": f"{known.default:g}" if known and known.default is not None else None,
+            **props,
+        }
+        return dmc.NumberInput(
+            id=field_id(name),
+            label=label,
+            value=self._values.get(name),
+            debounce=True,
+            hideControls=True,
+            **props,
+        )
+
+    def text(self, name: str, label: str, **props: Any) -> View:
+        return dmc.TextInput(
+            id=field_id(name), label=label, value=self._values.get(name) or "", debounce=True, **props
+        )
+
+    def tags(self, name: str, label: str, **props: Any) -> View:
+        return dmc.TagsInput(id=field_id(name), label=label, value=self._values.get(name, []), **props)
+
+    def switch(self, name: str, label: str, default: bool | None = False) -> View:
+        return dmc.Checkbox(id=field_id(name), label=label, checked=self._values.get(name, default))
+
+
+def layout(workspace: Workspace, copied_run: str | None) -> View:
+    values = form.values_of(workspace, workspace.run(copied_run)) if copied_run else {}
+    fields = _Fields(values)
+    stores = [
+        dcc.Store(id=field_id(name), data=values.get(name))
+        for name in ("table", "column_types", "column_uses")
+    ]
+    stores += [dcc.Store(id=name) for name in ("chosen-table", "column-facts", "column-status", "found-task")]
+    content = [
+        html.H1("New search"),
+        html.Div([_table_card(workspace, fields), _search_card(fields)], className="form"),
+        dcc.Location(id="to-run", refresh="callback-nav"),
+        *stores,
+    ]
+    return html.Div(content, className="stack", **{"data-live": "upload", "data-max-bytes": MAX_BYTES})  # type: ignore[arg-type]
+
+
+def _table_card(workspace: Workspace, fields: _Fields) -> View:
+    drop_zone = html.Button(
+        [
+            html.Strong("Drop a file here, or click to choose one"),
+            html.Span(
+                f"CSV, TSV, text, Excel, ODS or Parquet, up to {MAX_BYTES / 1e9:g} GB", className="dim"
+            ),
+            html.Span(id="upload-status", role="status"),
+        ],
+        id="drop-zone",
+        **{"data-accept": FILE_TYPES},  # type: ignore[arg-type]
+    )
+    earlier = [
+        {
+            "value": table.id,
+            "label": f"{table.name} ({datetime.datetime.fromtimestamp(table.created):%d %b %H:%M})",
+        }
+        for table in workspace.tables.recent()
+        if table.name not in SAMPLES
+    ]
+    samples = [{"value": name, "label": sample.title} for name, sample in SAMPLES.items()]
+    groups = [{"group": "Samples", "items": samples}, {"group": "Earlier tables", "items": earlier}]
+    pick = dmc.Select(
+        id="pick-table", label="Or pick a sample or an earlier table", data=groups, allowDeselect=False
+    )
+    tabs = dmc.Tabs(
+        [
+            dmc.TabsList(
+                [dmc.TabsTab("Columns", value="columns"), dmc.TabsTab("First rows", value="rows")], mb="xs"
+            ),
+            dmc.TabsPanel(
+                grid("columns", COLUMN_GRID, "450px", getRowId="params.data.name"), value="columns"
+            ),
+            dmc.TabsPanel(grid("first-rows", [], "450px"), value="rows"),
+        ],
+        value="columns",
+        keepMounted=False,
+    )
+    return card(
+        "1. Table",
+        html.Div([drop_zone, pick], className="source"),
+        html.Div(id="read-problem"),
+        html.Div([html.P(id="table-summary"), tabs], id="preview", hidden=True),
+        _reading_settings(fields),
+    )
+
+
+def _reading_settings(fields: _Fields) -> View:
+    inputs = [
+        fields.select("sheet", "Sheet"),
+        fields.number("header_row", "Header row (0 for none)"),
+        fields.text("encoding", "Encoding"),
+        fields.text("separator", "Separator"),
+        fields.select("decimal", "Decimal mark", [".", ","]),
+        fields.select("day_first", "Dates", list(form.DAY_FIRST)),
+        fields.tags("missing", "Marks for a missing value", placeholder="Such as -200", splitChars=[]),
+    ]
+    switches = [
+        fields.switch("keep_all_rows", "Read rows of units, totals and notes as data"),
+        fields.switch("keep_sentinels", "Take numbers such as -999 at face value"),
+    ]
+    return folded(
+        "How the file is read",
+        html.Div(inputs, className="fields three"),
+        *switches,
+        id="reading",
+        hidden=True,
+    )
+
+
+def _search_card(fields: _Fields) -> View:
+    main = [
+        fields.select("task_type", "Task", ["classification", "regression"]),
+        fields.select("metric", "Metric", list(METRICS)),
+        html.Div(fields.select("model_name", "Model", list(MODELS)), className="wide"),
+        html.Div(
+            fields.select(
+                "engine", "Engine", list(ENGINES), placeholder=AutoMLConfig.model_fields["engine"].default
+            ),
+            className="wide",
+        ),
+        fields.number("n_trials", "Trials", placeholder=str(DEFAULT_TRIALS)),
+        fields.number("time_budget", "Time budget (s)", placeholder="none"),
+        html.Div(
+            fields.select("positive_class", "Positive class"), id="two-classes", className="wide", hidden=True
+        ),
+    ]
+    rare = [
+        fields.select("group_column", "Group column", searchable=True, placeholder="none"),
+        fields.select("time_column", "Time column", searchable=True, placeholder="none"),
+        fields.number("cv", "Folds"),
+        fields.number("test_size", "Share held out"),
+        fields.number("seed", "Seed"),
+        fields.number("trial_timeout", "Trial time-out (s)"),
+        fields.number("parallel_trials", "Trials at once"),
+        fields.text("name", "Name"),
+    ]
+    switches = [
+        fields.switch("standardize", "Standardize numbers", default=True),
+        fields.switch("one_hot", "One-hot encode categories", default=True),
+        fields.switch("group_repeats", "Keep repeated rows together"),
+        fields.switch("early_stop", "Stop hopeless trials early", default=None),
+    ]
+    start = [
+        html.Span(id="start-status", className="dim", role="status"),
+        dmc.Button("Start", id="start", size="md"),
+    ]
+    return card(
+        "2. Search",
+        fields.select(
+            "target",
+            "Target",
+            searchable=True,
+            clearable=False,
+            placeholder="The column to predict",
+            className="unset",
+        ),
+        html.Div(main, className="fields"),
+        folded("More settings", html.Div(rare, className="fields"), *switches, id="more"),
+        html.Div(id="form-notices"),
+        html.Div(
+            [html.Div(id="start-problem"), html.Div(start, className="start-row")], className="start-bar"
+        ),
+    )

@@ -1,0 +1,55 @@
+"""The plain HTTP routes beside Dash's own: the stream, uploads and downloads."""
+
+from importlib.resources import files
+from typing import Any
+
+from flask import Blueprint, Response, abort, request, send_file
+
+from bayesoptuna.errors import InputError
+from bayesoptuna.workspace.store import Workspace
+from bayesoptuna_dashboard.downloads import built_file
+from bayesoptuna_dashboard.pages.searches import run_row
+from bayesoptuna_dashboard.stream import Broadcaster, as_json
+
+YEAR_SECONDS = 365 * 24 * 3600
+
+
+def api(workspace: Workspace) -> Blueprint:
+    routes = Blueprint("api", __name__, url_prefix="/api")
+    broadcaster = Broadcaster(workspace.events)
+
+    @routes.get("/stream")
+    def stream() -> Response:
+        if broadcaster.is_full:
+            abort(503, "Too many browsers are watching.")
+        has_left = request.environ.get("waitress.client_disconnected", lambda: False)
+        messages = broadcaster.messages(request.headers.get("Last-Event-ID", type=int), has_left)
+        headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+        return Response(messages, mimetype="text/event-stream", headers=headers)
+
+    @routes.get("/runs")
+    def runs() -> list[dict[str, Any]]:
+        return [run_row(run) for run in workspace.runs(request.args.get("after", 0, type=int))]
+
+    @routes.get("/runs/<run_id>/events")
+    def events(run_id: str) -> Response:
+        found = workspace.events.of_run(run_id, request.args.get("after", 0, type=int))
+        return Response(as_json(found), mimetype="application/json", headers={"Cache-Control": "no-store"})
+
+    @routes.get("/runs/<run_id>/files/<kind>")
+    def download(run_id: str, kind: str) -> Response:
+        return send_file(built_file(workspace, run_id, kind) or abort(404), as_attachment=True)
+
+    @routes.put("/tables")
+    def upload() -> dict[str, str]:
+        return {"id": workspace.tables.add_file(request.args.get("name", ""), request.stream).id}
+
+    @routes.get("/plotly.js")
+    def plotly_script() -> Response:
+        return send_file(str(files("plotly") / "package_data" / "plotly.min.js"), max_age=YEAR_SECONDS)
+
+    routes.register_error_handler(InputError, lambda error: ({"error": str(error)}, 404))
+    routes.register_error_handler(
+        OSError, lambda error: ({"error": f"The server says: {error.strerror}."}, 507)
+    )
+    return routes

@@ -1,0 +1,91 @@
+"""Pieces that several pages show. Text goes in as children, so it is never read as markup."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import dash_ag_grid as dag
+import dash_mantine_components as dmc
+from dash import dcc, html
+
+from bayesoptuna.notice import Notice
+from bayesoptuna.optimizers.engines import ENGINES
+
+View = Any
+
+
+def card(title: str, *children: View, aside: View = None, **props: Any) -> View:
+    heading = html.Div([html.H2(title), aside], className="card-heading")
+    return html.Section([heading, *children], className="card", **props)
+
+
+def link_button(label: str, href: str, primary: bool = False) -> View:
+    return dcc.Link(label, href=href, className="link-button primary" if primary else "link-button")
+
+
+def empty_state(title: str, text: str, *actions: View) -> View:
+    buttons = dmc.Group(list(actions), justify="center")
+    return html.Div([html.H2(title), html.P(text), buttons], className="empty")
+
+
+def error_message(text: str) -> View:
+    return html.Div(text, className="notice error", role="alert")
+
+
+def notice_list(notices: Iterable[Notice]) -> View:
+    warnings_first = sorted(notices, key=lambda notice: notice.level != "warning")
+    items = [
+        html.Li(
+            [notice.message, " ", _advice(notice.advice)],
+            className=f"notice {notice.level}",
+        )
+        for notice in warnings_first
+    ]
+    return html.Ul(items, className="notices") if items else None
+
+
+def _advice(text: str) -> View:
+    """Backticks mark the name of a setting."""
+    parts = [html.Code(part) if place % 2 else part for place, part in enumerate(text.split("`"))]
+    return html.Span(parts, className="dim")
+
+
+def state_badge(state: str) -> View:
+    return html.Span(state, className=f"state {state}")
+
+
+def engine_label(engine: str) -> View:
+    return html.Span([html.Span(className="dot", style={"background": ENGINES[engine].colour}), engine])
+
+
+def plain_table(header: Sequence[str], rows: Iterable[Sequence[View]]) -> View:
+    head = html.Thead(html.Tr([html.Th(title) for title in header]))
+    body = html.Tbody([html.Tr([html.Td(cell) for cell in row]) for row in rows])
+    return html.Div(html.Table([head, body], className="plain"), className="scrolls", tabIndex=0)
+
+
+def folded(title: str, *children: View, **props: Any) -> View:
+    return html.Details([html.Summary(title), html.Div(list(children), className="folded")], **props)
+
+
+def grid(
+    grid_id: str,
+    columns: list[dict[str, Any]],
+    height: str,
+    options: dict[str, Any] | None = None,
+    **props: Any,
+) -> View:
+    shared = {"suppressFieldDotNotation": True, "enableCellTextSelection": True, "animateRows": False}
+    return dag.AgGrid(
+        id=grid_id,
+        columnDefs=columns,
+        defaultColDef={"flex": 1, "minWidth": 90, "cellDataType": False},
+        dashGridOptions={**shared, "rowHeight": 34, "headerHeight": 36, **(options or {})},
+        className="grid",
+        style={"height": height},
+        **props,
+    )
+
+
+def number_column(field: str, title: str, **props: Any) -> dict[str, Any]:
+    formatter = {"function": "formatNumber(params.value)"}
+    return {"field": field, "headerName": title, "type": "rightAligned", "valueFormatter": formatter, **props}
