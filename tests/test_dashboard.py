@@ -44,6 +44,7 @@ def stop(page):
 
 def assert_shows_each_trial_once(page, count):
     wait_for_trials(page, count)
+    page.wait_for_function(f"{CHARTED}.length >= {count}")
     assert sorted(page.evaluate(CHARTED)) == list(range(count))
     page.wait_for_function(f"dash_ag_grid.getApi('trials').getDisplayedRowCount() >= {count}")
     assert sorted(page.evaluate(LISTED)) == list(range(count))

@@ -1,6 +1,8 @@
 // What all charts share: Plotly itself, the look, and how much of the data to show.
 const MAX_MARKERS = 600;
 const CONFIG = { displayModeBar: false, showSendToCloud: false, responsive: true };
+const GLYPHS = { circle: "●", "circle-open": "○", "star": "★", x: "✕", "triangle-down": "▼", "triangle-up": "▲" };
+const MARGIN = { l: 72, r: 12, t: 8, b: 42 };
 let loading = null;
 
 export function loadPlotly() {
@@ -28,16 +30,48 @@ export function draw(element, traces, { xTitle, yTitle, x = {}, y = {}, ...extra
   Plotly.react(element, traces, {
     xaxis: { ...axis(xTitle), showgrid: false, ...x },
     yaxis: { ...axis(yTitle), tickformat: ".4~g", hoverformat: ".4g", ...y },
-    margin: { l: 72, r: 12, t: 24, b: 42 },
+    margin: { ...MARGIN },
     font: { family: themeColour("font"), size: 12, color: text },
     paper_bgcolor: "transparent",
     plot_bgcolor: "transparent",
-    showlegend: true,
-    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
+    showlegend: false,
     // A zoom survives redraws until the axis changes its meaning.
     uirevision: xTitle,
     ...extra,
   }, CONFIG);
+  element.querySelector(".sketch")?.remove();
+  showLegend(element.previousElementSibling, traces.filter((trace) => trace.name));
+}
+
+// Lays round markers over the chart until its next draw, in a hundredth of a draw's time.
+// Returns false, and does nothing, if one of them lies outside the axes.
+export function sketch(element, points) {
+  const share = (value, { range: [from, to] }) => (value - from) / (to - from);
+  const places = points.map(({ x, y }) => [share(x, element.layout.xaxis), share(y, element.layout.yaxis)]);
+  if (!places.flat().every((place) => place >= 0 && place <= 1)) return false;
+  const layer = element.querySelector(".sketch") ?? element.appendChild(document.createElement("div"));
+  layer.className = "sketch";
+  layer.style.inset = [MARGIN.t, MARGIN.r, MARGIN.b, MARGIN.l].map((size) => `${size}px`).join(" ");
+  points.forEach(({ marker: { color, size, symbol } }, index) => {
+    const [left, bottom] = places[index].map((place) => `${100 * place}%`);
+    const style = { left, bottom, color, width: `${size}px`, background: symbol === "circle-open" ? "none" : color };
+    Object.assign(layer.appendChild(document.createElement("i")).style, style);
+  });
+  return true;
+}
+
+// Plotly's own legend measures its text on every redraw, which doubles the time.
+function showLegend(legend, traces) {
+  const entries = traces.map(({ name, marker, line }) => [name, line ? "━" : GLYPHS[marker.symbol ?? "circle"], (line ?? marker).color]);
+  if (legend.dataset.shown === String(entries)) return;
+  legend.dataset.shown = entries;
+  legend.replaceChildren(...entries.map(([name, glyph, colour]) => {
+    const [entry, sample] = [document.createElement("span"), document.createElement("b")];
+    sample.append(glyph);
+    sample.style.color = colour;
+    entry.append(sample, name);
+    return entry;
+  }));
 }
 
 // Where a score axis ends, so that a few terrible trials do not flatten the rest.

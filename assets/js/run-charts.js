@@ -1,46 +1,56 @@
 // The two charts of a run.
-import { draw, themeColour, thinned, worstWorthShowing, zoomedRange } from "./charts.js";
+import { draw, sketch, themeColour, thinned, worstWorthShowing, zoomedRange } from "./charts.js";
 
 export const BY_TRIAL = { title: "Trial", of: (trial) => trial.number };
 export const BY_TIME = { title: "Seconds", of: (trial) => trial.elapsed };
 
 function axes(run, by, yTitle) {
-  const fewTrials = by === BY_TRIAL && run.trials.length < 8;
-  return { xTitle: by.title, yTitle, x: fewTrials ? { dtick: 1 } : {} };
+  const last = run.trials.length ? by.of(run.trials.at(-1)) : 0;
+  // While the search runs, there is room for the next trials, so that the axis need not move for each.
+  const planned = by === BY_TRIAL ? run.plan.config.n_trials : run.plan.config.time_budget;
+  const ahead = run.hasEnded ? last : Math.min(planned ?? Infinity, 2 ** Math.ceil(Math.log2(1.25 * last + 4)));
+  const x = { autorangeoptions: { include: [0, ahead] }, dtick: by === BY_TRIAL && ahead < 8 ? 1 : undefined };
+  return { xTitle: by.title, yTitle, x };
 }
 
+const KINDS = ["Complete", "Pruned", "Off the scale", "Failed"];
+
+// Where and how each trial is marked. Those without a place on the scale go along its edge, `worst`.
+function placer(run, by, colour, worst) {
+  const [size, dim] = [run.trials.length > 200 ? 5 : 7, themeColour("dim")];
+  const markers = {
+    Complete: { size, color: colour },
+    Pruned: { size, color: dim, symbol: "circle-open" },
+    "Off the scale": { size, color: dim, symbol: run.sign > 0 ? "triangle-down" : "triangle-up" },
+    Failed: { size, color: themeColour("bad"), symbol: "x" },
+  };
+  return (trial) => {
+    const onScale = trial.score !== null && run.sign * trial.score >= run.sign * worst;
+    const kind = onScale ? (trial.state === "pruned" ? "Pruned" : "Complete") : trial.score === null ? "Failed" : "Off the scale";
+    const text = `Trial ${trial.number}: ${dashAgGridFunctions.formatNumber(trial.score ?? "failed")}`;
+    return { kind, text, x: by.of(trial), y: onScale ? trial.score : worst, marker: markers[kind] };
+  };
+}
+
+// Returns a function that sketches later trials on the chart as drawn, and says whether it could.
 export function drawScores(element, run, by, { colour, axis }) {
   const [from, to] = zoomedRange(element);
   const visible = thinned(run.trials.filter((trial) => by.of(trial) >= from && by.of(trial) <= to));
   const scores = visible.map((trial) => trial.score).filter((score) => score !== null);
-  const worst = worstWorthShowing(scores, run.sign);
-  const onScale = (trial) => trial.score !== null && run.sign * trial.score >= run.sign * worst;
-
-  const markers = (name, trials, marker, extra = {}) => ({
-    name,
-    x: trials.map(by.of),
-    y: trials.map((trial) => trial.score),
-    text: trials.map((trial) => `Trial ${trial.number}: ${dashAgGridFunctions.formatNumber(trial.score ?? "failed")}`),
-    hoverinfo: "text",
-    mode: "markers",
-    marker: { size: run.trials.length > 200 ? 5 : 7, ...marker },
-    ...extra,
-  });
-  const alongEdge = (name, trials, marker) => markers(name, trials, marker, { y: trials.map(() => worst), cliponaxis: false });
-  const inState = (state) => visible.filter((trial) => trial.state === state && onScale(trial));
-  const dim = themeColour("dim");
-  const traces = [
-    markers("Complete", inState("complete"), { color: colour }),
-    markers("Pruned", inState("pruned"), { color: dim, symbol: "circle-open" }),
-    alongEdge("Off the scale", visible.filter((trial) => trial.score !== null && !onScale(trial)), {
-      color: dim,
-      symbol: run.sign > 0 ? "triangle-down" : "triangle-up",
-    }),
-    alongEdge("Failed", visible.filter((trial) => trial.score === null), { color: themeColour("bad"), symbol: "x" }),
-    markers("Best", run.best ? [run.best] : [], { color: themeColour("text"), symbol: "circle-open", size: 14 }),
-  ];
-  if (!scores.length) traces[3].y.fill(0);
+  const place = placer(run, by, colour, scores.length ? worstWorthShowing(scores, run.sign) : 0);
+  const points = visible.map(place);
+  const traces = KINDS.map((kind) => markerTrace(kind, points.filter((point) => point.kind === kind)));
+  if (run.best) {
+    const marker = { color: themeColour("text"), symbol: "star", size: 12 };
+    traces.push(markerTrace("Best", [{ ...place(run.best), marker }]));
+  }
   draw(element, traces.filter((trace) => trace.x.length), { ...axes(run, by, axis), y: { showticklabels: scores.length > 0 } });
+  return (trials) => sketch(element, trials.map(place));
+}
+
+function markerTrace(name, points) {
+  const [x, y, text] = ["x", "y", "text"].map((field) => points.map((point) => point[field]));
+  return { name, x, y, text, mode: "markers", marker: points[0]?.marker, hoverinfo: "text", cliponaxis: false };
 }
 
 export function drawBest(element, run, by, { colour, axis }) {

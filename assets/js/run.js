@@ -24,28 +24,39 @@ export function mountRun(root, signal) {
   }, signal);
 }
 
+// New trials are sketched in the frame that they arrive in. Plotly, which is slower, follows within a second.
 function liveCharts(root, run, signal) {
   const [scores, best] = [root.querySelector("#score-chart"), root.querySelector("#best-chart")];
   let by = BY_TRIAL;
-  const redrawBest = throttled(() => drawBest(best, run, by, root.dataset), 150, signal);
-  const redraw = eachFrame(() => {
+  let sketchTrials = null;
+  let drawnBest = null;
+  // The count of trials on screen is kept on the chart, where it can be watched from outside.
+  const unseenTrials = () => run.trials.slice(Number(scores.dataset.trials));
+
+  const drawAll = eachFrame(() => {
     if (!window.Plotly || !run.plan) return;
-    const isFirst = !scores.layout;
-    drawScores(scores, run, by, root.dataset);
-    // The number of trials drawn, for whoever watches the page from outside.
+    const isFirst = !sketchTrials;
+    sketchTrials = drawScores(scores, run, by, root.dataset);
     scores.dataset.trials = run.trials.length;
-    if (isFirst) scores.on("plotly_relayout", redraw);
-    redrawBest();
+    if (isFirst) scores.on("plotly_relayout", drawAll);
+    drawnBest = run.best;
+    setTimeout(() => signal.aborted || drawBest(best, run, by, root.dataset));
+  }, signal);
+  const drawAllLater = throttled(drawAll, 1000, signal);
+  const sketchNew = eachFrame(() => {
+    if (sketchTrials(unseenTrials())) scores.dataset.trials = run.trials.length;
+    else drawAll();
+    drawAllLater();
   }, signal);
 
-  loadPlotly().then(redraw);
-  onThemeChange(redraw, signal);
+  loadPlotly().then(drawAll);
+  onThemeChange(drawAll, signal);
   root.querySelector("#run-axis").addEventListener("change", ({ target }) => {
     by = target.value === "By time" ? BY_TIME : BY_TRIAL;
-    redraw();
+    drawAll();
   });
   signal.addEventListener("abort", () => [scores, best].forEach((chart) => window.Plotly?.purge(chart)));
-  return redraw;
+  return () => (drawnBest && run.best === drawnBest && !run.hasEnded ? sketchNew : drawAll)();
 }
 
 function liveTable(run, signal) {
@@ -55,7 +66,7 @@ function liveTable(run, signal) {
     if (signal.aborted || shown === run.trials.length) return;
     grid.applyTransaction({ add: run.trials.slice(shown).map(tableRow) });
     shown = run.trials.length;
-  }, 500, signal);
+  }, 1000, signal);
 }
 
 function tableRow(trial) {

@@ -94,7 +94,7 @@ def _frame() -> View:
     plotly = {"data-plotly": f"/api/plotly.js?v={metadata.version('plotly')}"}
     content = [
         dcc.Location(id="url", refresh="callback-nav"),
-        html.Header(html.Div([brand, html.Nav(links), toggle], className="bar")),
+        html.Header(html.Div([brand, html.Nav(links), toggle], className="bar"), className="top"),
         offline,
         html.Main(html.P("Loading…", className="dim"), id="page", **plotly),  # type: ignore[arg-type]
     ]

@@ -18,6 +18,11 @@ def card(title: str, *children: View, aside: View = None, **props: Any) -> View:
     return html.Section([heading, *children], className="card", **props)
 
 
+def chart(chart_id: str) -> View:
+    """A place for assets/js/charts.js to draw in, and its legend."""
+    return html.Div([html.Div(className="legend"), html.Div(id=chart_id, className="chart")], className="stack")
+
+
 def link_button(label: str, href: str, primary: bool = False) -> View:
     return dcc.Link(label, href=href, className="link-button primary" if primary else "link-button")
 

@@ -40,8 +40,8 @@ def layout(workspace: Workspace, run_id: str) -> View:
         part["run-tiles"],
         html.Div(
             [
-                card("Score of each trial", html.Div(id="score-chart", className="chart"), aside=by),
-                card("Best so far", html.Div(id="best-chart", className="chart")),
+                card("Score of each trial", widgets.chart("score-chart"), aside=by),
+                card("Best so far", widgets.chart("best-chart")),
             ],
             className="halves",
         ),

@@ -19,11 +19,11 @@ from bayesoptuna_dashboard.widgets import View, empty_state, error_message, grid
 Row = dict[str, Any]
 
 COLUMNS = [
-    {"field": "name", "cellRenderer": "RunLink", "flex": 3, "minWidth": 220},
-    {"field": "state", "cellRenderer": "StateBadge", "minWidth": 112},
-    {"field": "done", "headerName": "Trials", "cellRenderer": "Progress", "minWidth": 130},
+    {"field": "name", "cellRenderer": "RunLink", "flex": 3, "minWidth": 200, "tooltipField": "name"},
+    {"field": "state", "cellRenderer": "StateBadge", "minWidth": 104},
+    {"field": "done", "headerName": "Trials", "cellRenderer": "Progress", "minWidth": 115},
     number_column("best", "Best"),
-    {"field": "metric", "minWidth": 120},
+    {"field": "metric", "minWidth": 100},
     {
         "field": "improvements",
         "headerName": "Trend",
@@ -31,10 +31,10 @@ COLUMNS = [
         "sortable": False,
         "minWidth": 100,
     },
-    {"field": "table", "flex": 2, "minWidth": 130},
+    {"field": "table", "flex": 2, "minWidth": 115},
     {"field": "model", "flex": 2, "minWidth": 150},
-    {"field": "engine", "cellRenderer": "EngineLabel", "minWidth": 112},
-    {"field": "author", "headerName": "Who", "minWidth": 80},
+    {"field": "engine", "cellRenderer": "EngineLabel", "minWidth": 104},
+    {"field": "author", "headerName": "Who", "minWidth": 70},
     {
         "field": "created",
         "headerName": "Started",

@@ -10,7 +10,7 @@ from importlib import import_module
 from multiprocessing.connection import Connection
 
 import cloudpickle
-from loky.backend import get_context
+from loky.backend.context import LokyContext
 
 from bayesoptuna.evaluation.jobs import Call, JobResult, run_timed
 
@@ -30,7 +30,7 @@ class Worker:
 
     def __init__(self) -> None:
         # loky's processes do not re-run the caller's script, which therefore needs no `__main__` guard.
-        context = get_context("loky")
+        context = LokyContext()
         self._pipe, far_end = context.Pipe()
         self._process = context.Process(target=_serve, args=(far_end,), env=ONE_THREAD, daemon=True)
         self._process.start()
