@@ -1,4 +1,12 @@
 // Sends a dropped or chosen file to the server as a stream, with progress.
+const LARGE_BYTES = 4e6;
+const START_BYTES = 1e5;
+
+async function firstLines(file) {
+  const bytes = new Uint8Array(await file.slice(0, START_BYTES).arrayBuffer());
+  return file.slice(0, bytes.lastIndexOf("\n".charCodeAt(0)) + 1);
+}
+
 export function mountUpload(root, signal) {
   const [zone, status] = [root.querySelector("#drop-zone"), root.querySelector("#upload-status")];
   const picker = Object.assign(document.createElement("input"), { type: "file", accept: zone.dataset.accept, hidden: true });
@@ -10,24 +18,35 @@ export function mountUpload(root, signal) {
     status.className = failed ? "failed" : "";
   }
 
-  function send(file) {
+  // Unlike fetch, XMLHttpRequest reports an upload's progress.
+  const put = (address, content, name) =>
+    new Promise((resolve, reject) => {
+      request?.abort();
+      request = new XMLHttpRequest();
+      request.open("PUT", address);
+      request.responseType = "json";
+      request.upload.onprogress = ({ loaded, total }) => say(`Uploading ${name}: ${Math.floor((100 * loaded) / total)}%`);
+      request.onerror = () => reject(`${name} could not be sent; check that it is a file and that the server is running.`);
+      request.onload = ({ target: { status, response } }) =>
+        status === 200 ? resolve(response.id) : reject(response?.error ?? `The server refused ${name}.`);
+      request.send(content);
+    });
+
+  async function send(file) {
     if (!file) return;
     const limit = Number(root.dataset.maxBytes);
     if (file.size > limit) return say(`${file.name} is ${(file.size / 1e9).toFixed(2)} GB; the limit is ${limit / 1e9} GB.`, true);
-    request?.abort();
-    // Unlike fetch, XMLHttpRequest reports an upload's progress.
-    request = new XMLHttpRequest();
-    request.open("PUT", `/api/tables?name=${encodeURIComponent(file.name)}`);
-    request.responseType = "json";
-    request.upload.onprogress = ({ loaded, total }) => say(`Uploading ${file.name}: ${Math.floor((100 * loaded) / total)}%`);
-    request.onerror = () => say(`${file.name} could not be sent; check that it is a file and that the server is running.`, true);
-    request.onload = () => {
-      if (request.status !== 200) return say(request.response?.error ?? `The server refused ${file.name}.`, true);
-      say("");
+    try {
+      // A large text file's first lines go ahead, so that its preview need not wait for the rest.
+      const start = file.size > LARGE_BYTES && /\.(csv|tsv|txt)$/i.test(file.name) ? await firstLines(file) : null;
+      const id = await put(`/api/tables?name=${encodeURIComponent(file.name)}${start ? "&start" : ""}`, start ?? file, file.name);
       dash_clientside.set_props("pick-table", { value: null });
-      dash_clientside.set_props("chosen-table", { data: request.response.id });
-    };
-    request.send(file);
+      dash_clientside.set_props("chosen-table", { data: id });
+      if (start) dash_clientside.set_props("upload-finished", { data: await put(`/api/tables/${id}`, file, file.name) });
+      say("");
+    } catch (reason) {
+      say(String(reason), true);
+    }
   }
 
   zone.addEventListener("click", () => picker.click());

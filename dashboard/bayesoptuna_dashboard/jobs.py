@@ -21,7 +21,7 @@ def start_job_server() -> None:
     """
     if "forkserver" in multiprocess.get_all_start_methods():
         multiprocess.set_start_method("forkserver", force=True)
-        multiprocess.set_forkserver_preload(["bayesoptuna_dashboard.app"])
+        multiprocess.set_forkserver_preload(["bayesoptuna_dashboard.preload"])
         forkserver.ensure_running()
 
 

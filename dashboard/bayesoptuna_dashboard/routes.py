@@ -42,7 +42,13 @@ def api(workspace: Workspace) -> Blueprint:
 
     @routes.put("/tables")
     def upload() -> dict[str, str]:
-        return {"id": workspace.tables.add_file(request.args.get("name", ""), request.stream).id}
+        name, is_whole = request.args.get("name", ""), "start" not in request.args
+        return {"id": workspace.tables.add_file(name, request.stream, is_whole).id}
+
+    @routes.put("/tables/<table_id>")
+    def finish_upload(table_id: str) -> dict[str, str]:
+        workspace.tables.complete_file(table_id, request.stream)
+        return {"id": table_id}
 
     @routes.get("/plotly.js")
     def plotly_script() -> Response:

@@ -3,6 +3,7 @@
 import logging
 import signal
 import socket
+import threading
 import webbrowser
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 import waitress
 
 from bayesoptuna.errors import InputError
+from bayesoptuna.tables.reading import warm_up
 from bayesoptuna.tables.source import MAX_BYTES
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna.workspace.supervisor import supervised_runner
@@ -31,6 +33,7 @@ def serve(host: str, port: int, workspace_path: Path, open_browser: bool) -> Non
         # Imported here so that the runner and the job server load their libraries meanwhile.
         from bayesoptuna_dashboard.app import create_app
 
+        threading.Thread(target=warm_up, daemon=True).start()
         server = waitress.create_server(
             create_app(workspace).server,
             sockets=[listener],

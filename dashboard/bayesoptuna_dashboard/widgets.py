@@ -20,7 +20,9 @@ def card(title: str, *children: View, aside: View = None, **props: Any) -> View:
 
 def chart(chart_id: str) -> View:
     """A place for assets/js/charts.js to draw in, and its legend."""
-    return html.Div([html.Div(className="legend"), html.Div(id=chart_id, className="chart")], className="stack")
+    return html.Div(
+        [html.Div(className="legend"), html.Div(id=chart_id, className="chart")], className="stack"
+    )
 
 
 def link_button(label: str, href: str, primary: bool = False) -> View:

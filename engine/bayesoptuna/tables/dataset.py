@@ -20,7 +20,7 @@ MANY_REPEATS = 0.05
 TO_KEEP = "To use a column anyway, set it to Use or list it in `keep`."
 FLAWS: dict[Flaw, str] = {
     "empty": "empty",
-    "constant": "the same in every row",
+    "constant": "the same wherever it has a value",
     "row_number": "a row number",
     "identifier": "an ID",
     "free_text": "free text",

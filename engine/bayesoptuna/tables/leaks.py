@@ -54,6 +54,8 @@ class LeakFinder:
         codes, target = codes[present], self._codes[present]
         if _is_recoding(codes, target):
             return True
+        if not self._is_classification and _is_banding(codes, self._values[present]):
+            return True
         return self._is_numeric and column.type == "number" and _is_rescaling(codes, target)
 
     def formula(self, columns: Sequence[Profile]) -> Formula | None:
@@ -121,6 +123,21 @@ def _is_rescaling(codes: Codes, target: Codes) -> bool:
     rising = target if correlation > 0 else -target
     falls = np.count_nonzero(np.diff(rising[np.lexsort((rising, codes))]) < 0)
     return bool(falls <= (1 - AGREEMENT) * np.count_nonzero(np.bincount(codes)))
+
+
+def _is_banding(codes: Codes, values: Floats) -> bool:
+    """Whether the levels cut the target into ranges that touch.
+
+    A real cause strong enough to separate the target's values completely leaves gaps between them.
+    """
+    levels = np.count_nonzero(np.bincount(codes))
+    if not 2 <= levels <= len(codes) / 10:
+        return False
+    order = np.argsort(values)
+    steps, borders = np.diff(values[order]), np.diff(codes[order]) != 0
+    if np.count_nonzero(borders) != levels - 1 or np.count_nonzero(steps) < 3 * levels:
+        return False
+    return bool(np.median(steps[borders]) <= 10 * np.median(steps[steps > 0]))
 
 
 def _exact_weights(matrix: Floats, target: Floats) -> dict[int, float]:

@@ -19,6 +19,7 @@ MAX_INFERRED_CLASSES = 20
 MAX_AMBIGUOUS_VALUES = 100
 ROWS_PER_CLASS = 5
 IMBALANCE = 2.0
+MISSING_WORDS = {"na", "n/a", "nan", "null", "none", "-"}
 AFFIRMATIVE = {"1", "true", "t", "yes", "y", "positive", "pos", "是", "有", "阳性"}
 
 
@@ -125,6 +126,9 @@ def _classes(
         notices.append(Notice("small_classes", message, advice, "warning"))
         known = known[~known.isin(small.index)]
     class_sizes: dict[Label, int] = sizes[sizes >= needed].to_dict()
+    if doubtful := [label for label in class_sizes if _spelling(label) in MISSING_WORDS]:
+        message = f"{listed(doubtful)} counts as a class of '{name}', though it could mean that the value is missing."
+        notices.append(Notice("class_like_a_gap", message, "If it does, list it in `missing`."))
     positive = _positive_class(name, class_sizes, config.positive_class)
     return Target(
         name, "classification", known.index.to_numpy(), known.to_numpy(), class_sizes, positive, notices

@@ -15,7 +15,8 @@ CREATE TABLE tables (
     id TEXT PRIMARY KEY,
     name TEXT NOT NULL,
     size INTEGER NOT NULL,
-    created REAL NOT NULL
+    created REAL NOT NULL,
+    is_whole INTEGER NOT NULL
 );
 CREATE TABLE runs (
     id TEXT PRIMARY KEY,

@@ -16,6 +16,7 @@ from bayesoptuna.evaluation.pool import shared_pool, worker_count
 from bayesoptuna.events import StateChange
 from bayesoptuna.optimizers.engines import ENGINES
 from bayesoptuna.problem import prepare
+from bayesoptuna.tables.reading import warm_up
 from bayesoptuna.tuning import Tuning
 from bayesoptuna.workspace.recording import HEARTBEAT_SECONDS, StoredJournal
 from bayesoptuna.workspace.store import Run, Workspace
@@ -74,6 +75,7 @@ def main(path: str) -> None:
     threading.Thread(target=wait_for_parent, daemon=True).start()
     with FileLock(workspace.path / "runner.lock"):
         shared_pool().grow(worker_count(None))
+        warm_up()
         for engine in ENGINES.values():
             engine.optimizer_class()
         serve(workspace, leave)

@@ -26,10 +26,13 @@ PARSED_COPY_BYTES = 1_000_000
 
 @dataclass(frozen=True)
 class StoredTable:
+    """Until `is_whole`, the file is only the start of an upload, which serves for an early preview."""
+
     id: str
     name: str
     size: int
     created: float
+    is_whole: bool
 
 
 class TableStore:
@@ -37,12 +40,22 @@ class TableStore:
         self._database = database
         self._folder = folder
 
-    def add_file(self, name: str, content: IO[bytes]) -> StoredTable:
+    def add_file(self, name: str, content: IO[bytes], is_whole: bool = True) -> StoredTable:
         with self._new_folder() as folder:
             path = folder / safe_file_name(name)
-            with path.open("wb") as file:
+            with _replacing(path) as file:
                 shutil.copyfileobj(content, file, CHUNK_BYTES)
-            return self._register(path)
+            return self._register(path, is_whole)
+
+    def complete_file(self, table_id: str, content: IO[bytes]) -> None:
+        """Put the whole file in the place of its start."""
+        table = self.get(table_id)
+        if table.is_whole:
+            raise InputError("A table cannot be replaced; upload the file as a new one.")
+        with _replacing(self._path(table)) as file:
+            shutil.copyfileobj(content, file, CHUNK_BYTES)
+        size = self._path(table).stat().st_size
+        self._database.query("UPDATE tables SET is_whole = 1, size = ? WHERE id = ?", size, table.id)
 
     def add_frame(self, table: pd.DataFrame) -> tuple[StoredTable, ReadOptions | None]:
         with self._new_folder() as folder:
@@ -56,13 +69,15 @@ class TableStore:
         return StoredTable(**rows[0])
 
     def recent(self, limit: int = 50) -> list[StoredTable]:
-        rows = self._database.query("SELECT * FROM tables ORDER BY created DESC LIMIT ?", limit)
+        rows = self._database.query(
+            "SELECT * FROM tables WHERE is_whole ORDER BY created DESC LIMIT ?", limit
+        )
         return [StoredTable(**row) for row in rows]
 
     def load(self, table_id: str, options: ReadOptions | None) -> pd.DataFrame:
         stored = self.get(table_id)
-        snapshot = Snapshot(self._folder / stored.id / "file" / stored.name, options)
-        if options is None or stored.size < PARSED_COPY_BYTES:
+        snapshot = Snapshot(self._path(stored), options)
+        if options is None or not stored.is_whole or stored.size < PARSED_COPY_BYTES:
             return snapshot.load()
         recipe = f"{snapshot.path} {options.model_dump_json()} {library_versions()}"
         parsed = self._folder / stored.id / f"{hashlib.sha256(recipe.encode()).hexdigest()[:16]}.arrow"
@@ -72,10 +87,12 @@ class TableStore:
             table = snapshot.load()
         for earlier in parsed.parent.glob("*.arrow"):
             earlier.unlink(missing_ok=True)
-        unfinished = parsed.with_suffix(f".{secrets.token_hex(4)}")
-        table.to_feather(unfinished, compression="uncompressed")
-        unfinished.replace(parsed)
+        with _replacing(parsed) as file:
+            table.to_feather(file, compression="uncompressed")
         return table
+
+    def _path(self, table: StoredTable) -> Path:
+        return self._folder / table.id / "file" / table.name
 
     @contextmanager
     def _new_folder(self) -> Iterator[Path]:
@@ -87,10 +104,22 @@ class TableStore:
             shutil.rmtree(folder.parent)
             raise
 
-    def _register(self, path: Path) -> StoredTable:
-        table = StoredTable(path.parent.parent.name, path.name, path.stat().st_size, time.time())
-        self._database.query("INSERT INTO tables VALUES (?, ?, ?, ?)", *vars(table).values())
+    def _register(self, path: Path, is_whole: bool = True) -> StoredTable:
+        table = StoredTable(path.parent.parent.name, path.name, path.stat().st_size, time.time(), is_whole)
+        self._database.query("INSERT INTO tables VALUES (?, ?, ?, ?, ?)", *vars(table).values())
         return table
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Readers see the old file or the whole new one, never a part."""
+    unfinished = path.with_name(f".{secrets.token_hex(4)}")
+    try:
+        with unfinished.open("wb") as file:
+            yield file
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
 
 
 def safe_file_name(name: str) -> str:

@@ -50,6 +50,10 @@ def register(app: Dash, workspace: Workspace) -> None:
 def _load(workspace: Workspace, values: Values) -> pd.DataFrame:
     if not values["table"]:
         raise InputError("Drop a file or pick a table first.")
+    if not workspace.tables.get(values["table"]).is_whole:
+        raise InputError(
+            "The file has not arrived whole yet; wait for the upload, or drop it again if that failed."
+        )
     return workspace.tables.load(values["table"], form.read_options(values))
 
 
@@ -100,14 +104,21 @@ def _register_preview(app: Dash, workspace: Workspace) -> None:
         "understood": _set(UNDERSTOOD, "placeholder"),
     }
 
-    @app.callback(output=outputs, inputs={"values": _watch(Input, READING)})
-    def show_table(values: Values) -> Values:
+    @app.callback(
+        output=outputs,
+        inputs={"values": _watch(Input, READING), "_finished": Input("upload-finished", "data")},
+    )
+    def show_table(values: Values, _finished: str | None) -> Values:
         shown: Values = _unchanged(outputs)
         if not values["table"]:
             return shown
+        stored = workspace.tables.get(values["table"])
         try:
-            table = _load(workspace, values)
+            table = workspace.tables.load(stored.id, form.read_options(values))
         except InputError as error:
+            if not stored.is_whole:
+                # The rest of the file may settle it.
+                return shown | {"problem": None, "hidden": True}
             mendable = error.field in READING
             return shown | {
                 "problem": error_message(str(error)),
@@ -122,7 +133,7 @@ def _register_preview(app: Dash, workspace: Workspace) -> None:
             "problem": None,
             "hidden": False,
             "settings_hidden": False,
-            "summary": preview.summary(source.path.name, table),
+            "summary": preview.summary(stored, table),
             "facts": preview.column_facts(table),
             "rows": preview.first_rows(table),
             "sheets": list(source.sheets),
@@ -138,17 +149,16 @@ def _unchanged(outputs: Any) -> Any:
 
 
 def _register_column_grid(app: Dash) -> None:
-    app.clientside_callback(
-        """(facts, status, uses) => {
-            const own = (map, name) => new Map(Object.entries(map ?? {})).get(name);
-            return (facts ?? []).map(
-                (column) => ({...column, status: own(status, column.name), use: own(uses, column.name) ?? "Auto"}));
-        }""",
-        Output("columns", "rowData"),
-        Input("column-facts", "data"),
-        Input("column-status", "data"),
-        Input(field_id("column_uses"), "data"),
-    )
+    stores = [("column-facts", "data"), ("column-status", "data"), (field_id("column_uses"), "data")]
+    rows = """(_changed, facts, status, uses) => {
+        const [statusOf, useOf] = [status, uses].map((byName) => new Map(Object.entries(byName ?? {})));
+        return (facts ?? []).map((c) => ({...c, status: statusOf.get(c.name), use: useOf.get(c.name) ?? "Auto"}));
+    }"""
+    # One callback each, or Dash would hold the preview back until the checks had given the status.
+    for changed in stores[:2]:
+        states = [State(*store) for store in stores]
+        output = Output("columns", "rowData", allow_duplicate=True)
+        app.clientside_callback(rows, output, Input(*changed), *states, prevent_initial_call=True)
     app.clientside_callback(
         """({colId, rowId, value}, types, uses) => colId === "type"
             ? [{...types, [rowId]: value}, dash_clientside.no_update]
@@ -215,8 +225,8 @@ def _checked(workspace: Workspace, values: Values) -> Values:
     try:
         table = _load(workspace, values)
     except InputError:
-        # The preview says why.
-        return shown
+        # The preview says why, and so does Start.
+        return shown | {"problem": no_update}
     if not values["target"]:
         source = source_of(table)
         return shown | {"notices": notice_list(source.notices if source else ())}

@@ -85,7 +85,10 @@ def layout(workspace: Workspace, copied_run: str | None) -> View:
         dcc.Store(id=field_id(name), data=values.get(name))
         for name in ("table", "column_types", "column_uses")
     ]
-    stores += [dcc.Store(id=name) for name in ("chosen-table", "column-facts", "column-status", "found-task")]
+    stores += [
+        dcc.Store(id=name)
+        for name in ("chosen-table", "upload-finished", "column-facts", "column-status", "found-task")
+    ]
     content = [
         html.H1("New search"),
         html.Div([_table_card(workspace, fields), _search_card(fields)], className="form"),

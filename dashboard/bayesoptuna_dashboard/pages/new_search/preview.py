@@ -7,14 +7,18 @@ import pandas as pd
 from bayesoptuna.tables.frames import column_type
 from bayesoptuna.tables.source import ReadOptions
 from bayesoptuna.text import counted
+from bayesoptuna.workspace.table_store import StoredTable
 from bayesoptuna_dashboard.pages.new_search.form import DAY_FIRST
 
 SHOWN_ROWS = 30
 SHOWN_COLUMNS = 200
 
 
-def summary(name: str, table: pd.DataFrame) -> str:
-    return f"{name}: {counted(len(table), 'row')}, {counted(table.shape[1], 'column')}"
+def summary(stored: StoredTable, table: pd.DataFrame) -> str:
+    size = f"{counted(len(table), 'row')}, {counted(table.shape[1], 'column')}"
+    return (
+        f"{stored.name}: {size}" if stored.is_whole else f"{stored.name}: the first {size}. Reading the rest…"
+    )
 
 
 def column_facts(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -22,7 +22,7 @@ from bayesoptuna.tables.reading.tidy import named_columns
 from bayesoptuna.tables.reading.workbook import read_workbook
 from bayesoptuna.tables.source import ReadOptions, Source
 
-__all__ = ["read_table"]
+__all__ = ["read_table", "warm_up"]
 
 
 def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
@@ -61,3 +61,9 @@ def _read_grid(file: Path, options: ReadOptions, report: Report) -> tuple[Grid, 
                 data = to_utf8(data, options.encoding, report)
                 grid = read_delimited(data, file, options, report)
     return grid, checksum.result().hexdigest()
+
+
+def warm_up() -> None:
+    """Load the libraries that the first file would wait a third of a second for."""
+    options, report = ReadOptions(), Report()
+    read_delimited(to_utf8(b"a,b\n1,2\n", None, report), Path("table.csv"), options, report)

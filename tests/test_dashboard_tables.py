@@ -1,0 +1,76 @@
+"""Awkward files, in a real browser."""
+
+import subprocess
+import sys
+import zipfile
+
+import numpy as np
+from playwright.sync_api import expect
+
+from bayesoptuna.workspace.store import Workspace
+from browser import choose, download, fill, start, upload, wait_for_state, wait_for_trials
+from samples import mixed_table
+
+
+def test_the_reading_and_each_columns_use_can_be_changed_and_repro_keeps_them(page, dashboard, tmp_path):
+    table = mixed_table("amount").assign(count=lambda t: t["count"].replace(5, 77), 序号=np.arange(150))
+    table = table.rename(columns={"size": "长度", "weight": "<img src=x onerror=alert(1)>", "y": "=价格"})
+    table["colour"] = table["colour"].map({"red": "红色的", "green": "绿色的", "blue": "蓝色的"})
+    text = "实验记录\n\n" + table.to_csv(index=False, sep=";", decimal=",")
+    (tmp_path / "记录.csv").write_bytes(text.encode("gbk"))
+    page.goto(f"{dashboard.address}/new")
+    upload(page, tmp_path / "记录.csv")
+    expect(page.get_by_text("记录.csv: 150 rows, 6 columns")).to_be_visible()
+    choose(page, "Target", "=价格")
+    expect(page.locator("#form-notices")).to_contain_text("Left out '序号': it is a row number")
+
+    page.get_by_text("How the file is read").click()
+    expect(page.get_by_label("Header row (0 for none)")).to_have_attribute("placeholder", "3")
+    page.get_by_role("combobox", name="Marks for a missing value").fill("77")
+    page.keyboard.press("Enter")
+    expect(page.locator("#form-notices")).to_contain_text("Read '77' as missing")
+    page.get_by_label("type of count").select_option("category")
+    page.get_by_label("use of 序号").select_option("Use")
+    page.get_by_label("use of 长度").select_option("Leave out")
+    expect(page.get_by_role("row").filter(has_text="长度")).to_contain_text("left out as asked")
+    choose(page, "Model", "Ridge")
+    fill(page, "Trials", 3)
+    run_id = start(page)
+    wait_for_state(page, "complete")
+    wait_for_trials(page, 3)
+    assert page.locator("main img").count() == 0
+
+    features = Workspace(dashboard.workspace).history(run_id).plan.data.features
+    assert features == ["<img src=x onerror=alert(1)>", "序号", "count", "colour"]
+    zipfile.ZipFile(download(page, "Repro bundle", tmp_path)).extractall(tmp_path / "bundle")
+    script = tmp_path / "bundle" / "repro_bayesoptuna.py"
+    assert "missing=('77',)" in script.read_text(encoding="utf-8")
+    assert subprocess.run([sys.executable, script], capture_output=True).returncode == 0
+
+
+def test_an_ambiguous_file_opens_the_setting_that_settles_it(page, dashboard, tmp_path):
+    days = [f"{1 + row % 12:02}/{1 + row % 11:02}/2024" for row in range(150)]
+    mixed_table().assign(day=days).to_csv(tmp_path / "days.csv", index=False)
+    page.goto(f"{dashboard.address}/new")
+    upload(page, tmp_path / "days.csv")
+    expect(page.locator("#read-problem")).to_contain_text("'day'")
+    choose(page, "Dates", "Day first")
+    expect(page.get_by_text("150 rows, 6 columns")).to_be_visible()
+    expect(page.locator("#read-problem")).to_be_empty()
+
+
+def test_a_large_file_is_previewed_early_and_searched_only_whole(page, dashboard, tmp_path):
+    mixed_table("amount", rows=80_000).to_csv(tmp_path / "large.csv", index=False)
+    held = []
+    page.route("**/api/tables/*", lambda route: held.append(route))
+    page.goto(f"{dashboard.address}/new")
+    upload(page, tmp_path / "large.csv")
+    expect(page.get_by_text("Reading the rest")).to_be_visible()
+    choose(page, "Target", "y")
+    choose(page, "Model", "Ridge")
+    fill(page, "Trials", 2)
+    page.get_by_role("button", name="Start").click()
+    expect(page.locator("#start-problem")).to_contain_text("not arrived whole")
+    held[0].continue_()
+    expect(page.get_by_text("80,000 rows")).to_be_visible()
+    assert Workspace(dashboard.workspace).history(start(page)).plan.data.train_rows == 64_000
