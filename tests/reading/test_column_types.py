@@ -35,6 +35,13 @@ def assert_column(table, values, dtype):
         (["12%", "7.5 %"], [12, 7.5], ["units_removed"]),
         (["$1,234", "-$5", "($7)"], [1234, -5, -7], ["units_removed", "thousands_separators"]),
         (["3,5 €", "4 €"], [3.5, 4], ["units_removed", "decimal_comma"]),
+        (["12%", "0"], [12, 0], ["units_removed", "bare_zeros"]),
+        (["0", "1", "NA", "1", "None"], [0, 1, nan, 1, nan], ["missing_marks"]),
+        (["1", "2", "NA"], [1, 2, nan], ["missing_marks"]),
+        (["170", "182", "None"], [170, 182, nan], ["missing_marks"]),
+        (["1.5", "2", "None"], [1.5, 2, nan], ["missing_marks"]),
+        (["1:30", "2:15"], [1.5, 2.25], ["times_as_hours"]),
+        (["1:00", "1:30"], [1, 1.5], ["times_as_hours"]),
         (["5 kg", "6kg"], [5, 6], ["units_removed"]),
         (["−1", "１２", "3-"], [-1, 12, -3], []),
     ],
@@ -54,6 +61,12 @@ def test_numbers(read, notices, cells, values, codes):
         (["5 kg", "300 g", "2 kg", "20 g"], []),
         (["0x1F", "0x20"], []),
         (["1.2.10", "1.3.11"], []),
+        (["1", "2", "None"], ["none_kept"]),
+        (["16", "32", "none"] * 2, ["none_kept"]),
+        (["1:10", "1:20", "1:50", "1:100"], ["ratios_kept"]),
+        (["1:10", "1:20", "NA"], ["ratios_kept"]),
+        (["70:30", "50:50"], ["ratios_kept"]),
+        (["2:15", "3:20", "3:100"], ["ratios_kept"]),
         (["007", "7", "12"], ["codes_kept"]),
         (["12345678901234567890123", "12345678901234567890124"], ["codes_kept"]),
         (["1", "2", "3", "4", "more"], ["mixed_columns"]),
@@ -138,6 +151,27 @@ def test_dates_with_times(read, notices, cell):
     assert ("time_zones" in notices(table)) == cell.endswith("-05:30")
 
 
+@pytest.mark.parametrize(("percents", "bare"), [(1, 1), (500, 1), (1, 500)])
+def test_percentages_among_bare_numbers(refusal, percents, bare):
+    error = refusal(file_with(["0", *["3%"] * percents, *["0.02"] * bare]))
+    assert f"row 2 has '3%' but row {percents + 2} has '0.02'" in str(error)
+    assert error.field == "column_types"
+
+
+@pytest.mark.parametrize(
+    ("cells", "years", "span"),
+    [
+        (["14/03/41", "13/03/70"], [1941, 1970], "1941 to 1970"),
+        (["14 Mar 98", "29 Feb 00", "1 Mar 24"], [1998, 2000, 2024], "1998 to 2024"),
+        (["14/03/12", "13/03/1915"], [1912, 1915], "1912"),
+    ],
+)
+def test_two_digit_years_stay_together(read, notices, cells, years, span):
+    table = read(file_with(cells))
+    assert table["x"].dt.year.tolist() == years
+    assert f"'{span}'" in notices(table)["short_years"].message
+
+
 def test_ambiguous_dates(read, refusal):
     text = file_with(["01/02/2024", "03/04/2024"])
     assert refusal(text).field == "day_first"
@@ -158,6 +192,8 @@ def test_times_of_day_become_hours(read, notices):
         ("category", ["1.0", "2", "2.5", "NA", ""], ["1", "2", "2.5", "NA", nan], "str"),
         ("category", ["01/02/2024"], ["01/02/2024"], "str"),
         ("number", ["007", "a", "b"], [7, nan, nan], "float64"),
+        ("number", ["3%", "0.02"], [0.03, 0.02], "float64"),
+        ("number", ["1:30", "1:15"], [1.5, 1.25], "float64"),
         ("number", ["true", "false"], [1, 0], "int64"),
         ("date", ["2024-01-31", "soon", "later"], ["2024-01-31", None, None], "M8[us]"),
         ("date", ["20240131", "45322", "2024"], ["2024-01-31", "2024-01-31", "2024-01-01"], "M8[us]"),

@@ -98,6 +98,12 @@ def test_stored_numbers_ignore_the_decimal_mark_of_text(read):
     assert read(content, "book.xlsx", decimal=",").iloc[0].tolist() == [1.234, 0.5, 1.234]
 
 
+def test_error_cells_are_missing_with_a_notice(read, notices):
+    table = read(workbook(Sheet=[["a", "b"], [1.234, "x"], ["#DIV/0!", "#REF!"], [5.678, "y"]]), "book.xlsx")
+    pd.testing.assert_frame_equal(table, pd.DataFrame({"a": [1.234, None, 5.678], "b": ["x", None, "y"]}))
+    assert "'#DIV/0!' and '#REF!'" in notices(table)["marked_missing"].message
+
+
 def test_times_in_a_workbook(read):
     table = read(workbook(Sheet=[["at", "took"], [time(18, 30), timedelta(hours=30)]]), "book.xlsx")
     assert table.iloc[0].tolist() == [18.5, 30]

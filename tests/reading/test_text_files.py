@@ -34,6 +34,12 @@ SAME_TABLE = {
     "title": ("Prices, as of today\n\n" + CLEAN, ["title_rows"]),
     "padded title": ("Prices,,\n,,\n" + CLEAN, ["title_rows"]),
     "export details": ("Operator,Ann\nRun,12\n\n" + CLEAN, ["title_rows"]),
+    "comments": ("# Meter X, serial 12, lab 3\n# exported 2024\n" + CLEAN, ["title_rows"]),
+    "one comment": ("# Meter X, serial 12, lab 3\n" + CLEAN, ["title_rows"]),
+    "comments with numbers": ("# range,1,5\n" * 3 + CLEAN, ["title_rows"]),
+    "title as wide as the table": ("Meter X, serial 12, lab 3\nexported 2024\n" + CLEAN, ["title_rows"]),
+    "joined exports": (CLEAN.replace("Oslo", HEADER + "Oslo"), ["repeated_headers"]),
+    "joined with a bom": (CLEAN.replace("Oslo", '\n\ufeff"city",size,price\nOslo'), ["repeated_headers"]),
     "group names": ("Place,Flat,Flat\n" + CLEAN, ["title_rows"]),
     "units": (HEADER + ",m2,EUR\n" + BODY, ["units_row"]),
     "dashes for units": (HEADER + ",-,-\n" + BODY, ["units_row"]),
@@ -115,6 +121,36 @@ def test_columns_aligned_with_spaces(read):
 )
 def test_quotes(read, text, cell):
     assert read(text).to_dict("list") == {"n": [1, 2], "a": [cell, "w"]}
+
+
+@pytest.mark.parametrize("rows", ['1,"x,2\n3,y,4\n5,"z,6\n', '1,x,"2\r\n5,z,"6\r\n'])
+def test_stray_quotes_that_merge_rows(read, notices, rows):
+    table = read("a,b,c\n" + "7,u,8\n" * 5 + rows + "9,v,0\n")
+    assert notices(table)["swallowed_rows"].level == "warning"
+
+
+def test_text_of_several_lines_is_no_merged_row(read, notices):
+    assert notices(read('n,a\n1,"x, y\nz"\n2,w\n')) == {}
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "rows"),
+    [
+        ("# Instrument X, serial 12\n# exported 2024\na,b\n1,2\n3,4\n", ["a", "b"], 2),
+        ("# Survey, wave 2\n# exported 2024\na,b\nred,round\nblue,flat\nred,flat\n", ["a", "b"], 3),
+        ("# a,b\n1,2\n3,4\n", ["# a", "b"], 2),
+        ("a,b\n1,2\n\na,b\n3,4\n5,6\n", ["a", "b"], 3),
+        ("a,b\nred,round\na,b\nblue,flat\n", ["a", "b"], 2),
+    ],
+)
+def test_header_among_comments_and_its_own_repeats(read, text, names, rows):
+    table = read(text)
+    assert (list(table), len(table)) == (names, rows)
+
+
+@pytest.mark.parametrize("text", ["0,1\n1,1\n0,1\n", "A,B\nA,A\nA,B\n", "spam\nham\nspam\n"])
+def test_data_that_equal_the_header(read, text):
+    assert len(read(text, header_row=1)) == 2
 
 
 def test_one_column(read):

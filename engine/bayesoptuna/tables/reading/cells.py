@@ -12,7 +12,10 @@ from bayesoptuna.errors import InputError
 
 Cells: TypeAlias = pa.ChunkedArray
 
-_SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!")
+_SPREADSHEET_ERRORS = (
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#FIELD!"),
+    *("#BLOCKED!", "#CONNECT!", "#BUSY!", "#PYTHON!", "#UNKNOWN!", "#GETTING_DATA", "#ERROR!"),
+)
 ALWAYS_MISSING = ("?", *_SPREADSHEET_ERRORS)
 # Among words these may be categories, so they are missing only among numbers, dates and booleans.
 _WORDS = ("NA", "N/A", "N.A.", "NaN", "-NaN", "NaT", "<NA>", "Null", "None", "Nil", "Missing", "\\N")

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from bayesoptuna.tables.reading import dates, numbers
 from bayesoptuna.tables.reading.cells import (
@@ -81,10 +83,16 @@ def _infer(text: Cells, declared: ColumnType | None, options: ReadOptions) -> Ty
     typed = _parse(cells, declared, options)
     if typed is None:
         return _text(text)
+    if typed.values.dtype == "str":
+        return _text(text, **typed.remarks)
     is_numeric = typed.values.dtype.kind in "if"
     if is_numeric and not declared and (codes := numbers.codes_among(cells, typed.values)):
         return _text(text, codes_kept=codes)
     is_gap = np.asarray(pd.isna(typed.values))
+    if is_numeric and marks and not declared:
+        levels = examples(text, matches(text, "None|none|NONE")) if _are_codes(typed.values[~is_gap]) else []
+        if levels:
+            return _text(text, none_kept=levels)
     if unread := int(is_gap.sum()) - cells.null_count:
         strays = examples(cells, pc.and_(pa.array(is_gap), pc.is_valid(cells)))
         share = 1 - unread / (len(cells) - cells.null_count)
@@ -96,6 +104,16 @@ def _infer(text: Cells, declared: ColumnType | None, options: ReadOptions) -> Ty
     if marks:
         typed.remarks["missing_marks"] = marks
     return typed
+
+
+def _are_codes(values: NDArray[Any]) -> bool:
+    """A handful of whole numbers, small or recurring. Beside 0 and 1 alone, 'None' is no third answer."""
+    if not numbers.is_whole(values):
+        return False
+    levels = pd.unique(values)
+    if len(levels) > MOST_LEVELS or set(levels) <= {0, 1}:
+        return False
+    return bool(np.abs(levels).max() <= MOST_LEVELS or len(values) >= 2 * len(levels))
 
 
 def _parse(cells: Cells, declared: ColumnType | None, options: ReadOptions) -> Typed | None:
@@ -115,10 +133,12 @@ def _parse(cells: Cells, declared: ColumnType | None, options: ReadOptions) -> T
             return Typed(numbers.to_numpy(truth.cast(pa.float64())))
         return Typed(pd.array(truth.to_numpy(), "boolean") if truth.null_count else numbers.to_numpy(truth))
     if mostly(dates.looks_like_time):
+        if not declared and dates.are_ratios(cells):
+            return _text(cells, ratios_kept=seen[:1])
         return dates.read_hours(cells)
     if declared or mostly(numbers.looks_like_number):
         return numbers.plain_numbers(cells, options.decimal) or numbers.written_numbers(
-            cells, options.decimal
+            cells, options.decimal, is_declared=bool(declared)
         )
     return dates.read_dates(cells, options.day_first) if mostly(dates.looks_like_date) else None
 

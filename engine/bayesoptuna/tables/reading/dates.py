@@ -31,9 +31,9 @@ _WEEKDAY = "(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
 _DATE = f"(?i)^(?:{_WEEKDAY})?(?P<day>{_DAY})(?:(?:t|,? +){_TIME} ?(?:{_ZONE})?)?$"
 _TIME_OF_DAY = f"(?i)^{_TIME}$"
 
-_CERTAIN_FORMATS = ("%Y %m %d", "%d %b %Y", "%d %b %y", "%b %d %Y", "%b %Y", "%Y %m")
-_DAY_FIRST_FORMATS = ("%d %m %Y", "%d %m %y")
-_MONTH_FIRST_FORMATS = ("%m %d %Y", "%m %d %y")
+_CERTAIN_FORMATS = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%b %Y", "%Y %m")
+# Fixed, so that a file gives the same table in any year.
+_LATEST_SHORT_YEAR = 2049
 _SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "us")
 
 
@@ -43,6 +43,21 @@ def looks_like_date(cell: str) -> bool:
 
 def looks_like_time(cell: str) -> bool:
     return re.match(_TIME_OF_DAY, cell) is not None
+
+
+def are_ratios(cells: Cells) -> bool:
+    """1:10 and 1:20, 70:30 and 50:50, or 2:15 and 3:100, with no cell that only a clock would write."""
+    pairs = []
+    for cell in pc.unique(cells).drop_null():
+        if pair := re.fullmatch(r"(0|[1-9]\d{0,8}):(0|[1-9]\d{0,8})", cell.as_py()):
+            pairs.append((int(pair[1]), int(pair[2])))
+        elif looks_like_time(cell.as_py()):
+            return False
+    return (
+        all(left == 1 for left, _ in pairs)
+        or all(left + right == 100 for left, right in pairs)
+        or sum(not 10 <= right < 60 for _, right in pairs) > len(pairs) / 10
+    )
 
 
 def read_hours(cells: Cells) -> Typed:
@@ -89,12 +104,13 @@ def _days(cells: Cells, day_first: bool | None) -> Typed:
     spelt = pd.Index(
         pc.utf8_trim_whitespace(pc.replace_substring_regex(plain, "[-/., 年月日]+", " ")).to_pandas()
     )
-    by_day = _parse(spelt, _DAY_FIRST_FORMATS + _CERTAIN_FORMATS)
-    by_month = _parse(spelt, _MONTH_FIRST_FORMATS + _CERTAIN_FORMATS)
+    spelt, remarks = _with_centuries(spelt)
+    by_day = _parse(spelt, ("%d %m %Y", *_CERTAIN_FORMATS))
+    by_month = _parse(spelt, ("%m %d %Y", *_CERTAIN_FORMATS))
     rows = pc.index_in(cells, distinct).to_numpy()
     differing = np.flatnonzero(by_day.view(np.int64) != by_month.view(np.int64))
     if not len(differing):
-        return Typed(by_day[rows])
+        return Typed(by_day[rows], remarks)
     day_gaps, month_gaps = np.isnat(by_day).sum(), np.isnat(by_month).sum()
     if day_gaps != month_gaps:
         day_first = bool(day_gaps < month_gaps)
@@ -102,7 +118,25 @@ def _days(cells: Cells, day_first: bool | None) -> Typed:
         message = f"'{distinct[differing[0]]}' may have the day or the month first; set day_first."
         raise AmbiguousError(message, "day_first")
     days, order = (by_day, "day/month") if day_first else (by_month, "month/day")
-    return Typed(days[rows], {"date_order": [order]}, {"day_first": day_first})
+    return Typed(days[rows], {**remarks, "date_order": [order]}, {"day_first": day_first})
+
+
+def _with_centuries(spelt: pd.Index) -> tuple[pd.Index, dict[str, list[str]]]:
+    """Two-digit years go into the hundred years that keep the column closest together."""
+    short_year = r"^(\d\d? \w+ )(\d\d)$"
+    short = np.unique(spelt.str.extract(short_year)[1].dropna().astype(int))
+    if not len(short):
+        return spelt, {}
+    full = spelt.str.extract(r"(\d{4})")[0].dropna().astype(int)
+    if len(full):
+        latest = int(full.median()) + 50
+    else:
+        before_widest_gap = int(short[np.diff(short, append=short[0] + 100).argmax()])
+        latest = _LATEST_SHORT_YEAR - (_LATEST_SHORT_YEAR - before_widest_gap) % 100
+    years = {int(year): latest - (latest - int(year)) % 100 for year in short}
+    spelt = spelt.str.replace(short_year, lambda date: f"{date[1]}{years[int(date[2])]}", regex=True)
+    span = dict.fromkeys(map(str, (min(years.values()), max(years.values()))))
+    return spelt, {"short_years": [" to ".join(span)]}
 
 
 def _parse(spelt: pd.Index, formats: tuple[str, ...]) -> NDArray[Any]:

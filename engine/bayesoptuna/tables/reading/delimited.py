@@ -7,7 +7,9 @@ from collections import Counter
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from bayesoptuna.errors import InputError
@@ -16,7 +18,7 @@ from bayesoptuna.tables.reading.decoding import NOT_A_TABLE
 from bayesoptuna.tables.reading.dialect import Dialect, find_dialect
 from bayesoptuna.tables.reading.grid import Grid, Row
 from bayesoptuna.tables.reading.header import find_layout, rows_needed
-from bayesoptuna.tables.reading.report import Report
+from bayesoptuna.tables.reading.report import Report, quoted
 from bayesoptuna.tables.reading.tidy import MOST_FOOTER_ROWS, is_short_footer
 from bayesoptuna.tables.source import ReadOptions
 from bayesoptuna.text import counted
@@ -51,6 +53,8 @@ def read_delimited(data: bytes, file: Path, options: ReadOptions, report: Report
             raise _ragged_error(data, start, width, dialect)
         report.add_footer([row[0].strip(SPACES) for row in footer])
     _check_last_quote(columns[-1], data, dialect)
+    if dialect.quote.encode() in data and (cell := _swallowed_rows(columns, dialect.separator)):
+        report.say("swallowed_rows", cell=quoted([" ".join(cell.split())]))
     return Grid(header, columns)
 
 
@@ -130,6 +134,24 @@ def _ragged_error(data: bytes, start: int, width: int, dialect: Dialect) -> Inpu
             )
         start = end
     return InputError("The file is cut short, or has a quote that is never closed, or a row of megabytes.")
+
+
+def _swallowed_rows(columns: list[pa.ChunkedArray], separator: str) -> str | None:
+    """A cell that holds the rest of its row, any whole rows, and the start of another up to its column."""
+    last = len(columns) - 1
+    for at, cells in enumerate(columns):
+        for chunk in cells.chunks:
+            # The lowest byte rules out line ends far faster than a search of each cell.
+            if np.frombuffer(chunk.buffers()[2] or b"", np.uint8).min(initial=255) > ord("\r"):
+                continue
+            broken = chunk.filter(pc.match_substring_regex(chunk, r"[\r\n]"))
+            for cell in broken.filter(
+                pc.greater_equal(pc.count_substring(broken, separator), last)
+            ).to_pylist():
+                counts = [line.count(separator) for line in re.split(r"[\r\n]+", cell)]
+                if counts == [last - at, *[last] * (len(counts) - 2), at]:
+                    return str(cell)
+    return None
 
 
 def _check_last_quote(last_column: pa.ChunkedArray, data: bytes, dialect: Dialect) -> None:

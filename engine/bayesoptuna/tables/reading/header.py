@@ -1,7 +1,8 @@
 """Where the table starts among a file's first rows, and which row names its columns."""
 
+import re
 from dataclasses import dataclass
-from itertools import pairwise, zip_longest
+from itertools import pairwise, takewhile, zip_longest
 from statistics import median
 
 from bayesoptuna.errors import InputError
@@ -76,6 +77,19 @@ class _Top:
         self.value_columns = [
             at for at, cells in enumerate(zip(*data, strict=True)) if self._are_values(cells)
         ]
+        self.lengths = list(map(len, rows))
+        self.uncommented = self.filled[self._comment_rows() :]
+
+    def _comment_rows(self) -> int:
+        """How many of the first filled rows are '# comments'. The header itself may be written as one."""
+        marked = list(takewhile(lambda at: re.match(r"#[#\s]", self.rows[at][0]), self.filled))
+        if len(marked) == len(self.filled):
+            return 0
+        following = self.filled[len(marked)]
+        words, values = self._count(following)
+        if words > values and all(self.rows[following]):
+            return len(marked)
+        return max((place for place, at in enumerate(marked, 1) if not self._is_wide(at)), default=0)
 
     def _are_values(self, cells: tuple[str, ...]) -> bool:
         present = [cell for cell in cells if cell not in self.gaps]
@@ -96,19 +110,24 @@ class _Top:
         return self._is_wide(at) and words <= values and (values > 0 or not self.value_columns)
 
     def first_table_row(self) -> int:
-        return next(at for at in self.filled if self._is_wide(at) or self._count(at)[1])
+        return next(
+            (at for at in self.uncommented if self._is_wide(at) or self._count(at)[1]), self.uncommented[0]
+        )
 
     def header(self) -> int | None:
         """The most varied row of words above the data; else the table's first row, if it stands out."""
         above: list[int] = []
-        for place, at in enumerate(self.filled):
-            if all(map(self._is_data, self.filled[place : place + 3])):
+        for place, at in enumerate(self.uncommented):
+            if all(map(self._is_data, self.uncommented[place : place + 3])):
+                break
+            if above and self.rows[at] == self.rows[above[0]]:
                 break
             if self._count(at)[1] and self._is_data(at) and above and self._variety(above[-1]) > 2:
                 break
             if self._is_wide(at) and not self._is_data(at):
-                # Details of an export, set off by an empty row, are not the header.
-                above = [*above, at] if at - 1 in self.filled else [at]
+                # Details of an export, set off by an empty row or a lone title, are not the header.
+                is_set_off = at - 1 not in self.filled or self.lengths[at - 1] == 1 < self.lengths[at]
+                above = [at] if is_set_off else [*above, at]
         if above and self._count(best := max(above, key=self._variety))[0]:
             return best
         first = self.first_table_row()
@@ -122,6 +141,9 @@ class _Top:
         below = [self.rows[later] for later in self.filled if later > at]
         if not below or self._count(at)[0]:
             return True
+        if not self._count(at)[1]:
+            # A header that is repeated further down must not count against itself.
+            below[1:] = [row for row in below[1:] if row != self.rows[at]]
         columns = list(zip(*below, strict=True))
         words = [
             (cell, columns[column])

@@ -31,6 +31,7 @@ _WITH_DECIMAL = {
     ",": rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[. '’]\d{{3}})+)(?:,\d+)?|,\d+){_EXPONENT}",
 }
 _THOUSANDS = {".": "[, '’]", ",": "[. '’]"}
+_PARTS = {"%": 100, "‰": 1000}
 _INFINITY = "[-+]?(?i:inf|infinity)"
 _CURRENCY = r"(?:US|HK|NT|[ACR])?\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CNY|RMB|JPY|CHF"
 # A fixed list, since '1st' and '2Story' are categories. One letter needs a space: '5g' and '3m' are names.
@@ -71,9 +72,10 @@ def plain_numbers(cells: Cells, decimal: str | None) -> Typed | None:
     return Typed(values, shows={"decimal": "."})
 
 
-def written_numbers(cells: Cells, decimal: str | None) -> Typed:
+def written_numbers(cells: Cells, decimal: str | None, is_declared: bool = False) -> Typed:
     """Any spelling; a cell that is no number becomes NaN. `decimal` decides where both marks fit."""
-    bare, unit = _without_unit(_in_ascii(cells))
+    cells = _in_ascii(cells)
+    bare, unit = _without_unit(cells)
     remarks = {"units_removed": [unit]} if unit else {}
     fits = {mark: matches(bare, f"{pattern}|{_INFINITY}") for mark, pattern in _WITH_DECIMAL.items()}
     if unit in {"$", "£", "¥"}:
@@ -89,7 +91,33 @@ def written_numbers(cells: Cells, decimal: str | None) -> Typed:
         remarks["decimal_comma"] = []
     whole = cast_or_none(bare, pa.int64())
     values = to_numpy(bare.cast(pa.float64()) if whole is None else whole)
-    return Typed(values, remarks, {"decimal": shown} if shown else {})
+    typed = Typed(values, remarks, {"decimal": shown} if shown else {})
+    if unit in _PARTS:
+        _reconcile_shares(typed, cells, unit, is_declared)
+    return typed
+
+
+def _reconcile_shares(typed: Typed, cells: Cells, sign: str, is_declared: bool) -> None:
+    """Beside 3%, a bare 0.02 may be 2% or 0.02%. Only 0 is the same either way."""
+    is_number = np.isfinite(typed.values)
+    has_sign = is_number & to_numpy(pc.ends_with(cells, sign).fill_null(False))
+    is_bare = is_number & ~has_sign
+    if not (has_sign.any() and is_bare.any()):
+        return
+    is_doubtful = is_bare & (typed.values != 0)
+    if not is_doubtful.any():
+        typed.remarks["bare_zeros"] = [sign]
+    elif is_declared:
+        typed.values = np.where(has_sign, typed.values / _PARTS[sign], typed.values)
+        typed.remarks["shares_as_fractions"] = typed.remarks.pop("units_removed")
+    else:
+        signed, bare = int(has_sign.argmax()), int(is_doubtful.argmax())
+        raise AmbiguousError(
+            f"data row {signed + 1:,} has '{cells[signed]}' but row {bare + 1:,} has '{cells[bare]}';"
+            f" write {sign} in all cells or none, or set the column in column_types to 'category',"
+            f" or to 'number' to read 3{sign} as {3 / _PARTS[sign]}.",
+            "column_types",
+        )
 
 
 def _in_ascii(cells: Cells) -> Cells:
@@ -109,6 +137,8 @@ def _without_unit(cells: Cells) -> tuple[Cells, str]:
     """Only the commonest unit goes, so that 5 kg and 300 g never become 5 and 300."""
     units = Counter(found["before"] or found["after"] for found in map(_match, sample(cells)) if found)
     del units[None]
+    if not units and anywhere(matches(cells.filter(pc.ends_with(cells, "%")), r"[-+\d., ]+%")):
+        units["%"] = 1  # too rare for the sample, but it casts doubt on every other cell
     if not units:
         return cells, ""
     unit = units.most_common(1)[0][0].strip()

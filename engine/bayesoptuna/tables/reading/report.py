@@ -22,6 +22,15 @@ _WORDING = [
         "Left out totals or notes below the table: {cells}.",
         "Set keep_all_rows to read them as data.",
     ),
+    Notice(
+        "repeated_headers", "Left out {rows} repeating the header.", "Set keep_all_rows to read them as data."
+    ),
+    Notice(
+        "swallowed_rows",
+        "A quoted cell holds what look like other rows: {cell}.",
+        "If they are rows, remove the stray quotes from the file.",
+        "warning",
+    ),
     Notice("empty_rows", "Left out {rows}.", "Set keep_all_rows to keep them."),
     Notice("empty_columns", "Left out empty columns: {columns}.", "Name one in column_types to keep it."),
     Notice(
@@ -42,6 +51,33 @@ _WORDING = [
         "Blanks, '?', spreadsheet errors and the marks listed in missing always are.",
     ),
     Notice("units_removed", "Removed {examples} from the numbers in {columns}.", _AS_TEXT),
+    Notice(
+        "bare_zeros",
+        "In {columns}, the zeros lack the {examples} of the other numbers.",
+        "List 0 in missing if it stands for no value.",
+        "warning",
+    ),
+    Notice(
+        "shares_as_fractions",
+        "Only some numbers in {columns} have {examples}; those were read as fractions, such as 0.03 for 3%.",
+        "If the others are on the same scale, write the sign in all cells or none.",
+        "warning",
+    ),
+    Notice(
+        "none_kept",
+        "Kept {columns} as text: beside a few whole numbers, {examples} may be a category.",
+        "List it in missing if it stands for no value.",
+    ),
+    Notice(
+        "ratios_kept",
+        "Kept {columns} as text: cells such as {examples} look like ratios.",
+        "Set the column to 'number' in column_types if they are hours and minutes.",
+    ),
+    Notice(
+        "short_years",
+        "Read the two-digit years in {columns} as {examples}.",
+        "Write the years in full if the century is wrong.",
+    ),
     Notice(
         "decimal_comma",
         "Read {columns} with a decimal comma.",

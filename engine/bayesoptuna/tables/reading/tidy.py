@@ -29,6 +29,7 @@ def named_columns(grid: Grid, options: ReadOptions, report: Report) -> dict[str,
     columns, grid.columns = grid.columns, []
     if columns and not options.keep_all_rows:
         _drop_empty_rows(columns, report)
+        _drop_repeated_headers(columns, grid.header or [], report)
         _drop_footer(columns, report)
     written = [_clean(name) for name in grid.header or map(str, range(len(columns)))]
     written += [""] * (len(columns) - len(written))
@@ -83,9 +84,40 @@ def _drop_empty_rows(columns: list[Cells], report: Report) -> None:
         empty = pc.and_(empty, is_blank(cells))
     if rows := pc.sum(empty).as_py():
         report.say("empty_rows", rows=counted(rows, "empty row"))
-        filled = pc.invert(empty)
-        for at, cells in enumerate(columns):
-            columns[at] = cells.filter(filled)
+        _drop_rows(columns, empty)
+
+
+def _drop_rows(columns: list[Cells], unwanted: Cells) -> None:
+    kept = pc.invert(unwanted)
+    for at, cells in enumerate(columns):
+        columns[at] = cells.filter(kept)
+
+
+def _drop_repeated_headers(columns: list[Cells], header: Row, report: Report) -> None:
+    """Exports that were joined end to end each bring their header."""
+    # After a byte order mark in mid-file, quotes stay in the cell.
+    padding = SPACES + '"'
+    named = [(name.strip(padding), cells) for name, cells in zip(header, columns, strict=False)]
+    worded = [
+        (name, cells) for name, cells in named if name and is_text(cells) and not looks_like_value(name)
+    ]
+    if not worded:
+        return
+    first_name, first_column = worded[0]
+    repeated = pc.equal(pc.utf8_trim(first_column, padding), first_name).fill_null(False)
+    # A name that also occurs in other rows is a category, and so may be that of a lone column of words.
+    are_copies = anywhere(repeated) and all(
+        spelt(cell).strip(padding) == name
+        for name, cells in named
+        for cell in pc.unique(cells.filter(repeated)).to_pylist()
+    )
+    if are_copies and (len(columns) > 1 or _are_values(list(sample(first_column)))):
+        report.say("repeated_headers", rows=counted(pc.sum(repeated).as_py(), "row"))
+        _drop_rows(columns, repeated)
+
+
+def _are_values(seen: Row) -> bool:
+    return 2 * sum(map(looks_like_value, seen)) > len(seen)
 
 
 def _drop_footer(columns: list[Cells], report: Report) -> None:
@@ -118,9 +150,7 @@ def _footer_label(columns: list[Cells], row: int) -> str | None:
 def _is_note(label: str, above: Cells) -> bool:
     """A lone cell is a note if it is worded as one, or is unlike the cells above it."""
     seen = list(sample(above))
-    is_unlike = 2 * sum(map(looks_like_value, seen)) > len(seen) or all(
-        len(label) > 2 * len(cell) + 10 for cell in seen
-    )
+    is_unlike = _are_values(seen) or all(len(label) > 2 * len(cell) + 10 for cell in seen)
     return bool(_NOTE.match(label) or _TOTAL.fullmatch(label) or (seen and is_unlike))
 
 

@@ -6,9 +6,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
-from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from bayesoptuna.errors import InputError, unknown_name
+from bayesoptuna.tables.reading.cells import ALWAYS_MISSING
 from bayesoptuna.tables.reading.files import ZIP, check_size
 from bayesoptuna.tables.reading.grid import NO_ROWS, Grid, check_width
 from bayesoptuna.tables.reading.header import find_layout, rows_needed
@@ -22,7 +30,7 @@ _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 
 def read_workbook(data: bytes, options: ReadOptions, report: Report) -> Grid:
     rows = _rows(data, options, report)
-    layout = find_layout([list(map(spelt, row)) for row in rows[: rows_needed(options)]], options, report)
+    layout = find_layout([list(map(_spelt, row)) for row in rows[: rows_needed(options)]], options, report)
     columns = zip(*rows[layout.first_data_row :], strict=True)
     return Grid(layout.header, [_column(cells, options.decimal or ".", report) for cells in columns])
 
@@ -37,7 +45,7 @@ def _rows(data: bytes, options: ReadOptions, report: Report) -> list[list[Any]]:
             check_width(sheet.width)
             # Rows keep their numbers, for header_row; the margin on the left is not part of the table.
             above = sheet.start[0] if sheet.start else 0
-            return [[None] * sheet.width] * above + sheet.to_python(empty_as_none=True)
+            return [[None] * sheet.width] * above + sheet.to_python(empty_as_none=True, preserve_errors=True)
     except (InputError, KeyboardInterrupt, SystemExit, MemoryError):
         raise
     except BaseException as error:  # A panic in the library is not an Exception.
@@ -83,6 +91,12 @@ def _first_table(book: CalamineWorkbook, names: list[str]) -> CalamineSheet:
     return max(passed, key=lambda sheet: sheet.height)
 
 
+def _spelt(cell: object) -> str:
+    if isinstance(cell, CellError):
+        return cell.value if cell.value in ALWAYS_MISSING else "#ERROR!"
+    return spelt(cell)
+
+
 def _column(cells: Sequence[Any], decimal: str, report: Report) -> pa.ChunkedArray:
     """Numbers stay numbers. Any other column is spelt out, and read like a column of a text file."""
     if all(
@@ -93,6 +107,6 @@ def _column(cells: Sequence[Any], decimal: str, report: Report) -> pa.ChunkedArr
     if any(type(cell) is float and not cell.is_integer() for cell in cells):
         report.understood["decimal"] = decimal
     text = [
-        spelt(cell).replace(".", decimal) if type(cell) is float else spelt(cell) or None for cell in cells
+        spelt(cell).replace(".", decimal) if type(cell) is float else _spelt(cell) or None for cell in cells
     ]
     return pa.chunked_array([pa.array(text, pa.string())])
