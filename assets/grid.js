@@ -15,12 +15,12 @@
   };
 
   window.dashAgGridComponentFunctions = {
-    RunLink: ({ value, data }) => element(dash_core_components.Link, { href: `/runs/${data.id}` }, value),
+    RunLink: ({ value, data }) => element(dash_core_components.Link, { href: `/${data.page}/${data.id}` }, value),
 
     StateBadge: ({ value }) => element("span", { className: `state ${value}` }, value),
 
     EngineLabel: ({ value, data }) =>
-      element("span", null, element("span", { className: "dot", style: { background: data.colour } }), value),
+      element("span", null, data.colour && element("span", { className: "dot", style: { background: data.colour } }), value),
 
     Progress: ({ value, data }) =>
       element(

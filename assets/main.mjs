@@ -1,15 +1,17 @@
 // Brings each page's live parts to life when Dash shows the page, and ends them when it leaves.
 import { loadPlotly } from "./js/charts.js";
+import { mountComparison } from "./js/comparison.js";
 import { mountRun } from "./js/run.js";
 import { mountSearches } from "./js/searches.js";
 import { mountUpload } from "./js/upload.js";
 
-const MOUNT = { run: mountRun, searches: mountSearches, upload: mountUpload };
+const MOUNT = { comparison: mountComparison, run: mountRun, searches: mountSearches, upload: mountUpload };
 let mounted = null;
 
 function follow() {
   if (mounted?.root.isConnected) return;
   mounted?.lifetime.abort();
+  mounted?.root.querySelectorAll(".chart").forEach((chart) => window.Plotly?.purge(chart));
   mounted = null;
   const root = document.querySelector("[data-live]");
   if (!root) return;

@@ -43,8 +43,10 @@ def upload(page, path):
 
 
 def choose(page, label, option):
-    page.get_by_role("combobox", name=label, exact=True).click()
+    field = page.get_by_role("combobox", name=label, exact=True)
+    field.click()
     page.get_by_role("option", name=option, exact=True).click()
+    field.blur()
 
 
 def fill(page, label, value):
@@ -75,3 +77,10 @@ def download(page, button, folder):
     path = folder / arriving.value.suggested_filename
     arriving.value.save_as(path)
     return path
+
+
+def open_sample(page, dashboard, model):
+    page.goto(f"{dashboard.address}/new")
+    choose(page, "Or pick a sample or an earlier table", "Diabetes: regression")
+    expect(page.get_by_role("combobox", name="Task")).to_have_attribute("placeholder", "regression")
+    choose(page, "Model", model)

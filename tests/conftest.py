@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from browser import Dashboard, launch_chromium
 
-PATIENCE_MILLISECONDS = 60_000
+PATIENCE_MILLISECONDS = 30_000
 SERVER_IS_DOWN = "net::ERR|the server did not respond"
 
 

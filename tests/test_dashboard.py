@@ -15,7 +15,18 @@ from playwright.sync_api import expect
 
 from bayesoptuna import run_automl_search
 from bayesoptuna.workspace.store import Workspace
-from browser import COMMAND, Dashboard, choose, download, fill, start, upload, wait_for_state, wait_for_trials
+from browser import (
+    COMMAND,
+    Dashboard,
+    choose,
+    download,
+    fill,
+    open_sample,
+    start,
+    upload,
+    wait_for_state,
+    wait_for_trials,
+)
 from samples import as_in_a_terminal, mixed_table, read_sheet
 
 CHARTED = "[...document.querySelector('#score-chart').data].filter(t => t.name !== 'Best').flatMap(t => t.x)"
@@ -27,10 +38,7 @@ LISTED = """async () => {
 
 
 def start_sample(page, dashboard, trials, name=""):
-    page.goto(f"{dashboard.address}/new")
-    choose(page, "Or pick a sample or an earlier table", "Diabetes: regression")
-    expect(page.get_by_text("442 rows")).to_be_visible()
-    choose(page, "Model", "SVR")
+    open_sample(page, dashboard, "SVR")
     fill(page, "Trials", trials)
     page.get_by_text("More settings").click()
     fill(page, "Name", name)

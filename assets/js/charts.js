@@ -27,7 +27,7 @@ export const asText = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&
 export function draw(element, traces, { xTitle, yTitle, x = {}, y = {}, ...extra }) {
   const [text, line] = [themeColour("dim"), themeColour("line")];
   const axis = (title) => ({ title: { text: asText(title), standoff: 8 }, zeroline: false, gridcolor: line, linecolor: line });
-  Plotly.react(element, traces, {
+  Plotly.react(element, traces.map((trace) => ({ ...trace, name: trace.name && asText(trace.name) })), {
     xaxis: { ...axis(xTitle), showgrid: false, ...x },
     yaxis: { ...axis(yTitle), tickformat: ".4~g", hoverformat: ".4g", ...y },
     margin: { ...MARGIN },

@@ -4,11 +4,13 @@ import { eachFrame, throttled } from "./pace.js";
 import { BY_TIME, BY_TRIAL, drawBest, drawScores } from "./run-charts.js";
 import { RunState, mean } from "./run-state.js";
 import { followRun } from "./stream.js";
+import { liveSurrogate } from "./surrogate.js";
 
 export function mountRun(root, signal) {
   const run = new RunState();
   const redraw = liveCharts(root, run, signal);
   const addRows = liveTable(run, signal);
+  const refit = liveSurrogate(root, run, signal);
   // The server words the tiles and notices; this tells it when they have changed.
   let cursor = 0;
   const pulse = throttled(() => dash_clientside.set_props("run-pulse", { data: cursor }), 700, signal);
@@ -20,6 +22,7 @@ export function mountRun(root, signal) {
     showProgress(root, run);
     redraw();
     addRows();
+    refit();
     if (run.best !== best || events.some((event) => event.kind !== "trial")) pulse();
   }, signal);
 }
@@ -51,11 +54,10 @@ function liveCharts(root, run, signal) {
 
   loadPlotly().then(drawAll);
   onThemeChange(drawAll, signal);
-  root.querySelector("#run-axis").addEventListener("change", ({ target }) => {
+  root.querySelector("#axis-switch").addEventListener("change", ({ target }) => {
     by = target.value === "By time" ? BY_TIME : BY_TRIAL;
     drawAll();
   });
-  signal.addEventListener("abort", () => [scores, best].forEach((chart) => window.Plotly?.purge(chart)));
   return () => (drawnBest && run.best === drawnBest && !run.hasEnded ? sketchNew : drawAll)();
 }
 
@@ -88,7 +90,7 @@ function showProgress(root, run) {
   if (run.hasEnded) parts.push(`took ${duration(elapsed)}`);
   else if (run.state === "finishing") parts.push("fitting the best model");
   else if (done > 0) parts.push(`about ${duration((elapsed * (1 - done)) / done)} left`);
-  root.querySelector("#run-progress").value = done;
+  root.querySelector(".progress-row progress").value = done;
   root.querySelector("#run-count").textContent = parts.join(" · ");
 }
 

@@ -13,9 +13,9 @@ from bayesoptuna.errors import InputError
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard import access, routes
 from bayesoptuna_dashboard.jobs import JobManager
-from bayesoptuna_dashboard.pages import run, searches
-from bayesoptuna_dashboard.pages.new_search import callbacks as new_search_callbacks
+from bayesoptuna_dashboard.pages import comparison, run, searches
 from bayesoptuna_dashboard.pages.new_search import layout as new_search
+from bayesoptuna_dashboard.pages.new_search import search_callbacks, space_editor, table_callbacks
 from bayesoptuna_dashboard.widgets import View, empty_state, link_button
 
 THEME = {
@@ -47,8 +47,8 @@ def create_app(workspace: Workspace) -> Dash:
         enable_mcp=False,
     )
     access.protect(app.server)
-    app.server.register_blueprint(routes.api(workspace))
     cache = Cache(app.server, config={"CACHE_TYPE": "SimpleCache", "CACHE_THRESHOLD": 200})
+    app.server.register_blueprint(routes.api(workspace, cache))
     app.layout = _frame()
 
     @app.callback(Output("page", "children"), Input("url", "pathname"), Input("url", "search"))
@@ -61,7 +61,10 @@ def create_app(workspace: Workspace) -> Dash:
             return empty_state("Nothing here", str(error), link_button("All searches", "/", primary=True))
 
     searches.register(app, workspace)
-    new_search_callbacks.register(app, workspace)
+    table_callbacks.register(app, workspace)
+    search_callbacks.register(app, workspace)
+    space_editor.register(app)
+    comparison.register(app, workspace, cache)
     run.register(app, workspace, cache)
     return app
 
@@ -74,6 +77,8 @@ def _page(workspace: Workspace, path: str, arguments: dict[str, str]) -> View:
             return new_search.layout(workspace, arguments.get("from"))
         case ["runs", run_id]:
             return run.layout(workspace, run_id)
+        case ["comparisons", comparison_id]:
+            return comparison.layout(workspace, comparison_id)
     raise InputError("There is no page at this address.")
 
 

@@ -4,19 +4,21 @@ from importlib.resources import files
 from typing import Any
 
 from flask import Blueprint, Response, abort, request, send_file
+from flask_caching import Cache
 
 from bayesoptuna.errors import InputError
+from bayesoptuna.workspace.comparison_store import Comparisons
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard.downloads import built_file
-from bayesoptuna_dashboard.pages.searches import run_row
+from bayesoptuna_dashboard.pages import comparison, searches
 from bayesoptuna_dashboard.stream import Broadcaster, as_json
 
 YEAR_SECONDS = 365 * 24 * 3600
 
 
-def api(workspace: Workspace) -> Blueprint:
+def api(workspace: Workspace, cache: Cache) -> Blueprint:
     routes = Blueprint("api", __name__, url_prefix="/api")
-    broadcaster = Broadcaster(workspace.events)
+    broadcaster, comparisons = Broadcaster(workspace.events), Comparisons(workspace)
 
     @routes.get("/stream")
     def stream() -> Response:
@@ -29,16 +31,25 @@ def api(workspace: Workspace) -> Blueprint:
 
     @routes.get("/runs")
     def runs() -> list[dict[str, Any]]:
-        return [run_row(run) for run in workspace.runs(request.args.get("after", 0, type=int))]
+        return searches.rows(workspace, request.args.get("after", 0, type=int))
 
     @routes.get("/runs/<run_id>/events")
     def events(run_id: str) -> Response:
         found = workspace.events.of_run(run_id, request.args.get("after", 0, type=int))
         return Response(as_json(found), mimetype="application/json", headers={"Cache-Control": "no-store"})
 
-    @routes.get("/runs/<run_id>/files/<kind>")
-    def download(run_id: str, kind: str) -> Response:
-        return send_file(built_file(workspace, run_id, kind) or abort(404), as_attachment=True)
+    @routes.get("/<page>/<subject>/files/<kind>")
+    def download(page: str, subject: str, kind: str) -> Response:
+        return send_file(built_file(workspace, page, subject, kind) or abort(404), as_attachment=True)
+
+    @routes.get("/comparisons/<comparison_id>/curves")
+    def curves(comparison_id: str) -> dict[str, Any]:
+        return curves_at(comparison_id, comparisons.get(comparison_id).cursor)
+
+    @cache.memoize()
+    def curves_at(comparison_id: str, _cursor: int) -> dict[str, Any]:
+        stored = comparisons.get(comparison_id)
+        return comparison.curves(stored, comparisons.load(stored))
 
     @routes.put("/tables")
     def upload() -> dict[str, str]:

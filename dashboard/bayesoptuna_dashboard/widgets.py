@@ -8,21 +8,42 @@ import dash_mantine_components as dmc
 from dash import dcc, html
 
 from bayesoptuna.notice import Notice
-from bayesoptuna.optimizers.engines import ENGINES
 
 View = Any
 
 
-def card(title: str, *children: View, aside: View = None, **props: Any) -> View:
+def card(title: View, *children: View, aside: View = None, **props: Any) -> View:
     heading = html.Div([html.H2(title), aside], className="card-heading")
     return html.Section([heading, *children], className="card", **props)
 
 
-def chart(chart_id: str) -> View:
-    """A place for assets/js/charts.js to draw in, and its legend."""
+def title_row(title: str, state: View, facts: Iterable[View], buttons: list[View]) -> View:
+    line = html.Ul([html.Li(fact) for fact in facts if fact is not None], className="facts")
+    heading = html.Div([html.H1(title), state], className="named")
+    return html.Div([html.Div([heading, dmc.Group(buttons, gap="xs")], className="title-row"), line])
+
+
+def progress_row() -> View:
+    named: dict[str, Any] = {"aria-label": "Progress"}
     return html.Div(
-        [html.Div(className="legend"), html.Div(id=chart_id, className="chart")], className="stack"
+        [html.Progress(max="1", value="0", **named), html.Span(id="run-count")], className="progress-row"
     )
+
+
+def chart(chart_id: str | None = None, small: bool = False) -> View:
+    """A place for assets/js/charts.js to draw in, and its legend."""
+    named: dict[str, Any] = {"id": chart_id} if chart_id else {}
+    place = html.Div(className="chart small" if small else "chart", **named)
+    return html.Div([html.Div(className="legend"), place], className="stack")
+
+
+def axis_switch(by_time: str) -> View:
+    return dmc.SegmentedControl(id="axis-switch", data=["By trial", by_time], value="By trial", size="xs")
+
+
+def methods_card(text: View) -> View:
+    copy = dcc.Clipboard(target_id=text.id, title="Copy the paragraph", className="copy")
+    return card("Methods paragraph", html.Div(text, className="paragraph"), aside=copy)
 
 
 def link_button(label: str, href: str, primary: bool = False) -> View:
@@ -60,8 +81,8 @@ def state_badge(state: str) -> View:
     return html.Span(state, className=f"state {state}")
 
 
-def engine_label(engine: str) -> View:
-    return html.Span([html.Span(className="dot", style={"background": ENGINES[engine].colour}), engine])
+def with_dot(label: str, colour: str) -> View:
+    return html.Span([html.Span(className="dot", style={"background": colour}), label])
 
 
 def plain_table(header: Sequence[str], rows: Iterable[Sequence[View]]) -> View:

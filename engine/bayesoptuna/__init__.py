@@ -5,11 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bayesoptuna.api import run_automl_search as run_automl_search
+    from bayesoptuna.comparing import compare as compare
+    from bayesoptuna.comparing import repeat_comparison as repeat_comparison
     from bayesoptuna.config import AutoMLConfig as AutoMLConfig
     from bayesoptuna.errors import InputError as InputError
     from bayesoptuna.errors import SearchFailedError as SearchFailedError
+    from bayesoptuna.export.comparison import save_comparison as save_comparison
     from bayesoptuna.export.folder import save_results as save_results
     from bayesoptuna.export.workbook import save_workbook as save_workbook
+    from bayesoptuna.functions import optimize as optimize
     from bayesoptuna.models.catalogue import default_search_space as default_search_space
     from bayesoptuna.notice import Notice as Notice
     from bayesoptuna.result import SearchResult as SearchResult
@@ -27,6 +31,10 @@ _MODULE_OF = {
     "SearchFailedError": "errors",
     "SearchResult": "result",
     "Trial": "trial",
+    "compare": "comparing",
+    "optimize": "functions",
+    "repeat_comparison": "comparing",
+    "save_comparison": "export.comparison",
     "default_search_space": "models.catalogue",
     "load_trials": "trial",
     "read_table": "tables.reading",

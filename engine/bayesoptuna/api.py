@@ -1,22 +1,18 @@
 """Searches for Python programs and notebooks. They run in the caller's process, on its pool of workers."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
-from os import PathLike
+from typing import Any
 
 import pandas as pd
 
 from bayesoptuna.config import AutoMLConfig
 from bayesoptuna.errors import SearchFailedError
-from bayesoptuna.events import Event
-from bayesoptuna.journal import Journal
 from bayesoptuna.notice import Notice
 from bayesoptuna.problem import prepare
 from bayesoptuna.result import SearchResult
 from bayesoptuna.trial import Trial
 from bayesoptuna.tuning import Tuning
-from bayesoptuna.workspace.recording import StoredJournal
-from bayesoptuna.workspace.store import Workspace
+from bayesoptuna.workspace.recording import Folder, callers_journal
 
 
 def run_automl_search(
@@ -24,53 +20,26 @@ def run_automl_search(
     config: AutoMLConfig,
     on_trial: Callable[[Trial], object] | None = None,
     *,
+    estimator: Any = None,
     on_notice: Callable[[Notice], object] | None = None,
-    workspace: str | PathLike[str] | None = None,
+    workspace: Folder | None = None,
     name: str | None = None,
+    resume: str | None = None,
     replay: Sequence[Trial] = (),
 ) -> SearchResult:
     """Tune a model on `table`. Ctrl-C ends the search early and returns what it has found.
 
-    With `workspace`, the run is recorded there under `name` and shows live in that workspace's dashboard.
+    `estimator` is a scikit-learn estimator of your own to tune over `config.space`.
+    With `workspace`, the run is recorded there under `name` and shows live in that workspace's dashboard;
+    `resume` is the id of a run there to continue.
     `replay` takes an earlier run's trials, and repeats its stop and its time-outs instead of watching the clock.
     """
-    problem = prepare(table, config)
-    opening = problem.opening_events()
-    listen = partial(_pass_on, on_trial, on_notice)
-    for event in opening:
-        listen(event)
-
-    run_id = None
-    if workspace is None:
-        journal = Journal(opening)
-        journal.listeners.append(listen)
-        model = Tuning(problem, journal).run(replay=replay)
-    else:
-        store = Workspace(workspace)
-        stored, options = store.tables.add_frame(table)
-        run_id = store.create_run(name or problem.default_name(), opening, "caller", stored.id, options)
-        journal = StoredJournal(store, run_id)
-        journal.listeners.append(listen)
-        with journal.heartbeat():
-            model = Tuning(problem, journal, watched=True).run(partial(journal.keep_model, problem), replay)
-    if model is None:
+    problem = prepare(table, config, estimator)
+    with callers_journal(
+        problem.opening_events(), workspace, name or problem.default_name(), resume, table
+    ) as journal:
+        journal.tell(on_trial, on_notice)
+        result = Tuning(problem, journal, watched=workspace is not None).run(replay)
+    if result is None:
         raise SearchFailedError("The search was stopped before any trial was complete.")
-    rows, split = problem.dataset.target.rows, problem.dataset.split
-    return SearchResult(
-        journal.history,
-        table.copy(deep=False),
-        model,
-        rows[split.train],
-        rows[split.test],
-        split.folds,
-        run_id=run_id,
-    )
-
-
-def _pass_on(
-    on_trial: Callable[[Trial], object] | None, on_notice: Callable[[Notice], object] | None, event: Event
-) -> None:
-    if on_trial and isinstance(event, Trial):
-        on_trial(event)
-    if on_notice and isinstance(event, Notice):
-        on_notice(event)
+    return result

@@ -1,12 +1,12 @@
 """What a user asks of a search."""
 
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from pydantic import Field, field_validator, model_validator
 
 from bayesoptuna.errors import InputError
 from bayesoptuna.frozen import Frozen
-from bayesoptuna.space import ParamSpec, parents_first
+from bayesoptuna.space import ParamSpec, StoredParams, parents_first
 
 TaskType = Literal["classification", "regression"]
 Direction = Literal["maximize", "minimize"]
@@ -22,17 +22,31 @@ class SearchSettings(Frozen):
     space: list[ParamSpec] | None = None
     n_trials: int | None = Field(DEFAULT_TRIALS, ge=1)
     time_budget: float | None = Field(None, gt=0)
+    patience: int | None = Field(None, ge=1)
+    clock: Literal["wall", "compute"] = "wall"
     trial_timeout: float | None = Field(None, gt=0)
     seed: int = Field(0, ge=0, lt=2**32)
     early_stop: bool | None = None
     parallel_trials: int | None = Field(None, ge=1, le=1024)
     n_jobs: int | None = None
+    confirm_top: int = Field(0, ge=0)
+    acquisition: Literal["ei", "pi", "ucb", "thompson"] = "ei"
+    xi: float = Field(0.01, ge=0)
+    kappa: float = Field(2.0, ge=0)
+    surrogate: Literal["gp", "forest"] = "gp"
+    grid_points: int | None = Field(None, ge=2, le=1_000_000)
+    points: tuple[StoredParams, ...] = ()
 
     @model_validator(mode="before")
     @classmethod
     def _default_trial_count(cls, fields: Any) -> Any:
         if isinstance(fields, dict) and fields.get("n_trials") is None:
-            return {**fields, "n_trials": None if fields.get("time_budget") else DEFAULT_TRIALS}
+            ends_otherwise = (
+                fields.get("time_budget")
+                or fields.get("patience")
+                or fields.get("engine") in ("grid", "manual")
+            )
+            return {**fields, "n_trials": None if ends_otherwise else DEFAULT_TRIALS}
         return fields
 
     @field_validator("space")
@@ -68,6 +82,9 @@ class AutoMLConfig(SearchSettings):
     group_column: str | None = None
     time_column: str | None = None
     group_repeats: bool = False
+
+
+Settings = TypeVar("Settings", bound=SearchSettings)
 
 
 def share_of_budget(trials: int, n_trials: int | None, seconds: float, time_budget: float | None) -> float:

@@ -1,6 +1,7 @@
 """What happens in a run. Charts, exports, resume and repro all derive from these."""
 
 import platform
+import statistics
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
@@ -8,6 +9,7 @@ from typing import Literal
 
 from bayesoptuna.config import AutoMLConfig, Direction, SearchSettings, TaskType
 from bayesoptuna.notice import Notice
+from bayesoptuna.space import StoredParams
 from bayesoptuna.trial import Trial
 
 RunState = Literal["queued", "running", "finishing", "complete", "stopped", "failed", "interrupted"]
@@ -35,12 +37,16 @@ class DataSummary:
 
 @dataclass(frozen=True)
 class Plan:
-    """The first event. Nothing in `config` is left to a default any more."""
+    """The first event. Nothing in `config` is left to a default any more.
+
+    A run with `own_code` tunes a user's function or estimator, which only that user's process may load.
+    """
 
     config: AutoMLConfig | SearchSettings
     metric: str
     direction: Direction = "maximize"
     data: DataSummary | None = None
+    own_code: bool = False
     versions: dict[str, str] = field(default_factory=library_versions)
 
     @property
@@ -66,9 +72,27 @@ class HeldOut:
 
 
 @dataclass(frozen=True)
+class Confirmation:
+    """A trial's scores on fresh folds or seeds; none if that failed."""
+
+    number: int
+    params: StoredParams
+    scores: list[float]
+    error: str | None = None
+
+    @property
+    def mean(self) -> float:
+        return statistics.fmean(self.scores)
+
+    @property
+    def spread(self) -> float:
+        return statistics.pstdev(self.scores)
+
+
+@dataclass(frozen=True)
 class StateChange:
     state: RunState
     reason: str = ""
 
 
-Event = Plan | Trial | Notice | References | HeldOut | StateChange
+Event = Plan | Trial | Notice | References | HeldOut | Confirmation | StateChange

@@ -4,8 +4,9 @@ import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
-from bayesoptuna.events import Event, HeldOut, Plan, References, StateChange
+from bayesoptuna.events import Confirmation, Event, HeldOut, Plan, References, StateChange
 from bayesoptuna.notice import Notice
 from bayesoptuna.trial import Trial
 
@@ -19,8 +20,10 @@ class History:
         self.trials: list[Trial] = []
         self.best: Trial | None = None
         self.notices: list[Notice] = []
+        self.opening_notices: list[Notice] = []
         self.references: References | None = None
         self.held_out: HeldOut | None = None
+        self.confirmations: dict[int, Confirmation] = {}
         self.status = StateChange("queued")
         for event in events:
             self.apply(event)
@@ -34,12 +37,25 @@ class History:
                 self.best = better_of(self.best, event, self.plan.sign)
             case Notice():
                 self.notices.append(event)
+                if self.status.state == "queued":
+                    self.opening_notices.append(event)
             case References():
                 self.references = event
             case HeldOut():
                 self.held_out = event
             case StateChange():
                 self.status = event
+            case Confirmation():
+                self.confirmations[event.number] = event
+
+    @property
+    def needs_fresh_score(self) -> bool:
+        """Whether the best trial could still be scored on fresh folds by someone other than the run's caller."""
+        return self.best is not None and self.best.number not in self.confirmations and not self.plan.own_code
+
+    def confirmed(self) -> list[Confirmation]:
+        scored = [again for again in self.confirmations.values() if again.scores]
+        return sorted(scored, key=lambda again: -self.plan.sign * again.mean)
 
 
 def better_of(best: Trial | None, trial: Trial, sign: int) -> Trial | None:
@@ -52,9 +68,12 @@ def better_of(best: Trial | None, trial: Trial, sign: int) -> Trial | None:
 class Journal:
     """Where a running search writes. This one keeps events in memory; a workspace's also stores them."""
 
+    run_id: str | None = None
+
     def __init__(self, events: Iterable[Event]) -> None:
         self.history = History(events)
         self.listeners: list[Callable[[Event], None]] = []
+        self.stop = threading.Event()
         self._lock = threading.Lock()
 
     def record(self, event: Event) -> None:
@@ -69,8 +88,35 @@ class Journal:
     def store(self, event: Event) -> None:
         """Make the event durable."""
 
+    def keep_files(self, write: Callable[[Path], None]) -> None:
+        """Have `write` put its files in the run's folder, if the run has one."""
+
     def stop_requested(self) -> bool:
-        return False
+        return self.stop.is_set()
+
+    def tell(
+        self, on_trial: Callable[[Trial], object] | None, on_notice: Callable[[Notice], object] | None
+    ) -> None:
+        """Pass on each new trial, and each notice, including those so far."""
+
+        def pass_on(event: Event) -> None:
+            if on_trial and isinstance(event, Trial):
+                on_trial(event)
+            if on_notice and isinstance(event, Notice):
+                on_notice(event)
+
+        for notice in self.history.notices:
+            pass_on(notice)
+        self.listeners.append(pass_on)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        self.record(StateChange("running"))
+        try:
+            yield
+        except Exception as error:
+            self.record(StateChange("failed", str(error)))
+            raise
 
 
 @contextmanager

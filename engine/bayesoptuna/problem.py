@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,13 +14,13 @@ from bayesoptuna.errors import InputError, unknown_name
 from bayesoptuna.evaluation.final_fit import FinalFit
 from bayesoptuna.evaluation.folds import FoldObjective
 from bayesoptuna.events import DataSummary, Event, Plan
-from bayesoptuna.models.catalogue import Model, find_model, models_for
+from bayesoptuna.models.catalogue import Model, choose_model
 from bayesoptuna.models.features import matrix_shape, plan_preprocessing, preprocessing_notices
 from bayesoptuna.models.metrics import Metric, find_metric
 from bayesoptuna.models.recipe import Recipe
 from bayesoptuna.notice import Notice
-from bayesoptuna.optimizers.engines import with_engine_defaults
-from bayesoptuna.space import ParamSpec
+from bayesoptuna.optimizers.engines import find_engine, settle
+from bayesoptuna.space import ParamSpec, is_literal
 from bayesoptuna.tables.dataset import Dataset, build_dataset, with_exact_names
 from bayesoptuna.tables.frames import frame_checksum, tidy
 from bayesoptuna.tables.source import source_of
@@ -30,20 +31,59 @@ CALIBRATION_FOLDS = 3
 
 
 @dataclass(frozen=True)
-class Problem:
-    """Nothing in `config` is left to a default any more."""
+class _Table:
+    """What problems on the same rows and folds have in common."""
 
-    table: pd.DataFrame
-    config: AutoMLConfig
+    given: pd.DataFrame
+    tidied: pd.DataFrame
     dataset: Dataset
-    metric: Metric
-    recipe: Recipe
-    notices: list[Notice]
+
+    @cached_property
+    def checksum(self) -> str:
+        return frame_checksum(self.tidied)
+
+
+class Problem:
+    """`config` has every default filled in. Raises `InputError` for whatever would keep the search from running."""
+
+    def __init__(self, table: _Table, asked: AutoMLConfig, own_estimator: Any) -> None:
+        self._table, self._asked = table, asked
+        self.table, self.dataset, self.own_estimator = table.given, table.dataset, own_estimator
+        target = self.dataset.target
+        model = choose_model(asked.model_name, own_estimator, target.task_type)
+        metric_name = asked.metric or _default_metric(target)
+        self.metric, metric_notices = find_metric(metric_name, target.task_type, len(target.class_sizes))
+        _check_folds(self.dataset, self.metric)
+        self.recipe = _recipe(table, asked, model, self.metric)
+
+        engines_space = find_engine(asked.engine).optimizer_class().default_space
+        space = asked.space or engines_space(asked) or model.family.space(self.recipe.shape)
+        _check_space(space, self.recipe.untuned)
+        chosen = {
+            "task_type": target.task_type,
+            "model_name": model.name,
+            "metric": metric_name,
+            "space": space,
+        }
+        self.config, engine_notices = settle(asked.replace(**chosen, positive_class=target.positive_class))
+        source = source_of(table.given)
+        self.notices = [
+            *(source.notices if source else ()),
+            *self.dataset.notices,
+            *preprocessing_notices(self.recipe.preprocessing, self.dataset),
+            *metric_notices,
+            *_choice_notices(asked, target, self.metric, self.recipe),
+            *engine_notices,
+        ]
+
+    def vary(self, **changes: Any) -> "Problem":
+        """With another model, space, engine or budget, but the same rows and folds."""
+        return Problem(self._table, self._asked.replace(**changes), self.own_estimator)
 
     def opening_events(self) -> list[Event]:
         target, split = self.dataset.target, self.dataset.split
         summary = DataSummary(
-            checksum=frame_checksum(self.table),
+            checksum=self._table.checksum,
             task_type=target.task_type,
             features=self.recipe.preprocessing.columns,
             classes=[str(label) for label in target.class_sizes],
@@ -51,14 +91,19 @@ class Problem:
             test_rows=len(split.test),
             folds=split.description,
         )
-        return [Plan(self.config, self.metric.name, data=summary), *self.notices]
+        own_code = self.own_estimator is not None or not is_literal(
+            [spec.choices for spec in self.config.space or []]
+        )
+        return [Plan(self.config, self.metric.name, data=summary, own_code=own_code), *self.notices]
 
     def default_name(self) -> str:
         return f"{self.config.target} with {self.config.model_name}"
 
-    def objective(self) -> FoldObjective:
+    def objective(self, fresh_rounds: int = 0) -> FoldObjective:
+        """On the search's folds, or on that many fresh sets of them."""
         split = self.dataset.split
-        return FoldObjective(*self._rows(split.train), split.folds, self.recipe, self._scorer())
+        fresh = [fold for number in range(fresh_rounds) for fold in split.folding(number + 1)]
+        return FoldObjective(*self._rows(split.train), fresh or split.folds, self.recipe, self._scorer())
 
     def final_fit(self) -> FinalFit:
         split = self.dataset.split
@@ -74,43 +119,17 @@ class Problem:
         return self.metric.scorer(self.dataset.target.positive_class)
 
     def _rows(self, positions: Any) -> tuple[pd.DataFrame, Any]:
-        target = self.dataset.target
-        return self.table[self.recipe.preprocessing.columns].take(target.rows[positions]), target.values[
-            positions
-        ]
+        features, target = self._table.tidied[self.recipe.preprocessing.columns], self.dataset.target
+        return features.take(target.rows[positions]), target.values[positions]
 
 
-def prepare(table: pd.DataFrame, config: AutoMLConfig) -> Problem:
-    """Raises `InputError` for whatever would keep the search from running."""
+def prepare(table: pd.DataFrame, config: AutoMLConfig, own_estimator: Any = None) -> Problem:
     tidied = tidy(table)
-    config = with_engine_defaults(with_exact_names(tidied, config))
-    named_model = find_model(config.model_name) if config.model_name else None
-    dataset = build_dataset(tidied, config, named_model.task_type if named_model else None)
-    target = dataset.target
-    model = find_model(config.model_name or models_for(target.task_type)[0].name, target.task_type)
-    metric_name = config.metric or _default_metric(target)
-    metric, metric_notices = find_metric(metric_name, target.task_type, len(target.class_sizes))
-    _check_folds(dataset, metric)
-
-    recipe = _recipe(dataset, config, model, metric, list(table.columns) != list(tidied.columns))
-    space = config.space or model.family.space(recipe.shape)
-    _check_space(space, recipe.untuned)
-    source = source_of(table)
-    notices = [
-        *(source.notices if source else ()),
-        *dataset.notices,
-        *preprocessing_notices(recipe.preprocessing, dataset),
-        *metric_notices,
-        *_choice_notices(config, target, metric, recipe),
-    ]
-    resolved = config.replace(
-        task_type=target.task_type,
-        model_name=model.name,
-        metric=metric_name,
-        positive_class=target.positive_class,
-        space=space,
-    )
-    return Problem(tidied, resolved, dataset, metric, recipe, notices)
+    config = with_exact_names(tidied, config)
+    is_named = config.model_name or own_estimator is not None
+    model_task = choose_model(config.model_name, own_estimator).task_type if is_named else None
+    dataset = build_dataset(tidied, config, model_task)
+    return Problem(_Table(table.copy(deep=False), tidied, dataset), config, own_estimator)
 
 
 def _default_metric(target: Target) -> str:
@@ -119,9 +138,8 @@ def _default_metric(target: Target) -> str:
     return "balanced_accuracy" if target.is_imbalanced else "accuracy"
 
 
-def _recipe(
-    dataset: Dataset, config: AutoMLConfig, model: Model, metric: Metric, name_columns: bool
-) -> Recipe:
+def _recipe(table: _Table, config: AutoMLConfig, model: Model, metric: Metric) -> Recipe:
+    dataset, name_columns = table.dataset, list(table.given.columns) != list(table.tidied.columns)
     preprocessing = plan_preprocessing(dataset, config.standardize, name_columns)
     shape = matrix_shape(preprocessing, dataset)
     untuned = model.untuned(shape, config.seed)

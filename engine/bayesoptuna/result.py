@@ -1,22 +1,28 @@
 """What a search returns."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
+import cloudpickle
+import joblib
+import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from bayesoptuna.config import AutoMLConfig
 from bayesoptuna.errors import SearchFailedError
+from bayesoptuna.events import Confirmation
 from bayesoptuna.journal import History
 from bayesoptuna.models.metrics import METRICS
 from bayesoptuna.notice import Notice
-from bayesoptuna.space import Params, storable
+from bayesoptuna.space import Params
 from bayesoptuna.tables.split import Fold, Rows
 from bayesoptuna.text import number
-from bayesoptuna.trial import Trial
+from bayesoptuna.trial import Trial, differences
+
+MODEL_FILE = "model.joblib"
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,16 +61,14 @@ class Result:
     def warnings(self) -> list[Notice]:
         return self.history.notices
 
+    @property
+    def confirmed(self) -> list[Confirmation]:
+        """With `confirm_top`, the best trials scored again, best first."""
+        return self.history.confirmed()
+
     def differences_from(self, recorded: Sequence[Trial]) -> list[str]:
         """Where these trials differ from an earlier run's, in state, parameters or score."""
-        found = [
-            f"trial {new.number} was {_summary(old)} and is now {_summary(new)}"
-            for old, new in zip(recorded, self.trials, strict=False)
-            if not _same(old, new)
-        ]
-        if len(recorded) != len(self.trials):
-            found.append(f"there were {len(recorded)} trials and are now {len(self.trials)}")
-        return found
+        return differences(recorded, self.trials)
 
     def __repr__(self) -> str:
         best = f"{self.metric_used}={number(self.best_score)}, best_params={self.best_params}"
@@ -80,6 +84,7 @@ class SearchResult(Result):
     train_rows: Rows
     test_rows: Rows
     folds: list[Fold]
+    own_estimator: Any = field(default=None, kw_only=True)
 
     @property
     def config(self) -> AutoMLConfig:
@@ -92,11 +97,26 @@ class SearchResult(Result):
         """The scikit-learn scorer behind every score."""
         return METRICS[self.metric_used].scorer(self.config.positive_class)
 
+    def save_model(self, folder: Path) -> None:
+        if self.history.plan.own_code:
+            # joblib loads this too, and it carries classes and functions that were defined in a notebook.
+            (folder / MODEL_FILE).write_bytes(cloudpickle.dumps(self.best_estimator))
+        else:
+            joblib.dump(self.best_estimator, folder / MODEL_FILE)
 
-def _same(old: Trial, new: Trial) -> bool:
-    close = math.isclose(old.score or 0.0, new.score or 0.0, rel_tol=1e-9, abs_tol=1e-12)
-    return close and old.state == new.state and storable(old.params) == storable(new.params)
+    def save_fitted(self, folder: Path) -> None:
+        """The split is kept too, so that a later release's checks cannot change a finished run's rows."""
+        self.save_model(folder)
+        np.savez(
+            folder / "split.npz",
+            self.train_rows,
+            self.test_rows,
+            *(side for fold in self.folds for side in fold),
+        )
 
-
-def _summary(trial: Trial) -> str:
-    return f"{trial.state} with {trial.params} and score {trial.score}"
+    @classmethod
+    def load_fitted(cls, folder: Path, history: History, table: pd.DataFrame, run_id: str) -> Self:
+        with np.load(folder / "split.npz") as arrays:
+            train, test, *sides = arrays.values()
+        folds = list(zip(sides[::2], sides[1::2], strict=True))
+        return cls(history, table, joblib.load(folder / MODEL_FILE), train, test, folds, run_id=run_id)

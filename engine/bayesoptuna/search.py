@@ -52,6 +52,7 @@ class Search:
         self._known |= {trial.number: trial for trial in self._history.trials}
         self._in_flight: deque[_Asked] = deque()
         self._told = 0
+        self._compute_seconds = sum(trial.compute_seconds for trial in self._history.trials)
         self._exhausted = False
         earlier_seconds = self._history.trials[-1].elapsed if self._history.trials else 0.0
         self._clock_zero = time.monotonic() - lane.queued_seconds() - earlier_seconds
@@ -80,7 +81,7 @@ class Search:
                     return "complete"
                 self._lane.wait(outcome.done, POLL_SECONDS)
             self._tell(self._in_flight.popleft())
-            if self._out_of_time() and self._told >= len(self._history.trials):
+            if self._told == len(self._history.trials) and (self._out_of_time() or self._out_of_patience()):
                 break
         return "complete"
 
@@ -106,14 +107,23 @@ class Search:
         return Attempt(self._lane, number, tasks, self._settings.trial_timeout, rule)
 
     def _tell(self, asked: _Asked) -> None:
-        trial = asked.outcome if isinstance(asked.outcome, Trial) else asked.outcome.trial(asked.params)
+        if isinstance(asked.outcome, Trial):
+            trial = asked.outcome
+            if trial.state == "failed":
+                # A replayed trial holds its parameters as JSON has them.
+                trial = replace(trial, params=asked.params, proposed=asked.params)
+        else:
+            trial = asked.outcome.trial(asked.params)
         if trial.number == len(self._history.trials):
-            self._journal.record(replace(trial, propose_seconds=asked.propose_seconds, elapsed=self._clock()))
-        value = None if trial.score is None else self._history.plan.sign * trial.score
-        self._optimizer.update(Observation(asked.params, value, trial.work))
+            trial = replace(trial, propose_seconds=asked.propose_seconds)
+            self._compute_seconds += trial.compute_seconds
+            self._journal.record(replace(trial, elapsed=self._clock()))
+        self._optimizer.update(Observation.of(trial, self._history.plan.sign))
         self._told += 1
 
     def _clock(self) -> float:
+        if self._settings.clock == "compute":
+            return self._compute_seconds
         return time.monotonic() - self._lane.queued_seconds() - self._clock_zero
 
     def _out_of_time(self) -> bool:
@@ -121,12 +131,19 @@ class Search:
         budget = self._settings.time_budget
         return budget is not None and self._told > 0 and self._clock() >= budget
 
+    def _out_of_patience(self) -> bool:
+        patience, best = self._settings.patience, self._history.best
+        return patience is not None and self._told - (best.number + 1 if best else 0) >= patience
+
     def _report(self, ending: Ending) -> None:
         trials = self._history.trials
         done = counted(len(trials), "trial")
         if ending == "stopped":
             self._journal.record(Notice("stopped", f"The search was stopped after {done}."))
-        elif self._exhausted and self._trial_limit and not self._in_flight:
+        elif self._out_of_patience():
+            message = f"The search ended after {done}, since the last {self._settings.patience} brought no improvement."
+            self._journal.record(Notice("no_improvement", message, "Raise `patience` to search longer."))
+        elif self._exhausted and not self._in_flight:
             message = f"Every point was tried, so the search ended after {done}."
             self._journal.record(Notice("space_exhausted", message, "Widen the space to search further."))
         errors = Counter(trial.error for trial in trials if trial.state == "failed")

@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from pydantic import Field, field_serializer, field_validator, model_validator
+from pydantic import Field, PlainSerializer, field_serializer, field_validator, model_validator
 
 from bayesoptuna.errors import InputError
 from bayesoptuna.frozen import Frozen
-from bayesoptuna.text import listed, number
+from bayesoptuna.text import listed
 
 Params = dict[str, Any]
 Floats = NDArray[np.float64]
@@ -30,6 +30,18 @@ def storable(value: Any) -> Any:
     if value is None or isinstance(value, bool | int | float | str):
         return value
     return getattr(value, "__qualname__", None) or repr(value)
+
+
+StoredParams = Annotated[Params, PlainSerializer(storable, when_used="json")]
+
+
+def is_literal(value: Any) -> bool:
+    """Whether `repr` gives source code for it."""
+    if isinstance(value, dict):
+        return is_literal(list(value.items()))
+    if type(value) in (list, tuple):
+        return all(map(is_literal, value))
+    return value is None or type(value) in (bool, int, str) or (type(value) is float and math.isfinite(value))
 
 
 def _identity(value: Any) -> str:
@@ -120,6 +132,10 @@ class ParamSpec(Frozen):
             return self.choices[int(position)]
         return int(position) if self.kind == "int" else float(position)
 
+    def own(self, value: Any) -> Any:
+        """The value as this parameter has it: 3 for 3.0, a tuple for the list that JSON made of it."""
+        return self.from_number(self.to_number(value))
+
     def to_unit(self, numbers: ArrayLike) -> Floats:
         start, end = self._scaled_ends()
         scaled = np.log(numbers) if self.log else np.asarray(numbers, dtype=float)
@@ -156,8 +172,7 @@ class ParamSpec(Frozen):
         if self.kind == "categorical":
             text = ", ".join(str(storable(choice)) for choice in self.choices)
         else:
-            low, high = (self.from_number(end) for end in self.bounds)
-            text = f"{number(low)} to {number(high)}" + (", log scale" if self.log else "")
+            text = "{:.10g} to {:.10g}".format(*self.bounds) + (", log scale" if self.log else "")
         conditions = [f"{name} is {' or '.join(map(str, values))}" for name, values in self.when.items()]
         return f"{text} (when {' and '.join(conditions)})" if conditions else text
 

@@ -1,6 +1,6 @@
 """Numbers and lists, as they are written for people."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 
 def number(value: object) -> str:
@@ -21,3 +21,7 @@ def listed(names: Iterable[object], limit: int = 8) -> str:
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def spelt_settings(settings: Mapping[str, object], exact: bool = False) -> str:
+    return ", ".join(f"{name}={value if exact else number(value)}" for name, value in settings.items())

@@ -1,20 +1,20 @@
 """One evaluated point."""
 
+import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import PlainSerializer, TypeAdapter
+from pydantic import TypeAdapter
 
-from bayesoptuna.space import Params, storable
+from bayesoptuna.space import StoredParams, storable
 
 TrialState = Literal["complete", "pruned", "failed"]
 # Only an "error" follows from the parameters alone; the others depend on the machine and its load.
 Failure = Literal["error", "timeout", "crash"]
-StoredParams = Annotated[Params, PlainSerializer(storable, when_used="json")]
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,34 @@ class Trial:
         """The standard deviation of the fold scores."""
         return statistics.pstdev(self.fold_scores) if len(self.fold_scores) > 1 else None
 
+    @property
+    def compute_seconds(self) -> float:
+        """What the trial is charged in a comparison: its own CPU time, and the optimizer's."""
+        return self.cpu_seconds + self.propose_seconds
+
 
 _TRIALS = TypeAdapter(list[Trial])
+
+
+def differences(recorded: Sequence[Trial], repeated: Sequence[Trial]) -> list[str]:
+    """Where two runs' trials differ, in state, parameters or score."""
+    found = [
+        f"trial {new.number} was {_summary(old)} and is now {_summary(new)}"
+        for old, new in zip(recorded, repeated, strict=False)
+        if not _same(old, new)
+    ]
+    if len(recorded) != len(repeated):
+        found.append(f"there were {len(recorded)} trials and are now {len(repeated)}")
+    return found
+
+
+def _same(old: Trial, new: Trial) -> bool:
+    close = math.isclose(old.score or 0.0, new.score or 0.0, rel_tol=1e-9, abs_tol=1e-12)
+    return close and old.state == new.state and storable(old.params) == storable(new.params)
+
+
+def _summary(trial: Trial) -> str:
+    return f"{trial.state} with {trial.params} and score {trial.score}"
 
 
 def save_trials(trials: Sequence[Trial], path: Path) -> None:

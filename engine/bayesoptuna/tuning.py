@@ -1,6 +1,6 @@
 """A search on a table from start to finish: the trials, the references and the final model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from operator import methodcaller
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 
 from bayesoptuna.analysis.diagnostics import diagnose
+from bayesoptuna.confirmation import FRESH_ROUNDS, confirm, unconfirmed
 from bayesoptuna.errors import SearchFailedError
 from bayesoptuna.evaluation.attempt import Attempt
 from bayesoptuna.evaluation.jobs import Call, Lane, run_all
@@ -16,10 +17,9 @@ from bayesoptuna.events import Event, HeldOut, References, StateChange
 from bayesoptuna.journal import Journal
 from bayesoptuna.notice import Notice
 from bayesoptuna.problem import Problem
+from bayesoptuna.result import SearchResult
 from bayesoptuna.search import Search
 from bayesoptuna.trial import Trial
-
-KeepModel = Callable[[Pipeline], None]
 
 
 class Tuning:
@@ -31,32 +31,48 @@ class Tuning:
         self._watched = watched
         self._references: list[Attempt] = []
 
-    def run(self, keep_model: KeepModel | None = None, replay: Sequence[Trial] = ()) -> Pipeline | None:
-        """The best model, fitted on the training rows; None if the run was stopped before it had one."""
-        journal = self._journal
-        journal.record(StateChange("running"))
-        try:
-            objective = self._problem.objective()
-            with closing(shared_pool().open_lane(objective, self._problem.config.n_jobs)) as lane:
-                if self._watched:
-                    journal.listeners.append(lambda event: self._follow(event, lane))
-                ending = Search(journal, lane, objective.task_count, replay).run()
-                if journal.history.best is None:
-                    journal.record(StateChange(ending))
-                    return None
-                journal.record(StateChange("finishing"))
-                self._start_references(lane)
-                self._record_references()
-            model = self._fit_best(journal.history.best)
-            if keep_model:
-                keep_model(model)
-        except Exception as error:
-            journal.record(StateChange("failed", str(error)))
-            raise
+    def run(self, replay: Sequence[Trial] = ()) -> SearchResult | None:
+        """None if the run was stopped before any trial was complete."""
+        journal, objective = self._journal, self._problem.objective()
+        with journal.running(), self._lane(objective) as lane:
+            if self._watched:
+                journal.listeners.append(lambda event: self._follow(event, lane))
+            ending = Search(journal, lane, objective.task_count, replay).run()
+            result = self._finish(journal.history.best, lane) if journal.history.best else None
+        journal.record(StateChange(ending))
+        return result
+
+    def confirm(self, count: int) -> None:
+        if trials := unconfirmed(self._journal.history, count):
+            objective = self._problem.objective(fresh_rounds=FRESH_ROUNDS)
+            with self._lane(objective) as lane:
+                confirm(self._journal, lane, objective.task_count, trials)
+
+    def _lane(self, subject: object) -> closing[Lane]:
+        return closing(shared_pool().open_lane(subject, self._problem.config.n_jobs))
+
+    def _finish(self, best: Trial, lane: Lane) -> SearchResult:
+        journal, problem = self._journal, self._problem
+        journal.record(StateChange("finishing"))
+        self._start_references(lane)
+        self._record_references()
+        self.confirm(problem.config.confirm_top)
+        model = self._fit_best(best)
+        rows, split = problem.dataset.target.rows, problem.dataset.split
+        result = SearchResult(
+            journal.history,
+            problem.table,
+            model,
+            rows[split.train],
+            rows[split.test],
+            split.folds,
+            run_id=journal.run_id,
+            own_estimator=problem.own_estimator,
+        )
+        journal.keep_files(result.save_fitted)
         for notice in diagnose(journal.history):
             journal.record(notice)
-        journal.record(StateChange(ending))
-        return model
+        return result
 
     def _follow(self, event: Event, lane: Lane) -> None:
         if isinstance(event, Trial) and event.state == "complete":

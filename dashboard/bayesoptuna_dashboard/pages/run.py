@@ -3,56 +3,50 @@
 from typing import Any
 
 import dash_mantine_components as dmc
-from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
+from dash import Dash, Input, Output, State, ctx, dcc, html
 from flask_caching import Cache
 
+from bayesoptuna.analysis.methods_text import run_methods
 from bayesoptuna.analysis.summary import headline_figures
-from bayesoptuna.errors import InputError
+from bayesoptuna.analysis.surrogate_slice import has_surrogate
 from bayesoptuna.events import Plan
 from bayesoptuna.journal import History
 from bayesoptuna.models.metrics import axis_label
 from bayesoptuna.optimizers.engines import ENGINES
-from bayesoptuna.text import counted, number
+from bayesoptuna.text import counted, number, spelt_settings
 from bayesoptuna.workspace.store import Run, Workspace
 from bayesoptuna_dashboard import downloads, widgets
-from bayesoptuna_dashboard.jobs import POLL_MILLISECONDS
+from bayesoptuna_dashboard.pages import surrogate
 from bayesoptuna_dashboard.widgets import View, card, number_column
 
+PAGE = "runs"
 # What `_overview` fills in, by the id of its place on the page.
-PARTS = ("run-state", "run-failure", "run-tiles", "run-notices", "run-best")
+PARTS = ("run-state", "run-failure", "run-tiles", "run-notices", "run-best", "run-methods")
 
 
 def layout(workspace: Workspace, run_id: str) -> View:
     run, outline = workspace.run(run_id), workspace.outline(run_id)
-    part = {name: html.Div(view, id=name) for name, view in zip(PARTS, _overview(outline), strict=True)}
-    by = dmc.SegmentedControl(id="run-axis", data=["By trial", "By time"], value="By trial", size="xs")
+    part = {
+        name: html.Div(view, id=name) for name, view in zip(PARTS, _overview(workspace, run), strict=True)
+    }
+    scores = card("Score of each trial", widgets.chart("score-chart"), aside=widgets.axis_switch("By time"))
     content = [
-        html.Div([_heading(run, outline.plan, part["run-state"]), _actions(run)], className="title-row"),
-        html.Div(
-            [
-                html.Progress(id="run-progress", max="1", value="0", **_named("Progress")),
-                html.Span(id="run-count"),
-            ],
-            className="progress-row",
+        widgets.title_row(
+            run.name, part["run-state"], _facts(run, outline.plan), _buttons(run, outline.plan)
         ),
+        widgets.progress_row(),
         part["run-failure"],
-        html.Div(id="download-error"),
+        *downloads.outlet(PAGE),
         part["run-tiles"],
-        html.Div(
-            [
-                card("Score of each trial", widgets.chart("score-chart"), aside=by),
-                card("Best so far", widgets.chart("best-chart")),
-            ],
-            className="halves",
-        ),
+        html.Div([scores, card("Best so far", widgets.chart("best-chart"))], className="halves"),
         html.Div(
             [card("Best parameters", part["run-best"]), card("Notices", part["run-notices"])],
             className="halves",
         ),
-        card("Trials", _trial_grid(outline.plan)),
-        dcc.Store(id="run-id", data=run.id),
+        _tabs(outline.plan),
+        widgets.methods_card(part["run-methods"]),
+        dcc.Store(id=f"{PAGE}-id", data=run.id),
         dcc.Store(id="run-pulse"),
-        dcc.Store(id="download-address"),
     ]
     live: dict[str, Any] = {
         "data-live": "run",
@@ -63,39 +57,34 @@ def layout(workspace: Workspace, run_id: str) -> View:
     return html.Div(content, className="stack", **live)
 
 
-def _named(label: str) -> dict[str, Any]:
-    return {"aria-label": label}
-
-
-def _heading(run: Run, plan: Plan, state: View) -> View:
-    facts = [run.table_name, run.model, widgets.engine_label(run.engine)]
+def _facts(run: Run, plan: Plan) -> list[View]:
+    facts = [run.table_name, run.model, widgets.with_dot(run.engine, ENGINES[run.engine].colour)]
     if plan.data:
         facts += [counted(plan.data.train_rows, "training row"), plan.data.folds]
-        if (positive := getattr(plan.config, "positive_class", None)) is not None:
-            facts.append(f"positive class: {positive}")
-    line = html.Ul([html.Li(fact) for fact in facts if fact is not None], className="facts")
-    return html.Div([html.Div([html.H1(run.name), state], className="named"), line])
+    if (positive := getattr(plan.config, "positive_class", None)) is not None:
+        facts.append(f"positive class: {positive}")
+    if plan.direction == "minimize":
+        facts.append("lower is better")
+    return [*facts, run.race_id and dcc.Link("part of a comparison", href=f"/comparisons/{run.race_id}")]
 
 
-def _actions(run: Run) -> View:
-    cannot_download = not _has_result(run)
+def _buttons(run: Run, plan: Plan) -> list[View]:
     buttons = [dmc.Button("Stop", id="run-stop", variant="default", disabled=run.has_ended)]
-    if run.table_id:
-        buttons.append(widgets.link_button("Duplicate", f"/new?from={run.id}"))
-    buttons += [
-        dmc.Button(
-            label,
-            id=f"download-{kind}",
-            variant="filled" if kind == "workbook" else "default",
-            disabled=cannot_download,
-        )
-        for kind, label in downloads.KINDS.items()
-    ]
-    return dmc.Group(buttons, gap="xs")
+    offered = ["workbook", "model"] if plan.data else ["workbook"]
+    if not plan.own_code:
+        offered.append("bundle")
+        if run.read_options:
+            buttons.append(widgets.link_button("Duplicate", f"/new?from={run.id}"))
+    return buttons + downloads.buttons(PAGE, offered, run.has_result)
 
 
-def _has_result(run: Run) -> bool:
-    return run.state in ("complete", "stopped") and run.best_score is not None
+def _tabs(plan: Plan) -> View:
+    panels = {"Trials": _trial_grid(plan)}
+    if has_surrogate(plan.config.engine):
+        panels["Surrogate"] = surrogate.layout(plan)
+    names = dmc.TabsList([dmc.TabsTab(name, value=name) for name in panels], mb="sm")
+    content = [names, *(dmc.TabsPanel(panel, value=name) for name, panel in panels.items())]
+    return html.Section(dmc.Tabs(content, value="Trials", keepMountedMode="display-none"), className="card")
 
 
 def _trial_grid(plan: Plan) -> View:
@@ -120,7 +109,8 @@ def _trial_grid(plan: Plan) -> View:
     return widgets.grid("trials", columns, "420px", options, rowData=[], getRowId="params.data.id")
 
 
-def _overview(outline: History) -> list[View]:
+def _overview(workspace: Workspace, run: Run) -> list[View]:
+    outline = workspace.outline(run.id)
     status = outline.status
     tiles = [
         html.Div(
@@ -134,7 +124,10 @@ def _overview(outline: History) -> list[View]:
         widgets.error_message(status.reason) if status.reason else None,
         html.Div(tiles, className="tiles"),
         widgets.notice_list(outline.notices) or html.P("Nothing was changed or left out.", className="dim"),
-        _best_parameters(outline),
+        [_best_parameters(outline), _confirmed(outline)],
+        run_methods(workspace.history(run.id))
+        if run.has_result
+        else "It is written when the search has ended.",
     ]
 
 
@@ -147,47 +140,34 @@ def _best_parameters(outline: History) -> View:
     return widgets.plain_table(("Parameter", "Value", "Range searched"), rows)
 
 
+def _confirmed(outline: History) -> View:
+    rows = [
+        (again.number, f"{number(again.mean)} ± {number(again.spread)}", spelt_settings(again.params))
+        for again in outline.confirmed()
+    ]
+    return widgets.plain_table(("Trial", "Scored again, mean ± SD", "Parameters"), rows) if rows else None
+
+
 def register(app: Dash, workspace: Workspace, cache: Cache) -> None:
-    buttons = [f"download-{kind}" for kind in downloads.KINDS]
+    buttons = downloads.button_ids(PAGE)
+    downloads.register(app, workspace, PAGE)
+    surrogate.register(app, workspace)
 
     @cache.memoize()
     def overview(run_id: str, _cursor: int) -> list[View]:
-        return _overview(workspace.outline(run_id))
+        return _overview(workspace, workspace.run(run_id))
 
     @app.callback(
         *(Output(part, "children") for part in PARTS),
         *(Output(button, "disabled") for button in ("run-stop", *buttons)),
         Input("run-pulse", "data"),
         Input("run-stop", "n_clicks"),
-        State("run-id", "data"),
+        State(f"{PAGE}-id", "data"),
         prevent_initial_call=True,
     )
-    def refresh(_pulse: int, stop_clicks: int | None, run_id: str) -> list[View]:
-        if stop_clicks:
+    def refresh(_pulse: int, _stop_clicks: int | None, run_id: str) -> list[View]:
+        if "run-stop.n_clicks" in ctx.triggered_prop_ids:
             workspace.request_stop(run_id)
         run = workspace.run(run_id)
-        disabled = [run.has_ended or bool(stop_clicks), *[not _has_result(run)] * len(buttons)]
-        return [*overview(run_id, run.last_event), *disabled]
-
-    @app.callback(
-        Output("download-address", "data"),
-        Output("download-error", "children"),
-        *(Input(button, "n_clicks") for button in buttons),
-        State("run-id", "data"),
-        running=[(Output(button, "loading"), True, False) for button in buttons],
-        background=True,
-        interval=POLL_MILLISECONDS,
-        prevent_initial_call=True,
-    )
-    def build_download(*inputs: Any) -> tuple[Any, View]:
-        run_id, kind = inputs[-1], str(ctx.triggered_id).removeprefix("download-")
-        try:
-            downloads.build_file(workspace, run_id, kind)
-        except InputError as error:
-            return no_update, widgets.error_message(str(error))
-        return f"/api/runs/{run_id}/files/{kind}", None
-
-    app.clientside_callback(
-        "address => { if (address) Object.assign(document.createElement('a'), {href: address, download: ''}).click() }",
-        Input("download-address", "data"),
-    )
+        is_stopping = run.has_ended or workspace.commands.is_waiting(run_id, "stop")
+        return [*overview(run_id, run.last_event), is_stopping, *[not run.has_result] * len(buttons)]

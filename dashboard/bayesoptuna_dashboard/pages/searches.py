@@ -1,5 +1,6 @@
 """The Searches page: every run of the workspace, live."""
 
+import math
 from typing import Any
 
 import dash_mantine_components as dmc
@@ -11,6 +12,7 @@ from bayesoptuna.optimizers.engines import ENGINES
 from bayesoptuna.problem import prepare
 from bayesoptuna.tables.source import ReadOptions
 from bayesoptuna.text import listed
+from bayesoptuna.workspace.comparison_store import Comparisons, StoredComparison
 from bayesoptuna.workspace.store import Run, Workspace
 from bayesoptuna_dashboard.jobs import POLL_MILLISECONDS
 from bayesoptuna_dashboard.samples import SAMPLES, add_sample
@@ -45,8 +47,34 @@ COLUMNS = [
 ]
 
 
-def run_row(run: Run) -> Row:
+def rows(workspace: Workspace, changed_after: int = 0) -> list[Row]:
+    """A race is one row, however many searches it holds."""
+    races = Comparisons(workspace).races(changed_after)
+    return [*map(_run_row, workspace.runs(changed_after)), *map(_race_row, races)]
+
+
+def _race_row(race: StoredComparison) -> Row:
+    runs = [member.run for member in race.members]
+    leader = max(runs, key=lambda run: -math.inf if run.best_score is None else run.best_score)
+    return _run_row(leader) | {
+        "id": race.id,
+        "page": "comparisons",
+        "name": race.name,
+        "model": ", ".join(dict.fromkeys(run.model for run in runs)),
+        "engine": f"{len({member.label for member in race.members})} compared",
+        "colour": None,
+        "state": race.state,
+        "trials": sum(run.trial_count for run in runs),
+        "done": race.share_done,
+        "improvements": [],
+        "created": race.created,
+        "cursor": race.cursor,
+    }
+
+
+def _run_row(run: Run) -> Row:
     return {
+        "page": "runs",
         "id": run.id,
         "name": run.name,
         "author": run.author,
@@ -66,14 +94,15 @@ def run_row(run: Run) -> Row:
 
 
 def layout(workspace: Workspace) -> View:
-    rows = [run_row(run) for run in workspace.runs()]
+    shown = rows(workspace)
     toolbar = [
         dmc.TextInput(id="runs-filter", placeholder="Filter", w=240, **{"aria-label": "Filter the searches"}),
+        dmc.Button("Compare", id="runs-compare", variant="default", disabled=True),
         dmc.Button("Rename", id="runs-rename", variant="default", disabled=True),
         dmc.Button("Delete", id="runs-delete", variant="default", disabled=True),
     ]
     options = {"rowSelection": {"mode": "multiRow", "selectAll": "filtered"}, "rowHeight": 40}
-    table = grid("runs", COLUMNS, "calc(100vh - 230px)", options, rowData=rows, getRowId="params.data.id")
+    table = grid("runs", COLUMNS, "calc(100vh - 230px)", options, rowData=shown, getRowId="params.data.id")
     welcome = empty_state(
         "No searches yet",
         "Drop a spreadsheet, choose what to predict, and watch every trial arrive.",
@@ -84,13 +113,13 @@ def layout(workspace: Workspace) -> View:
         html.Div(
             [html.H1("Searches"), link_button("New search", "/new", primary=True)], className="title-row"
         ),
-        html.Div(welcome, id="no-runs", hidden=bool(rows)),
-        html.Div([dmc.Group(toolbar, gap="xs", mb="sm"), table], id="some-runs", hidden=not rows),
+        html.Div(welcome, id="no-runs", hidden=bool(shown)),
+        html.Div([dmc.Group(toolbar, gap="xs", mb="sm"), table], id="some-runs", hidden=not shown),
         _dialog("rename", "Rename the search", dmc.TextInput(id="new-name", label="Name"), "Save"),
         _dialog("delete", "Delete for good?", html.P(id="delete-question"), "Delete", color="red.9"),
-        dcc.Location(id="to-sample", refresh="callback-nav"),
+        dcc.Location(id="go-to", refresh="callback-nav"),
     ]
-    cursor = max((row["cursor"] for row in rows), default=0)
+    cursor = max((row["cursor"] for row in shown), default=0)
     return html.Div(content, **{"data-live": "searches", "data-cursor": cursor})  # type: ignore[arg-type]
 
 
@@ -103,14 +132,15 @@ def _dialog(name: str, title: str, body: View, action: str, **button: Any) -> Vi
 
 def register(app: Dash, workspace: Workspace) -> None:
     app.clientside_callback(
-        "rows => [rows?.length !== 1, !rows?.length]",
+        "rows => [!(rows?.length > 1 && rows.every(row => row.page === 'runs')), rows?.length !== 1, !rows?.length]",
+        Output("runs-compare", "disabled"),
         Output("runs-rename", "disabled"),
         Output("runs-delete", "disabled"),
         Input("runs", "selectedRows"),
     )
 
     @app.callback(
-        Output("to-sample", "href"),
+        Output("go-to", "href"),
         Input("start-sample", "n_clicks"),
         running=[(Output("start-sample", "loading"), True, False)],
         background=True,
@@ -122,6 +152,15 @@ def register(app: Dash, workspace: Workspace) -> None:
         table_id = add_sample(workspace, file_name)
         problem = prepare(workspace.tables.load(table_id, ReadOptions()), AutoMLConfig(target=sample.target))
         return f"/runs/{workspace.create_run(sample.title, problem.opening_events(), 'runner', table_id, ReadOptions())}"
+
+    @app.callback(
+        Output("go-to", "href", allow_duplicate=True),
+        Input("runs-compare", "n_clicks"),
+        State("runs", "selectedRows"),
+        prevent_initial_call=True,
+    )
+    def compare(_clicks: int, ticked: list[Row]) -> str:
+        return f"/comparisons/{Comparisons(workspace).select([row['id'] for row in ticked])}"
 
     _register_rename(app, workspace)
     _register_delete(app, workspace)
@@ -140,14 +179,19 @@ def _register_rename(app: Dash, workspace: Workspace) -> None:
         State("runs", "selectedRows"),
         prevent_initial_call=True,
     )
-    def rename(_open: int, _confirm: int, _enter: int, name: str, rows: list[Row]) -> tuple[Any, ...]:
-        try:
-            if ctx.triggered_id == "runs-rename":
-                return True, workspace.run(rows[0]["id"]).name, None, no_update
-            workspace.rename(rows[0]["id"], name)
-            return False, no_update, None, {"update": [run_row(workspace.run(rows[0]["id"]))]}
-        except InputError as error:
-            return True, no_update, str(error), no_update
+    def rename(_open: int, _confirm: int, _enter: int, name: str, ticked: list[Row]) -> tuple[Any, ...]:
+        row, name = ticked[0], name.strip()[:200] if name else ""
+        if ctx.triggered_id == "runs-rename":
+            return True, row["name"], None, no_update
+        if not name:
+            return True, no_update, "A search needs a name.", no_update
+        (workspace if row["page"] == "runs" else Comparisons(workspace)).rename(row["id"], name)
+        return (
+            False,
+            no_update,
+            None,
+            {"update": [shown for shown in rows(workspace, row["cursor"] - 1) if shown["id"] == row["id"]]},
+        )
 
 
 def _register_delete(app: Dash, workspace: Workspace) -> None:
@@ -161,18 +205,18 @@ def _register_delete(app: Dash, workspace: Workspace) -> None:
         State("runs", "selectedRows"),
         prevent_initial_call=True,
     )
-    def delete(_open: int, _confirm: int, rows: list[Row]) -> tuple[Any, ...]:
+    def delete(_open: int, _confirm: int, ticked: list[Row]) -> tuple[Any, ...]:
         if ctx.triggered_id == "runs-delete":
             return (
                 True,
-                f"This deletes {listed(row['name'] for row in rows)}, with the trials and the model.",
+                f"This deletes {listed(row['name'] for row in ticked)}, with the trials and the model.",
                 None,
                 no_update,
             )
         deleted = []
         try:
-            for row in rows:
-                workspace.delete(row["id"])
+            for row in ticked:
+                (workspace.delete if row["page"] == "runs" else Comparisons(workspace).delete_race)(row["id"])
                 deleted.append(row)
         except InputError as error:
             return True, no_update, error_message(str(error)), {"remove": deleted}

@@ -11,19 +11,45 @@ import pandas as pd
 
 from bayesoptuna.config import AutoMLConfig
 from bayesoptuna.errors import InputError
+from bayesoptuna.race import DEFAULT_REPEATS, parse_engine
 from bayesoptuna.tables.reading import read_table
 from bayesoptuna.tables.source import ReadOptions
+from bayesoptuna.typed_text import parse_settings
 
 Options = dict[str, Any]
+
+DEFAULT_ENGINES = ["optuna", "bayes_gp"]
 
 
 def config_from(options: Options) -> AutoMLConfig:
     fields = _settings_file(options["config_file"])
-    fields.pop("read", None)
+    fields = {name: value for name, value in fields.items() if name not in ("read", "compare")}
     fields |= _given(options, AutoMLConfig)
+    if options["points"]:
+        fields["points"] = [parse_settings(point, "points") for point in options["points"]]
+    if options.get("engine"):
+        fields |= parse_engine(options["engine"])
     if "target" not in fields:
         raise InputError("Say which column to predict, with --target.", "target")
     return AutoMLConfig(**fields)
+
+
+def race_from(options: Options) -> tuple[list[Any], list[str], int]:
+    """The engines, the models and the repeats. Without either list, the engines are the model-based ones."""
+    saved = _settings_file(options["config_file"]).get("compare", {})
+    engines, models = (
+        [part.strip() for text in options[name] for part in text.split(",")]
+        if options[name]
+        else saved.get(name, [])
+        for name in ("engines", "models")
+    )
+    if not engines and len(models) < 2:
+        engines = DEFAULT_ENGINES
+    return (
+        engines,
+        models,
+        saved.get("repeats", DEFAULT_REPEATS) if options["repeats"] is None else options["repeats"],
+    )
 
 
 def table_from(options: Options) -> pd.DataFrame:

@@ -9,16 +9,14 @@ import typer
 from bayesoptuna.analysis.summary import headline_figures
 from bayesoptuna.api import run_automl_search
 from bayesoptuna.cli.request import Options, config_from, out_folder, table_from
-from bayesoptuna.cli.terminal import console, printable, progress_bar, show_notice
+from bayesoptuna.cli.terminal import INTERRUPTED, console, printable, progress_bar, show_notice
 from bayesoptuna.config import share_of_budget
 from bayesoptuna.export.folder import save_results
 from bayesoptuna.journal import better_of
 from bayesoptuna.result import SearchResult
 from bayesoptuna.space import storable
-from bayesoptuna.text import counted, number
+from bayesoptuna.text import counted, number, spelt_settings
 from bayesoptuna.trial import Trial
-
-INTERRUPTED = 130
 
 
 def run_search(options: Options) -> None:
@@ -69,6 +67,8 @@ def _show_result(result: SearchResult, workbook: Path) -> None:
     for figure in headline_figures(result.history):
         terminal.print(f"{figure.label}: {figure.value}", style="bold", end="  ")
         terminal.print(f"({figure.detail})", style="dim")
-    settings = ", ".join(f"{name}={number(value)}" for name, value in result.best_params.items())
+    for again in result.confirmed:
+        terminal.print(f"Trial {again.number} on fresh folds: {number(again.mean)} ± {number(again.spread)}")
+    settings = spelt_settings(result.best_params)
     terminal.print(printable(f"{result.config.model_name}({settings})"))
     terminal.print(printable(f"Saved {workbook}, with the model, the plots and a repro script beside it."))

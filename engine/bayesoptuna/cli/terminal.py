@@ -8,6 +8,8 @@ from rich.text import Text
 
 from bayesoptuna.notice import Notice
 
+INTERRUPTED = 130
+
 
 def console(stderr: bool = False, quiet: bool = False) -> Console:
     return Console(stderr=stderr, quiet=quiet, markup=False, emoji=False, highlight=False, soft_wrap=True)

@@ -7,16 +7,14 @@ from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
-import joblib
-
 from bayesoptuna.errors import InputError
 from bayesoptuna.export.plots import run_plots
 from bayesoptuna.export.repro import write_repro
 from bayesoptuna.export.workbook import save_workbook
-from bayesoptuna.result import SearchResult
+from bayesoptuna.result import Result, SearchResult
 
 
-def save_results(result: SearchResult, folder: str | PathLike[str]) -> Path:
+def save_results(result: Result, folder: str | PathLike[str]) -> Path:
     """Write the workbook, plots, model and repro script, and return the workbook's path.
 
     Results that the folder already holds are moved into a subfolder, never overwritten.
@@ -27,8 +25,9 @@ def save_results(result: SearchResult, folder: str | PathLike[str]) -> Path:
         (staging / "plots").mkdir()
         for name, content in plots.items():
             (staging / "plots" / name).write_bytes(content)
-        joblib.dump(result.best_estimator, staging / "model.joblib")
-        write_repro(result, staging)
+        if isinstance(result, SearchResult):
+            result.save_model(staging)
+            write_repro(result, staging)
     return Path(folder) / workbook.name
 
 

@@ -24,7 +24,11 @@ def png(draw: Callable[[Axes], None], dpi: int = 200) -> bytes:
     axes.grid(axis="y", color="#E5E7EB")
     axes.set_axisbelow(True)
     draw(axes)
-    figure.legend(loc="outside lower center", ncols=4, frameon=False)
+    figure.legend(
+        loc="outside lower center",
+        ncols=4 if max(map(len, axes.get_legend_handles_labels()[1]), default=0) < 20 else 2,
+        frameon=False,
+    )
     image = BytesIO()
     figure.savefig(image, format="png", dpi=dpi, pil_kwargs={"compress_level": 3})
     return image.getvalue()

@@ -1,13 +1,18 @@
-"""The script that repeats a search. Users' text enters it only through `repr`."""
+"""The scripts that repeat a search or a comparison. Users' text enters them only through `repr`."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from bayesoptuna.config import AutoMLConfig
+import cloudpickle
+import pandas as pd
+
+from bayesoptuna.analysis.comparison import Comparison
+from bayesoptuna.config import AutoMLConfig, SearchSettings
 from bayesoptuna.events import Plan
 from bayesoptuna.result import SearchResult
-from bayesoptuna.space import ParamSpec
-from bayesoptuna.tables.snapshot import Snapshot, save_snapshot
+from bayesoptuna.space import ParamSpec, is_literal
+from bayesoptuna.tables.snapshot import save_snapshot
 from bayesoptuna.trial import save_trials
 
 SCRIPT_NAME = "repro_bayesoptuna.py"
@@ -25,12 +30,13 @@ ALWAYS_WRITTEN = (
     "seed",
 )
 
-TEMPLATE = '''"""Repeats a BayesOptuna search and checks that it gives the same trials.
+PROLOGUE = '''"""Repeats a BayesOptuna {kind} and checks that it gives the same trials.
 
 Made with {versions}.
+The recorded trials say where a search was stopped and which trials timed out. Every score is computed anew.
 """
 
-import sys
+{modules}
 from pathlib import Path
 {pandas_import}
 from bayesoptuna import {names}
@@ -39,11 +45,12 @@ HERE = Path(__file__).resolve().parent
 INPUTS = HERE / "repro_inputs"
 
 table = {load}
-config = {config}
-# The recorded trials say where the search was stopped and which trials timed out. Every score is computed anew.
+'''
+
+SEARCH = """{own_code}config = {config}
 recorded = load_trials(INPUTS / "trials.json")
 
-result = run_automl_search(table, config, replay=recorded)
+result = run_automl_search(table, config, {estimator}replay=recorded)
 print(f"Best {{result.metric_used}}: {{result.best_score}} with {{result.best_params}}")
 print(f"Wrote {{save_workbook(result, HERE).name}}")
 
@@ -51,40 +58,89 @@ differences = result.differences_from(recorded)
 if differences:
     sys.exit(f"The trials do not match the original search: {{differences[0]}}.")
 print(f"All {{len(recorded)}} trials match the original search.")
-'''
+"""
+
+COMPARISON = """configs = {{
+{configs}
+}}
+
+comparison, differences = repeat_comparison(table, configs, repeats={repeats}, recorded=INPUTS, folder=HERE)
+print(comparison)
+if differences:
+    sys.exit(f"The trials do not match the original comparison: {{differences[0]}}.")
+print("All trials match the original comparison.")
+"""
 
 
 def write_repro(result: SearchResult, folder: Path) -> None:
-    snapshot = save_snapshot(result.table, folder / INPUTS)
-    save_trials(result.trials, folder / INPUTS / "trials.json")
-    names = ["AutoMLConfig", "ParamSpec", "load_trials", "read_table", "run_automl_search", "save_workbook"]
-    script = TEMPLATE.format(
-        versions=versions_line(result.history.plan),
-        pandas_import="" if snapshot.options else "\nimport pandas as pd\n",
-        names=", ".join(name for name in names if snapshot.options or name != "read_table"),
-        load=load_source(snapshot),
-        config=config_source(result.config),
+    config, own_code = result.config, ""
+    names = ["AutoMLConfig", "ParamSpec", "load_trials", "run_automl_search", "save_workbook"]
+    # Python objects have no source to write, so they travel as a pickle that the user made.
+    pickled = result.own_estimator is not None or not is_literal(
+        config.model_dump(include={"space", "points"})
     )
-    (folder / SCRIPT_NAME).write_text(script, encoding="utf-8")
+    prologue = _prologue("search", result.history.plan, result.table, folder, names, ["pickle"] * pickled)
+    if pickled:
+        content = (result.own_estimator, config.space, config.points)
+        (folder / INPUTS / "own_code.pickle").write_bytes(cloudpickle.dumps(content))
+        own_code = 'estimator, space, points = pickle.loads((INPUTS / "own_code.pickle").read_bytes())\n'
+    save_trials(result.trials, folder / INPUTS / "trials.json")
+    body = SEARCH.format(
+        own_code=own_code, config=_config_source(config, pickled), estimator="estimator=estimator, " * pickled
+    )
+    (folder / SCRIPT_NAME).write_text(prologue + body, encoding="utf-8")
 
 
-def versions_line(plan: Plan) -> str:
-    return ", ".join(f"{library} {version}" for library, version in plan.versions.items())
+def write_comparison_repro(comparison: Comparison, folder: Path) -> None:
+    assert comparison.source_table is not None
+    names = ["AutoMLConfig", "ParamSpec", "repeat_comparison"]
+    prologue = _prologue("comparison", comparison.plan, comparison.source_table, folder, names)
+    configs = []
+    for place, (label, entries) in enumerate(comparison.contestants.items()):
+        plans = [entry.history.plan.config for entry in entries]
+        # A default space is fitted to each repeat's own training rows, so then it is left to be fitted again.
+        config = (
+            plans[0] if all(each.space == plans[0].space for each in plans) else plans[0].replace(space=None)
+        )
+        configs += [f"    {line}" for line in f"{label!r}: {_config_source(config)},".split("\n")]
+        for entry in entries:
+            save_trials(entry.history.trials, recorded_trials_path(folder / INPUTS, place, entry.repeat))
+    body = COMPARISON.format(configs="\n".join(configs), repeats=len(entries))
+    (folder / SCRIPT_NAME).write_text(prologue + body, encoding="utf-8")
 
 
-def load_source(snapshot: Snapshot) -> str:
+def recorded_trials_path(inputs: Path, contestant: int, repeat: int) -> Path:
+    return inputs / f"trials_{contestant + 1}_{repeat + 1}.json"
+
+
+def _prologue(
+    kind: str, plan: Plan, table: pd.DataFrame, folder: Path, names: list[str], modules: Iterable[str] = ()
+) -> str:
+    """Saves the table, and returns the start of a script that loads it."""
+    snapshot = save_snapshot(table, folder / INPUTS)
     path = f"INPUTS / {snapshot.path.name!r}"
-    if snapshot.options is None:
-        return f"pd.read_parquet({path})"
-    return f"read_table({', '.join([path, *_arguments(snapshot.options.model_dump(exclude_defaults=True))])})"
+    load = f"pd.read_parquet({path})"
+    if snapshot.options:
+        load = f"read_table({', '.join([path, *_arguments(snapshot.options.model_dump(exclude_defaults=True))])})"
+    return PROLOGUE.format(
+        kind=kind,
+        versions=", ".join(f"{library} {version}" for library, version in plan.versions.items()),
+        modules="\n".join(f"import {module}" for module in (*modules, "sys")),
+        pandas_import="" if snapshot.options else "\nimport pandas as pd\n",
+        names=", ".join(sorted([*names, "read_table"] if snapshot.options else names)),
+        load=load,
+    )
 
 
-def config_source(config: AutoMLConfig) -> str:
-    fields = config.model_dump(include=set(ALWAYS_WRITTEN))
-    fields = {name: fields[name] for name in ALWAYS_WRITTEN}
-    fields |= config.model_dump(exclude_defaults=True, exclude={"space", "n_jobs"})
+def _config_source(config: SearchSettings, pickled: bool = False) -> str:
+    assert isinstance(config, AutoMLConfig)
+    fields = {name: getattr(config, name) for name in ALWAYS_WRITTEN}
+    fields |= config.model_dump(exclude_defaults=True, exclude={"space", "n_jobs", *["points"] * pickled})
     lines = [f"    {argument}," for argument in _arguments(fields)]
-    lines += ["    space=[", *(f"        {_spec_source(spec)}," for spec in config.space or []), "    ],"]
+    if pickled:
+        lines += ["    space=space,", "    points=points,"]
+    elif config.space:
+        lines += ["    space=[", *(f"        {_spec_source(spec)}," for spec in config.space), "    ],"]
     return "\n".join(["AutoMLConfig(", *lines, ")"])
 
 

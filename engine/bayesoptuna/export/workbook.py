@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from bayesoptuna.events import Plan
 from bayesoptuna.export.plots import run_plots
 from bayesoptuna.export.xlsx import Sheet, unused_workbook_path, write_xlsx
 from bayesoptuna.journal import History
@@ -18,6 +19,7 @@ from bayesoptuna.result import Result, SearchResult
 from bayesoptuna.space import Params
 from bayesoptuna.tables.frames import tidy
 from bayesoptuna.tables.source import source_of
+from bayesoptuna.text import spelt_settings
 
 FAILED_SCORE = -1e18
 MAX_ROWS = 10_000
@@ -37,7 +39,7 @@ def save_workbook(
 
 def _sheets(result: Result, plots: Mapping[str, bytes]) -> Iterator[Sheet]:
     history, best = result.history, result.best_params
-    yield Sheet("Parameters", ("name", "value"), list(_parameters(result)))
+    yield Sheet("Parameters", ("name", "value"), [*plan_rows(history.plan), *_file_rows(result)])
     yield Sheet("Best", ("best_score", *best), [(result.best_score, *(_value(best, name) for name in best))])
     yield _trials(history)
     if history.notices:
@@ -47,6 +49,23 @@ def _sheets(result: Result, plots: Mapping[str, bytes]) -> Iterator[Sheet]:
     space = history.plan.config.space or []
     ranges = [(spec.name, _value(best, spec.name), spec.describe()) for spec in space if spec.name in best]
     yield Sheet("BestParams", ("name", "value", "range searched"), ranges)
+    if result.confirmed:
+        again = [
+            (
+                c.number,
+                history.trials[c.number].score,
+                c.mean,
+                c.spread,
+                len(c.scores),
+                spelt_settings(c.params, exact=True),
+            )
+            for c in result.confirmed
+        ]
+        yield Sheet(
+            "Confirmed",
+            ("trial", "score in the search", "fresh mean", "fresh spread", "evaluations", "parameters"),
+            again,
+        )
     if isinstance(result, SearchResult):
         yield _metrics(result)
         yield from _data_sheets(result)
@@ -57,8 +76,7 @@ def _value(params: Params, name: str) -> Any:
     return "None" if params.get(name, "") is None else params.get(name)
 
 
-def _parameters(result: Result) -> Iterator[tuple[str, Any]]:
-    plan = result.history.plan
+def plan_rows(plan: Plan) -> Iterator[tuple[str, Any]]:
     settings = plan.config.model_dump(exclude={"space"})
     first = [name for name in ("target", "task_type", "model_name", "metric") if name in settings]
     yield from ((name, settings[name]) for name in first)
@@ -74,10 +92,13 @@ def _parameters(result: Result) -> Iterator[tuple[str, Any]]:
         yield "train_rows", plan.data.train_rows
         yield "test_rows", plan.data.test_rows
         yield "data_checksum", plan.data.checksum
+    yield from ((f"version.{library}", version) for library, version in plan.versions.items())
+
+
+def _file_rows(result: Result) -> Iterator[tuple[str, Any]]:
     if isinstance(result, SearchResult) and (source := source_of(result.table)):
         yield "file", source.path.name
         yield "file_sha256", source.sha256
-    yield from ((f"version.{library}", version) for library, version in plan.versions.items())
 
 
 def _trials(history: History) -> Sheet:

@@ -14,8 +14,9 @@ from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from openpyxl.drawing.image import Image
-from openpyxl.styles import Font, PatternFill
+from openpyxl.styles import Alignment, Font, PatternFill
 from openpyxl.utils import get_column_letter
+from openpyxl.worksheet.cell_range import CellRange
 
 from bayesoptuna.space import storable
 
@@ -31,6 +32,7 @@ class Sheet:
     header: Sequence[str] = ()
     rows: Sequence[Sequence[Any]] = ()
     images: Sequence[bytes] = ()
+    note: str = ""
 
 
 def unused_workbook_path(folder: Path, kind: str = "results") -> Path:
@@ -49,6 +51,8 @@ def write_xlsx(sheets: Sequence[Sheet], path: Path) -> None:
             _write_header(page, sheet)
         for row in sheet.rows:
             page.append([_cell(page, value) for value in row])
+        if sheet.note:
+            _write_note(page, sheet)
         for position, content in enumerate(sheet.images):
             image = Image(BytesIO(content))
             image.width, image.height = IMAGE_WIDTH, IMAGE_WIDTH * image.height // image.width
@@ -65,6 +69,18 @@ def _write_header(page: Any, sheet: Sheet) -> None:
     for cell in cells:
         cell.font, cell.fill = HEADER_FONT, HEADER_FILL
     page.append(cells)
+
+
+def _write_note(page: Any, sheet: Sheet) -> None:
+    """A paragraph in one cell below the rows, so that it can be copied whole."""
+    row = len(sheet.rows) + 2 * bool(sheet.header) + 1
+    page.row_dimensions[row].height = min(400, 15 * (2 + len(sheet.note) // 100))
+    page.merged_cells.ranges.add(CellRange(min_col=1, max_col=12, min_row=row, max_row=row))
+    cell = _text_cell(page, sheet.note)
+    cell.alignment = Alignment(wrap_text=True, vertical="top")
+    if sheet.header:
+        page.append([])
+    page.append([cell])
 
 
 def _width(value: object) -> int:

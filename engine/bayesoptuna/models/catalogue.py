@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 from sklearn.ensemble import (
     GradientBoostingClassifier,
     GradientBoostingRegressor,
@@ -23,37 +23,39 @@ from bayesoptuna.text import listed
 
 @dataclass(frozen=True)
 class Model:
-    estimator_class: Any
+    estimator: Any
     family: families.Family
 
     @property
     def name(self) -> str:
-        return str(self.estimator_class.__name__)
+        return type(self.estimator).__name__
 
     @property
     def task_type(self) -> TaskType:
-        return "classification" if is_classifier(self.estimator_class()) else "regression"
+        return "classification" if is_classifier(self.estimator) else "regression"
 
     def untuned(self, shape: families.Shape, seed: int) -> Any:
-        estimator = self.estimator_class(**self.family.fixed(shape))
-        if "random_state" in estimator.get_params():
-            estimator.set_params(random_state=seed)
-        return estimator
+        estimator = clone(self.estimator).set_params(**self.family.fixed(shape))
+        settings = estimator.get_params()
+        unseeded = [
+            name for name in settings if name.split("__")[-1] == "random_state" and settings[name] is None
+        ]
+        return estimator.set_params(**dict.fromkeys(unseeded, seed))
 
 
 MODELS = {
     model.name: model
     for model in (
-        Model(RandomForestClassifier, families.Forest()),
-        Model(RandomForestRegressor, families.Forest()),
-        Model(GradientBoostingClassifier, families.Boosting()),
-        Model(GradientBoostingRegressor, families.Boosting()),
-        Model(SVC, families.SupportVectors()),
-        Model(SVR, families.SupportVectors()),
-        Model(KNeighborsClassifier, families.Neighbours()),
-        Model(KNeighborsRegressor, families.Neighbours()),
-        Model(LogisticRegression, families.Logistic()),
-        Model(Ridge, families.RidgePenalty()),
+        Model(RandomForestClassifier(), families.Forest()),
+        Model(RandomForestRegressor(), families.Forest()),
+        Model(GradientBoostingClassifier(), families.Boosting()),
+        Model(GradientBoostingRegressor(), families.Boosting()),
+        Model(SVC(), families.SupportVectors()),
+        Model(SVR(), families.SupportVectors()),
+        Model(KNeighborsClassifier(), families.Neighbours()),
+        Model(KNeighborsRegressor(), families.Neighbours()),
+        Model(LogisticRegression(), families.Logistic()),
+        Model(Ridge(), families.RidgePenalty()),
     )
 }
 
@@ -63,14 +65,28 @@ def models_for(task_type: TaskType) -> list[Model]:
     return [model for model in MODELS.values() if model.task_type == task_type]
 
 
-def find_model(name: str, task_type: TaskType | None = None) -> Model:
+def find_model(name: str) -> Model:
     if name not in MODELS:
         raise unknown_name("model", name, MODELS, "model_name")
-    model = MODELS[name]
-    if task_type not in (None, model.task_type):
-        others = listed(other.name for other in MODELS.values() if other.task_type == task_type)
+    return MODELS[name]
+
+
+def choose_model(name: str | None, own_estimator: Any, task_type: TaskType | None = None) -> Model:
+    """The user's own estimator, or else the one named, or else the task's default."""
+    if own_estimator is None:
+        model = find_model(name) if name else models_for(task_type or "classification")[0]
+    elif isinstance(own_estimator, BaseEstimator) and (
+        is_classifier(own_estimator) or is_regressor(own_estimator)
+    ):
+        model = Model(own_estimator, families.Unknown())
+    else:
         raise InputError(
-            f"{name} is for {model.task_type}, but this task is {task_type}; choose from {others}.",
+            "The estimator must be an instance of a scikit-learn classifier or regressor.", "estimator"
+        )
+    if task_type and task_type != model.task_type:
+        others = listed(other.name for other in models_for(task_type))
+        raise InputError(
+            f"{model.name} is for {model.task_type}, but this task is {task_type}; choose from {others}.",
             "model_name",
         )
     return model

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bayesoptuna.errors import InputError
 from bayesoptuna.space import Params, ParamSpec
 
 
@@ -139,6 +140,16 @@ class RidgePenalty(Family):
 
     def typical_work(self, shape: Shape) -> float:
         return 1000 + 1e-4 * shape.rows * shape.columns * (50 + min(shape.rows, shape.columns))
+
+
+class Unknown(Family):
+    """A user's own estimator."""
+
+    def space(self, shape: Shape | None) -> list[ParamSpec]:
+        raise InputError("An estimator of your own needs a `space`: the parameters to search.", "space")
+
+    def typical_work(self, shape: Shape) -> float:
+        return 100_000
 
 
 def _tree_work(trees: Any) -> float:

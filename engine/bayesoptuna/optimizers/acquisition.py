@@ -13,3 +13,14 @@ def expected_improvement(mean: Floats, deviation: Floats, best: float, xi: float
     z = margin / np.where(uncertain, deviation, 1.0)
     density = np.exp(-0.5 * z**2) / np.sqrt(2 * np.pi)
     return np.where(uncertain, margin * ndtr(z) + deviation * density, 0.0)
+
+
+def probability_of_improvement(mean: Floats, deviation: Floats, best: float, xi: float) -> Floats:
+    """PI = Φ(z)."""
+    margin = mean - best - xi
+    return np.where(deviation > 0, ndtr(margin / np.where(deviation > 0, deviation, 1.0)), margin > 0)
+
+
+def upper_confidence_bound(mean: Floats, deviation: Floats, kappa: float) -> Floats:
+    """UCB = μ + κσ."""
+    return mean + kappa * deviation

@@ -3,13 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar, Self
 
 import numpy as np
 
-from bayesoptuna.config import SearchSettings
+from bayesoptuna.config import SearchSettings, Settings
 from bayesoptuna.notice import Notice
 from bayesoptuna.optimizers.cube import Cube, Key, all_values
-from bayesoptuna.space import Floats, Params
+from bayesoptuna.space import Floats, Params, ParamSpec
+from bayesoptuna.trial import Trial
 
 RANDOM_DRAWS = 100
 
@@ -22,6 +24,10 @@ class Observation:
     value: float | None
     work: float = 0.0
 
+    @classmethod
+    def of(cls, trial: Trial, sign: int) -> Self:
+        return cls(trial.params, None if trial.score is None else sign * trial.score, trial.work)
+
 
 class Optimizer(ABC):
     """Proposes points and learns from their results.
@@ -32,6 +38,9 @@ class Optimizer(ABC):
     - No point is suggested twice.
     """
 
+    # The settings that only this kind of engine reads.
+    own_settings: ClassVar[tuple[str, ...]] = ()
+
     def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None]) -> None:
         self.settings = settings
         self.notify = notify
@@ -40,6 +49,16 @@ class Optimizer(ABC):
         self.suggested: list[Params] = []
         self.observations: list[Observation] = []
         self._number_of: dict[Key, int] = {}
+
+    @classmethod
+    def default_space(cls, settings: SearchSettings) -> list[ParamSpec] | None:
+        """A space that follows from the settings, to use in place of the model's."""
+        return None
+
+    @classmethod
+    def settle(cls, settings: Settings) -> tuple[Settings, list[Notice]]:
+        """Before the search: check the settings, fill in what this engine decides, and say so."""
+        return settings, []
 
     def suggest(self) -> Params | None:
         """The next point, or None when there is none left."""

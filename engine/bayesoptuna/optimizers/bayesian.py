@@ -1,18 +1,18 @@
 """Bayesian optimisation: fit a surrogate, then try the candidate that it rates highest."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from bayesoptuna.config import DEFAULT_TRIALS, SearchSettings
 from bayesoptuna.notice import Notice
-from bayesoptuna.optimizers.acquisition import expected_improvement
+from bayesoptuna.optimizers import acquisition
 from bayesoptuna.optimizers.base import Observation, Optimizer
-from bayesoptuna.optimizers.surrogates import MaternProcess, Surrogate
+from bayesoptuna.optimizers.surrogates import Forest, MaternProcess, Surrogate
 from bayesoptuna.space import Floats, Params
 
 CANDIDATES = 1024
-XI = 0.01
 # A Gaussian process costs the cube of its points.
 MAX_FITTED_POINTS = 200
 
@@ -23,10 +23,24 @@ FIT_FAILED = Notice(
 )
 
 
+@dataclass(frozen=True)
+class Belief:
+    """What the surrogate makes of some points, in the score's own units."""
+
+    mean: Floats
+    low: Floats
+    high: Floats
+    worth: Floats
+
+
 class BayesianOptimizer(Optimizer):
+    own_settings = ("acquisition", "xi", "kappa", "surrogate")
+
     def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None]) -> None:
         super().__init__(settings, notify)
-        self.surrogate: Surrogate = MaternProcess()
+        self.surrogate: Surrogate = (
+            Forest(settings.seed) if settings.surrogate == "forest" else MaternProcess()
+        )
         self.random_trials = min(10, max(3, (settings.n_trials or DEFAULT_TRIALS) // 3))
         self._points: list[Floats] = []
 
@@ -39,14 +53,22 @@ class BayesianOptimizer(Optimizer):
             return self.random_point()
         candidates = self.rng.random((CANDIDATES, self.cube.dimensions))
         try:
-            worth = self._rate(candidates)
+            worth = self._worth(self.cube.features(self.cube.snap(candidates)), self._fit())
         except (np.linalg.LinAlgError, ValueError):
             self.notify(FIT_FAILED)
             return self.random_point()
         ranked = (self.cube.decode(candidates[row]) for row in np.argsort(-worth, kind="stable"))
         return next(filter(self.is_new, ranked), None) or self.random_point()
 
-    def _rate(self, candidates: Floats) -> Floats:
+    def belief(self, points: Floats) -> Belief:
+        """For showing the surrogate to a person: its mean, a band of two deviations, and the acquisition."""
+        best, features, values = self._fit(), self.cube.features(self.cube.snap(points)), self.values()
+        mean, deviation = self.surrogate.predict(features)
+        in_units = [values.mean() + values.std() * (mean + reach * deviation) for reach in (0, -2, 2)]
+        return Belief(in_units[0], in_units[1], in_units[2], self._worth(features, best))
+
+    def _fit(self) -> float:
+        """Fit the surrogate to the standardised scores, and return the best of them."""
         values = self.values()
         values = (values - values.mean()) / (values.std() or 1.0)
         rows = _rows_to_fit(values)
@@ -55,8 +77,18 @@ class BayesianOptimizer(Optimizer):
         points = np.array([*(self._points[row] for row in rows), *waiting])
         targets = np.concatenate([values[rows], np.zeros(len(waiting))])
         self.surrogate.fit(self.cube.features(points), targets, len(values))
-        mean, deviation = self.surrogate.predict(self.cube.features(self.cube.snap(candidates)))
-        return expected_improvement(mean, deviation, values.max(), XI)
+        return float(values.max())
+
+    def _worth(self, features: Floats, best: float) -> Floats:
+        settings = self.settings
+        if settings.acquisition == "thompson":
+            return self.surrogate.draw(features, self.rng)
+        mean, deviation = self.surrogate.predict(features)
+        if settings.acquisition == "ucb":
+            return acquisition.upper_confidence_bound(mean, deviation, settings.kappa)
+        if settings.acquisition == "pi":
+            return acquisition.probability_of_improvement(mean, deviation, best, settings.xi)
+        return acquisition.expected_improvement(mean, deviation, best, settings.xi)
 
 
 def _rows_to_fit(values: Floats) -> list[int]:

@@ -3,14 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import TypeVar
 
-from bayesoptuna.config import SearchSettings
+from bayesoptuna.config import SearchSettings, Settings
 from bayesoptuna.errors import unknown_name
 from bayesoptuna.notice import Notice
 from bayesoptuna.optimizers.base import Optimizer
-
-Settings = TypeVar("Settings", bound=SearchSettings)
+from bayesoptuna.text import listed
 
 
 @dataclass(frozen=True)
@@ -33,16 +31,16 @@ ENGINES = {
     engine.name: engine
     for engine in (
         Engine("optuna", "Optuna's multivariate TPE", "optuna_samplers:Tpe", 2, "#E69F00"),
-        Engine(
-            "bayes_gp",
-            "Bayesian optimisation with a Gaussian process",
-            "bayesian:BayesianOptimizer",
-            2,
-            "#009E73",
-        ),
-        Engine("random", "Independent random draws", "base:RandomSearch", 8, "#8A8F98"),
+        Engine("bayes_gp", "Bayesian optimisation", "bayesian:BayesianOptimizer", 2, "#009E73"),
+        Engine("cmaes", "Optuna's CMA-ES", "optuna_samplers:CmaEs", 2, "#D55E00"),
+        Engine("genetic", "a genetic algorithm", "genetic:Genetic", 2, "#CC79A7"),
+        Engine("random", "random search", "base:RandomSearch", 8, "#8A8F98"),
+        Engine("grid", "grid search", "listed:Grid", 8, "#56B4E9"),
+        Engine("manual", "a list of points", "listed:Manual", 8, "#B5A300"),
     )
 }
+# Each is read by some engines only, which name it in their `own_settings`.
+ENGINE_SETTINGS = ("acquisition", "xi", "kappa", "surrogate", "grid_points", "points")
 
 
 def find_engine(name: str) -> Engine:
@@ -51,12 +49,21 @@ def find_engine(name: str) -> Engine:
     return ENGINES[name]
 
 
-def with_engine_defaults(settings: Settings) -> Settings:
+def settle(settings: Settings) -> tuple[Settings, list[Notice]]:
+    """The settings with their engine's defaults, checked against that engine. They must have a space."""
     engine = find_engine(settings.engine)
-    return settings.replace(
-        parallel_trials=settings.parallel_trials or engine.parallel_trials,
-        early_stop=engine.early_stop if settings.early_stop is None else settings.early_stop,
+    optimizer = engine.optimizer_class()
+    settled, notices = optimizer.settle(
+        settings.replace(
+            parallel_trials=settings.parallel_trials or engine.parallel_trials,
+            early_stop=engine.early_stop if settings.early_stop is None else settings.early_stop,
+        )
     )
+    changed = settings.model_dump(include=set(ENGINE_SETTINGS), exclude_defaults=True)
+    if unread := [name for name in changed if name not in optimizer.own_settings]:
+        message = f"The engine '{engine.name}' does not use {listed(unread)}."
+        notices.append(Notice("setting_unused", message, "Choose an engine that does, or leave it unset."))
+    return settled, notices
 
 
 def create_optimizer(settings: SearchSettings, notify: Callable[[Notice], None]) -> Optimizer:

@@ -8,10 +8,11 @@ from collections.abc import Callable
 
 import optuna
 
-from bayesoptuna.config import SearchSettings
+from bayesoptuna.config import SearchSettings, Settings
 from bayesoptuna.notice import Notice
 from bayesoptuna.optimizers.base import Observation, Optimizer
 from bayesoptuna.space import Params, ParamSpec
+from bayesoptuna.text import listed
 
 ASKS_FOR_A_NEW_POINT = 3
 
@@ -29,6 +30,11 @@ class OptunaOptimizer(Optimizer):
     @abstractmethod
     def sampler(self) -> optuna.samplers.BaseSampler: ...
 
+    @staticmethod
+    def samples(spec: ParamSpec) -> bool:
+        """Whether the sampler can search this parameter. The others are drawn at random."""
+        return True
+
     def propose(self) -> Params:
         for _ in range(ASKS_FOR_A_NEW_POINT):
             trial, params = self._ask()
@@ -40,8 +46,9 @@ class OptunaOptimizer(Optimizer):
             else:
                 self._study.tell(trial, state=optuna.trial.TrialState.FAIL)
         else:
-            self._enqueue(self.random_point())
-            trial, params = self._ask()
+            params = self.random_point()
+            self._enqueue(params)
+            trial, _ = self._ask()
         self._waiting.append(trial)
         return params
 
@@ -57,12 +64,14 @@ class OptunaOptimizer(Optimizer):
         trial = self._study.ask()
         params: Params = {}
         for spec in self.cube.specs:
-            if spec.is_active(params):
+            if spec.is_active(params) and self.samples(spec):
                 params[spec.name] = spec.from_number(_suggest(trial, spec))
+            elif spec.is_active(params):
+                params[spec.name] = spec.decode(self.rng.random())
         return trial, params
 
     def _enqueue(self, params: Params) -> None:
-        active = [spec for spec in self.cube.specs if spec.name in params]
+        active = [spec for spec in self.cube.specs if spec.name in params and self.samples(spec)]
         self._study.enqueue_trial({spec.name: spec.to_number(params[spec.name]) for spec in active})
 
 
@@ -80,3 +89,21 @@ class Tpe(OptunaOptimizer):
     def sampler(self) -> optuna.samplers.BaseSampler:
         conditional = any(spec.when for spec in self.cube.specs)
         return optuna.samplers.TPESampler(seed=self.settings.seed, multivariate=True, group=conditional)
+
+
+class CmaEs(OptunaOptimizer):
+    def sampler(self) -> optuna.samplers.BaseSampler:
+        return optuna.samplers.CmaEsSampler(seed=self.settings.seed, warn_independent_sampling=False)
+
+    @staticmethod
+    def samples(spec: ParamSpec) -> bool:
+        # Given a parameter that comes and goes, Optuna would give up CMA-ES for all of them.
+        return spec.kind != "categorical" and not spec.when
+
+    @classmethod
+    def settle(cls, settings: Settings) -> tuple[Settings, list[Notice]]:
+        drawn = [spec.name for spec in settings.space or [] if not cls.samples(spec) and spec.size > 1]
+        message = f"CMA-ES cannot search categorical or conditional parameters, so it draws {listed(drawn)} at random."
+        return settings, [
+            Notice("cmaes_draws_at_random", message, "Fix them, or use another engine.")
+        ] * bool(drawn)

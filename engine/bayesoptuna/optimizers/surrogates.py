@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 from scipy.optimize import minimize
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
@@ -14,6 +15,7 @@ from bayesoptuna.space import Floats
 
 # Tuning a kernel costs tens of fits, and one more point barely moves it.
 RETUNE_AFTER_GROWTH = 1.2
+FOREST_TREES = 24
 
 
 class Surrogate(Protocol):
@@ -22,6 +24,9 @@ class Surrogate(Protocol):
 
     def predict(self, features: Floats) -> tuple[Floats, Floats]:
         """The mean and the deviation of the score, without the noise of one evaluation."""
+
+    def draw(self, features: Floats, rng: np.random.Generator) -> Floats:
+        """One function that the surrogate finds plausible, at all the points jointly."""
 
 
 class MaternProcess:
@@ -44,6 +49,29 @@ class MaternProcess:
     def predict(self, features: Floats) -> tuple[Floats, Floats]:
         mean, deviation = self._process.predict(features, return_std=True)
         return mean, deviation
+
+    def draw(self, features: Floats, rng: np.random.Generator) -> Floats:
+        mean, covariance = self._process.predict(features, return_cov=True)
+        # Close candidates make the covariance singular to rounding.
+        factor = np.linalg.cholesky(covariance + 1e-6 * np.eye(len(mean)))
+        return np.asarray(mean + factor @ rng.standard_normal(len(mean)))
+
+
+class Forest:
+    """A random forest, with the spread of its trees as the deviation."""
+
+    def __init__(self, seed: int) -> None:
+        self._forest = RandomForestRegressor(FOREST_TREES, max_features=0.8, random_state=seed)
+
+    def fit(self, features: Floats, values: Floats, observed: int) -> None:
+        self._forest.fit(features, values)
+
+    def predict(self, features: Floats) -> tuple[Floats, Floats]:
+        by_tree = np.array([tree.predict(features) for tree in self._forest.estimators_])
+        return by_tree.mean(axis=0), by_tree.std(axis=0)
+
+    def draw(self, features: Floats, rng: np.random.Generator) -> Floats:
+        return np.asarray(self._forest.estimators_[rng.integers(FOREST_TREES)].predict(features))
 
 
 def _few_steps(loss: Callable[..., object], start: Floats, bounds: Floats) -> tuple[Floats, float]:

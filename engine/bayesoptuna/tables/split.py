@@ -1,7 +1,9 @@
 """Which rows are held out, and how the rest are folded."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -18,12 +20,24 @@ Fold = tuple[Rows, Rows]
 
 @dataclass(frozen=True)
 class Split:
-    """`train` and `test` are in file order. Folds are positions among the training rows, as `cv=` takes them."""
+    """`train` and `test` are in file order. Folds are positions among the training rows, as `cv=` takes them.
+
+    `folding(0)` gives the search's folds, and each later round a fresh set of the same kind.
+    """
 
     train: Rows
     test: Rows
-    folds: list[Fold]
+    folding: Callable[[int], list[Fold]]
     description: str
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        return self.folding(0)
+
+
+def _seed(config: AutoMLConfig, round_number: int) -> int:
+    # Far from the neighbouring seeds, which a comparison's other repeats use.
+    return (config.seed + 1_000_003 * round_number) % 2**32
 
 
 def shuffled_split(target: Target, config: AutoMLConfig) -> Split:
@@ -39,9 +53,13 @@ def shuffled_split(target: Target, config: AutoMLConfig) -> Split:
         )
         train, test = np.sort(train), np.sort(test)
     kind = model_selection.StratifiedKFold if target.class_sizes else model_selection.KFold
-    folds = kind(config.cv, shuffle=True, random_state=config.seed).split(train, target.values[train])
+
+    def folding(round_number: int) -> list[Fold]:
+        splitter = kind(config.cv, shuffle=True, random_state=_seed(config, round_number))
+        return list(splitter.split(train, target.values[train]))
+
     stratified = "stratified " if target.class_sizes else ""
-    return Split(train, test, list(folds), f"{config.cv} shuffled {stratified}folds")
+    return Split(train, test, folding, f"{config.cv} shuffled {stratified}folds")
 
 
 def grouped_split(target: Target, groups: Rows, unit: str, config: AutoMLConfig) -> Split:
@@ -56,8 +74,8 @@ def grouped_split(target: Target, groups: Rows, unit: str, config: AutoMLConfig)
     train, test = np.arange(len(groups)), np.arange(0)
     if config.test_size:
         train, test = _hold_out_groups(target, groups, config)
-    folds = _group_folds(target, groups, train, config)
-    return Split(train, test, folds, f"{config.cv} folds that keep {unit} together")
+    folding = partial(_group_folds, target, groups, train, config)
+    return Split(train, test, folding, f"{config.cv} folds that keep {unit} together")
 
 
 def _hold_out_groups(target: Target, groups: Rows, config: AutoMLConfig) -> Fold:
@@ -74,11 +92,13 @@ def _hold_out_groups(target: Target, groups: Rows, config: AutoMLConfig) -> Fold
     return best
 
 
-def _group_folds(target: Target, groups: Rows, train: Rows, config: AutoMLConfig) -> list[Fold]:
+def _group_folds(
+    target: Target, groups: Rows, train: Rows, config: AutoMLConfig, round_number: int
+) -> list[Fold]:
     # StratifiedGroupKFold takes a millisecond a group, and that many groups even out by themselves.
     stratify = bool(target.class_sizes) and len(np.unique(groups)) <= 2000
     kind = model_selection.StratifiedGroupKFold if stratify else model_selection.GroupKFold
-    splitter = kind(config.cv, shuffle=True, random_state=config.seed)
+    splitter = kind(config.cv, shuffle=True, random_state=_seed(config, round_number))
     return list(splitter.split(train, target.values[train], groups[train]))
 
 
@@ -96,8 +116,15 @@ def timed_split(times: NDArray[Any], name: str, config: AutoMLConfig) -> Split:
         )
     train, test = np.flatnonzero(moment_of < training_moments), np.flatnonzero(moment_of >= training_moments)
     moment = moment_of[train]
-    folds = [
-        (np.flatnonzero(moment < later[0]), np.flatnonzero((moment >= later[0]) & (moment <= later[-1])))
-        for _, later in model_selection.TimeSeriesSplit(config.cv).split(np.arange(training_moments))
-    ]
-    return Split(train, test, folds, f"{config.cv} folds in the order of '{name}', each scored on later rows")
+
+    def folding(round_number: int) -> list[Fold]:
+        # Time cannot be shuffled, so fresh folds are cut at other moments.
+        splitter = model_selection.TimeSeriesSplit(min(config.cv + round_number, training_moments - 1))
+        return [
+            (np.flatnonzero(moment < later[0]), np.flatnonzero((moment >= later[0]) & (moment <= later[-1])))
+            for _, later in splitter.split(np.arange(training_moments))
+        ]
+
+    return Split(
+        train, test, folding, f"{config.cv} folds in the order of '{name}', each scored on later rows"
+    )

@@ -18,13 +18,26 @@ CREATE TABLE tables (
     created REAL NOT NULL,
     is_whole INTEGER NOT NULL
 );
+CREATE TABLE comparisons (
+    id TEXT PRIMARY KEY,
+    name TEXT NOT NULL,
+    created REAL NOT NULL,
+    is_race INTEGER NOT NULL
+);
+CREATE TABLE members (
+    comparison_id TEXT NOT NULL REFERENCES comparisons ON DELETE CASCADE,
+    run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+    label TEXT NOT NULL,
+    repeat INTEGER NOT NULL,
+    PRIMARY KEY (comparison_id, run_id)
+);
 CREATE TABLE runs (
     id TEXT PRIMARY KEY,
     name TEXT NOT NULL,
     author TEXT NOT NULL,
     created REAL NOT NULL,
     owner TEXT NOT NULL,
-    heartbeat REAL NOT NULL,
+    race_id TEXT REFERENCES comparisons,
     table_id TEXT REFERENCES tables,
     read_options TEXT,
     -- The rest repeats what the events say, so that a list of runs need not read them.
@@ -78,7 +91,11 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
+        """One that is opened inside another is part of it."""
         connection = self._connection()
+        if connection.in_transaction:
+            yield
+            return
         connection.execute("BEGIN IMMEDIATE")
         with connection:
             yield

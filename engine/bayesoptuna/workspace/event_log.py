@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from bayesoptuna.events import Event, HeldOut, Plan, References, StateChange
+from bayesoptuna.events import Confirmation, Event, HeldOut, Plan, References, StateChange
 from bayesoptuna.notice import Notice
 from bayesoptuna.trial import Trial
 from bayesoptuna.workspace.database import Database
@@ -17,6 +17,7 @@ KINDS: dict[type, str] = {
     Notice: "notice",
     References: "references",
     HeldOut: "held_out",
+    Confirmation: "confirmation",
     StateChange: "state",
 }
 _ADAPTERS: dict[str, TypeAdapter[Any]] = {kind: TypeAdapter(cls) for cls, kind in KINDS.items()}

@@ -1,73 +1,105 @@
 """Writing a running search to a workspace, and loading its result again."""
 
-import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 
-import joblib
-import numpy as np
-from sklearn.pipeline import Pipeline
+import pandas as pd
 
 from bayesoptuna.errors import InputError
-from bayesoptuna.events import Event
+from bayesoptuna.events import Event, Plan
 from bayesoptuna.journal import Journal
-from bayesoptuna.problem import Problem
-from bayesoptuna.result import SearchResult
-from bayesoptuna.workspace.store import Run, Workspace
+from bayesoptuna.result import Result, SearchResult
+from bayesoptuna.space import storable
+from bayesoptuna.trial import Trial
+from bayesoptuna.workspace.store import Workspace, new_id
 
-HEARTBEAT_SECONDS = 2.0
+Folder = str | PathLike[str]
 
 
 class StoredJournal(Journal):
-    def __init__(self, workspace: Workspace, run_id: str) -> None:
-        self.workspace = workspace
-        self.run = workspace.run(run_id)
-        super().__init__(stored.event() for stored in workspace.events.of_run(run_id))
+    run_id: str
+
+    def __init__(self, workspace: Workspace, run_id: str, plan: Plan | None = None) -> None:
+        """`plan` stands in for the stored one, in which a caller's Python objects are only names."""
+        events = [stored.event() for stored in workspace.events.of_run(run_id)]
+        super().__init__([plan, *(_with_own_values(event, plan) for event in events[1:])] if plan else events)
+        self.run_id = run_id
+        self._workspace = workspace
 
     def store(self, event: Event) -> None:
-        self.workspace.record(self.run.id, event, is_best=event is self.history.best)
+        self._workspace.record(self.run_id, event, is_best=event is self.history.best)
 
     def stop_requested(self) -> bool:
-        return self.workspace.stop_requested(self.run.id)
+        return super().stop_requested() or self._workspace.commands.is_waiting(self.run_id, "stop")
 
-    def keep_model(self, problem: Problem, model: Pipeline) -> None:
-        """The split is kept too, so that a later release's checks cannot change a finished run's rows."""
-        folder = self.workspace.folder_of(self.run)
+    def keep_files(self, write: Callable[[Path], None]) -> None:
+        folder = self._workspace.folder_of(self.run_id)
         folder.mkdir(parents=True, exist_ok=True)
-        joblib.dump(model, model_path(self.workspace, self.run))
-        rows, split = problem.dataset.target.rows, problem.dataset.split
-        fold_sides = [side for fold in split.folds for side in fold]
-        np.savez(folder / "split.npz", rows[split.train], rows[split.test], *fold_sides)
-
-    @contextmanager
-    def heartbeat(self) -> Iterator[None]:
-        """Show that the run's owner is alive, even in the middle of a long trial."""
-        done = threading.Event()
-
-        def beat() -> None:
-            while not done.wait(HEARTBEAT_SECONDS):
-                self.workspace.beat(self.run.id)
-
-        threading.Thread(target=beat, daemon=True).start()
-        try:
-            yield
-        finally:
-            done.set()
+        write(folder)
 
 
-def model_path(workspace: Workspace, run: Run) -> Path:
-    return workspace.folder_of(run) / "model.joblib"
-
-
-def load_result(workspace: Workspace, run_id: str) -> SearchResult:
-    run = workspace.run(run_id)
-    if not run.has_ended or not model_path(workspace, run).exists():
-        raise InputError("There is nothing to download until the search ends with a complete trial.")
-    with np.load(workspace.folder_of(run) / "split.npz") as arrays:
-        train, test, *sides = arrays.values()
-    model = joblib.load(model_path(workspace, run))
-    folds = list(zip(sides[::2], sides[1::2], strict=True))
-    return SearchResult(
-        workspace.history(run_id), workspace.table_of(run), model, train, test, folds, run_id=run_id
+def _with_own_values(event: Event, plan: Plan) -> Event:
+    if not isinstance(event, Trial):
+        return event
+    specs = {spec.name: spec for spec in plan.config.space or []}
+    params, proposed = (
+        {n: specs[n].own(v) for n, v in found.items()} for found in (event.params, event.proposed)
     )
+    return replace(event, params=params, proposed=proposed)
+
+
+@contextmanager
+def callers_journal(
+    opening: Sequence[Event],
+    folder: Folder | None,
+    name: str,
+    resume: str | None,
+    table: pd.DataFrame | None = None,
+) -> Iterator[Journal]:
+    """The journal of a run that this process carries out: in memory, or in the workspace at `folder`."""
+    if folder is None:
+        if resume:
+            raise InputError("To resume a run, also give the workspace that holds it.", "workspace")
+        yield Journal(opening)
+        return
+    workspace, plan = Workspace(folder), opening[0]
+    assert isinstance(plan, Plan)
+    if resume:
+        _check_same_search(workspace, resume, plan)
+    run_id = resume or new_id()
+    with workspace.owning(run_id):
+        if resume:
+            workspace.commands.clear(run_id, "stop")
+        else:
+            stored, options = workspace.tables.add_frame(table) if table is not None else (None, None)
+            workspace.create_run(name, opening, "caller", stored.id if stored else None, options, run_id)
+        yield StoredJournal(workspace, run_id, plan)
+
+
+def _check_same_search(workspace: Workspace, run_id: str, plan: Plan) -> None:
+    if workspace.run(run_id).owner != "caller":
+        raise InputError(f"Run {run_id} belongs to the dashboard, which resumes it by itself.", "resume")
+    earlier = workspace.outline(run_id).plan
+
+    def facts(of: Plan) -> dict[str, object]:
+        settings = storable(of.config.model_dump(exclude={"n_jobs"}))
+        return {**settings, "direction": of.direction, "table": of.data and of.data.checksum}
+
+    then, now = facts(earlier), facts(plan)
+    for name in now:
+        if then.get(name) != now[name]:
+            was = "" if name in ("space", "table") else f" ({then.get(name)!r})"
+            raise InputError(f"Run {run_id} had another {name}{was}; resume it with the same settings.", name)
+
+
+def load_result(workspace: Workspace, run_id: str) -> Result:
+    """Just the trials for a run of a user's own code, whose model only the caller may load."""
+    run, history = workspace.run(run_id), workspace.history(run_id)
+    if not run.has_result:
+        raise InputError("There is nothing to download until the search ends with a complete trial.")
+    if history.plan.own_code:
+        return Result(history, run_id=run_id)
+    return SearchResult.load_fitted(workspace.folder_of(run_id), history, workspace.table_of(run), run_id)

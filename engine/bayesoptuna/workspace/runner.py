@@ -5,8 +5,7 @@ import os
 import signal
 import sys
 import threading
-import time
-from functools import partial
+from contextlib import suppress
 
 from filelock import FileLock
 
@@ -18,11 +17,10 @@ from bayesoptuna.optimizers.engines import ENGINES
 from bayesoptuna.problem import prepare
 from bayesoptuna.tables.reading import warm_up
 from bayesoptuna.tuning import Tuning
-from bayesoptuna.workspace.recording import HEARTBEAT_SECONDS, StoredJournal
+from bayesoptuna.workspace.recording import StoredJournal
 from bayesoptuna.workspace.store import Run, Workspace
 
 POLL_SECONDS = 0.025
-SILENCE_SECONDS = 5 * HEARTBEAT_SECONDS
 
 log = logging.getLogger(__name__)
 
@@ -32,32 +30,51 @@ def serve(workspace: Workspace, leave: threading.Event) -> None:
     threads: dict[str, threading.Thread] = {}
     while not leave.wait(POLL_SECONDS):
         threads = {run_id: thread for run_id, thread in threads.items() if thread.is_alive()}
+        work = dict.fromkeys(workspace.commands.runs_waiting_for("confirm"), _confirm)
         for run in workspace.unfinished_runs():
+            work.pop(run.id, None)
             if run.owner == "caller":
-                _notice_silence(workspace, run)
-            elif run.id not in threads:
-                threads[run.id] = threading.Thread(target=_carry_out, args=(workspace, run), daemon=True)
-                threads[run.id].start()
+                _notice_absence(workspace, run)
+            else:
+                work[run.id] = _carry_out
+        for run_id in work.keys() - threads.keys():
+            threads[run_id] = threading.Thread(target=work[run_id], args=(workspace, run_id), daemon=True)
+            threads[run_id].start()
 
 
-def _notice_silence(workspace: Workspace, run: Run) -> None:
-    if time.time() - run.heartbeat > SILENCE_SECONDS:
-        workspace.record(run.id, StateChange("interrupted", "The program that ran this search has gone."))
+def _notice_absence(workspace: Workspace, run: Run) -> None:
+    with suppress(InputError), workspace.owning(run.id, patience=0):
+        if not workspace.run(run.id).has_ended:
+            advice = "" if run.race_id else f" Call it again with resume='{run.id}' to continue."
+            workspace.record(
+                run.id, StateChange("interrupted", f"The program that ran this search has gone.{advice}")
+            )
 
 
-def _carry_out(workspace: Workspace, run: Run) -> None:
+def _tuning(workspace: Workspace, run: Run) -> Tuning:
+    journal = StoredJournal(workspace, run.id)
+    config = journal.history.plan.config
+    assert isinstance(config, AutoMLConfig)
+    return Tuning(prepare(workspace.table_of(run), config), journal, watched=run.race_id is None)
+
+
+def _carry_out(workspace: Workspace, run_id: str) -> None:
     try:
-        journal = StoredJournal(workspace, run.id)
-        config = journal.history.plan.config
-        assert isinstance(config, AutoMLConfig)
-        with journal.heartbeat():
-            problem = prepare(workspace.table_of(run), config)
-            Tuning(problem, journal, watched=True).run(partial(journal.keep_model, problem))
+        _tuning(workspace, workspace.run(run_id)).run()
     except Exception as error:
         if not isinstance(error, InputError | SearchFailedError):
-            log.exception("Run %s failed", run.id)
-        if not workspace.run(run.id).has_ended:
-            workspace.record(run.id, StateChange("failed", str(error)))
+            log.exception("Run %s failed", run_id)
+        if not workspace.run(run_id).has_ended:
+            workspace.record(run_id, StateChange("failed", str(error)))
+
+
+def _confirm(workspace: Workspace, run_id: str) -> None:
+    try:
+        run = workspace.run(run_id)
+        if run.has_result and workspace.outline(run_id).needs_fresh_score:
+            _tuning(workspace, run).confirm(1)
+    finally:
+        workspace.commands.clear(run_id, "confirm")
 
 
 def main(path: str) -> None:

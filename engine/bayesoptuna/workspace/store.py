@@ -6,13 +6,15 @@ import secrets
 import shutil
 import sqlite3
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
+from filelock import FileLock, Timeout
 
 from bayesoptuna.config import share_of_budget
 from bayesoptuna.errors import InputError
@@ -20,6 +22,7 @@ from bayesoptuna.events import ENDED_STATES, Event, Plan, RunState, StateChange
 from bayesoptuna.journal import History
 from bayesoptuna.tables.source import ReadOptions
 from bayesoptuna.trial import Trial
+from bayesoptuna.workspace.commands import Commands
 from bayesoptuna.workspace.database import Database
 from bayesoptuna.workspace.event_log import EventLog
 from bayesoptuna.workspace.table_store import TableStore
@@ -37,7 +40,7 @@ class Run:
     author: str
     created: float
     owner: Owner
-    heartbeat: float
+    race_id: str | None
     table_id: str | None
     table_name: str | None
     read_options: ReadOptions | None
@@ -59,10 +62,18 @@ class Run:
         return self.state in ENDED_STATES
 
     @property
+    def has_result(self) -> bool:
+        return self.state in ("complete", "stopped") and self.best_score is not None
+
+    @property
     def share_done(self) -> float:
         if self.state == "complete":
             return 1.0
         return share_of_budget(self.trial_count, self.n_trials, self.elapsed, self.time_budget)
+
+
+def new_id() -> str:
+    return secrets.token_hex(5)
 
 
 class Workspace:
@@ -75,6 +86,7 @@ class Workspace:
         except (OSError, sqlite3.DatabaseError) as error:
             raise InputError(f"{self.path} cannot be used as a workspace: {error}.", "workspace") from error
         self.events = EventLog(self.database)
+        self.commands = Commands(self.database)
         self.tables = TableStore(self.database, self.path / "tables")
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -88,18 +100,20 @@ class Workspace:
         owner: Owner,
         table_id: str | None = None,
         read_options: ReadOptions | None = None,
+        run_id: str | None = None,
+        race_id: str | None = None,
     ) -> str:
         """`opening` starts with the run's plan."""
         plan = opening[0]
         assert isinstance(plan, Plan)
-        run_id, config = secrets.token_hex(5), plan.config
+        run_id, config = run_id or new_id(), plan.config
         row = {
             "id": run_id,
             "name": name,
             "author": getpass.getuser(),
             "created": time.time(),
             "owner": owner,
-            "heartbeat": time.time(),
+            "race_id": race_id,
             "table_id": table_id,
             "read_options": read_options.model_dump_json(exclude_defaults=True) if read_options else None,
             "model": getattr(config, "model_name", "function"),
@@ -119,7 +133,7 @@ class Workspace:
             event_id = self.events.append(run_id, event)
             changes: dict[str, Any] = {"last_event": event_id}
             if isinstance(event, StateChange):
-                changes |= {"state": event.state, "heartbeat": time.time()}
+                changes |= {"state": event.state}
             if isinstance(event, Trial):
                 changes |= {"trial_count": event.number + 1, "elapsed": event.elapsed}
             if isinstance(event, Trial) and is_best:
@@ -134,7 +148,10 @@ class Workspace:
         return found[0]
 
     def runs(self, changed_after: int = 0) -> list[Run]:
-        return self._select("WHERE last_event > ? ORDER BY runs.created DESC", changed_after)
+        """Those that are not part of a race."""
+        return self._select(
+            "WHERE race_id IS NULL AND last_event > ? ORDER BY runs.created DESC", changed_after
+        )
 
     def unfinished_runs(self) -> list[Run]:
         return self._select("WHERE state IN ('queued', 'running', 'finishing') ORDER BY runs.created")
@@ -150,30 +167,34 @@ class Workspace:
         assert run.table_id is not None
         return self.tables.load(run.table_id, run.read_options)
 
-    def folder_of(self, run: Run) -> Path:
-        return self.path / "runs" / run.id
+    def folder_of(self, run_id: str) -> Path:
+        return self.path / "runs" / run_id
 
     def rename(self, run_id: str, name: str) -> None:
-        if not name.strip():
-            raise InputError("A search needs a name.", "name")
-        self._update(run_id, name=name.strip()[:200])
+        self._update(run_id, name=name)
 
     def delete(self, run_id: str) -> None:
         run = self.run(run_id)
         if not run.has_ended:
             raise InputError(f"'{run.name}' is still running; stop it before deleting it.")
         self.database.query("DELETE FROM runs WHERE id = ?", run.id)
-        shutil.rmtree(self.folder_of(run), ignore_errors=True)
-
-    def beat(self, run_id: str) -> None:
-        self._update(run_id, heartbeat=time.time())
+        shutil.rmtree(self.folder_of(run.id), ignore_errors=True)
 
     def request_stop(self, run_id: str) -> None:
         if not self.run(run_id).has_ended:
-            self.database.query("INSERT INTO commands (run_id, kind) VALUES (?, 'stop')", run_id)
+            self.commands.send(run_id, "stop")
 
-    def stop_requested(self, run_id: str) -> bool:
-        return bool(self.database.query("SELECT 1 FROM commands WHERE run_id = ? AND kind = 'stop'", run_id))
+    @contextmanager
+    def owning(self, run_id: str, patience: float = 1.0) -> Iterator[None]:
+        """Be the one process that carries out a caller's run. The system ends the claim if the process dies."""
+        folder = self.folder_of(run_id)
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            claim = FileLock(folder / "owner.lock").acquire(timeout=patience)
+        except Timeout:
+            raise InputError(f"Run {run_id} is still running in another process.", "resume") from None
+        with claim:
+            yield
 
     def _update(self, run_id: str, **changes: Any) -> None:
         assignments = ", ".join(f"{column} = ?" for column in changes)

@@ -1,7 +1,7 @@
 """The New search page's elements. An empty field means "choose for me", and shows that choice as its placeholder."""
 
 import datetime
-from typing import Any
+from typing import Any, get_args
 
 import dash_mantine_components as dmc
 from dash import dcc, html
@@ -10,9 +10,10 @@ from bayesoptuna.config import DEFAULT_TRIALS, AutoMLConfig
 from bayesoptuna.models.catalogue import MODELS
 from bayesoptuna.models.metrics import METRICS
 from bayesoptuna.optimizers.engines import ENGINES
+from bayesoptuna.race import DEFAULT_REPEATS
 from bayesoptuna.tables.source import MAX_BYTES
 from bayesoptuna.workspace.store import Workspace
-from bayesoptuna_dashboard.pages.new_search import form
+from bayesoptuna_dashboard.pages.new_search import form, space_editor
 from bayesoptuna_dashboard.pages.new_search.form import Values, field_id
 from bayesoptuna_dashboard.samples import SAMPLES
 from bayesoptuna_dashboard.widgets import View, card, folded, grid
@@ -74,6 +75,21 @@ class _Fields:
     def tags(self, name: str, label: str, **props: Any) -> View:
         return dmc.TagsInput(id=field_id(name), label=label, value=self._values.get(name, []), **props)
 
+    def several(self, name: str, label: str, choices: list[str], **props: Any) -> View:
+        return dmc.MultiSelect(
+            id=field_id(name), label=label, data=choices, value=self._values.get(name, []), **props
+        )
+
+    def lines(self, name: str, label: str, **props: Any) -> View:
+        return dmc.Textarea(
+            id=field_id(name),
+            label=label,
+            value=self._values.get(name, ""),
+            debounce=True,
+            autosize=True,
+            **props,
+        )
+
     def switch(self, name: str, label: str, default: bool | None = False) -> View:
         return dmc.Checkbox(id=field_id(name), label=label, checked=self._values.get(name, default))
 
@@ -91,7 +107,17 @@ def layout(workspace: Workspace, copied_run: str | None) -> View:
     ]
     content = [
         html.H1("New search"),
-        html.Div([_table_card(workspace, fields), _search_card(fields)], className="form"),
+        html.Div(
+            [
+                html.Div(
+                    [_table_card(workspace, fields), html.Div(space_editor.layout(values), className="card")],
+                    className="stack",
+                ),
+                _search_card(fields),
+            ],
+            className="form",
+        ),
+        dcc.Download(id="settings-file"),
         dcc.Location(id="to-run", refresh="callback-nav"),
         *stores,
     ]
@@ -168,22 +194,53 @@ def _reading_settings(fields: _Fields) -> View:
     )
 
 
+def _place(field: View, wide: bool = False, hidden: bool = True) -> View:
+    """A field that a callback shows only where it applies."""
+    return html.Div(
+        field, id=field.id.replace("field-", "place-"), className="wide" if wide else "", hidden=hidden
+    )
+
+
+def _engine_fields(fields: _Fields) -> list[View]:
+    known = AutoMLConfig.model_fields
+    to_race = "Choose several to compare them"
+
+    def choice(name: str, label: str) -> View:
+        return _place(
+            fields.several(
+                name, label, list(get_args(known[name].annotation)), placeholder=known[name].default
+            )
+        )
+
+    return [
+        _place(fields.several("model_name", "Model", list(MODELS)), wide=True, hidden=False),
+        _place(
+            fields.several(
+                "engine", "Engine", list(ENGINES), placeholder=known["engine"].default, description=to_race
+            ),
+            wide=True,
+            hidden=False,
+        ),
+        choice("acquisition", "Acquisition"),
+        choice("surrogate", "Surrogate"),
+        _place(fields.tags("xi", "ξ, for ei and pi", placeholder=f"{known['xi'].default:g}")),
+        _place(fields.tags("kappa", "κ, for ucb", placeholder=f"{known['kappa'].default:g}")),
+        _place(
+            fields.lines("points", "Points, one a line", placeholder="C=10, kernel=rbf", minRows=2), wide=True
+        ),
+        _place(fields.number("grid_points", "Grid values a range", placeholder="to fit the trials")),
+        _place(fields.number("repeats", "Repeats", placeholder=str(DEFAULT_REPEATS))),
+    ]
+
+
 def _search_card(fields: _Fields) -> View:
     main = [
         fields.select("task_type", "Task", ["classification", "regression"]),
         fields.select("metric", "Metric", list(METRICS)),
-        html.Div(fields.select("model_name", "Model", list(MODELS)), className="wide"),
-        html.Div(
-            fields.select(
-                "engine", "Engine", list(ENGINES), placeholder=AutoMLConfig.model_fields["engine"].default
-            ),
-            className="wide",
-        ),
+        _place(fields.select("positive_class", "Positive class"), wide=True),
+        *_engine_fields(fields),
         fields.number("n_trials", "Trials", placeholder=str(DEFAULT_TRIALS)),
         fields.number("time_budget", "Time budget (s)", placeholder="none"),
-        html.Div(
-            fields.select("positive_class", "Positive class"), id="two-classes", className="wide", hidden=True
-        ),
     ]
     rare = [
         fields.select("group_column", "Group column", searchable=True, placeholder="none"),
@@ -192,6 +249,8 @@ def _search_card(fields: _Fields) -> View:
         fields.number("test_size", "Share held out"),
         fields.number("seed", "Seed"),
         fields.number("trial_timeout", "Trial time-out (s)"),
+        fields.number("patience", "Trials without a gain", placeholder="no limit"),
+        fields.number("confirm_top", "Best trials to confirm"),
         fields.number("parallel_trials", "Trials at once"),
         fields.text("name", "Name"),
     ]
@@ -203,6 +262,7 @@ def _search_card(fields: _Fields) -> View:
     ]
     start = [
         html.Span(id="start-status", className="dim", role="status"),
+        dmc.Button("Export settings", id="export-settings", variant="subtle", mr="auto"),
         dmc.Button("Start", id="start", size="md"),
     ]
     return card(

@@ -1,0 +1,221 @@
+"""The Comparison page. Its charts are drawn by assets/js/comparison.js, from `curves`."""
+
+from typing import Any
+
+import dash_mantine_components as dmc
+from dash import Dash, Input, Output, State, dcc, html
+from flask_caching import Cache
+
+from bayesoptuna.analysis.comparison import COLUMNS, Comparison, Entry
+from bayesoptuna.analysis.curves import best_so_far_band
+from bayesoptuna.analysis.methods_text import comparison_methods
+from bayesoptuna.models.metrics import axis_label
+from bayesoptuna.text import counted, number
+from bayesoptuna.workspace.comparison_store import Comparisons, StoredComparison
+from bayesoptuna.workspace.store import Workspace
+from bayesoptuna_dashboard import downloads, widgets
+from bayesoptuna_dashboard.widgets import View, card
+
+PAGE = "comparisons"
+PARTS = (
+    "comparison-state",
+    "comparison-verdict",
+    "comparison-table",
+    "comparison-notices",
+    "comparison-methods",
+)
+PANEL_MARKERS = 300
+
+
+def layout(workspace: Workspace, comparison_id: str) -> View:
+    comparisons = Comparisons(workspace)
+    stored = comparisons.get(comparison_id)
+    comparison = comparisons.load(stored)
+    views = _overview(comparisons, stored, comparison)
+    part = {name: html.Div(view, id=name) for name, view in zip(PARTS, views, strict=True)}
+    shown = None if stored.is_race else "none"
+    buttons = [
+        dmc.Button("Stop", id="comparison-stop", variant="default", disabled=stored.has_ended, display=shown)
+    ]
+    buttons += downloads.buttons(
+        PAGE, ["workbook", "bundle"] if stored.is_race else ["workbook"], stored.has_ended
+    )
+    repeated = (
+        ": median and quartiles over repeats" if len(comparison.entries) > len(comparison.contestants) else ""
+    )
+    content = [
+        widgets.title_row(stored.name, part["comparison-state"], _facts(stored, comparison), buttons),
+        widgets.progress_row(),
+        *downloads.outlet(PAGE),
+        card("Verdict", part["comparison-verdict"]),
+        card(
+            f"Best so far{repeated}",
+            widgets.chart("race-chart"),
+            aside=widgets.axis_switch("By compute time"),
+        ),
+        card("Results", part["comparison-table"]),
+        *([] if stored.is_race else [card("What differs", _differences(comparison))]),
+        html.Div(
+            [_panel(stored, label, colour) for label, colour in comparison.colours.items()],
+            className="panels",
+        ),
+        html.Div(
+            [card("Notices", part["comparison-notices"]), widgets.methods_card(part["comparison-methods"])],
+            className="halves",
+        ),
+        dcc.Store(id=f"{PAGE}-id", data=stored.id),
+        dcc.Store(id="comparison-pulse"),
+    ]
+    live: dict[str, Any] = {
+        "data-live": "comparison",
+        "data-comparison": stored.id,
+        "data-runs": " ".join(member.run.id for member in stored.members),
+        "data-axis": "score" if "metric" in comparison.differences else axis_label(comparison.plan.metric),
+    }
+    return html.Div(content, className="stack", **live)
+
+
+def curves(stored: StoredComparison, comparison: Comparison) -> dict[str, Any]:
+    contestants = [
+        {"label": label, "colour": comparison.colours[label], **_series(entries)}
+        for label, entries in comparison.contestants.items()
+    ]
+    trials = counted(sum(member.run.trial_count for member in stored.members), "trial")
+    ended = sum(member.run.has_ended for member in stored.members)
+    progress = f"{trials} · {ended} of {len(stored.members)} searches ended"
+    return {
+        "sign": comparison.plan.sign,
+        "done": stored.share_done,
+        "progress": progress,
+        "contestants": contestants,
+    }
+
+
+def _series(entries: list[Entry]) -> dict[str, Any]:
+    repeats, sign = [entry.history.trials for entry in entries], entries[0].history.plan.sign
+    bands = {name: best_so_far_band(repeats, sign, by_time=name == "time") for name in ("trial", "time")}
+    scored = [trial for trials in repeats for trial in trials if trial.score is not None]
+    shown = scored[:: 1 + len(scored) // PANEL_MARKERS]
+    return {
+        **{
+            name: {field: values.tolist() for field, values in vars(band).items()}
+            for name, band in bands.items()
+        },
+        "scores": {"x": [trial.number for trial in shown], "y": [trial.score for trial in shown]},
+    }
+
+
+def _facts(stored: StoredComparison, comparison: Comparison) -> list[View]:
+    runs, data = [member.run for member in stored.members], comparison.plan.data
+    facts = [*dict.fromkeys(run.table_name for run in runs), *dict.fromkeys(run.model for run in runs)]
+    if stored.is_race and data:
+        facts += [
+            comparison.plan.metric,
+            data.folds,
+            counted(len(runs) // len(comparison.contestants), "repeat"),
+        ]
+    return facts
+
+
+def _panel(stored: StoredComparison, label: str, colour: str) -> View:
+    members = [member for member in stored.members if member.label == label]
+    links = [dcc.Link(str(member.repeat + 1), href=f"/runs/{member.run.id}") for member in members]
+    aside = html.Div(["Open", *links], className="links dim")
+    return card(widgets.with_dot(label, colour), widgets.chart(small=True), aside=aside)
+
+
+def _differences(comparison: Comparison) -> View:
+    rows = [
+        (name, *("–" if value is None else str(value) for value in values))
+        for name, values in comparison.differences.items()
+    ]
+    return (
+        widgets.plain_table(("Setting", *comparison.contestants), rows)
+        if rows
+        else html.P("Nothing.", className="dim")
+    )
+
+
+def _overview(comparisons: Comparisons, stored: StoredComparison, comparison: Comparison) -> list[View]:
+    # Notices about one search's own outcome stay on its page.
+    notices = dict.fromkeys(
+        notice
+        for entry in comparison.entries
+        if entry.repeat == 0
+        for notice in entry.history.opening_notices
+    )
+    failures = dict.fromkeys(
+        f"{e.label}: {e.history.status.reason}" for e in comparison.entries if e.history.status.reason
+    )
+    return [
+        widgets.state_badge(stored.state),
+        [_verdict(comparisons, stored, comparison), *map(widgets.error_message, failures)],
+        _results(comparison),
+        widgets.notice_list(notices) or html.P("Nothing was changed or left out.", className="dim"),
+        comparison_methods(comparison) if stored.has_ended else "It is written when every search has ended.",
+    ]
+
+
+def _verdict(comparisons: Comparisons, stored: StoredComparison, comparison: Comparison) -> View:
+    if stored.has_ended and comparisons.is_being_scored(stored):
+        return html.P("Scoring each search's choice on fresh folds…", className="verdict")
+    verdict = comparison.verdict
+    sentence = html.P(verdict.sentence, className="verdict")
+    if not verdict.leads:
+        return sentence
+    rows = [
+        (lead.rival, number(lead.mean), f"{number(lead.low)} to {number(lead.high)}", number(lead.p))
+        for lead in verdict.leads
+    ]
+    return html.Div(
+        [
+            sentence,
+            widgets.plain_table(
+                (f"Lead of {verdict.leader} over", "Mean", "95% interval", "Corrected p"), rows
+            ),
+        ],
+        className="stack",
+    )
+
+
+def _results(comparison: Comparison) -> View:
+    rows = [
+        [widgets.with_dot(row["label"], comparison.colours[row["label"]]), *list(row.values())[1:]]
+        for row in comparison.shown_rows()
+    ]
+    note = (
+        "Means over the repeats; the two 'reach' columns are medians, and the parameters are the best repeat's. "
+        "Times are each search's own CPU time. 'Reach random' is the point at which a search first matched the "
+        "final score of random search in the same repeat."
+    )
+    return html.Div(
+        [widgets.plain_table(list(COLUMNS.values()), rows), html.P(note, className="dim")],
+        className="stack results",
+    )
+
+
+def register(app: Dash, workspace: Workspace, cache: Cache) -> None:
+    comparisons = Comparisons(workspace)
+    downloads.register(app, workspace, PAGE)
+
+    @cache.memoize()
+    def overview(comparison_id: str, _cursor: int, _being_scored: bool) -> list[View]:
+        stored = comparisons.get(comparison_id)
+        return _overview(comparisons, stored, comparisons.load(stored))
+
+    @app.callback(
+        *(Output(part, "children") for part in PARTS),
+        *(Output(button, "disabled") for button in downloads.button_ids(PAGE)),
+        Output("comparison-stop", "disabled"),
+        Input("comparison-pulse", "data"),
+        Input("comparison-stop", "n_clicks"),
+        State(f"{PAGE}-id", "data"),
+        prevent_initial_call=True,
+    )
+    def refresh(_pulse: int, stop_clicks: int | None, comparison_id: str) -> list[View]:
+        stored = comparisons.get(comparison_id)
+        for member in stored.members if stop_clicks else ():
+            workspace.request_stop(member.run.id)
+        disabled = [not stored.has_ended] * len(downloads.button_ids(PAGE))
+        views = overview(comparison_id, stored.cursor, comparisons.is_being_scored(stored))
+        return [*views, *disabled, stored.has_ended or bool(stop_clicks)]

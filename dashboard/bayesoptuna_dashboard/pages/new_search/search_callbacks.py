@@ -1,0 +1,198 @@
+"""The form's second half: check the settings as they change, and start."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import pandas as pd
+from dash import Dash, Input, Output, State, no_update
+
+from bayesoptuna.config import AutoMLConfig
+from bayesoptuna.errors import InputError
+from bayesoptuna.models.catalogue import MODELS, models_for
+from bayesoptuna.models.metrics import METRICS, metrics_for
+from bayesoptuna.optimizers.engines import ENGINE_SETTINGS, ENGINES
+from bayesoptuna.problem import Problem
+from bayesoptuna.tables.source import source_of
+from bayesoptuna.tables.target import Target, read_target
+from bayesoptuna.workspace.comparison_store import Comparisons
+from bayesoptuna.workspace.store import Workspace
+from bayesoptuna_dashboard.jobs import POLL_MILLISECONDS
+from bayesoptuna_dashboard.pages.new_search import form, space_rows
+from bayesoptuna_dashboard.pages.new_search.form import PROPERTY, READING, Values, field_id, outputs, watch
+from bayesoptuna_dashboard.widgets import error_message, notice_list
+
+SUGGESTED = ("task_type", "metric", "model_name", "positive_class", "n_trials", "parallel_trials")
+# The checks' results that other callbacks follow, by their stores. They are written only when they change.
+FOLLOWED = {"task": "found-task", "space": "default-space"}
+
+
+def register(app: Dash, workspace: Workspace) -> None:
+    _register_check(app, workspace)
+    _register_choices(app)
+    _register_start(app, workspace)
+
+
+def _register_check(app: Dash, workspace: Workspace) -> None:
+    @app.callback(
+        output={
+            "notices": Output("form-notices", "children"),
+            "problem": Output("start-problem", "children"),
+            "status": Output("column-status", "data"),
+            "errors": outputs(form.INPUT_FIELDS, "error"),
+            "suggested": outputs(SUGGESTED, "placeholder"),
+            **{name: Output(store, "data") for name, store in FOLLOWED.items()},
+        },
+        inputs={
+            "values": watch(Input, [name for name in PROPERTY if name not in (*READING, "name")])
+            | watch(State, READING),
+            # It waits for the preview, which leaves a parsed copy of a large file behind.
+            "_facts": Input("column-facts", "data"),
+            "known": {name: State(store, "data") for name, store in FOLLOWED.items()},
+        },
+        background=True,
+        interval=POLL_MILLISECONDS,
+        prevent_initial_call=True,
+    )
+    def check(values: Values, _facts: Any, known: Values) -> Values:
+        shown: Values = {
+            **dict.fromkeys(("notices", "problem", "status")),
+            "errors": dict.fromkeys(form.INPUT_FIELDS),
+            "suggested": dict.fromkeys(SUGGESTED, no_update),
+            **known,
+        }
+        try:
+            table = form.whole_table(workspace, values)
+        except InputError:
+            # The preview says why, and so does Start.
+            shown["problem"] = no_update
+        else:
+            _fill_in(shown, table, values)
+        return shown | {name: no_update for name in FOLLOWED if shown[name] == known[name]}
+
+
+def _fill_in(shown: Values, table: pd.DataFrame, values: Values) -> None:
+    """As much as can be known: what was found before a mistake stays."""
+    if not values["target"]:
+        source = source_of(table)
+        shown |= {"notices": notice_list(source.notices if source else ()), "task": None, "space": None}
+        return
+    try:
+        base = form.base_problem(table, values)
+        shown |= _about_table(base, values)
+        request = form.request(base, values)
+        problems = (
+            [heat.problem for heat in request.heats(repeats=1)] if request.is_race else [request.search()]
+        )
+    except InputError as error:
+        shown["problem"] = error_message(str(error))
+        if error.field in shown["errors"]:
+            shown["errors"][error.field] = True
+        if shown["status"] is None:
+            # A setting that does not fit must not keep the choices that do from being offered.
+            with suppress(InputError, KeyError):
+                config = AutoMLConfig(target=values["target"], task_type=values["task_type"])
+                shown["task"] = _task(read_target(table[config.target], config, None))
+        return
+    shown["notices"] = notice_list(
+        dict.fromkeys(notice for problem in problems for notice in problem.notices)
+    )
+    chosen = dict(problems[-1].config)
+    shown["suggested"] = {name: "" if chosen[name] is None else str(chosen[name]) for name in SUGGESTED}
+    shown["suggested"]["n_trials"] = shown["suggested"]["n_trials"] or "no limit"
+
+
+def _task(target: Target) -> Values:
+    return {"type": target.task_type, "classes": [str(label) for label in target.class_sizes]}
+
+
+def _about_table(base: Problem, values: Values) -> Values:
+    status = dict.fromkeys(base.recipe.preprocessing.columns, "used")
+    status |= {name: f"not used: {reason}" for name, reason in base.dataset.left_out.items()}
+    space = {
+        "model": base.config.model_name,
+        "rows": [space_rows.row_of(spec) for spec in base.config.space or []],
+    }
+    return {
+        "status": status | {base.config.target: "the target"},
+        "task": _task(base.dataset.target),
+        "space": space if len(values["model_name"] or []) < 2 else None,
+    }
+
+
+def _register_choices(app: Dash) -> None:
+    @app.callback(
+        Output(field_id("metric"), "data"),
+        Output(field_id("model_name"), "data"),
+        Output(field_id("positive_class"), "data"),
+        Output("place-positive_class", "hidden"),
+        Input("found-task", "data"),
+        prevent_initial_call=True,
+    )
+    def offer_what_fits(task: Values | None) -> tuple[Any, ...]:
+        if task is None:
+            return list(METRICS), list(MODELS), [], True
+        classes = task["classes"]
+        metrics = [metric.name for metric in metrics_for(task["type"], len(classes))]
+        models = [model.name for model in models_for(task["type"])]
+        return metrics, models, classes if len(classes) == 2 else [], len(classes) != 2
+
+    @app.callback(
+        output={name: Output(f"place-{name}", "hidden") for name in (*ENGINE_SETTINGS, "repeats")},
+        inputs={"values": watch(Input, form.LIST_FIELDS)},
+    )
+    def show_engine_settings(values: Values) -> Values:
+        engines = [ENGINES[name] for name in values["engine"] or []]
+        used = {name for engine in engines for name in engine.optimizer_class().own_settings}
+        if any(len(found or []) > 1 for found in values.values()):
+            used.add("repeats")
+        return {name: name not in used for name in (*ENGINE_SETTINGS, "repeats")}
+
+
+def _register_start(app: Dash, workspace: Workspace) -> None:
+    problem = Output("start-problem", "children", allow_duplicate=True)
+
+    @app.callback(
+        output=(Output("to-run", "href"), problem),
+        inputs={"_clicks": Input("start", "n_clicks"), "values": watch(State, PROPERTY)},
+        running=[(Output("start", "loading"), True, False)],
+        progress=[Output("start-status", "children")],
+        progress_default=[""],
+        background=True,
+        interval=POLL_MILLISECONDS,
+        prevent_initial_call=True,
+    )
+    def start(say: Callable[[str], None], _clicks: int, values: Values) -> tuple[Any, Any]:
+        try:
+            say("Reading the table…")
+            table = form.whole_table(workspace, values)
+            say("Checking the settings…")
+            return _queue(workspace, form.request(form.base_problem(table, values), values), values), None
+        except InputError as error:
+            return no_update, error_message(str(error))
+
+    @app.callback(
+        output=(Output("settings-file", "data"), Output("start-problem", "children", allow_duplicate=True)),
+        inputs={"_clicks": Input("export-settings", "n_clicks"), "values": watch(State, PROPERTY)},
+        background=True,
+        interval=POLL_MILLISECONDS,
+        prevent_initial_call=True,
+    )
+    def export_settings(_clicks: int, values: Values) -> tuple[Any, Any]:
+        try:
+            request = form.request(form.base_problem(form.whole_table(workspace, values), values), values)
+        except InputError as error:
+            return no_update, error_message(str(error))
+        content = json.dumps(request.settings_file(form.read_options(values)), indent=2, ensure_ascii=False)
+        return {"content": content, "filename": "bayesoptuna_settings.json"}, no_update
+
+
+def _queue(workspace: Workspace, request: form.Request, values: Values) -> str:
+    """The address of what was queued."""
+    name, table = values["name"].strip(), (values["table"], form.read_options(values))
+    if request.is_race:
+        title = name or f"{request.base.config.target} compared"
+        return f"/comparisons/{Comparisons(workspace).create_race(title, request.heats(), 'runner', *table)}"
+    search = request.search()
+    return f"/runs/{workspace.create_run(name or search.default_name(), search.opening_events(), 'runner', *table)}"

@@ -1,0 +1,221 @@
+"""Several searches side by side: their table, what differs between them, and the verdict."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesoptuna.analysis.curves import best_so_far, compute_seconds
+from bayesoptuna.analysis.verdict import Verdict, judge
+from bayesoptuna.events import ENDED_STATES, Plan
+from bayesoptuna.journal import History
+from bayesoptuna.optimizers.engines import ENGINES
+from bayesoptuna.space import storable
+from bayesoptuna.text import listed, number, spelt_settings
+
+# The settings that decide which rows are in which fold.
+SPLIT_SETTINGS = ("cv", "test_size", "seed", "group_column", "time_column", "group_repeats")
+COLUMNS = {
+    "label": "Contestant",
+    "fresh_score": "Score on fresh folds",
+    "best_cv": "Best CV score",
+    "mean_cv": "Mean CV score",
+    "test_score": "Test score",
+    "gap": "Best CV minus test",
+    "trials": "Trials",
+    "seconds": "Total time (s)",
+    "seconds_per_trial": "Time a trial (s)",
+    "overhead": "Optimizer's time (s)",
+    "trials_to_random": "Trials to reach random",
+    "seconds_to_random": "Time to reach random (s)",
+    "best_params": "Best parameters",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    label: str
+    repeat: int
+    history: History
+
+    @property
+    def fresh_scores(self) -> list[float]:
+        """Those of the search's choice."""
+        best = self.history.best
+        found = self.history.confirmations.get(best.number) if best else None
+        return found.scores if found else []
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """A race was planned as one; otherwise the entries are separate searches that someone picked."""
+
+    entries: Sequence[Entry]
+    is_race: bool
+    source_table: pd.DataFrame | None = field(default=None, compare=False)
+
+    @cached_property
+    def contestants(self) -> dict[str, list[Entry]]:
+        grouped: dict[str, list[Entry]] = {}
+        for entry in self.entries:
+            grouped.setdefault(entry.label, []).append(entry)
+        return grouped
+
+    @property
+    def plan(self) -> Plan:
+        return self.entries[0].history.plan
+
+    @cached_property
+    def colours(self) -> dict[str, str]:
+        """An engine's own colour, or a spare one where it runs more than once."""
+        own = {
+            label: ENGINES[group[0].history.plan.config.engine].colour
+            for label, group in self.contestants.items()
+        }
+        spare = [engine.colour for engine in ENGINES.values() if engine.colour not in own.values()]
+        colours: dict[str, str] = {}
+        for label, colour in own.items():
+            colours[label] = spare.pop(0) if colour in colours.values() and spare else colour
+        return colours
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """One row a contestant, averaged over its repeats. Times are compute seconds."""
+        return pd.DataFrame(
+            [self._row(label, entries) for label, entries in self.contestants.items()], columns=list(COLUMNS)
+        )
+
+    def shown_rows(self) -> list[dict[str, str]]:
+        return [
+            {name: _shown(name, value) for name, value in row.items()}
+            for row in self.table.to_dict("records")
+        ]
+
+    @cached_property
+    def differences(self) -> dict[str, list[Any]]:
+        """Each setting that is not the same for all, with every contestant's value."""
+        facts = [_facts(entries[0].history.plan) for entries in self.contestants.values()]
+        names = dict.fromkeys(name for found in facts for name in found)
+        values = {name: [found.get(name) for found in facts] for name in names}
+        return {name: found for name, found in values.items() if any(value != found[0] for value in found)}
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        if reason := self._reason_for_no_verdict():
+            return Verdict(reason)
+        groups = self.contestants.values()
+        if len(next(iter(groups))) > 1:
+            scores = np.array([[fmean(entry.fresh_scores) for entry in entries] for entries in groups])
+            return judge(list(self.contestants), scores)
+        scores = np.array([entries[0].fresh_scores for entries in groups])
+        verdict = judge(list(self.contestants), scores, overlap=1 / (getattr(self.plan.config, "cv", 2) - 1))
+        caveat = " Each search ran once, so this compares the settings that they chose, not their engines."
+        return Verdict(verdict.sentence + caveat, verdict.winner, verdict.leader, verdict.leads)
+
+    def _reason_for_no_verdict(self) -> str | None:
+        if len(self.contestants) < 2:
+            return "There is no verdict: only one search is left."
+        if any(entry.history.plan.data is None for entry in self.entries):
+            return "There is no verdict: nothing shows that searches of Python functions share an objective."
+        aspects = {
+            "data": ("table", "target", "task_type"),
+            "folds": SPLIT_SETTINGS,
+            "metric": ("metric", "positive_class"),
+        }
+        if unlike := [aspect for aspect, names in aspects.items() if self.differences.keys() & set(names)]:
+            return (
+                f"There is no verdict: these searches differ in their {' and '.join(unlike)}, so "
+                "their scores cannot be compared."
+            )
+        if any(entry.history.status.state not in ENDED_STATES for entry in self.entries):
+            return "The verdict comes when every search has ended."
+        if self.is_race and any(
+            entry.history.status.state in ("stopped", "interrupted") for entry in self.entries
+        ):
+            return (
+                "There is no verdict: the race was cut short, so the contestants did not get equal budgets."
+            )
+        if unscored := dict.fromkeys(entry.label for entry in self.entries if not entry.fresh_scores):
+            return f"There is no verdict, as there is no score on fresh folds for {listed(unscored)}."
+        return None
+
+    def _row(self, label: str, entries: list[Entry]) -> dict[str, Any]:
+        histories = [entry.history for entry in entries]
+        chosen = [history.best for history in histories if history.best]
+        sign = histories[0].plan.sign
+        best = max(chosen, key=lambda trial: sign * (trial.score or 0.0), default=None)
+        tested = [(h.best.score, h.held_out.best) for h in histories if h.best and h.held_out]
+        trials = [trial for history in histories for trial in history.trials]
+        seconds = sum(trial.compute_seconds for trial in trials)
+        return {
+            "label": label,
+            "fresh_score": _mean(fmean(entry.fresh_scores) for entry in entries if entry.fresh_scores),
+            "best_cv": _mean(trial.score for trial in chosen),
+            "mean_cv": _mean(trial.score for trial in trials if trial.state == "complete"),
+            "test_score": _mean(test for _, test in tested),
+            "gap": _mean(cv - test for cv, test in tested if cv is not None and test is not None),
+            "trials": len(trials) / len(entries),
+            "seconds": seconds / len(entries),
+            "seconds_per_trial": seconds / len(trials) if trials else np.nan,
+            "overhead": sum(trial.propose_seconds for trial in trials) / len(entries),
+            **self._to_reach_random(entries),
+            "best_params": best.params if best else {},
+        }
+
+    def _to_reach_random(self, entries: list[Entry]) -> dict[str, float]:
+        """Medians over the repeats, in which never reaching it counts as infinity."""
+        reached = []
+        for entry in entries:
+            goal = self._random_search_beside(entry)
+            if goal is not None:
+                sign, trials = entry.history.plan.sign, entry.history.trials
+                hits = np.flatnonzero(sign * best_so_far(trials, sign) >= sign * goal)
+                reached.append(
+                    (hits[0] + 1, compute_seconds(trials)[hits[0]]) if len(hits) else (np.inf, np.inf)
+                )
+        medians = np.median(reached, axis=0) if reached else (np.nan, np.nan)
+        return {"trials_to_random": float(medians[0]), "seconds_to_random": float(medians[1])}
+
+    def _random_search_beside(self, entry: Entry) -> float | None:
+        """The final score of random search on the same model, rows, folds and metric."""
+        shared = ("table", "target", "model_name", "metric", *SPLIT_SETTINGS)
+        ours = _facts(entry.history.plan)
+        for other in self.entries:
+            if (
+                other.history.plan.config.engine == "random"
+                and other.repeat == entry.repeat
+                and other.history.best
+            ):
+                theirs = _facts(other.history.plan)
+                if all(ours.get(name) == theirs.get(name) for name in shared):
+                    return other.history.best.score
+        return None
+
+    def __repr__(self) -> str:
+        return f"{self.table.drop(columns='best_params').to_string(index=False)}\n{self.verdict}"
+
+
+def _facts(plan: Plan) -> dict[str, Any]:
+    settings = {name: storable(value) for name, value in plan.config if name not in ("space", "n_jobs")}
+    space = "; ".join(f"{spec.name}: {spec.describe()}" for spec in plan.config.space or [])
+    table = plan.data.checksum[:12] if plan.data else None
+    return {"table": table, **settings, "metric": plan.metric, "direction": plan.direction, "space": space}
+
+
+def _shown(column: str, value: Any) -> str:
+    if isinstance(value, dict):
+        return spelt_settings(value)
+    if isinstance(value, str):
+        return value
+    if not np.isfinite(value):
+        return "not reached" if value == np.inf else "–"
+    return f"{round(value, 1):g}" if column.startswith("trials") else number(value)
+
+
+def _mean(values: Iterable[float | None]) -> float:
+    present = [value for value in values if value is not None]
+    return fmean(present) if present else np.nan

@@ -1,0 +1,137 @@
+"""A paragraph for a report's methods section, written from the settings that were really used."""
+
+from bayesoptuna.analysis.comparison import Comparison
+from bayesoptuna.config import AutoMLConfig
+from bayesoptuna.events import Plan
+from bayesoptuna.journal import History
+from bayesoptuna.optimizers.engines import ENGINES
+from bayesoptuna.text import counted, number, spelt_settings
+
+ACQUISITIONS = {
+    "ei": "expected improvement (ξ = {xi:g})",
+    "pi": "probability of improvement (ξ = {xi:g})",
+    "ucb": "an upper confidence bound (κ = {kappa:g})",
+    "thompson": "Thompson sampling",
+}
+SURROGATES = {"gp": "a Gaussian-process surrogate", "forest": "a random-forest surrogate"}
+
+
+def run_methods(history: History) -> str:
+    plan, config = history.plan, history.plan.config
+    subject = (
+        f"The hyperparameters of {config.model_name}"
+        if isinstance(config, AutoMLConfig)
+        else "The parameters"
+    )
+    states = [trial.state for trial in history.trials]
+    others = [
+        f"{states.count(state)} {word}"
+        for state, word in (("pruned", "stopped early"), ("failed", "failed"))
+        if state in states
+    ]
+    sentences = [
+        *_data(plan),
+        f"{subject} were tuned by {_engine(plan)} in {counted(len(states), 'trial')}"
+        + (f" ({', '.join(others)})" if others else "")
+        + f", with seed {config.seed}, to {plan.direction} {_goal(plan)}.",
+        _space(plan),
+    ]
+    if history.status.state == "stopped":
+        sentences.append("The search was stopped by hand before its budget was spent.")
+    if best := history.best:
+        spread = "" if best.spread is None else f" (SD over folds {number(best.spread)})"
+        sentences.append(
+            f"The best trial ({spelt_settings(best.params)}) scored {number(best.score)}{spread}."
+        )
+    if history.held_out and history.held_out.best is not None:
+        sentences.append(
+            f"Refitted on all training rows, it scored {number(history.held_out.best)} on the "
+            "test rows, which chose nothing."
+        )
+    return " ".join([*sentences, _software(plan)])
+
+
+def comparison_methods(comparison: Comparison) -> str:
+    if not comparison.is_race:
+        runs = (
+            f"{label}: {run_methods(entries[0].history)}" for label, entries in comparison.contestants.items()
+        )
+        return "\n\n".join([*runs, comparison.verdict.sentence])
+    plans = [entries[0].history.plan for entries in comparison.contestants.values()]
+    plan, repeats = plans[-1], len(comparison.entries) // len(plans)
+    models = ", ".join(dict.fromkeys(str(getattr(each.config, "model_name", "")) for each in plans))
+    first_of_model = {getattr(each.config, "model_name", ""): each for each in plans}
+    fresh = max(len(entry.fresh_scores) for entry in comparison.entries)
+    test = (
+        "paired t-tests over the repeats"
+        if repeats > 1
+        else "paired t-tests over those folds (with Nadeau and Bengio's variance)"
+    )
+    sentences = [
+        *_data(plan),
+        f"{models} {'were' if len(first_of_model) > 1 else 'was'} tuned to maximize {_goal(plan)}, by "
+        f"{'; '.join(dict.fromkeys(map(_engine, plans)))}.",
+        *(
+            _space(each, f" of {name}" if len(first_of_model) > 1 else "")
+            for name, each in first_of_model.items()
+        ),
+        f"Each search had a budget of {_budget(plans)} and was run {counted(repeats, 'time')}, from seed "
+        f"{plan.config.seed}; within a repeat all shared the test rows and folds.",
+    ]
+    if comparison.verdict.leads:
+        sentences.append(
+            f"Each search's choice was scored again on {fresh} fresh folds of its training rows, and the leader was "
+            f"compared with every rival by {test} at the 5% level, with a step-up correction for multiple comparisons."
+        )
+    return " ".join([*sentences, comparison.verdict.sentence, _software(plan)])
+
+
+def _data(plan: Plan) -> list[str]:
+    config, data = plan.config, plan.data
+    if data is None or not isinstance(config, AutoMLConfig):
+        return []
+    rows = counted(data.train_rows + data.test_rows, "row")
+    held_out = f", of which {data.test_rows:,} were held out for testing" if data.test_rows else ""
+    numbers = "imputed with the median" + (" and standardized" if config.standardize else "")
+    categories = "imputed with the mode and one-hot encoded" if config.one_hot else "left out"
+    return [
+        f"The task was {data.task_type} of '{config.target}' from "
+        f"{counted(len(data.features), 'column')} in {rows}{held_out}.",
+        f"Within each training fold, any numeric columns were {numbers}, and any categorical columns were {categories}.",
+    ]
+
+
+def _goal(plan: Plan) -> str:
+    return f"the mean {plan.metric} over {plan.data.folds}" if plan.data else "the objective"
+
+
+def _engine(plan: Plan) -> str:
+    config = plan.config
+    text = ENGINES[config.engine].summary
+    if config.engine == "bayes_gp":
+        acquisition = ACQUISITIONS[config.acquisition].format(xi=config.xi, kappa=config.kappa)
+        text = f"Bayesian optimisation with {SURROGATES[config.surrogate]} and {acquisition}"
+    return text + (", with early stopping of unpromising trials" if config.early_stop and plan.data else "")
+
+
+def _space(plan: Plan, of: str = "") -> str:
+    return f"The search space{of} was {'; '.join(f'{spec.name}: {spec.describe()}' for spec in plan.config.space or [])}."
+
+
+def _budget(plans: list[Plan]) -> str:
+    config = plans[-1].config
+    trials = None if config.n_trials is None else max(plan.config.n_trials or 0 for plan in plans)
+    limits = (
+        trials and f"up to {counted(trials, 'trial')}",
+        config.time_budget and f"{config.time_budget:g} s of compute time",
+        config.patience and f"{counted(config.patience, 'trial')} without improvement",
+    )
+    return " or ".join(str(limit) for limit in limits if limit)
+
+
+def _software(plan: Plan) -> str:
+    versions = plan.versions
+    return (
+        f"Software: BayesOptuna {versions['bayesoptuna']}, scikit-learn {versions['scikit-learn']}, "
+        f"Optuna {versions['optuna']}."
+    )

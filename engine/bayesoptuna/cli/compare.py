@@ -1,0 +1,79 @@
+"""`bayesoptuna compare`."""
+
+import json
+import math
+from typing import Any
+
+import typer
+from rich.table import Table
+
+from bayesoptuna.analysis.comparison import COLUMNS, Comparison
+from bayesoptuna.cli.request import Options, config_from, out_folder, race_from, table_from
+from bayesoptuna.cli.terminal import INTERRUPTED, console, printable, progress_bar, show_notice
+from bayesoptuna.comparing import run_heats
+from bayesoptuna.config import share_of_budget
+from bayesoptuna.export.comparison import save_comparison
+from bayesoptuna.race import Heat, line_up, plan_heats
+from bayesoptuna.space import storable
+from bayesoptuna.trial import Trial
+
+
+def run_comparison(options: Options) -> None:
+    config, folder = config_from(options), out_folder(options)
+    engines, models, repeats = race_from(options)
+    heats = list(plan_heats(table_from(options), config, line_up(config, engines, models), repeats))
+    terminal = console(stderr=True, quiet=options["as_json"])
+    for notice in dict.fromkeys(
+        notice for heat in heats if heat.repeat == 0 for notice in heat.problem.notices
+    ):
+        show_notice(terminal, notice)
+    with progress_bar(terminal) as bar:
+        tasks = {
+            label: bar.add_task(label, total=repeats) for label in dict.fromkeys(heat.label for heat in heats)
+        }
+        shares = {label: [0.0] * repeats for label in tasks}
+
+        def advance(heat: Heat, trial: Trial) -> None:
+            budget = heat.problem.config
+            shares[heat.label][heat.repeat] = share_of_budget(
+                trial.number + 1, budget.n_trials, trial.elapsed, budget.time_budget
+            )
+            bar.update(tasks[heat.label], completed=sum(shares[heat.label]))
+
+        comparison = run_heats(heats, advance, options["workspace"])
+    workbook = save_comparison(comparison, folder)
+    if options["as_json"]:
+        print(json.dumps(_as_json(comparison)))
+    else:
+        _show(comparison)
+        console().print(printable(f"Saved {workbook}, with the curves and a repro script beside it."))
+    if any(entry.history.status.state == "stopped" for entry in comparison.entries):
+        raise typer.Exit(INTERRUPTED)
+
+
+def _as_json(comparison: Comparison) -> dict[str, Any]:
+    def plain(value: Any) -> Any:
+        return None if isinstance(value, float) and not math.isfinite(value) else storable(value)
+
+    return {
+        "winner": comparison.verdict.winner,
+        "verdict": comparison.verdict.sentence,
+        "metric_used": comparison.plan.metric,
+        "table": [
+            {name: plain(value) for name, value in row.items()} for row in comparison.table.to_dict("records")
+        ],
+    }
+
+
+def _show(comparison: Comparison) -> None:
+    """Contestants go across, since there are fewer of them than figures."""
+    terminal, rows = console(), comparison.shown_rows()
+    table = Table(comparison.plan.metric, box=None, header_style="bold")
+    for label in comparison.contestants:
+        table.add_column(label, justify="right", overflow="fold")
+    for column in list(COLUMNS)[1:-1]:
+        table.add_row(COLUMNS[column], *(row[column] for row in rows))
+    terminal.print(table, soft_wrap=False)
+    for row in rows:
+        terminal.print(printable(f"{row['label']}: {row['best_params']}"), style="dim")
+    terminal.print(printable(comparison.verdict.sentence), style="bold")

@@ -1,0 +1,86 @@
+"""The options that `run` and `compare` share."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def option(text: str, *names: str) -> Any:
+    return typer.Option(*names, help=text, show_default=False)
+
+
+def _shared(
+    file: Annotated[Path, typer.Argument(help="A CSV, TSV, text, Excel, ODS or Parquet file.")],
+    target: Annotated[str | None, option("The column to predict.")] = None,
+    metric: Annotated[str | None, option("See `bayesoptuna list`. Chosen to suit the target.")] = None,
+    n_trials: Annotated[
+        int | None, option("How many trials. 50 unless there is another budget.", "--trials")
+    ] = None,
+    time_budget: Annotated[float | None, option("Seconds to search for.")] = None,
+    patience: Annotated[int | None, option("End after this many trials without improvement.")] = None,
+    seed: Annotated[int | None, option("The same seed gives the same trials. 0 by default.")] = None,
+    out: Annotated[
+        Path | None, option("The folder for the results. A new one under results/ by default.")
+    ] = None,
+    as_json: Annotated[bool, option("Print only a JSON object.", "--json")] = False,
+    config_file: Annotated[
+        Path | None, option("A JSON or TOML file of settings; options override it.", "--config")
+    ] = None,
+    workspace: Annotated[Path | None, option("Also record there, to show live in its dashboard.")] = None,
+    n_jobs: Annotated[int | None, option("Worker processes. All cores by default.", "--jobs")] = None,
+    task_type: Annotated[
+        str | None, option("classification or regression. Inferred from the target.", "--task")
+    ] = None,
+    positive_class: Annotated[
+        str | None, option("The class that f1 and average_precision are about.")
+    ] = None,
+    cv: Annotated[int | None, option("Folds. 5 by default.")] = None,
+    test_size: Annotated[float | None, option("The share of rows held out. 0.2 by default.")] = None,
+    trial_timeout: Annotated[float | None, option("Seconds before a trial is ended. 300 by default.")] = None,
+    confirm_top: Annotated[
+        int | None, option("Score this many of the best trials again on fresh folds.")
+    ] = None,
+    points: Annotated[
+        list[str] | None, option("For the manual engine, such as 'C=10, kernel=rbf'. Repeatable.", "--point")
+    ] = None,
+    keep: Annotated[list[str] | None, option("A column to use whatever the checks say. Repeatable.")] = None,
+    drop: Annotated[list[str] | None, option("A column to leave out. Repeatable.")] = None,
+    group_column: Annotated[
+        str | None, option("Keep rows with the same value here on one side of each split.")
+    ] = None,
+    time_column: Annotated[str | None, option("Always fit on earlier rows and score on later ones.")] = None,
+    group_repeats: Annotated[
+        bool | None, option("Keep repeated rows on one side of each split.", "--group-repeats")
+    ] = None,
+    sheet: Annotated[str | None, option("The sheet of a workbook.")] = None,
+    header_row: Annotated[int | None, option("The row with the names, from 1; 0 if there is none.")] = None,
+    encoding: Annotated[str | None, option("The text encoding, such as gbk.")] = None,
+    separator: Annotated[str | None, option("The character between cells.")] = None,
+    decimal: Annotated[str | None, option("The decimal mark: . or ,")] = None,
+    day_first: Annotated[bool | None, option("How to read 01/02/2024.", "--day-first/--month-first")] = None,
+    missing: Annotated[
+        list[str] | None, option("A mark for a missing value, such as -200. Repeatable.")
+    ] = None,
+    column_types: Annotated[
+        list[str] | None, option("NAME=number, NAME=category or NAME=date. Repeatable.", "--column-type")
+    ] = None,
+    keep_all_rows: Annotated[
+        bool | None, option("Read rows of units, totals and notes as data.", "--keep-all-rows")
+    ] = None,
+    keep_sentinels: Annotated[
+        bool | None, option("Take numbers such as -999 at face value.", "--keep-sentinels")
+    ] = None,
+    max_bytes: Annotated[int | None, option("The largest file to accept. 1 GB by default.")] = None,
+) -> None:
+    """Only its signature is used."""
+
+
+def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer reads a command's options from its signature; the shared ones arrive in its `**options`."""
+    *own, _rest = inspect.signature(command).parameters.values()
+    file, target, *others = inspect.signature(_shared).parameters.values()
+    command.__signature__ = inspect.Signature([file, target, *own, *others])  # type: ignore[attr-defined]
+    return command

@@ -1,0 +1,55 @@
+"""Score the best trials again on fresh folds or seeds. The best of many noisy scores is partly luck."""
+
+from collections.abc import Iterator
+from operator import methodcaller
+
+from bayesoptuna.evaluation.attempt import Attempt
+from bayesoptuna.evaluation.jobs import Lane
+from bayesoptuna.events import Confirmation
+from bayesoptuna.journal import History, Journal
+from bayesoptuna.notice import Notice
+from bayesoptuna.text import number
+from bayesoptuna.trial import Trial
+
+FRESH_ROUNDS = 2
+FRESH_SEEDS = 5
+
+
+def unconfirmed(history: History, count: int) -> list[Trial]:
+    """Those of the `count` best trials that have not been scored again yet."""
+    complete = [trial for trial in history.trials if trial.state == "complete"]
+    best = sorted(complete, key=lambda trial: -history.plan.sign * (trial.score or 0.0))[:count]
+    return [trial for trial in best if trial.number not in history.confirmations]
+
+
+def confirm(journal: Journal, lane: Lane, task_count: int, trials: list[Trial]) -> None:
+    timeout = journal.history.plan.config.trial_timeout
+    attempts = [
+        Attempt(
+            lane,
+            trial.number,
+            [methodcaller("measure", trial.params, task) for task in range(task_count)],
+            timeout and timeout * task_count / len(trial.fold_scores),
+        )
+        for trial in trials
+    ]
+    for trial, attempt in zip(trials, attempts, strict=True):
+        again = attempt.wait().trial(trial.params)
+        journal.record(Confirmation(trial.number, trial.params, again.fold_scores, again.error))
+    for notice in _notices(journal.history):
+        journal.record(notice)
+
+
+def _notices(history: History) -> Iterator[Notice]:
+    for failed in history.confirmations.values():
+        if failed.error:
+            yield Notice(
+                "confirmation_failed", f"Trial {failed.number} could not be scored again. {failed.error}"
+            )
+    ranked = history.confirmed()
+    if ranked and history.best and ranked[0].number != history.best.number:
+        message = (
+            f"Scored again, trial {ranked[0].number} does best ({number(ranked[0].mean)}), "
+            f"not trial {history.best.number}, whose lead was at least partly luck."
+        )
+        yield Notice("confirmation_disagrees", message, "Compare their spreads before choosing between them.")

@@ -1,0 +1,59 @@
+"""A user's function as an objective, and the lane that runs it in the caller's own process."""
+
+import heapq
+import inspect
+import itertools
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from threading import Event
+from typing import Any
+
+from bayesoptuna.evaluation.jobs import Job, run_timed
+from bayesoptuna.evaluation.objective import Measurement
+from bayesoptuna.space import Params
+
+
+class FunctionObjective:
+    """One task for each seed. The seed is passed on only if the function has an argument called `seed`."""
+
+    def __init__(self, function: Callable[..., Any], seeds: Sequence[int]) -> None:
+        self._function = function
+        self._seeds = seeds
+        self._takes_seed = False
+        # Some built-in callables have no signature.
+        with suppress(ValueError):
+            self._takes_seed = "seed" in inspect.signature(function).parameters
+
+    @property
+    def task_count(self) -> int:
+        return len(self._seeds)
+
+    def measure(self, params: Params, task: int) -> Measurement:
+        extra = {"seed": self._seeds[task]} if self._takes_seed else {}
+        value = self._function(dict(params), **extra)
+        if not hasattr(value, "__float__"):
+            raise TypeError(f"the objective must return a number, not {value!r}")
+        return Measurement(float(value))
+
+
+class InlineLane:
+    """Runs jobs on the thread that waits for them. It cannot end a job, so it has no time-outs."""
+
+    def __init__(self, subject: object) -> None:
+        self._subject = subject
+        self._queue: list[tuple[tuple[int, ...], int, Job]] = []
+        self._order = itertools.count()
+
+    def submit(self, job: Job) -> None:
+        heapq.heappush(self._queue, (job.priority, next(self._order), job))
+
+    def wait(self, done: Event, seconds: float) -> None:
+        job = heapq.heappop(self._queue)[-1]
+        if not job.cancelled:
+            job.on_done(run_timed(job.call, self._subject))
+
+    def queued_seconds(self) -> float:
+        return 0.0
+
+    def close(self) -> None:
+        self._queue.clear()

@@ -1,0 +1,164 @@
+"""A comparison's workbook, curves and repro script."""
+
+import math
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bayesoptuna.analysis.comparison import COLUMNS, Comparison
+from bayesoptuna.analysis.curves import best_so_far_band, worst_worth_showing
+from bayesoptuna.analysis.methods_text import comparison_methods
+from bayesoptuna.export.folder import filling
+from bayesoptuna.export.plots import png
+from bayesoptuna.export.repro import write_comparison_repro
+from bayesoptuna.export.workbook import FAILED_SCORE, plan_rows
+from bayesoptuna.export.xlsx import Sheet, unused_workbook_path, write_xlsx
+from bayesoptuna.models.metrics import axis_label
+from bayesoptuna.text import spelt_settings
+
+PRINT_DPI = 300
+# Colour alone is lost in a black-and-white print.
+LINE_STYLES = ("-", "--", "-.", ":")
+
+
+def save_comparison(comparison: Comparison, folder: str | PathLike[str]) -> Path:
+    """Write the workbook, the curves and, for a race, a repro script. Returns the workbook's path."""
+    with filling(Path(folder)) as staging:
+        plots = _plots(comparison)
+        (staging / "plots").mkdir()
+        for name, content in plots.items():
+            (staging / "plots" / name).write_bytes(content)
+        workbook = save_comparison_workbook(comparison, staging, plots)
+        if comparison.is_race:
+            write_comparison_repro(comparison, staging)
+    return Path(folder) / workbook.name
+
+
+def save_comparison_workbook(
+    comparison: Comparison, folder: Path, plots: dict[str, bytes] | None = None
+) -> Path:
+    path = unused_workbook_path(folder, "comparison")
+    write_xlsx(list(_sheets(comparison, plots or _plots(comparison))), path)
+    return path
+
+
+def _sheets(comparison: Comparison, plots: dict[str, bytes]) -> Iterator[Sheet]:
+    rows = [[_cell(value) for value in row] for row in comparison.table.itertuples(index=False)]
+    yield Sheet("Results", list(COLUMNS.values()), rows)
+    verdict = comparison.verdict
+    leads: list[Any] = [
+        (verdict.leader, lead.rival, lead.mean, lead.low, lead.high, lead.p) for lead in verdict.leads
+    ]
+    yield Sheet(
+        "Verdict",
+        ("leader", "rival", "mean lead", "95% from", "95% to", "corrected p"),
+        leads,
+        note=verdict.sentence,
+    )
+    yield Sheet("Charts", images=list(plots.values()))
+    yield Sheet("Methods", note=comparison_methods(comparison))
+    header = (
+        "contestant",
+        "repeat",
+        "seed",
+        "state",
+        "trials",
+        "best CV score",
+        "score on fresh folds",
+        "test score",
+        "best parameters",
+    )
+    yield Sheet("Searches", header, list(_searches(comparison)))
+    trials = [
+        (
+            *(entry.label, entry.repeat + 1, trial.number, trial.state),
+            FAILED_SCORE * entry.history.plan.sign if trial.score is None else trial.score,
+            *(trial.compute_seconds, trial.error, spelt_settings(trial.params, exact=True)),
+        )
+        for entry in comparison.entries
+        for trial in entry.history.trials
+    ]
+    yield Sheet(
+        "Trials",
+        ("contestant", "repeat", "number", "state", "score", "compute seconds", "error", "parameters"),
+        trials,
+    )
+    settings = [dict(plan_rows(entries[0].history.plan)) for entries in comparison.contestants.values()]
+    names = dict.fromkeys(name for found in settings for name in found)
+    yield Sheet(
+        "Parameters",
+        ("name", *comparison.contestants),
+        [(name, *(found.get(name) for found in settings)) for name in names],
+    )
+    said = [
+        (e.label, e.repeat + 1, n.level, n.message, n.advice)
+        for e in comparison.entries
+        for n in e.history.notices
+    ]
+    if said:
+        yield Sheet("Warnings", ("contestant", "repeat", "level", "message", "what to do"), said)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, dict):
+        return spelt_settings(value, exact=True)
+    return "not reached" if value == math.inf else value
+
+
+def _searches(comparison: Comparison) -> Iterator[tuple[Any, ...]]:
+    for entry in comparison.entries:
+        history, best = entry.history, entry.history.best
+        yield (
+            *(
+                entry.label,
+                entry.repeat + 1,
+                history.plan.config.seed,
+                history.status.state,
+                len(history.trials),
+            ),
+            best and best.score,
+            fmean(entry.fresh_scores) if entry.fresh_scores else None,
+            history.held_out and history.held_out.best,
+            best and spelt_settings(best.params, exact=True),
+        )
+
+
+def _plots(comparison: Comparison) -> dict[str, bytes]:
+    return {
+        "best_by_trial.png": png(lambda axes: _draw(axes, comparison, by_time=False), PRINT_DPI),
+        "best_by_time.png": png(lambda axes: _draw(axes, comparison, by_time=True), PRINT_DPI),
+    }
+
+
+def _draw(axes: Axes, comparison: Comparison, by_time: bool) -> None:
+    sign, medians, tops = comparison.plan.sign, [], []
+    for place, (label, entries) in enumerate(comparison.contestants.items()):
+        band, colour = (
+            best_so_far_band([e.history.trials for e in entries], sign, by_time),
+            comparison.colours[label],
+        )
+        # A search's own name may need a font that is not there; its row in the Results sheet does not.
+        shown = (
+            label.replace("$", r"\$").lstrip("_") if label.isascii() else f"Row {place + 1} of the results"
+        )
+        axes.fill_between(band.x, band.low, band.high, step="post", color=colour, alpha=0.12, linewidth=0)
+        axes.step(
+            band.x, band.median, where="post", color=colour, linestyle=LINE_STYLES[place % 4], label=shown
+        )
+        medians += list(band.median)
+        tops += [*band.high[-1:], *band.low[-1:]]
+    if medians:
+        ends = np.array([worst_worth_showing(medians, sign), *tops])
+        margin = 0.05 * (np.ptp(ends) or abs(ends[0]) or 1.0)
+        axes.set_ylim(ends.min() - margin, ends.max() + margin)
+    repeated = len(comparison.entries) > len(comparison.contestants)
+    axes.set_title(
+        "Best score so far" + (": median and quartiles over repeats" if repeated else ""), loc="left"
+    )
+    metric = "score" if "metric" in comparison.differences else axis_label(comparison.plan.metric)
+    axes.set(xlabel="Compute time (s)" if by_time else "Trial", ylabel=metric)

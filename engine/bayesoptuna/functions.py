@@ -1,0 +1,73 @@
+"""Tune any Python function."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from pickle import PicklingError
+from typing import Any, get_args
+
+from bayesoptuna.config import Direction, SearchSettings
+from bayesoptuna.confirmation import FRESH_SEEDS, confirm, unconfirmed
+from bayesoptuna.errors import InputError, unknown_name
+from bayesoptuna.evaluation.function import FunctionObjective, InlineLane
+from bayesoptuna.evaluation.jobs import Lane
+from bayesoptuna.evaluation.pool import shared_pool
+from bayesoptuna.events import Event, Plan, StateChange
+from bayesoptuna.notice import Notice
+from bayesoptuna.optimizers.engines import settle
+from bayesoptuna.result import Result
+from bayesoptuna.search import Search
+from bayesoptuna.space import ParamSpec
+from bayesoptuna.trial import Trial
+from bayesoptuna.workspace.recording import Folder, callers_journal
+
+
+def optimize(
+    objective: Callable[..., Any],
+    space: Sequence[ParamSpec],
+    *,
+    direction: Direction = "maximize",
+    on_trial: Callable[[Trial], object] | None = None,
+    on_notice: Callable[[Notice], object] | None = None,
+    workspace: Folder | None = None,
+    name: str | None = None,
+    resume: str | None = None,
+    **settings: Any,
+) -> Result:
+    """Search `space` for the dict of parameters at which `objective` is best.
+
+    `settings` are those of `SearchSettings`: `engine`, `n_trials`, `seed` and so on. The function runs in
+    this process unless `n_jobs` or `trial_timeout` is set. With `workspace`, the run shows live in that
+    workspace's dashboard, and `resume` is the id of a run there to continue.
+    """
+    if not callable(objective):
+        raise InputError("The objective must be a function that takes a dict of parameters.", "objective")
+    if direction not in get_args(Direction):
+        raise unknown_name("direction", direction, get_args(Direction), "direction")
+    config, notices = settle(SearchSettings(space=list(space), **settings))
+    opening: list[Event] = [Plan(config, "objective", direction, own_code=True), *notices]
+    name = name or getattr(objective, "__name__", "objective")
+    with (
+        _lane(FunctionObjective(objective, [config.seed]), config) as lane,
+        callers_journal(opening, workspace, name, resume) as journal,
+    ):
+        journal.tell(on_trial, on_notice)
+        with journal.running():
+            ending = Search(journal, lane, task_count=1).run()
+            if ending == "complete" and (trials := unconfirmed(journal.history, config.confirm_top)):
+                seeds = range(config.seed + 1, config.seed + 1 + FRESH_SEEDS)
+                with _lane(FunctionObjective(objective, seeds), config) as fresh:
+                    confirm(journal, fresh, FRESH_SEEDS, trials)
+        journal.record(StateChange(ending))
+    return Result(journal.history, run_id=journal.run_id)
+
+
+def _lane(objective: FunctionObjective, config: SearchSettings) -> closing[Lane]:
+    if config.n_jobs is None and config.trial_timeout is None:
+        return closing(InlineLane(objective))
+    try:
+        return closing(shared_pool().open_lane(objective, config.n_jobs or 1))
+    except (PicklingError, TypeError) as error:
+        raise InputError(
+            f"The objective cannot be sent to a worker process ({error}); leave n_jobs and trial_timeout unset.",
+            "objective",
+        ) from error

@@ -1,0 +1,107 @@
+"""The searches of a comparison: every contestant, in every repeat, on the same footing."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from bayesoptuna.config import AutoMLConfig, SearchSettings
+from bayesoptuna.errors import InputError
+from bayesoptuna.optimizers.engines import ENGINE_SETTINGS, find_engine
+from bayesoptuna.problem import Problem, prepare
+from bayesoptuna.text import listed
+from bayesoptuna.typed_text import parse_settings
+
+Contestant = dict[str, Any]
+EngineChoice = str | Mapping[str, Any]
+
+BASELINE = "random"
+DEFAULT_REPEATS = 5
+MAX_SEARCHES = 200
+FREE_SETTINGS = ("engine", "model_name", "early_stop", "parallel_trials", *ENGINE_SETTINGS)
+
+
+@dataclass(frozen=True)
+class Heat:
+    label: str
+    repeat: int
+    problem: Problem
+
+
+def line_up(
+    config: AutoMLConfig, engines: Sequence[EngineChoice], models: Sequence[str]
+) -> dict[str, Contestant]:
+    """By label. An engine is a name, a dict of settings, or both as in "bayes_gp:acquisition=ucb:kappa=3"."""
+    chosen = [_contestant(choice) for choice in engines] or [{"engine": config.engine}]
+    models = list(dict.fromkeys(models))
+    # Between models, random search is not a rival but a way of tuning each.
+    if {"engine": BASELINE} not in chosen and (len(chosen) > 1 or len(models) < 2):
+        chosen.append({"engine": BASELINE})
+    contestants = {}
+    for model in models or [""]:
+        for settings in chosen:
+            parts = [model] if model and len(models) > 1 else []
+            parts += [_describe(settings)] if len(chosen) > 1 else []
+            contestants[", ".join(parts)] = {**({"model_name": model} if model else {}), **settings}
+    if len(contestants) < 2:
+        raise InputError("A comparison needs an engine besides random search, or two models.", "engine")
+    return contestants
+
+
+def plan_heats(
+    table: pd.DataFrame, config: AutoMLConfig, contestants: Mapping[str, Contestant], repeats: int
+) -> Iterator[Heat]:
+    """Repeat r has seed + r, so its contestants share the test rows, the folds and the fresh folds."""
+    if not isinstance(repeats, int) or not 1 <= repeats <= MAX_SEARCHES // len(contestants):
+        limit = MAX_SEARCHES // len(contestants)
+        raise InputError(
+            f"With {len(contestants)} contestants, the repeats must be a whole number from 1 to {limit}.",
+            "repeats",
+        )
+    first = next(iter(contestants.values()))
+    unused = {
+        name: SearchSettings.model_fields[name].get_default(call_default_factory=True)
+        for name in ENGINE_SETTINGS
+    }
+    # Each is charged its own compute time, so that sharing the cores distorts nothing.
+    shared = config.replace(
+        **unused, engine=BASELINE, clock="compute", confirm_top=max(1, config.confirm_top)
+    )
+    for repeat in range(repeats):
+        seed = seed_of_repeat(config, repeat)
+        base = prepare(
+            table, shared.replace(seed=seed, model_name=first.get("model_name", config.model_name))
+        )
+        for label, settings in contestants.items():
+            own = {
+                name: getattr(config, name)
+                for name in find_engine(settings["engine"]).optimizer_class().own_settings
+            }
+            yield Heat(label, repeat, base.vary(**{**own, **settings}))
+
+
+def seed_of_repeat(config: AutoMLConfig, repeat: int) -> int:
+    return (config.seed + repeat) % 2**32
+
+
+def parse_engine(text: str) -> Contestant:
+    name, _, settings = text.partition(":")
+    return {"engine": name.strip(), **parse_settings(settings.replace(":", ","), "engine")}
+
+
+def _contestant(choice: EngineChoice) -> Contestant:
+    if isinstance(choice, str):
+        choice = parse_engine(choice)
+    if "engine" not in choice:
+        raise InputError(f"Each contestant needs an engine, but {dict(choice)} has none.", "engine")
+    if shared := [name for name in choice if name not in FREE_SETTINGS]:
+        raise InputError(
+            f"Contestants may differ in {listed(FREE_SETTINGS, 12)}, not in {listed(shared)}.", "engine"
+        )
+    return dict(choice)
+
+
+def _describe(settings: Contestant) -> str:
+    details = [f"{name}={value}" for name, value in settings.items() if name not in ("engine", "points")]
+    return " ".join([settings["engine"], *details])

@@ -1,0 +1,28 @@
+"""What people have asked of a run. Its owner takes them between trials."""
+
+from typing import Literal
+
+from bayesoptuna.workspace.database import Database
+
+# "confirm" asks for a finished run's best trial to be scored on fresh folds.
+Command = Literal["stop", "confirm"]
+
+
+class Commands:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def send(self, run_id: str, command: Command) -> None:
+        if not self.is_waiting(run_id, command):
+            self._database.query("INSERT INTO commands (run_id, kind) VALUES (?, ?)", run_id, command)
+
+    def is_waiting(self, run_id: str, command: Command) -> bool:
+        return bool(
+            self._database.query("SELECT 1 FROM commands WHERE run_id = ? AND kind = ?", run_id, command)
+        )
+
+    def runs_waiting_for(self, command: Command) -> list[str]:
+        return [row[0] for row in self._database.query("SELECT run_id FROM commands WHERE kind = ?", command)]
+
+    def clear(self, run_id: str, command: Command) -> None:
+        self._database.query("DELETE FROM commands WHERE run_id = ? AND kind = ?", run_id, command)
