@@ -35,6 +35,7 @@ def rng():
         ("n", ROWS + 1, "column_row_number"),
         ("n", rng().permutation(ROWS), "column_row_number"),
         ("n", np.cumsum(rng().integers(1, 50, 150)), "column_row_number"),
+        ("n", np.minimum(ROWS, 148), "column_row_number"),
         ("customerID", rng().integers(10**6, 10**7, 150), "column_identifier"),
         ("patient_id", rng().integers(10**6, 10**7, 30).repeat(5), "column_identifier"),
         ("订单编号", rng().integers(10**6, 10**7, 150), "column_identifier"),
@@ -57,6 +58,9 @@ def test_a_useless_column_is_left_out_by_name_unless_kept(name, values, code):
     ("name", "values"),
     [
         ("income", rng().integers(20_000, 900_000, 150)),
+        ("area", np.sort(rng().choice(90_000, 150, replace=False))),
+        ("Platelet number", rng().choice(900, 150, replace=False)),
+        ("smoker", np.where(ROWS % 3 == 0, "x", None)),
         ("paid", rng().integers(0, 40, 150)),
         ("Number of rooms", rng().integers(1, 30, 150)),
         ("store_id", rng().integers(1, 5, 150)),
@@ -79,6 +83,7 @@ def test_an_honest_column_is_used(name, values):
         ("classes", lambda y: y.map({"low": 5, "middle": 1, "high": 3})),
         ("binary", lambda y: y.map({"no": "stayed", "yes": "left"})),
         ("binary", lambda y: y == "yes"),
+        ("binary", lambda y: y.where(y == "yes")),
     ],
 )
 def test_the_target_in_disguise_is_left_out(target, copy):
@@ -107,6 +112,42 @@ def test_the_parts_of_the_target_are_named_and_left_out(formula):
     table = mixed_table("amount").assign(a=parts[:, 0], b=parts[:, 1]).eval(f"y = {formula}")
     problem = check(table)
     assert used(problem) == FEATURES and "'a' and 'b'" in str(notices(problem)["target_formula"])
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda t: t.assign(y=t["y"] + 300 * (t.index % 70 == 3)),
+        lambda t: t.assign(a=t["a"].mask(t.index % 4 == 0)),
+        lambda t: t.join(
+            pd.DataFrame(rng().normal(size=(300, 25))).mask(rng().random((300, 25)) < 0.15).add_prefix("x")
+        ),
+        lambda t: t.assign(a=t["a"] * (t.index % 3 > 0)).eval("y = a * b"),
+        lambda t: t.assign(y=(t["a"] / t["b"]).round(1), b=t["b"] / 50).eval("y = a / b").round({"y": 1}),
+        lambda t: t.assign(y=t["b"], a=pd.to_datetime(t["a"], unit="D"), b=pd.to_datetime(t["y"], unit="D")),
+    ],
+    ids=["typos", "gaps", "gaps elsewhere", "zeros", "rounding", "dates"],
+)
+def test_the_parts_of_the_target_are_found_in_a_messy_table(spoil):
+    parts = np.random.default_rng(5).integers(10, 500, (300, 2))
+    table = spoil(mixed_table("amount", 300).assign(a=parts[:, 0], b=parts[:, 1]).eval("y = a + b"))
+    assert "'a' and 'b'" in str(notices(check(table))["target_formula"])
+
+
+def test_a_column_that_nearly_gives_the_target_is_pointed_out():
+    table = mixed_table("binary", 400)
+    table["flag"] = (table["y"] == "yes") ^ (table.index % 40 == 0)
+    assert "'flag'" in str(notices(check(table))["target_nearly_given"])
+    small = mixed_table(rows=70).eval("y = weight > 1")
+    assert "'weight'" in str(notices(check(small))["target_determined"])
+
+
+def test_a_small_experiment_keeps_its_columns():
+    dose = np.arange(20, 45)
+    table = pd.DataFrame({"dose": dose, "y": dose**2.5 + rng().normal(0, 30, 25)})
+    assert used(check(table)) == ["dose"]
+    extreme = mixed_table("amount").assign(big=ROWS == 0, y=lambda t: t["y"].mask(ROWS == 0, 1e9))
+    assert "target_determined" not in notices(check(extreme, test_size=0))
 
 
 def test_any_other_exact_relation_is_named_and_kept():

@@ -63,6 +63,10 @@ def test_ctrl_c_saves_the_finished_trials(folder):
     while process.poll() is None and not any(run.trial_count >= 3 for run in workspace.runs()):
         time.sleep(0.05)
     os.killpg(process.pid, signal.SIGINT)
+    while workspace.runs()[0].state == "running":
+        time.sleep(0.01)
+    # An impatient second press must not lose them.
+    os.killpg(process.pid, signal.SIGINT)
     output = process.communicate(timeout=60)[0]
     (run,) = workspace.runs()
     assert (process.returncode, run.state) == (130, "stopped")

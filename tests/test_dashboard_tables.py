@@ -5,6 +5,7 @@ import sys
 import zipfile
 
 import numpy as np
+import pandas as pd
 from playwright.sync_api import expect
 
 from bayesoptuna.workspace.store import Workspace
@@ -57,6 +58,20 @@ def test_an_ambiguous_file_opens_the_setting_that_settles_it(page, dashboard, tm
     choose(page, "Dates", "Day first")
     expect(page.get_by_text("150 rows, 6 columns")).to_be_visible()
     expect(page.locator("#read-problem")).to_be_empty()
+
+
+def test_another_sheet_forgets_the_choices_for_the_last_one(page, dashboard, tmp_path):
+    with pd.ExcelWriter(tmp_path / "two.xlsx", engine="openpyxl") as book:
+        mixed_table().to_excel(book, sheet_name="one", index=False)
+        mixed_table().add_prefix("other ").to_excel(book, sheet_name="two", index=False)
+    page.goto(f"{dashboard.address}/new")
+    upload(page, tmp_path / "two.xlsx")
+    page.get_by_label("use of size").select_option("Leave out")
+    page.get_by_label("type of count").select_option("category")
+    page.get_by_text("How the file is read").click()
+    choose(page, "Sheet", "two")
+    choose(page, "Target", "other y")
+    expect(page.locator("#form-notices")).to_contain_text("Gaps in 'other size'")
 
 
 def test_a_large_file_is_previewed_early_and_searched_only_whole(page, dashboard, tmp_path):

@@ -122,6 +122,20 @@ def test_saving_again_loses_nothing(saved, tmp_path):
     assert (earlier / "model.joblib").read_text() == "the first model" and (earlier / first.name).exists()
 
 
+def test_an_odd_dataframe_and_an_infinite_choice_can_be_saved_and_repeated(tmp_path):
+    table = mixed_table().assign(
+        wave=1j, huge=[10**25 + 10**12 * (row % 3) for row in range(150)], odd="\uffff\x01"
+    )
+    table.index = pd.cut(table["weight"], 3)
+    space = [ParamSpec("C", "categorical", choices=[1.0, float("inf")])]
+    (tmp_path / "plots").mkdir()
+    (tmp_path / "plots" / "mine.png").touch()
+    result = run_automl_search(table, AutoMLConfig(target="y", model_name="LogisticRegression", space=space))
+    assert len(read_sheet(save_results(result, tmp_path), "RawData")) == 150
+    assert run_python("repro_bayesoptuna.py", cwd=tmp_path)[0] == 0
+    assert (tmp_path / "plots" / "mine.png").exists()
+
+
 def test_a_long_table_is_cut_with_a_line_that_says_so(saved, tmp_path, monkeypatch):
     monkeypatch.setattr(workbook, "MAX_ROWS", 20)
     raw = read_sheet(workbook.save_workbook(saved[0], tmp_path), "RawData")

@@ -7,12 +7,15 @@ import optuna
 import pytest
 from scipy import integrate, stats
 from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.model_selection import ParameterGrid
 
 from bayesoptuna import ParamSpec
 from bayesoptuna.config import SearchSettings
-from bayesoptuna.optimizers.acquisition import expected_improvement
+from bayesoptuna.optimizers.acquisition import expected_improvement, probability_of_improvement
 from bayesoptuna.optimizers.base import Observation
-from bayesoptuna.optimizers.engines import ENGINES, create_optimizer
+from bayesoptuna.optimizers.cube import Cube
+from bayesoptuna.optimizers.engines import ENGINES, create_optimizer, settle
+from bayesoptuna.optimizers.surrogates import MaternProcess
 
 MIXED = [
     ParamSpec("rate", "float", 1e-6, 1.0, log=True),
@@ -21,7 +24,12 @@ MIXED = [
     ParamSpec("width", "int", 8, 512, log=True, when={"layers": [3, 4]}),
 ]
 PLANE = [ParamSpec("x", "float", -5, 5), ParamSpec("y", "float", 0.01, 100, log=True)]
-VARIANTS = [{"engine": name} for name in ENGINES]
+BAYESIAN = [
+    {"engine": "bayes_gp", "surrogate": surrogate, "acquisition": acquisition}
+    for surrogate in ("gp", "forest")
+    for acquisition in ("ei", "pi", "ucb", "thompson")
+]
+VARIANTS = [{"engine": name} for name in ENGINES if name != "bayes_gp"] + BAYESIAN
 every_engine = pytest.mark.parametrize("variant", VARIANTS, ids=lambda v: "-".join(map(str, v.values())))
 
 
@@ -35,7 +43,13 @@ def bowl(params):
 
 def drive(space, objective, trials, window=1, notify=print, **settings):
     """The points that an engine suggests with `window` of them in flight."""
-    optimizer = create_optimizer(SearchSettings(space=space, n_trials=trials, **settings), notify)
+    settings = SearchSettings(space=space, n_trials=trials, **settings)
+    if settings.engine == "manual":
+        cube, draws = Cube(space), np.random.default_rng(0).random((5 * trials, len(space)))
+        settings = settings.replace(points=[cube.decode(draw) for draw in draws])
+    if settings.engine == "grid" and not settings.grid_points:
+        settings = settings.replace(grid_points=5)
+    optimizer = create_optimizer(settle(settings)[0], notify)
     points = []
     while len(points) < trials and (params := optimizer.suggest()) is not None:
         points.append(params)
@@ -85,14 +99,20 @@ def test_model_based_engines_leave_a_region_that_fails(engine):
     assert sum(point["x"] <= 0 for point in points[20:]) <= 6
 
 
-@pytest.mark.parametrize("engine", ["bayes_gp", "optuna"])
-def test_model_based_engines_beat_random_search(engine):
-    def regret(name):
+@pytest.mark.parametrize(
+    "variant", [{"engine": "optuna"}, {"engine": "cmaes"}, {"engine": "genetic"}, *BAYESIAN[:5]], ids=str
+)
+def test_learning_engines_beat_random_search(variant):
+    def late_regret(**settings):
         return np.median(
-            [-max(map(bowl, drive(PLANE, bowl, 40, engine=name, seed=seed))) for seed in range(5)]
+            [
+                -bowl(point)
+                for seed in range(3)
+                for point in drive(PLANE, bowl, 40, seed=seed, **settings)[25:]
+            ]
         )
 
-    assert regret(engine) < regret("random") / 2
+    assert late_regret(**variant) < late_regret(engine="random") / 2
 
 
 def test_optuna_proposes_what_plain_optuna_proposes():
@@ -141,3 +161,74 @@ def test_a_failed_fit_gives_a_notice_and_a_random_point(monkeypatch):
     said = []
     assert len(drive(PLANE, bowl, 6, notify=said.append, engine="bayes_gp")) == 6
     assert {notice.code for notice in said} == {"surrogate_failed"}
+
+
+def test_probability_of_improvement_is_a_normal_tail():
+    found = probability_of_improvement(np.array([0.3, 2.0, 0.0]), np.array([0.5, 0.0, 0.0]), 1.0, 0.01)
+    assert found == pytest.approx([stats.norm.sf(1.01, 0.3, 0.5), 1, 0])
+
+
+def test_a_thompson_draw_is_joint_and_follows_the_posterior():
+    surrogate, rng, x = MaternProcess(), np.random.default_rng(0), np.array([[0.0], [0.1], [0.2], [1.0]])
+    surrogate.fit(x, np.array([0.0, 1.0, -1.0, 0.5]), 4)
+    at = np.array([[0.6], [0.6001]])
+    draws, (mean, deviation) = np.array([surrogate.draw(at, rng) for _ in range(400)]), surrogate.predict(at)
+    assert draws.mean(axis=0) == pytest.approx(mean, abs=0.2 * deviation[0])
+    assert draws.std(axis=0) == pytest.approx(deviation, rel=0.15)
+    assert np.corrcoef(draws.T)[0, 1] > 0.99
+
+
+@pytest.mark.parametrize(("acquisition", "setting"), [("ei", "xi"), ("pi", "xi"), ("ucb", "kappa")])
+def test_more_xi_or_kappa_explores_more(acquisition, setting):
+    def late_regret(value):
+        return -np.mean(
+            list(
+                map(
+                    bowl,
+                    drive(PLANE, bowl, 25, engine="bayes_gp", acquisition=acquisition, **{setting: value})[
+                        15:
+                    ],
+                )
+            )
+        )
+
+    assert late_regret(0) < late_regret(30)
+
+
+def test_a_grid_is_every_combination_with_inactive_parameters_collapsed():
+    space = [
+        ParamSpec("kernel", "categorical", choices=["rbf", "poly"]),
+        ParamSpec("C", "float", 0.1, 10, log=True),
+        ParamSpec("degree", "int", 2, 3, when={"kernel": ["poly"]}),
+    ]
+    expected = ParameterGrid(
+        [{"kernel": ["rbf"], "C": [0.1, 1, 10]}, {"kernel": ["poly"], "C": [0.1, 1, 10], "degree": [2, 3]}]
+    )
+    points = drive(space, lambda params: 0, 99, engine="grid", grid_points=3)
+    assert len(points) == 9 and all(point in points for point in expected)
+    settled, (notice,) = settle(SearchSettings(space=space, engine="grid", n_trials=20))
+    assert (settled.grid_points, settled.n_trials) == (6, 18) and "18 points" in str(notice)
+
+
+def test_a_genetic_child_takes_most_genes_from_the_fitter_parents():
+    space = [ParamSpec(f"x{n}", "float", 0, 1) for n in range(20)]
+    shares, ranks = [], []
+    for seed in range(10):
+        points = drive(space, lambda params: params["x0"], 19, engine="genetic", seed=seed)
+        genes = np.array([list(point.values()) for point in points])
+        parents = genes[:10][np.argsort(-genes[:10, 0])]
+        matches = np.isclose(genes[10:, None], parents[None])
+        shares.append(matches.any(axis=1).mean())
+        ranks += list(np.nonzero(matches)[1])
+    assert np.mean(shares) == pytest.approx(0.9, abs=0.03)
+    assert np.mean(ranks) == pytest.approx(3.1, abs=0.6)
+
+
+def test_cmaes_proposes_what_plain_optuna_proposes_and_says_what_it_cannot_search():
+    study = optuna.create_study(direction="maximize", sampler=optuna.samplers.CmaEsSampler(seed=2))
+    study.optimize(
+        lambda t: bowl({"x": t.suggest_float("x", -5, 5), "y": t.suggest_float("y", 0.01, 100, log=True)}), 20
+    )
+    assert drive(PLANE, bowl, 20, engine="cmaes", seed=2) == [trial.params for trial in study.trials]
+    (notice,) = settle(SearchSettings(space=MIXED, engine="cmaes"))[1]
+    assert "'kind' and 'width'" in str(notice)

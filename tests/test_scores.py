@@ -126,7 +126,7 @@ def test_any_dataframe_will_do():
             0: table["size"].astype("Float64"),
             1: table["colour"].astype("category"),
             2: (table["count"] > 2).astype("boolean").mask(table["size"].isna()),
-            3: table["weight"].astype(object).mask(table["colour"].isna(), None),
+            3: table["weight"].astype(object).mask(table["colour"].isna(), pd.NA),
             4: pd.Series([1, "a", None] * 50),
             5: pd.cut(table["weight"], [0, 1, 2, 100]),
             6: pd.date_range("2024-01-01", periods=150, freq="31h", tz="Asia/Shanghai"),

@@ -42,17 +42,21 @@ def test_n_jobs_does_not_change_the_trials(engine, early_stop):
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_resumed_search_gives_the_same_trials(engine):
+    points = [{"C": 1.0 + n} for n in range(16)]
     problem = prepare(
-        mixed_table(), AutoMLConfig(target="y", model_name="SVC", engine=engine, n_trials=16, cv=3)
+        mixed_table(),
+        AutoMLConfig(target="y", model_name="SVC", engine=engine, n_trials=16, cv=3, points=points),
     )
     whole = Journal(problem.opening_events())
     Tuning(problem, whole).run()
-    resumed = Journal([*problem.opening_events(), *whole.history.trials[:12]])
+    resumed = Journal([*problem.opening_events(), *whole.history.trials[:-4]])
     new = []
     resumed.listeners.append(new.append)
     Tuning(problem, resumed).run()
     assert resumed.history.trials == whole.history.trials
-    assert [event.number for event in new if hasattr(event, "number")] == [12, 13, 14, 15]
+    assert [event.number for event in new if hasattr(event, "number")] == [
+        trial.number for trial in whole.history.trials[-4:]
+    ]
 
 
 def test_trials_arrive_in_order():

@@ -1,6 +1,6 @@
 """What a user asks of a search."""
 
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field, field_validator, model_validator
 
@@ -10,6 +10,7 @@ from bayesoptuna.space import ParamSpec, StoredParams, parents_first
 
 TaskType = Literal["classification", "regression"]
 Direction = Literal["maximize", "minimize"]
+ColumnName = Annotated[str, Field(coerce_numbers_to_str=True)]
 Label = bool | int | float | str
 
 DEFAULT_TRIALS = 50
@@ -67,7 +68,7 @@ class SearchSettings(Frozen):
 class AutoMLConfig(SearchSettings):
     """A search on a table. Whatever is left at None is chosen to suit the table."""
 
-    target: str = Field(coerce_numbers_to_str=True)
+    target: ColumnName
     task_type: TaskType | None = None
     model_name: str | None = None
     metric: str | None = None
@@ -77,10 +78,10 @@ class AutoMLConfig(SearchSettings):
     test_size: float = Field(0.2, ge=0, le=0.9)
     standardize: bool = True
     one_hot: bool = True
-    keep: tuple[str, ...] = ()
-    drop: tuple[str, ...] = ()
-    group_column: str | None = None
-    time_column: str | None = None
+    keep: tuple[ColumnName, ...] = ()
+    drop: tuple[ColumnName, ...] = ()
+    group_column: ColumnName | None = None
+    time_column: ColumnName | None = None
     group_repeats: bool = False
 
 

@@ -1,12 +1,12 @@
 """A run's events, and what they add up to."""
 
-import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from bayesoptuna.events import Confirmation, Event, HeldOut, Plan, References, StateChange
+from bayesoptuna.interrupts import ctrl_c_deferred
 from bayesoptuna.notice import Notice
 from bayesoptuna.trial import Trial
 
@@ -77,7 +77,8 @@ class Journal:
         self._lock = threading.Lock()
 
     def record(self, event: Event) -> None:
-        with _ctrl_c_deferred(), self._lock:
+        # Half a record would leave memory and the store disagreeing.
+        with ctrl_c_deferred(), self._lock:
             if isinstance(event, Notice) and event in self.history.notices:
                 return
             self.history.apply(event)
@@ -117,21 +118,3 @@ class Journal:
         except Exception as error:
             self.record(StateChange("failed", str(error)))
             raise
-
-
-@contextmanager
-def _ctrl_c_deferred() -> Iterator[None]:
-    """Ctrl-C in the middle of recording would leave memory and the store disagreeing."""
-    if threading.current_thread() is not threading.main_thread() or not callable(
-        signal.getsignal(signal.SIGINT)
-    ):
-        yield
-        return
-    pressed = []
-    handler = signal.signal(signal.SIGINT, lambda number, _frame: pressed.append(number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-    if pressed:
-        signal.raise_signal(signal.SIGINT)

@@ -14,6 +14,7 @@ from bayesoptuna.evaluation.attempt import Attempt
 from bayesoptuna.evaluation.jobs import Call, Lane, run_all
 from bayesoptuna.evaluation.pool import shared_pool
 from bayesoptuna.events import Event, HeldOut, References, StateChange
+from bayesoptuna.interrupts import ctrl_c_resisted
 from bayesoptuna.journal import Journal
 from bayesoptuna.notice import Notice
 from bayesoptuna.problem import Problem
@@ -38,7 +39,8 @@ class Tuning:
             if self._watched:
                 journal.listeners.append(lambda event: self._follow(event, lane))
             ending = Search(journal, lane, objective.task_count, replay).run()
-            result = self._finish(journal.history.best, lane) if journal.history.best else None
+            with ctrl_c_resisted("Fitting the best model"):
+                result = self._finish(journal.history.best, lane) if journal.history.best else None
         journal.record(StateChange(ending))
         return result
 

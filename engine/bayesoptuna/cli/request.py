@@ -85,6 +85,10 @@ def _settings_file(path: Path | None) -> Options:
         settings = tomllib.loads(text) if path.suffix == ".toml" else json.loads(text)
     except (OSError, ValueError) as error:
         raise InputError(f"The settings in {path} cannot be read: {error}.", "config") from error
-    if not isinstance(settings, dict):
-        raise InputError(f"The settings in {path} must be an object of names and values.", "config")
+    if not isinstance(settings, dict) or not all(
+        isinstance(settings.get(part, {}), dict) for part in ("read", "compare")
+    ):
+        raise InputError(
+            f"The settings in {path} must be names with values, and so must `read` and `compare`.", "config"
+        )
     return settings

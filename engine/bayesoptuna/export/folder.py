@@ -11,6 +11,7 @@ from bayesoptuna.errors import InputError
 from bayesoptuna.export.plots import run_plots
 from bayesoptuna.export.repro import write_repro
 from bayesoptuna.export.workbook import save_workbook
+from bayesoptuna.interrupts import ctrl_c_resisted
 from bayesoptuna.result import Result, SearchResult
 
 
@@ -36,20 +37,33 @@ def filling(folder: Path) -> Iterator[Path]:
     """A place to write files, which reach `folder` only once they are all complete."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".unfinished", dir=folder) as staging:
+        with (
+            ctrl_c_resisted("Saving the results"),
+            tempfile.TemporaryDirectory(prefix=".unfinished", dir=folder) as staging,
+        ):
             yield Path(staging)
-            _move_in(list(Path(staging).iterdir()), folder)
+            _move_in(Path(staging), folder)
     except OSError as error:
         raise InputError(f"The results cannot be written to {folder}: {error.strerror}.", "out") from error
 
 
-def _move_in(new: list[Path], folder: Path) -> None:
-    replaced = {folder / path.name for path in new if (folder / path.name).exists()}
+def _move_in(staging: Path, folder: Path) -> None:
+    # Plots move one by one, since `plots` may be a folder of the user's own.
+    new = [
+        path.relative_to(staging)
+        for path in (*staging.glob("plots/*"), *staging.iterdir())
+        if path.name != "plots"
+    ]
+    replaced = {path for path in new if (folder / path).exists()}
     if replaced:
         earlier = Path(
             tempfile.mkdtemp(prefix=f"earlier_{datetime.datetime.now():%Y%m%d_%H%M%S}_", dir=folder)
         )
-        for path in replaced | set(folder.glob("BayesOptuna_*.xlsx")):
-            path.rename(earlier / path.name)
-    for path in new:
-        path.rename(folder / path.name)
+        _move([*replaced | {Path(path.name) for path in folder.glob("BayesOptuna_*.xlsx")}], folder, earlier)
+    _move(new, staging, folder)
+
+
+def _move(paths: list[Path], source: Path, destination: Path) -> None:
+    for path in paths:
+        (destination / path).parent.mkdir(exist_ok=True)
+        (source / path).rename(destination / path)

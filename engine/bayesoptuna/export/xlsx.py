@@ -2,6 +2,7 @@
 
 import datetime
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from io import BytesIO
@@ -12,7 +13,6 @@ from unicodedata import east_asian_width
 import pandas as pd
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from openpyxl.drawing.image import Image
 from openpyxl.styles import Alignment, Font, PatternFill
 from openpyxl.utils import get_column_letter
@@ -20,6 +20,7 @@ from openpyxl.worksheet.cell_range import CellRange
 
 from bayesoptuna.space import storable
 
+NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 IMAGE_WIDTH = 840
 ROWS_PER_IMAGE = 25
 HEADER_FONT = Font(bold=True)
@@ -103,7 +104,7 @@ def _cell(page: Any, value: Any) -> Any:
 
 
 def _text_cell(page: Any, text: str) -> Any:
-    cell = WriteOnlyCell(page, ILLEGAL_CHARACTERS_RE.sub("\N{REPLACEMENT CHARACTER}", text))
+    cell = WriteOnlyCell(page, NOT_IN_XML.sub("\N{REPLACEMENT CHARACTER}", text))
     cell.data_type = "s"
     if text.startswith(("=", "+", "-", "@")):
         # Also stays text after someone edits the cell.

@@ -17,16 +17,18 @@ MAX_ONE_HOT_CELLS = 50_000_000
 
 
 def plan_preprocessing(dataset: Dataset, standardize: bool, name_columns: bool) -> Preprocessing:
-    numbers, categories, dates = (
+    numbers, categories, dates, marks = (
         [column.name for column in dataset.features if column.type == kind]
-        for kind in ("number", "category", "date")
+        for kind in ("number", "category", "date", "mark")
     )
     levels = np.array([len(column.levels) for column in dataset.features if column.type == "category"])
     affordable = MAX_ONE_HOT_CELLS / len(dataset.split.train)
     fitting = (
         limit for limit in range(MAX_LEVELS, MIN_LEVELS, -1) if np.minimum(levels, limit).sum() <= affordable
     )
-    return Preprocessing(numbers, categories, dates, standardize, next(fitting, MIN_LEVELS), name_columns)
+    return Preprocessing(
+        numbers, categories, dates, marks, standardize, next(fitting, MIN_LEVELS), name_columns
+    )
 
 
 def matrix_shape(preprocessing: Preprocessing, dataset: Dataset) -> Shape:
@@ -38,7 +40,10 @@ def matrix_shape(preprocessing: Preprocessing, dataset: Dataset) -> Shape:
     )
     return Shape(
         rows=min(len(fit_rows) for fit_rows, _ in dataset.split.folds),
-        columns=len(preprocessing.numbers) + one_hot + len(DATE_PARTS) * len(preprocessing.dates),
+        columns=len(preprocessing.numbers)
+        + len(preprocessing.marks)
+        + one_hot
+        + len(DATE_PARTS) * len(preprocessing.dates),
         classes=len(target.class_sizes),
         target_deviation=1.0 if target.class_sizes else float(target.values[train].std()) or 1.0,
     )
@@ -62,6 +67,9 @@ def preprocessing_notices(preprocessing: Preprocessing, dataset: Dataset) -> Ite
         message = f"Dates in {listed(names)} are used as numbers: time elapsed, month, day, weekday and hour."
         advice = "If the model is to predict later rows from earlier ones, make the date the time column."
         yield Notice("dates_as_numbers", message, advice)
+    if names := preprocessing.marks:
+        message = f"One value and otherwise gaps, in {listed(names)}, is taken as a tick box: ticked or not."
+        yield Notice("tick_boxes", message, "If a gap means unknown, leave the column out.")
     limit = preprocessing.max_levels
     if names := [c.name for c in features if c.type == "category" and len(c.levels) >= limit]:
         message = (

@@ -75,9 +75,11 @@ def find_metric(name: str, task_type: TaskType, classes: int) -> tuple[Metric, l
     if metric not in fitting:
         wanted = "two classes" if metric.task_type == task_type else metric.task_type
         found = f"has {classes} classes" if metric.task_type == task_type else f"is {task_type}"
+        or_task = "" if metric.task_type == task_type else f", or set the task to {wanted}"
         others = listed((other.name for other in fitting), 10)
         raise InputError(
-            f"The metric '{name}' is for {wanted}, but this task {found}; choose from {others}.", "metric"
+            f"The metric '{name}' is for {wanted}, but this task {found}; choose from {others}{or_task}.",
+            "metric",
         )
     if name == "roc_auc" and classes > 2:
         message = (

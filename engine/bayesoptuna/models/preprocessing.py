@@ -33,6 +33,7 @@ class Preprocessing:
     numbers: list[str]
     categories: list[str]
     dates: list[str]
+    marks: list[str]
     standardize: bool
     max_levels: int
     # True if the caller's table has column labels that are not strings.
@@ -40,13 +41,19 @@ class Preprocessing:
 
     @property
     def columns(self) -> list[str]:
-        return [*self.numbers, *self.categories, *self.dates]
+        return [*self.numbers, *self.categories, *self.dates, *self.marks]
 
     def blocks(self) -> list[Block]:
         blocks = (
             Block("numbers", self.numbers, _to_finite_numbers(), self._fill_and_scale()),
             Block("categories", self.categories, _to_text(), self._fill_and_encode()),
             Block("dates", self.dates, _to_date_parts(), self._fill_and_scale()),
+            Block(
+                "marks",
+                self.marks,
+                [("marked", _calling("notna")), ("array", _calling("to_numpy", dtype=float))],
+                [],
+            ),
         )
         return [block for block in blocks if block.columns]
 
@@ -71,7 +78,7 @@ def feature_names(fitted: Pipeline) -> list[str]:
     """The names of the columns that a fitted pipeline's model sees."""
     names: list[str] = []
     for block, steps, columns in fitted["prepare"].transformers_:
-        if block == "numbers":
+        if block in ("numbers", "marks"):
             names += columns
         elif block == "categories":
             names += list(steps["encode"].get_feature_names_out(columns))
@@ -88,6 +95,7 @@ def _to_finite_numbers() -> list[Step]:
     gaps = {"nan": np.nan, "posinf": np.nan, "neginf": np.nan}
     limits = {"a_min": -LARGEST_NUMBER, "a_max": LARGEST_NUMBER}
     return [
+        ("gaps", _calling("fillna", np.nan)),
         ("numbers", _calling("to_numpy", dtype="float64", na_value=np.nan)),
         ("finite", FunctionTransformer(np.nan_to_num, kw_args=gaps)),
         ("clip", FunctionTransformer(np.clip, kw_args=limits)),

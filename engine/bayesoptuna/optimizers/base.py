@@ -10,6 +10,7 @@ import numpy as np
 from bayesoptuna.config import SearchSettings, Settings
 from bayesoptuna.notice import Notice
 from bayesoptuna.optimizers.cube import Cube, Key, all_values
+from bayesoptuna.optimizers.threads import one_blas_thread
 from bayesoptuna.space import Floats, Params, ParamSpec
 from bayesoptuna.trial import Trial
 
@@ -62,7 +63,8 @@ class Optimizer(ABC):
 
     def suggest(self) -> Params | None:
         """The next point, or None when there is none left."""
-        params = self.propose() if len(self._number_of) < self.cube.size else None
+        with one_blas_thread():
+            params = None if self.is_exhausted() else self.propose()
         if params is not None:
             self._number_of[self.cube.key(params)] = len(self.suggested)
             self.suggested.append(params)
@@ -74,6 +76,9 @@ class Optimizer(ABC):
     @abstractmethod
     def propose(self) -> Params | None:
         """A point that `is_new`. The space has at least one."""
+
+    def is_exhausted(self) -> bool:
+        return len(self._number_of) >= self.cube.size
 
     def number_of(self, params: Params) -> int | None:
         return self._number_of.get(self.cube.key(params))

@@ -21,6 +21,10 @@ MAX_GRID = 1_000_000
 class _Listed(Optimizer):
     points: Iterator[Params]
 
+    def is_exhausted(self) -> bool:
+        # The list says when. It may hold more than the space counts, since a point may omit parameters.
+        return False
+
     def propose(self) -> Params | None:
         return next(filter(self.is_new, self.points), None)
 

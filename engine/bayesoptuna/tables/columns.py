@@ -14,19 +14,22 @@ from bayesoptuna.tables.source import ColumnType
 Flaw = Literal["empty", "constant", "row_number", "identifier", "free_text"]
 
 FEW_LEVELS = 20
-# A name's last word. The first kind names an ID even where values repeat, the second only where they do not.
+# A name's last word. The first kind names an ID even where values repeat. The second may also be a measurement.
 ID_NAME = re.compile(r"(\b(id|ids|uuid|guid)|编号|序号|学号|工号|单号|账号)$")
 NUMBERED_NAME = re.compile(
-    r"(\b(no|nr|num|number|code|key|index|idx|row|serial|phone|unnamed \d+)|号|号码|代码|编码)$"
+    r"(\b(no|nr|num|number|code|key|index|idx|row|serial|phone|unnamed \d+)|号码|代码|编码)$"
 )
 
 
 @dataclass(frozen=True)
 class Profile:
-    """`codes` numbers the column's different values in sorted order, with -1 for a gap."""
+    """`codes` numbers the column's different values in sorted order, with -1 for a gap.
+
+    A "mark" is a tick box, with one value and gaps; its codes are 1 and 0.
+    """
 
     name: str
-    type: ColumnType
+    type: ColumnType | Literal["mark"]
     codes: NDArray[np.intp]
     levels: Any
     gaps: int
@@ -38,6 +41,8 @@ def profile(column: pd.Series) -> Profile:
     values = column.astype("str") if kind == "category" else column
     codes, levels = pd.factorize(values, sort=True)
     present = codes[codes >= 0]
+    if len(levels) == 1 and len(present) < len(codes):
+        return Profile(name, "mark", codes + 1, np.array([0.0, 1.0]), 0, None)
     flaw: Flaw | None = None
     if len(levels) < 2:
         flaw = "constant" if len(levels) else "empty"
@@ -57,14 +62,22 @@ def _number_flaw(name: str, codes: NDArray[np.intp], levels: NDArray[np.float64]
     if len(levels) < 10 or not np.isfinite(levels).all() or (levels % 1).any():
         return None
     distinct_share = len(levels) / len(codes)
-    if distinct_share == 1:
-        steps = np.diff(codes)
-        in_order = bool((steps == 1).all() or (steps == -1).all())
-        # Measurements that never repeat leave wide gaps; a numbering, even with rows deleted, does not.
-        density = len(levels) / (levels[-1] - levels[0] + 1)
-        if density == 1 or (density > 0.5 and len(levels) >= 50) or (in_order and len(levels) >= 100):
-            return "row_number"
-    return "identifier" if _named_like_an_id(name, len(levels), distinct_share) else None
+    if distinct_share >= 0.98 and _is_numbering(codes, levels):
+        return "row_number"
+    is_code = distinct_share == 1 and (
+        len(f"{levels[0]:.0f}") == len(f"{levels[-1]:.0f}") or " " not in _words(name)
+    )
+    return "identifier" if _named_like_an_id(name, len(levels), is_code) else None
+
+
+def _is_numbering(codes: NDArray[np.intp], levels: NDArray[np.float64]) -> bool:
+    """Measurements that never repeat leave wide gaps; a numbering, even with rows deleted, does not."""
+    density = len(levels) / (levels[-1] - levels[0] + 1)
+    if len(levels) < 100:
+        # So short a run of numbers may be years, or the steps of an experiment, unless it starts as a count does.
+        return bool(density > 0.9 and levels[0] % 100 <= 1)
+    in_order = abs(np.sign(np.diff(codes)).mean()) > 0.95
+    return bool(density > 0.5 or (in_order and density > 0.01))
 
 
 def _text_flaw(name: str, codes: NDArray[np.intp], levels: Any) -> Flaw | None:
@@ -78,11 +91,12 @@ def _text_flaw(name: str, codes: NDArray[np.intp], levels: Any) -> Flaw | None:
     mostly_unique = (distinct_share > 0.5 and len(levels) > FEW_LEVELS) or (
         distinct_share == 1 and len(levels) >= 8
     )
-    return "identifier" if mostly_unique or _named_like_an_id(name, len(levels), distinct_share) else None
+    return "identifier" if mostly_unique or _named_like_an_id(name, len(levels), False) else None
 
 
-def _named_like_an_id(name: str, levels: int, distinct_share: float) -> bool:
+def _named_like_an_id(name: str, levels: int, is_code: bool) -> bool:
     words = _words(name)
-    if distinct_share >= 0.9:
-        return bool(ID_NAME.search(words) or NUMBERED_NAME.search(words))
-    return levels > FEW_LEVELS and bool(ID_NAME.search(words))
+    return bool(
+        ((is_code or levels > FEW_LEVELS) and ID_NAME.search(words))
+        or (is_code and NUMBERED_NAME.search(words))
+    )

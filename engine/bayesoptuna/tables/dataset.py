@@ -18,11 +18,12 @@ from bayesoptuna.text import counted, listed
 
 MANY_REPEATS = 0.05
 TO_KEEP = "To use a column anyway, set it to Use or list it in `keep`."
+UNLESS_UNKNOWN = "If that would not be known when predicting, set it to Leave out or list it in `drop`."
 FLAWS: dict[Flaw, str] = {
     "empty": "empty",
-    "constant": "the same wherever it has a value",
+    "constant": "the same in every row",
     "row_number": "a row number",
-    "identifier": "an ID",
+    "identifier": "an ID, or text that hardly repeats",
     "free_text": "free text",
 }
 
@@ -78,7 +79,7 @@ def _placeable_rows(table: pd.DataFrame, config: AutoMLConfig, notices: list[Not
     """A row with no group or no time could belong on either side of a split."""
     name = config.group_column or config.time_column
     if config.time_column and column_type(table[name]) == "category":
-        raise InputError(f"The time column '{name}' must hold dates or numbers, not text.", "time_column")
+        raise InputError(f"The time column '{name}' must hold dates or numbers.", "time_column")
     if name is None or not table[name].hasnans:
         return table
     placeable = table[table[name].notna()]
@@ -130,8 +131,12 @@ class _Columns:
             message = (
                 f"The target '{target}' follows exactly from {listed(kept)}, so the score may be too good."
             )
-            advice = "If that would not be known when predicting, set it to Leave out or list it in `drop`."
-            self.notices.append(Notice("target_determined", message, advice, "warning"))
+            self.notices.append(Notice("target_determined", message, UNLESS_UNKNOWN, "warning"))
+        elif close := [name for name, column in self.used.items() if finder.nearly_gives_target(column)]:
+            message = (
+                f"{listed(close)} alone nearly gives the target '{target}', so the score may be too good."
+            )
+            self.notices.append(Notice("target_nearly_given", message, UNLESS_UNKNOWN, "warning"))
 
     def _leave_out(self, columns: Iterable[Profile], reason: str, code: str, advice: str) -> None:
         self._remove([c.name for c in columns if c.name not in self._config.keep], reason, code, advice)
@@ -157,7 +162,7 @@ def _split(table: pd.DataFrame, target: Target, columns: _Columns, config: AutoM
     repeats = len(table) - 1 - _row_patterns([patterns, pd.factorize(target.values)[0]], len(table)).max()
     if repeats >= MANY_REPEATS * len(table):
         message = (
-            f"{repeats:,} of {len(table):,} rows repeat an earlier row. If they are copies, a model is "
+            f"{repeats:,} of {len(table):,} rows repeat another in every column used. If they are copies, a model is "
             "scored on rows that it has seen, and the score is too good."
         )
         advice = (

@@ -33,7 +33,7 @@ def tidy(table: pd.DataFrame) -> pd.DataFrame:
     if names != list(table.columns):
         tidied.columns = names
     for name, dtype in zip(names, tidied.dtypes, strict=True):
-        if types.is_object_dtype(dtype):
+        if types.is_object_dtype(dtype) or dtype.kind == "c":
             tidied[name] = _typed(tidied[name])
         elif isinstance(dtype, pd.SparseDtype):
             tidied[name] = tidied[name].sparse.to_dense()
@@ -45,10 +45,18 @@ def tidy(table: pd.DataFrame) -> pd.DataFrame:
 def _typed(column: pd.Series) -> pd.Series:
     content = types.infer_dtype(column, skipna=True)
     if content in NUMBER_LIKE:
-        return pd.to_numeric(column)
+        numbers = pd.to_numeric(column)
+        return numbers.astype(float) if types.is_object_dtype(numbers) else numbers
     if content == "boolean":
         return column.astype("boolean")
-    return pd.to_datetime(column, utc=True) if content in DATE_LIKE else column.astype("str")
+    if content in DATE_LIKE:
+        return pd.to_datetime(column, utc=True)
+    try:
+        return column.astype("str")
+    except UnicodeError as error:
+        raise InputError(
+            f"The column '{column.name}' holds bytes that are not text; decode or remove it."
+        ) from error
 
 
 def column_type(column: pd.Series) -> ColumnType:

@@ -9,15 +9,14 @@ from sklearn.tree import DecisionTreeClassifier
 
 from bayesoptuna.space import Floats
 from bayesoptuna.tables.columns import Profile
+from bayesoptuna.tables.formulas import FEW_COLUMNS, MIN_ROWS, exact_weights
 from bayesoptuna.tables.split import Rows
 from bayesoptuna.tables.target import Target
 
 SAMPLE_ROWS = 2000
-MIN_ROWS = 20
+FORMULA_ROWS = 400
 AGREEMENT = 0.99
-FEW_COLUMNS = 6
-# Of the target's deviation: what rounding leaves behind, and no real measurement reaches.
-EXACT = 1e-3
+NEAR_AGREEMENT = 0.95
 
 Codes = NDArray[np.intp]
 
@@ -56,34 +55,51 @@ class LeakFinder:
             return True
         if not self._is_classification and _is_banding(codes, self._values[present]):
             return True
-        return self._is_numeric and column.type == "number" and _is_rescaling(codes, target)
+        if not (self._is_numeric and column.type == "number" and _is_rescaling(codes, target)):
+            return False
+        # In a few rows, an honest cause can also rise with the target without exception.
+        return len(codes) >= 50 or _is_proportional(_amounts(column)[codes], self._values[present])
+
+    def nearly_gives_target(self, column: Profile) -> bool:
+        """Whether guessing each level's commonest class gets nearly every row of every class right."""
+        if not self._is_classification or len(column.levels) > len(self._rows) / 10:
+            return False
+        classes = self._codes.max() + 1
+        cells = (column.codes[self._rows] + 1) * classes + self._codes
+        counts = np.bincount(cells, minlength=(len(column.levels) + 1) * classes).reshape(-1, classes)
+        right = np.bincount(counts.argmax(axis=1), counts.max(axis=1), minlength=classes)
+        return bool(np.mean(right / counts.sum(axis=0)) >= NEAR_AGREEMENT)
 
     def formula(self, columns: Sequence[Profile]) -> Formula | None:
         if len(self._rows) < MIN_ROWS or not columns:
             return None
         found = None
-        numbers = [column for column in columns if column.type == "number"]
-        if self._is_numeric and numbers and self._codes.max() > 1:
-            found = self._arithmetic(numbers)
+        amounts = [column for column in columns if column.type in ("number", "date")]
+        if self._is_numeric and amounts and self._codes.max() > 1:
+            found = self._arithmetic(amounts)
         return found or (self._rule(columns) if self._is_classification else None)
 
     def _arithmetic(self, columns: Sequence[Profile]) -> Formula | None:
+        step = -(-len(self._rows) // FORMULA_ROWS)
+        levels, target = [_amounts(column) for column in columns], self._values[::step].astype(float)
         matrix = np.column_stack(
-            [np.append(np.asarray(c.levels, dtype=float), np.nan)[c.codes[self._rows]] for c in columns]
+            [found[c.codes[self._rows[::step]]] for found, c in zip(levels, columns, strict=True)]
         )
-        target = self._values.astype(float)
+        slack = np.broadcast_to([_half_step(found) for found in levels], matrix.shape)
+        target_slack = np.full(len(target), _half_step(np.unique(self._values).astype(float)))
         with np.errstate(all="ignore"):
             # In logarithms, a product or a ratio is a sum too.
-            for inputs, output in ((matrix, target), (np.log(matrix), np.log(target))):
-                if weights := _exact_weights(inputs, output):
-                    identity = all(abs(abs(weight) - 1) < 10 * EXACT for weight in weights.values())
-                    return Formula([columns[position].name for position in sorted(weights)], identity)
-        return None
+            weights = exact_weights(matrix, target, slack, target_slack) or exact_weights(
+                np.log(matrix), np.log(target), slack / matrix, target_slack / target
+            )
+        identity = all(abs(abs(weight) - 1) < 0.01 for weight in weights.values())
+        return Formula([columns[place].name for place in sorted(weights)], identity) if weights else None
 
     def _rule(self, columns: Sequence[Profile]) -> Formula | None:
         """A handful of thresholds that classify every row correctly."""
-        leaves = len(np.unique(self._codes)) + FEW_COLUMNS
-        if len(self._rows) < MIN_ROWS * leaves / 2:
+        classes = int(self._codes.max()) + 1
+        leaves = min(classes + FEW_COLUMNS, len(self._rows) // 15)
+        if leaves < classes:
             return None
         matrix = np.column_stack([self._ordered_codes(column) for column in columns])
         tree = DecisionTreeClassifier(max_leaf_nodes=leaves, min_samples_leaf=5, random_state=0)
@@ -96,7 +112,7 @@ class LeakFinder:
     def _ordered_codes(self, column: Profile) -> Floats:
         """Categories are ordered by their mean class, so that one threshold can separate any set of them."""
         codes = column.codes[self._rows] + 1
-        if column.type != "category" or len(column.levels) > len(codes) / 10:
+        if column.type != "category" or len(column.levels) > len(codes) / 5:
             return codes.astype(float)
         return np.asarray((np.bincount(codes, self._codes) / np.maximum(np.bincount(codes), 1))[codes])
 
@@ -140,36 +156,21 @@ def _is_banding(codes: Codes, values: Floats) -> bool:
     return bool(np.median(steps[borders]) <= 10 * np.median(steps[steps > 0]))
 
 
-def _exact_weights(matrix: Floats, target: Floats) -> dict[int, float]:
-    """The few columns, and their weights, whose weighted sum is the target; empty if there are none."""
-    usable = np.flatnonzero(np.isfinite(matrix).mean(axis=0) >= 0.8)
-    rows = np.isfinite(target) & np.isfinite(matrix[:, usable]).all(axis=1)
-    if rows.sum() < MIN_ROWS or not len(usable) or not target[rows].std():
-        return {}
-    inputs, output = matrix[rows][:, usable], target[rows] - target[rows].mean()
-    inputs = inputs - inputs.mean(axis=0)
-    chosen = _forward_selection(inputs, output)
-    if not chosen:
-        return {}
-    weights = np.linalg.lstsq(inputs[:, chosen], output)[0]
-    needed = np.abs(weights) * inputs[:, chosen].std(axis=0) > EXACT * output.std()
-    found = {int(usable[c]): float(w) for c, w, keep in zip(chosen, weights, needed, strict=True) if keep}
-    return found if len(found) <= FEW_COLUMNS else {}
+def _amounts(column: Profile) -> Floats:
+    """The column's levels as numbers, with dates in days, and then NaN, which is where a gap's code points."""
+    levels = column.levels
+    if column.type == "date":
+        levels = (levels - levels[0]) / np.timedelta64(1, "D")
+    return np.append(np.asarray(levels, dtype=float), np.nan)
 
 
-def _forward_selection(inputs: Floats, output: Floats) -> list[int]:
-    """Add the column that explains most of what is left, until nothing is; empty if that never happens."""
-    norms = np.linalg.norm(inputs, axis=0)
-    left = np.nan_to_num(inputs / np.where(norms > 0, norms, 1))
-    residual = output / np.linalg.norm(output)
-    chosen = []
-    for _ in range(min(2 * FEW_COLUMNS, inputs.shape[1], len(output) // 4)):
-        sizes = np.einsum("ij,ij->j", left, left)
-        best = int(np.argmax(np.where(sizes > 1e-12, (residual @ left) ** 2 / sizes, 0)))
-        direction = left[:, best] / np.sqrt(sizes[best])
-        chosen.append(best)
-        residual = residual - direction * (direction @ residual)
-        if np.linalg.norm(residual) < EXACT:
-            return chosen
-        left = left - np.outer(direction, direction @ left)
-    return []
+def _half_step(ascending: Floats) -> float:
+    """How far rounding can have moved values that come in steps."""
+    steps = np.diff(ascending[np.isfinite(ascending)][:1000])
+    return float(steps.min() / 2) if len(steps) else 0.0
+
+
+def _is_proportional(values: Floats, target: Floats) -> bool:
+    with np.errstate(all="ignore"):
+        pairs = ((values, target), (values, np.log(target)), (np.log(values), target))
+        return any(abs(np.corrcoef(*pair)[0, 1]) > 0.9999 for pair in pairs)

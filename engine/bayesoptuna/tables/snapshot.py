@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
-from pandas.api.types import is_object_dtype
 
 from bayesoptuna.tables.frames import tidy
 from bayesoptuna.tables.reading import read_table
@@ -32,7 +31,7 @@ def save_snapshot(table: pd.DataFrame, folder: Path) -> Snapshot:
     if source and _is_unchanged(table, source):
         return Snapshot(Path(shutil.copyfile(source.path, folder / source.path.name)), source.options)
     saved = tidy(table)
-    if not is_object_dtype(table.index.dtype):
+    if table.index.dtype.kind in "iuM" or table.index.dtype == "str":
         saved.index = table.index
     saved.to_parquet(folder / "table.parquet")
     return Snapshot(folder / "table.parquet", None)

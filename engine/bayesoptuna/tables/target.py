@@ -19,7 +19,7 @@ MAX_INFERRED_CLASSES = 20
 MAX_AMBIGUOUS_VALUES = 100
 ROWS_PER_CLASS = 5
 IMBALANCE = 2.0
-MISSING_WORDS = {"na", "n/a", "nan", "null", "none", "-"}
+MISSING_WORDS = {"na", "n/a", "nan", "null", "none"}
 AFFIRMATIVE = {"1", "true", "t", "yes", "y", "positive", "pos", "是", "有", "阳性"}
 
 
@@ -113,7 +113,8 @@ def _classes(
     if len(sizes) - len(small) < 2:
         raise InputError(
             f"The target '{name}' needs two classes of at least {needed} rows each for {config.cv} folds "
-            f"and has {len(sizes) - len(small)}; add rows, use fewer folds or choose another target.",
+            f"and has {len(sizes) - len(small)}; add rows, use fewer folds or, "
+            "if it holds amounts as text, make them numbers.",
             "target",
         )
     if len(small):

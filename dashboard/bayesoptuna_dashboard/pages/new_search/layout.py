@@ -213,7 +213,11 @@ def _engine_fields(fields: _Fields) -> list[View]:
         )
 
     return [
-        _place(fields.several("model_name", "Model", list(MODELS)), wide=True, hidden=False),
+        _place(
+            fields.several("model_name", "Model", list(MODELS), placeholder="a random forest"),
+            wide=True,
+            hidden=False,
+        ),
         _place(
             fields.several(
                 "engine", "Engine", list(ENGINES), placeholder=known["engine"].default, description=to_race

@@ -114,6 +114,17 @@ def _unchanged(outputs: Any) -> Any:
 
 
 def _register_column_grid(app: Dash) -> None:
+    # Another sheet or header row gives other columns, so the choices made for the last ones go.
+    app.clientside_callback(
+        """(...layout) => {
+            const [types, uses] = layout.slice(-2);
+            return [types, uses].map((chosen) => (chosen ? null : dash_clientside.no_update));
+        }""",
+        *(Output(field_id(name), "data", allow_duplicate=True) for name in ("column_types", "column_uses")),
+        *(Input(field_id(name), "value") for name in ("sheet", "header_row", "encoding", "separator")),
+        *(State(field_id(name), "data") for name in ("column_types", "column_uses")),
+        prevent_initial_call=True,
+    )
     stores = [("column-facts", "data"), ("column-status", "data"), (field_id("column_uses"), "data")]
     rows = """(_changed, facts, status, uses) => {
         const [statusOf, useOf] = [status, uses].map((byName) => new Map(Object.entries(byName ?? {})));
