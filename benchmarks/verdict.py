@@ -20,7 +20,8 @@ def share_won(means, deviations, by):
 
 def main():
     print(
-        "| Contestants | False winner: all equal | Two equal, the rest far behind | Found: 2 SD ahead of the next | Of all the others |"
+        "| Contestants | False winner: all equal | Two equal, the rest far behind "
+        "| Found: 2 SD ahead of the next | Of all the others |"
     )
     print("|---|---|---|---|---|")
     for count in (2, 3, 5, 8):

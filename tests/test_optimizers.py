@@ -153,6 +153,13 @@ def test_bayes_gp_does_not_depend_on_the_unit_of_the_score():
     )
 
 
+def test_one_terrible_region_does_not_blind_bayes_gp():
+    def cliff(params):
+        return -1e12 if params["x"] < -3 else bowl(params)
+
+    assert max(map(cliff, drive(PLANE, cliff, 30, engine="bayes_gp"))) > -0.05
+
+
 def test_a_failed_fit_gives_a_notice_and_a_random_point(monkeypatch):
     def fail(*_):
         raise np.linalg.LinAlgError

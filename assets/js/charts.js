@@ -2,7 +2,7 @@
 const MAX_MARKERS = 600;
 const CONFIG = { displayModeBar: false, showSendToCloud: false, responsive: true };
 const GLYPHS = { circle: "●", "circle-open": "○", "star": "★", x: "✕", "triangle-down": "▼", "triangle-up": "▲" };
-const MARGIN = { l: 72, r: 12, t: 8, b: 42 };
+const MARGIN = { l: 84, r: 12, t: 8, b: 42 };
 let loading = null;
 
 export function loadPlotly() {
@@ -26,7 +26,7 @@ export const asText = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&
 
 export function draw(element, traces, { xTitle, yTitle, x = {}, y = {}, ...extra }) {
   const [text, line] = [themeColour("dim"), themeColour("line")];
-  const axis = (title) => ({ title: { text: asText(title), standoff: 8 }, zeroline: false, gridcolor: line, linecolor: line });
+  const axis = (title) => ({ title: { text: asText(title).replace(" (higher", "<br>(higher"), standoff: 8, font: { size: 12 } }, zeroline: false, gridcolor: line, linecolor: line });
   Plotly.react(element, traces.map((trace) => ({ ...trace, name: trace.name && asText(trace.name) })), {
     xaxis: { ...axis(xTitle), showgrid: false, ...x },
     yaxis: { ...axis(yTitle), tickformat: ".4~g", hoverformat: ".4g", ...y },

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from statistics import fmean
+from statistics import fmean, median
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ COLUMNS = {
     "fresh_score": "Score on fresh folds",
     "best_cv": "Best CV score",
     "mean_cv": "Mean CV score",
+    "median_cv": "Median CV score",
     "test_score": "Test score",
     "gap": "Best CV minus test",
     "trials": "Trials",
@@ -150,12 +151,14 @@ class Comparison:
         best = max(chosen, key=lambda trial: sign * (trial.score or 0.0), default=None)
         tested = [(h.best.score, h.held_out.best) for h in histories if h.best and h.held_out]
         trials = [trial for history in histories for trial in history.trials]
+        scores = [trial.score for trial in trials if trial.state == "complete" and trial.score is not None]
         seconds = sum(trial.compute_seconds for trial in trials)
         return {
             "label": label,
             "fresh_score": _mean(fmean(entry.fresh_scores) for entry in entries if entry.fresh_scores),
             "best_cv": _mean(trial.score for trial in chosen),
-            "mean_cv": _mean(trial.score for trial in trials if trial.state == "complete"),
+            "mean_cv": _mean(scores),
+            "median_cv": median(scores) if scores else np.nan,
             "test_score": _mean(test for _, test in tested),
             "gap": _mean(cv - test for cv, test in tested if cv is not None and test is not None),
             "trials": len(trials) / len(entries),

@@ -13,6 +13,7 @@ from bayesoptuna.optimizers.surrogates import Forest, MaternProcess, Surrogate
 from bayesoptuna.space import Floats, Params
 
 CANDIDATES = 1024
+OUTLIER_REACH = 3.0
 # A Gaussian process costs the cube of its points.
 MAX_FITTED_POINTS = 200
 
@@ -66,6 +67,13 @@ class BayesianOptimizer(Optimizer):
         mean, deviation = self.surrogate.predict(features)
         in_units = [values.mean() + values.std() * (mean + reach * deviation) for reach in (0, -2, 2)]
         return Belief(in_units[0], in_units[1], in_units[2], self._worth(features, best))
+
+    def values(self) -> Floats:
+        """One score of -1e9 would make all the others look alike, so the worst are raised to a floor."""
+        values = super().values()
+        middle = np.median(values)
+        reach = values.max() - middle
+        return np.maximum(values, middle - OUTLIER_REACH * reach) if reach else values
 
     def _fit(self) -> float:
         """Fit the surrogate to the standardised scores, and return the best of them."""

@@ -265,8 +265,8 @@ def _search_card(fields: _Fields) -> View:
         fields.switch("early_stop", "Stop hopeless trials early", default=None),
     ]
     start = [
+        dmc.Button("Export settings", id="export-settings", variant="default"),
         html.Span(id="start-status", className="dim", role="status"),
-        dmc.Button("Export settings", id="export-settings", variant="subtle", mr="auto"),
         dmc.Button("Start", id="start", size="md"),
     ]
     return card(
