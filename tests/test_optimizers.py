@@ -11,6 +11,7 @@ from sklearn.model_selection import ParameterGrid
 
 from bayesoptuna import ParamSpec
 from bayesoptuna.config import SearchSettings
+from bayesoptuna.guide import Guide
 from bayesoptuna.optimizers.acquisition import expected_improvement, probability_of_improvement
 from bayesoptuna.optimizers.base import Observation
 from bayesoptuna.optimizers.cube import Cube
@@ -49,10 +50,10 @@ def drive(space, objective, trials, window=1, notify=print, **settings):
         settings = settings.replace(points=[cube.decode(draw) for draw in draws])
     if settings.engine == "grid" and not settings.grid_points:
         settings = settings.replace(grid_points=5)
-    optimizer = create_optimizer(settle(settings)[0], notify)
+    optimizer = create_optimizer(settle(settings)[0], notify, Guide())
     points = []
-    while len(points) < trials and (params := optimizer.suggest()) is not None:
-        points.append(params)
+    while len(points) < trials and (suggestion := optimizer.suggest()) is not None:
+        points.append(suggestion.params)
         if len(points) >= window:
             optimizer.update(Observation(points[-window], objective(points[-window]), 1.0))
     return points

@@ -19,7 +19,7 @@ DEFAULT_TRIALS = 50
 class SearchSettings(Frozen):
     """The settings of the search itself, whatever its objective."""
 
-    engine: str = "optuna"
+    engine: str = "auto"
     space: list[ParamSpec] | None = None
     n_trials: int | None = Field(DEFAULT_TRIALS, ge=1)
     time_budget: float | None = Field(None, gt=0)

@@ -1,11 +1,11 @@
 """Score the best trials again on fresh folds or seeds. The best of many noisy scores is partly luck."""
 
 from collections.abc import Iterator
-from operator import methodcaller
 
 from bayesoptuna.evaluation.attempt import Attempt
 from bayesoptuna.evaluation.jobs import Lane
 from bayesoptuna.events import Confirmation
+from bayesoptuna.guide import Suggestion
 from bayesoptuna.journal import History, Journal
 from bayesoptuna.notice import Notice
 from bayesoptuna.text import number
@@ -28,13 +28,14 @@ def confirm(journal: Journal, lane: Lane, task_count: int, trials: list[Trial]) 
         Attempt(
             lane,
             trial.number,
-            [methodcaller("measure", trial.params, task) for task in range(task_count)],
+            Suggestion(trial.params),
+            task_count,
             timeout and timeout * task_count / len(trial.fold_scores),
         )
         for trial in trials
     ]
     for trial, attempt in zip(trials, attempts, strict=True):
-        again = attempt.wait().trial(trial.params)
+        again = attempt.wait().trial()
         journal.record(Confirmation(trial.number, trial.params, again.fold_scores, again.error))
     for notice in _notices(journal.history):
         journal.record(notice)

@@ -12,6 +12,7 @@ from bayesoptuna.evaluation.function import FunctionObjective, InlineLane
 from bayesoptuna.evaluation.jobs import Lane
 from bayesoptuna.evaluation.pool import shared_pool
 from bayesoptuna.events import Event, Plan, StateChange
+from bayesoptuna.guide import Guide
 from bayesoptuna.notice import Notice
 from bayesoptuna.optimizers.engines import settle
 from bayesoptuna.result import Result
@@ -52,7 +53,7 @@ def optimize(
     ):
         journal.tell(on_trial, on_notice)
         with journal.running():
-            ending = Search(journal, lane, task_count=1).run()
+            ending = Search(journal, lane, 1, Guide()).run()
             if ending == "complete" and (trials := unconfirmed(journal.history, config.confirm_top)):
                 seeds = range(config.seed + 1, config.seed + 1 + FRESH_SEEDS)
                 with _lane(FunctionObjective(objective, seeds), config) as fresh:

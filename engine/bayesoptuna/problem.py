@@ -14,6 +14,7 @@ from bayesoptuna.errors import InputError, unknown_name
 from bayesoptuna.evaluation.final_fit import FinalFit
 from bayesoptuna.evaluation.folds import FoldObjective
 from bayesoptuna.events import DataSummary, Event, Plan
+from bayesoptuna.guide import Guide
 from bayesoptuna.models.catalogue import Model, choose_model
 from bayesoptuna.models.features import matrix_shape, plan_preprocessing, preprocessing_notices
 from bayesoptuna.models.metrics import Metric, find_metric
@@ -103,7 +104,16 @@ class Problem:
         """On the search's folds, or on that many fresh sets of them."""
         split = self.dataset.split
         fresh = [fold for number in range(fresh_rounds) for fold in split.folding(number + 1)]
-        return FoldObjective(*self._rows(split.train), fresh or split.folds, self.recipe, self._scorer())
+        return FoldObjective(
+            *self._rows(split.train),
+            fresh or split.folds,
+            self.recipe,
+            self.metric,
+            self.dataset.target.positive_class,
+        )
+
+    def guide(self) -> Guide:
+        return self.recipe.guide(spec.name for spec in self.config.space or [])
 
     def final_fit(self) -> FinalFit:
         split = self.dataset.split
@@ -193,7 +203,7 @@ def _choice_notices(config: AutoMLConfig, target: Target, metric: Metric, recipe
     if metric.two_classes_only and config.positive_class is None:
         message = f"{metric.name} is measured for the positive class '{target.positive_class}'."
         yield Notice("positive_class", message, "Set the positive class to measure the other one.")
-    seconds = recipe.family.typical_work(recipe.shape) * config.cv * (recipe.calibration_folds or 1) / 1e6
+    seconds = recipe.typical_work() * config.cv / 1e6
     if config.trial_timeout and seconds > max(config.trial_timeout, 10):
         message = (
             f"{type(recipe.untuned).__name__} needs very roughly {seconds:,.0f} s a trial on a table this "

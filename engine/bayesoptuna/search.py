@@ -4,16 +4,17 @@ import time
 from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from operator import methodcaller
+from functools import partial
 from typing import Literal
 
 from bayesoptuna.errors import SearchFailedError
 from bayesoptuna.evaluation.attempt import Attempt
-from bayesoptuna.evaluation.early_stopping import stopping_rule
+from bayesoptuna.evaluation.early_stopping import Leaders
 from bayesoptuna.evaluation.jobs import Lane
+from bayesoptuna.guide import Guide, Suggestion
 from bayesoptuna.journal import Journal
 from bayesoptuna.notice import Notice
-from bayesoptuna.optimizers.base import Observation
+from bayesoptuna.observing import observe
 from bayesoptuna.optimizers.engines import create_optimizer
 from bayesoptuna.space import Params
 from bayesoptuna.text import counted
@@ -38,7 +39,9 @@ class Search:
     of the clock.
     """
 
-    def __init__(self, journal: Journal, lane: Lane, task_count: int, replay: Sequence[Trial] = ()) -> None:
+    def __init__(
+        self, journal: Journal, lane: Lane, task_count: int, guide: Guide, replay: Sequence[Trial] = ()
+    ) -> None:
         self._journal = journal
         self._history = journal.history
         self._settings = journal.history.plan.config
@@ -47,7 +50,8 @@ class Search:
         self._trial_limit = len(replay) or self._settings.n_trials
         self._lane = lane
         self._task_count = task_count
-        self._optimizer = create_optimizer(self._settings, journal.record)
+        self._optimizer = create_optimizer(self._settings, journal.record, guide)
+        self._leaders = Leaders()
         self._known = {trial.number: trial for trial in replay if trial.failure in ("timeout", "crash")}
         self._known |= {trial.number: trial for trial in self._history.trials}
         self._in_flight: deque[_Asked] = deque()
@@ -87,24 +91,28 @@ class Search:
 
     def _ask_ahead(self) -> bool:
         """Fill the window of trials in flight, and say whether there are any."""
-        while not self._exhausted and len(self._in_flight) < (self._settings.parallel_trials or 1):
+        while len(self._in_flight) < (self._settings.parallel_trials or 1):
             number = self._told + len(self._in_flight)
             if number == self._trial_limit:
                 break
             started = time.thread_time()
-            params = self._optimizer.suggest()
+            suggestion = self._optimizer.suggest()
             seconds = time.thread_time() - started
-            if params is None:
-                self._exhausted = True
-            else:
-                outcome = self._known.get(number) or self._start(number, params)
-                self._in_flight.append(_Asked(params, seconds, outcome))
+            if suggestion is None:
+                self._exhausted = not self._in_flight
+                break
+            outcome = self._known.get(number) or self._start(number, suggestion)
+            self._in_flight.append(_Asked(suggestion.params, seconds, outcome))
         return bool(self._in_flight)
 
-    def _start(self, number: int, params: Params) -> Attempt:
-        rule = stopping_rule(self._history.trials[: self._told]) if self._settings.early_stop else None
-        tasks = [methodcaller("measure", params, task) for task in range(self._task_count)]
-        return Attempt(self._lane, number, tasks, self._settings.trial_timeout, rule)
+    def _start(self, number: int, suggestion: Suggestion) -> Attempt:
+        start = partial(
+            Attempt, self._lane, number, suggestion, self._task_count, self._settings.trial_timeout
+        )
+        if suggestion.finishes is not None:
+            return start(known=self._history.trials[suggestion.finishes].fold_scores)
+        is_spared = self._optimizer.spares_cheap_trials and self._leaders.are_nearly_free()
+        return start(self._leaders.rule() if self._settings.early_stop and not is_spared else None)
 
     def _tell(self, asked: _Asked) -> None:
         if isinstance(asked.outcome, Trial):
@@ -113,12 +121,12 @@ class Search:
                 # A replayed trial holds its parameters as JSON has them.
                 trial = replace(trial, params=asked.params, proposed=asked.params)
         else:
-            trial = asked.outcome.trial(asked.params)
+            trial = asked.outcome.trial()
         if trial.number == len(self._history.trials):
             trial = replace(trial, propose_seconds=asked.propose_seconds)
             self._compute_seconds += trial.compute_seconds
             self._journal.record(replace(trial, elapsed=self._clock()))
-        self._optimizer.update(Observation.of(trial, self._history.plan.sign))
+        self._optimizer.update(observe(trial, self._history.plan.sign, self._leaders))
         self._told += 1
 
     def _clock(self) -> float:
@@ -143,7 +151,7 @@ class Search:
         elif self._out_of_patience():
             message = f"The search ended after {done}, since the last {self._settings.patience} brought no improvement."
             self._journal.record(Notice("no_improvement", message, "Raise `patience` to search longer."))
-        elif self._exhausted and not self._in_flight:
+        elif self._exhausted:
             message = f"Every point was tried, so the search ended after {done}."
             self._journal.record(Notice("space_exhausted", message, "Widen the space to search further."))
         errors = Counter(trial.error for trial in trials if trial.state == "failed")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 from operator import methodcaller
 from typing import Any
 
@@ -14,6 +15,7 @@ from bayesoptuna.evaluation.attempt import Attempt
 from bayesoptuna.evaluation.jobs import Call, Lane, run_all
 from bayesoptuna.evaluation.pool import shared_pool
 from bayesoptuna.events import Event, HeldOut, References, StateChange
+from bayesoptuna.guide import Suggestion
 from bayesoptuna.interrupts import ctrl_c_resisted
 from bayesoptuna.journal import Journal
 from bayesoptuna.notice import Notice
@@ -38,7 +40,7 @@ class Tuning:
         with journal.running(), self._lane(objective) as lane:
             if self._watched:
                 journal.listeners.append(lambda event: self._follow(event, lane))
-            ending = Search(journal, lane, objective.task_count, replay).run()
+            ending = Search(journal, lane, objective.task_count, self._problem.guide(), replay).run()
             with ctrl_c_resisted("Fitting the best model"):
                 result = self._finish(journal.history.best, lane) if journal.history.best else None
         journal.record(StateChange(ending))
@@ -88,14 +90,17 @@ class Tuning:
         config = self._problem.config
         # They take their turn behind the trials that are already waiting.
         turn = len(self._journal.history.trials) + 2
-        for model in (self._problem.baseline(), self._problem.recipe.model({})):
-            tasks = [methodcaller("measure_model", model, task) for task in range(config.cv)]
-            self._references.append(Attempt(lane, turn, tasks, config.trial_timeout))
+        baseline = self._problem.baseline()
+        attempt = partial(Attempt, lane, turn, Suggestion({}), config.cv, config.trial_timeout)
+        self._references = [
+            attempt(call_for=lambda _, task: methodcaller("measure_model", baseline, task)),
+            attempt(),
+        ]
 
     def _record_references(self) -> None:
         if self._journal.history.references:
             return
-        baseline, untuned = (attempt.wait().trial({}) for attempt in self._references)
+        baseline, untuned = (attempt.wait().trial() for attempt in self._references)
         self._journal.record(References(baseline.fold_scores, untuned.fold_scores))
         if untuned.error:
             message = f"The untuned model could not be scored, so there is no gain to show. {untuned.error}"

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from bayesoptuna.errors import InputError
+from bayesoptuna.evaluation.early_stopping import Leaders
+from bayesoptuna.guide import Guide
 from bayesoptuna.journal import History
-from bayesoptuna.optimizers.base import Observation
+from bayesoptuna.observing import observe
 from bayesoptuna.optimizers.bayesian import BayesianOptimizer
 from bayesoptuna.optimizers.engines import create_optimizer, find_engine
 from bayesoptuna.optimizers.listed import grid_values
@@ -37,15 +39,16 @@ def has_surrogate(engine: str) -> bool:
 
 
 def surrogate_slice(history: History, name: str) -> Slice:
-    optimizer, sign = create_optimizer(history.plan.config, lambda _notice: None), history.plan.sign
+    optimizer, sign = create_optimizer(history.plan.config, lambda _notice: None, Guide()), history.plan.sign
     assert isinstance(optimizer, BayesianOptimizer)
     trials = [trial for trial in history.trials if trial.score is not None and name in trial.params]
     if not trials or len(history.trials) < MIN_TRIALS:
         raise InputError(
             f"The surrogate appears after {MIN_TRIALS} trials, once one of them has a score for {name}."
         )
+    leaders = Leaders()
     for trial in history.trials:
-        optimizer.update(Observation.of(trial, sign))
+        optimizer.update(observe(trial, sign, leaders))
     through = max(trials, key=lambda trial: (trial.state == "complete", sign * (trial.score or 0.0)))
     column, spec = next((place, spec) for place, spec in enumerate(optimizer.cube.specs) if spec.name == name)
     values = grid_values(spec, POINTS)

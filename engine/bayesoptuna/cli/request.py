@@ -18,7 +18,7 @@ from bayesoptuna.typed_text import parse_settings
 
 Options = dict[str, Any]
 
-DEFAULT_ENGINES = ["optuna", "bayes_gp"]
+DEFAULT_ENGINES = ["auto", "optuna", "bayes_gp"]
 
 
 def config_from(options: Options) -> AutoMLConfig:

@@ -3,46 +3,61 @@
 import math
 import statistics
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from operator import methodcaller
+
+import numpy as np
 
 from bayesoptuna.evaluation.early_stopping import StoppingRule
 from bayesoptuna.evaluation.jobs import Call, Job, JobResult, Lane
 from bayesoptuna.evaluation.objective import Measurement
-from bayesoptuna.space import Params
+from bayesoptuna.guide import Suggestion, variants
 from bayesoptuna.trial import Failure, Trial, TrialState
+
+# A trial that has survived this many folds will probably need them all, so the rest need not wait their turn.
+FOLDS_TO_EARN_TRUST = 2
+
+CallFor = Callable[[Suggestion, int], Call]
+
+
+def measuring(suggestion: Suggestion, task: int) -> Call:
+    return methodcaller("measure", suggestion.params, suggestion.sweep, task)
 
 
 class Attempt:
     """Results are judged in task order, so the verdict does not depend on which worker answers first.
 
-    `timeout` limits the time of all its tasks together.
+    `timeout` limits the time of all its tasks together. `known` are the scores of the first tasks, from an
+    earlier trial. Under a `rule`, tasks that may not be needed run only on workers with nothing else to do.
     """
 
     def __init__(
         self,
         lane: Lane,
         number: int,
-        tasks: Sequence[Call],
+        suggestion: Suggestion,
+        task_count: int,
         timeout: float | None,
         rule: StoppingRule | None = None,
+        known: Sequence[float] = (),
+        call_for: CallFor = measuring,
     ) -> None:
         self.done = threading.Event()
-        self._lane = lane
-        self._number = number
-        self._tasks = tasks
-        self._timeout = timeout or math.inf
-        self._rule = rule
+        self._lane, self._number, self._task_count, self._call_for = lane, number, task_count, call_for
+        self._proposed = self._suggestion = suggestion
+        self._timeout, self._rule = timeout or math.inf, rule
         self._lock = threading.Lock()
-        self._jobs: list[Job] = []
-        self._results: dict[int, JobResult] = {}
+        self._jobs: dict[int, Job] = {}
+        self._spent: list[JobResult] = []
+        self._results = {task: JobResult(Measurement([score], work=0.0)) for task, score in enumerate(known)}
         self._measurements: list[Measurement] = []
+        self._work = 0.0
         self._state: TrialState = "complete"
         self._failure: Failure | None = None
         self._error: str | None = None
         with self._lock:
-            for _ in range(1 if rule else len(tasks)):
-                self._submit_next()
+            self._submit_missing()
 
     def wait(self) -> "Attempt":
         while not self.done.is_set():
@@ -50,62 +65,92 @@ class Attempt:
         return self
 
     def cancel(self) -> None:
-        for job in self._jobs:
+        for job in list(self._jobs.values()):
             job.cancelled = True
 
-    def trial(self, params: Params) -> Trial:
-        measurements = [] if self._state == "failed" else self._measurements
-        scores = [measurement.score for measurement in measurements]
+    def trial(self) -> Trial:
+        params, scores = self._proposed.params, list[float]()
+        if self._state != "failed":
+            place, scores = self._best_variant()
+            params = variants(self._suggestion.params, self._suggestion.sweep)[place]
         return Trial(
             number=self._number,
             state=self._state,
             params=params,
-            proposed=params,
+            proposed=self._proposed.params,
             score=statistics.fmean(scores) if scores else None,
             fold_scores=scores,
             error=self._error,
             failure=self._failure,
-            converged=all(measurement.converged for measurement in measurements),
-            work=sum(measurement.work for measurement in measurements),
-            cpu_seconds=sum(result.cpu_seconds for result in self._results.values()),
+            converged=all(measurement.converged for measurement in self._measurements),
+            work=self._work if scores else 0.0,
+            cpu_seconds=sum(result.cpu_seconds for result in self._spent),
             wall_seconds=self._seconds_used(),
         )
 
     def _seconds_used(self) -> float:
-        return sum(result.wall_seconds for result in list(self._results.values()))
+        return sum(result.wall_seconds for result in list(self._spent))
 
     def _seconds_left(self) -> float:
         return self._timeout - self._seconds_used()
 
-    def _submit_next(self) -> None:
-        task = len(self._jobs)
-        job = Job(self._tasks[task], partial(self._receive, task), (self._number, task), self._seconds_left)
-        self._jobs.append(job)
-        self._lane.submit(job)
+    def _submit_missing(self) -> None:
+        for task in range(self._task_count):
+            if task not in self._results:
+                call = self._call_for(self._suggestion, task)
+                self._jobs[task] = Job(
+                    call, partial(self._receive, task), self._priority(task), self._seconds_left
+                )
+                self._lane.submit(self._jobs[task])
+
+    def _priority(self, task: int) -> tuple[int, ...]:
+        passed = len(self._measurements)
+        may_be_needless = self._rule is not None and task > passed and passed < FOLDS_TO_EARN_TRUST
+        return (1, task - passed, self._number) if may_be_needless else (0, self._number, task)
 
     def _receive(self, task: int, result: JobResult) -> None:
         with self._lock:
             if self.done.is_set():
                 return
             self._results[task] = result
+            self._spent.append(result)
             if result.failure == "timeout" or self._seconds_left() < 0:
                 self._fail("timeout", f"Timed out: it needed more than {self._timeout:g} s.")
             while not self.done.is_set() and len(self._measurements) in self._results:
                 self._judge(self._results[len(self._measurements)])
+            for waiting, job in self._jobs.items():
+                job.priority = self._priority(waiting)
 
     def _judge(self, result: JobResult) -> None:
         if result.failure:
             return self._fail(result.failure, result.error)
-        if not math.isfinite(result.value.score):
-            return self._fail("error", f"The score is {result.value.score}, not a finite number.")
         self._measurements.append(result.value)
-        if len(self._measurements) == len(self._tasks):
-            return self._end("complete")
-        if self._rule is None:
-            return None
-        if self._rule.should_stop([measurement.score for measurement in self._measurements]):
-            return self._end("pruned")
-        return self._submit_next()
+        self._work += result.value.work
+        place, scores = self._best_variant()
+        if not all(map(math.isfinite, scores)):
+            return self._fail("error", f"The score is {scores[-1]}, not a finite number.")
+        if len(scores) < self._task_count:
+            return self._end("pruned") if self._rule and self._rule.should_stop(scores) else None
+        if any(place in measurement.inexact for measurement in self._measurements):
+            return self._measure_exactly(place)
+        return self._end("complete")
+
+    def _best_variant(self) -> tuple[int, list[float]]:
+        by_task = np.array([measurement.scores for measurement in self._measurements])
+        totals = by_task.sum(axis=0)
+        place = int(np.argmax(np.where(np.isfinite(totals), totals, -np.inf)))
+        return place, by_task[:, place].tolist()
+
+    def _measure_exactly(self, place: int) -> None:
+        """Start again with the chosen variant alone, keeping those of its scores that were exact."""
+        self._suggestion = Suggestion(variants(self._suggestion.params, self._suggestion.sweep)[place])
+        self._results = {
+            task: JobResult(Measurement([found.scores[place]], 0.0, found.converged))
+            for task, found in enumerate(self._measurements)
+            if place not in found.inexact
+        }
+        self._measurements, self._rule = [], None
+        self._submit_missing()
 
     def _fail(self, failure: Failure, error: str | None) -> None:
         self._failure, self._error = failure, error

@@ -2,30 +2,43 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Any, Protocol, TypeVar
+from functools import cache
+from typing import Any
 
 CACHE_BYTES = 1_000_000_000
 
 
-class Sized(Protocol):
-    @property
-    def nbytes(self) -> int: ...
-
-
-Value = TypeVar("Value", bound=Sized)
-
-
 class Cache:
-    """Drops what was used longest ago. A value must be the same whether it is found or made."""
+    """Holds arrays, or tuples of them, and drops what was used longest ago.
 
-    def __init__(self, limit: int = CACHE_BYTES) -> None:
+    A value must be the same whether it is found or made.
+    """
+
+    def __init__(self, limit: int) -> None:
         self._limit = limit
-        self._values: OrderedDict[Hashable, Any] = OrderedDict()
+        self._held = 0
+        self._values: OrderedDict[tuple[Hashable, Hashable], Any] = OrderedDict()
 
-    def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        value: Value = self._values.pop(key) if key in self._values else make()
-        self._values[key] = value
-        held = sum(item.nbytes for item in self._values.values())
-        while held > self._limit and self._values:
-            held -= self._values.popitem(last=False)[1].nbytes
+    def get(self, owner: Hashable, key: Hashable, make: Callable[[], Any]) -> Any:
+        if (owner, key) in self._values:
+            self._values.move_to_end((owner, key))
+            return self._values[owner, key]
+        value = self._values[owner, key] = make()
+        self._held += _bytes(value)
+        while self._held > self._limit:
+            self._held -= _bytes(self._values.popitem(last=False)[1])
         return value
+
+    def forget(self, owner: Hashable) -> None:
+        for key in [key for key in self._values if key[0] == owner]:
+            self._held -= _bytes(self._values.pop(key))
+
+
+def _bytes(value: Any) -> int:
+    return sum(map(_bytes, value)) if isinstance(value, tuple) else int(getattr(value, "nbytes", 0))
+
+
+@cache
+def process_cache() -> Cache:
+    """One for all the runs that a worker serves, so that the bound holds however many there are."""
+    return Cache(CACHE_BYTES)

@@ -1,15 +1,14 @@
 """A user's function as an objective, and the lane that runs it in the caller's own process."""
 
-import heapq
 import inspect
-import itertools
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from threading import Event
 from typing import Any
 
-from bayesoptuna.evaluation.jobs import Job, run_timed
+from bayesoptuna.evaluation.jobs import Job, run_timed, take_first
 from bayesoptuna.evaluation.objective import Measurement
+from bayesoptuna.guide import Sweep
 from bayesoptuna.space import Params
 
 
@@ -28,12 +27,12 @@ class FunctionObjective:
     def task_count(self) -> int:
         return len(self._seeds)
 
-    def measure(self, params: Params, task: int) -> Measurement:
+    def measure(self, params: Params, sweep: Sweep, task: int) -> Measurement:
         extra = {"seed": self._seeds[task]} if self._takes_seed else {}
         value = self._function(dict(params), **extra)
         if not hasattr(value, "__float__"):
             raise TypeError(f"the objective must return a number, not {value!r}")
-        return Measurement(float(value))
+        return Measurement([float(value)])
 
 
 class InlineLane:
@@ -41,14 +40,13 @@ class InlineLane:
 
     def __init__(self, subject: object) -> None:
         self._subject = subject
-        self._queue: list[tuple[tuple[int, ...], int, Job]] = []
-        self._order = itertools.count()
+        self._queue: list[Job] = []
 
     def submit(self, job: Job) -> None:
-        heapq.heappush(self._queue, (job.priority, next(self._order), job))
+        self._queue.append(job)
 
     def wait(self, done: Event, seconds: float) -> None:
-        job = heapq.heappop(self._queue)[-1]
+        job = take_first(self._queue)
         if not job.cancelled:
             job.on_done(run_timed(job.call, self._subject))
 

@@ -21,9 +21,9 @@ class JobResult:
     wall_seconds: float = 0.0
 
 
-@dataclass
+@dataclass(eq=False)
 class Job:
-    """Apply `call` to a lane's subject. A lane starts the lowest `priority` first.
+    """Apply `call` to a lane's subject. A lane starts the lowest `priority` first, which may change meanwhile.
 
     `on_done` may run on any thread, and does not run once the job is cancelled.
     """
@@ -48,6 +48,12 @@ class Lane(Protocol):
 
     def close(self) -> None:
         """Cancel what is left and let go of the subject."""
+
+
+def take_first(queue: list[Job]) -> Job:
+    job = min(queue, key=lambda waiting: waiting.priority)
+    queue.remove(job)
+    return job
 
 
 def run_timed(call: Call, subject: object) -> JobResult:

@@ -1,18 +1,24 @@
 """What the search loop needs of the thing that it optimises."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from bayesoptuna.guide import Sweep
 from bayesoptuna.space import Params
 
 
 @dataclass(frozen=True)
 class Measurement:
-    """`work` is counted, in units of very roughly a microsecond, and never timed."""
+    """A score for each of `variants(params, sweep)`. Those at `inexact` places serve only to choose among them.
 
-    score: float
+    `work` is counted, in units of very roughly a microsecond, and never timed.
+    """
+
+    scores: Sequence[float]
     work: float = 1.0
     converged: bool = True
+    inexact: frozenset[int] = frozenset()
 
 
 class Objective(Protocol):
@@ -21,5 +27,5 @@ class Objective(Protocol):
     @property
     def task_count(self) -> int: ...
 
-    def measure(self, params: Params, task: int) -> Measurement:
-        """Run one task. The answer must not depend on what ran before, or where."""
+    def measure(self, params: Params, sweep: Sweep, task: int) -> Measurement:
+        """Run one task. The answer must not depend on what ran before, or where. With no sweep it is exact."""

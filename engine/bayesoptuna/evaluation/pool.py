@@ -1,7 +1,6 @@
 """Warm worker processes, shared fairly between the runs of one process."""
 
 import atexit
-import heapq
 import itertools
 import threading
 import time
@@ -10,7 +9,7 @@ from functools import cache
 import cloudpickle
 from loky import cpu_count
 
-from bayesoptuna.evaluation.jobs import Job, JobResult
+from bayesoptuna.evaluation.jobs import Job, JobResult, take_first
 from bayesoptuna.evaluation.worker import Worker, WorkerDiedError
 
 ATTEMPTS = 3
@@ -33,12 +32,11 @@ class PoolLane:
         self.key = key
         self.pickled_subject = pickled_subject
         self.width = width
-        self.queue: list[tuple[tuple[int, ...], int, Job]] = []
+        self.queue: list[Job] = []
         self.running = 0
         self.served_seconds = 0.0
         self.closed = False
         self._pool = pool
-        self._order = itertools.count()
         self._unfinished = 0
         self._evaluating = 0
         self._queued_seconds = 0.0
@@ -46,7 +44,7 @@ class PoolLane:
 
     def submit(self, job: Job) -> None:
         with self._pool.changed:
-            heapq.heappush(self.queue, (job.priority, next(self._order), job))
+            self.queue.append(job)
             self.count(unfinished=1)
             self._pool.changed.notify()
 
@@ -73,9 +71,10 @@ class PoolLane:
             self._evaluating += evaluating
 
     def can_start(self) -> bool:
-        while self.queue and self.queue[0][-1].cancelled:
-            heapq.heappop(self.queue)
-            self.count(unfinished=-1)
+        wanted = [job for job in self.queue if not job.cancelled]
+        if len(wanted) < len(self.queue):
+            self.count(unfinished=len(wanted) - len(self.queue))
+            self.queue = wanted
         return bool(self.queue) and self.running < self.width
 
 
@@ -125,7 +124,7 @@ class _Slot:
                 self._pool.changed.wait_for(lambda: self._pool.next_lane() or self._stale_subjects())
                 stale, lane = self._stale_subjects(), self._pool.next_lane()
                 if lane is not None:
-                    job = heapq.heappop(lane.queue)[-1]
+                    job = take_first(lane.queue)
                     lane.running += 1
             self._forget(stale)
             if lane is not None:

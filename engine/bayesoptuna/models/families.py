@@ -3,25 +3,34 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
+from typing import ClassVar
 
 from bayesoptuna.errors import InputError
+from bayesoptuna.models.shortcuts.base import Shortcut
+from bayesoptuna.models.shortcuts.kernels import KernelShortcut
+from bayesoptuna.models.shortcuts.linear import LogisticShortcut, RidgeShortcut
+from bayesoptuna.models.shortcuts.neighbours import NeighboursShortcut
+from bayesoptuna.models.shortcuts.trees import BoostingShortcut, ForestShortcut
 from bayesoptuna.space import Params, ParamSpec
 
 
 @dataclass(frozen=True)
 class Shape:
-    """What a model is fitted on: the smallest training fold, after preprocessing."""
+    """What a model is fitted on: the smallest training fold, after preprocessing.
+
+    It `has_ties` if rows repeat, or if every column is coarse, so that distances between rows often come out equal.
+    """
 
     rows: int
     columns: int
     classes: int = 0
     target_deviation: float = 1.0
+    has_ties: bool = False
 
 
 class Family(ABC):
+    shortcut: ClassVar[Shortcut | None] = None
+
     @abstractmethod
     def space(self, shape: Shape | None) -> list[ParamSpec]:
         """The default space, fitted to the data if there is any."""
@@ -30,16 +39,24 @@ class Family(ABC):
         """Where the untuned model differs from scikit-learn's defaults."""
         return {}
 
+    def starts(self, shape: Shape) -> list[Params]:
+        """Settings that tend to do well, as changes to the untuned model."""
+        return [{}]
+
     @abstractmethod
     def typical_work(self, shape: Shape) -> float:
-        """What to expect of one fit, in the units of `work`."""
-
-    def work(self, fitted: Any, shape: Shape) -> float:
-        """What one fit took, counted from the model itself in units of very roughly a microsecond."""
-        return self.typical_work(shape)
+        """What to expect of one fit, in units of very roughly a microsecond."""
 
 
 class SupportVectors(Family):
+    shortcut = KernelShortcut()
+
+    def starts(self, shape: Shape) -> list[Params]:
+        return [
+            {"kernel": "rbf", "C": c * shape.target_deviation, "gamma": gamma / shape.columns}
+            for c, gamma in ((3, 1.0), (20, 0.15), (10, 3.0))
+        ]
+
     def space(self, shape: Shape | None) -> list[ParamSpec]:
         scale = shape.target_deviation if shape else 1.0
         return [
@@ -61,13 +78,26 @@ class SupportVectors(Family):
     def typical_work(self, shape: Shape) -> float:
         return 500 + shape.rows**2 * (0.02 + 0.001 * shape.columns)
 
-    def work(self, fitted: Any, shape: Shape) -> float:
-        kernel_values = len(fitted.support_) * shape.rows
-        steps = float(np.sum(fitted.n_iter_)) * shape.rows / max(1, shape.classes / 2)
-        return 500 + kernel_values * (0.02 + 0.001 * shape.columns) + 0.003 * steps
-
 
 class Forest(Family):
+    shortcut = ForestShortcut()
+
+    def starts(self, shape: Shape) -> list[Params]:
+        usual = math.sqrt(shape.columns) if shape.classes else shape.columns / 3
+        return [
+            {
+                "n_estimators": trees,
+                "max_depth": depth,
+                "min_samples_leaf": leaf,
+                "max_features": math.ceil(tried),
+            }
+            for trees, depth, leaf, tried in (
+                (70, 32, 1, usual),
+                (70, 12, 3, 0.6 * shape.columns),
+                (120, 20, 1, usual / 2),
+            )
+        ]
+
     def space(self, shape: Shape | None) -> list[ParamSpec]:
         # As a count of columns, two different values are never the same forest.
         share = ParamSpec("max_features", "float", 0.05, 1.0)
@@ -83,11 +113,21 @@ class Forest(Family):
     def typical_work(self, shape: Shape) -> float:
         return 100 * (700 + 0.05 * shape.rows * math.log2(shape.rows + 1) * math.sqrt(shape.columns))
 
-    def work(self, fitted: Any, shape: Shape) -> float:
-        return _tree_work(fitted.estimators_)
-
 
 class Boosting(Family):
+    shortcut = BoostingShortcut()
+
+    def starts(self, shape: Shape) -> list[Params]:
+        depth = max(2, round(math.log2(shape.rows / 50)))
+        return [
+            {"n_estimators": trees, "learning_rate": rate, "max_depth": levels}
+            for trees, rate, levels in (
+                (100, 0.15, depth),
+                (150, 0.25, max(1, depth - 2)),
+                (100, 0.08, depth + 1),
+            )
+        ]
+
     def space(self, shape: Shape | None) -> list[ParamSpec]:
         return [
             ParamSpec("n_estimators", "int", 10, 300, log=True),
@@ -99,11 +139,10 @@ class Boosting(Family):
         trees = 100 * (shape.classes if shape.classes > 2 else 1)
         return trees * (700 + 0.25 * shape.rows * shape.columns)
 
-    def work(self, fitted: Any, shape: Shape) -> float:
-        return _tree_work(fitted.estimators_.ravel())
-
 
 class Neighbours(Family):
+    shortcut = NeighboursShortcut()
+
     def space(self, shape: Shape | None) -> list[ParamSpec]:
         return [
             ParamSpec("n_neighbors", "int", 1, min(50, shape.rows) if shape else 50, log=True),
@@ -111,30 +150,33 @@ class Neighbours(Family):
         ]
 
     def fixed(self, shape: Shape) -> Params:
-        return {"n_neighbors": min(5, shape.rows)}
+        # Brute force is quicker past 15 columns, but how it breaks ties depends on the number of threads.
+        algorithm = "kd_tree" if shape.columns <= 15 or shape.has_ties else "brute"
+        return {"n_neighbors": min(5, shape.rows), "algorithm": algorithm}
 
     def typical_work(self, shape: Shape) -> float:
         return 1000 + shape.rows**2 * (3e-4 + 2e-5 * shape.columns)
 
 
 class Logistic(Family):
+    shortcut = LogisticShortcut()
+
     def space(self, shape: Shape | None) -> list[ParamSpec]:
         return [ParamSpec("C", "float", 1e-4, 1e4, log=True)]
 
     def fixed(self, shape: Shape) -> Params:
         return {"max_iter": 1000}
 
+    def starts(self, shape: Shape) -> list[Params]:
+        return [{"C": c} for c in (1.0, 0.05, 20.0, 0.25)]
+
     def typical_work(self, shape: Shape) -> float:
-        return 50 * self._step_work(shape)
-
-    def work(self, fitted: Any, shape: Shape) -> float:
-        return 1000 + float(np.max(fitted.n_iter_)) * self._step_work(shape)
-
-    def _step_work(self, shape: Shape) -> float:
-        return 100 + shape.rows * (0.03 + 0.001 * shape.columns) * max(1, shape.classes - 1)
+        return 50 * (100 + shape.rows * (0.03 + 0.001 * shape.columns) * max(1, shape.classes - 1))
 
 
 class RidgePenalty(Family):
+    shortcut = RidgeShortcut()
+
     def space(self, shape: Shape | None) -> list[ParamSpec]:
         return [ParamSpec("alpha", "float", 1e-4, 1e4, log=True)]
 
@@ -150,12 +192,6 @@ class Unknown(Family):
 
     def typical_work(self, shape: Shape) -> float:
         return 100_000
-
-
-def _tree_work(trees: Any) -> float:
-    """Each split sorts its node's rows once for every column that it considers."""
-    splits = (tree.tree_.n_node_samples[tree.tree_.children_left >= 0].sum() for tree in trees)
-    return float(700 * len(trees) + 0.05 * trees[0].max_features_ * sum(splits))
 
 
 def _rounded(value: float) -> float:

@@ -12,6 +12,7 @@ from bayesoptuna.text import listed
 
 MAX_LEVELS = 100
 MIN_LEVELS = 8
+COARSE_LEVELS = 100
 # One-hot columns are dense, so on a long table each category gets fewer of them: 400 MB in all.
 MAX_ONE_HOT_CELLS = 50_000_000
 
@@ -45,6 +46,8 @@ def matrix_shape(preprocessing: Preprocessing, dataset: Dataset) -> Shape:
         + one_hot
         + len(DATE_PARTS) * len(preprocessing.dates),
         classes=len(target.class_sizes),
+        has_ties=dataset.has_repeats
+        or all(len(column.levels) <= COARSE_LEVELS for column in dataset.features),
         target_deviation=1.0 if target.class_sizes else float(target.values[train].std()) or 1.0,
     )
 

@@ -7,6 +7,7 @@ from sklearn.metrics import average_precision_score, f1_score, get_scorer, make_
 
 from bayesoptuna.config import Label, TaskType
 from bayesoptuna.errors import InputError, unknown_name
+from bayesoptuna.models import quick_scores
 from bayesoptuna.notice import Notice
 from bayesoptuna.text import listed
 
@@ -19,6 +20,11 @@ class Metric:
     two_classes_only: bool = False
     needs_probabilities: bool = False
     needs_every_class: bool = False
+
+    @property
+    def quick_score(self) -> quick_scores.QuickScore:
+        found: quick_scores.QuickScore = getattr(quick_scores, self.name)
+        return found
 
     def scorer(self, positive_class: Label | None) -> Any:
         if self.name == "f1":

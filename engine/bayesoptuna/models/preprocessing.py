@@ -91,6 +91,11 @@ def _calling(method: str, *args: Any, **kwargs: Any) -> FunctionTransformer:
     return FunctionTransformer(methodcaller(method, *args, **kwargs))
 
 
+def _by_columns() -> Step:
+    """The layout in memory decides how a column's mean is rounded, and so how tied distances fall."""
+    return ("layout", FunctionTransformer(np.asfortranarray))
+
+
 def _to_finite_numbers() -> list[Step]:
     gaps = {"nan": np.nan, "posinf": np.nan, "neginf": np.nan}
     limits = {"a_min": -LARGEST_NUMBER, "a_max": LARGEST_NUMBER}
@@ -99,6 +104,7 @@ def _to_finite_numbers() -> list[Step]:
         ("numbers", _calling("to_numpy", dtype="float64", na_value=np.nan)),
         ("finite", FunctionTransformer(np.nan_to_num, kw_args=gaps)),
         ("clip", FunctionTransformer(np.clip, kw_args=limits)),
+        _by_columns(),
     ]
 
 
@@ -113,4 +119,5 @@ def _to_date_parts() -> list[Step]:
     return [
         ("dates", _calling("apply", pd.to_datetime, utc=True)),
         ("parts", make_union(days, *calendar)),
+        _by_columns(),
     ]

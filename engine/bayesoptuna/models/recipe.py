@@ -1,5 +1,7 @@
 """How a set of parameters becomes a scikit-learn pipeline."""
 
+import copy
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,8 +9,10 @@ from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.pipeline import Pipeline
 
+from bayesoptuna.guide import Guide
 from bayesoptuna.models.families import Family, Shape
 from bayesoptuna.models.preprocessing import Preprocessing
+from bayesoptuna.models.shortcuts.base import Shortcut
 from bayesoptuna.space import Params
 
 
@@ -31,8 +35,28 @@ class Recipe:
     def pipeline(self, model: Any) -> Pipeline:
         return Pipeline([*self.preprocessing.steps(), ("model", model)])
 
-    def work(self, fitted: Any) -> float:
-        if self.calibration_folds:
-            inner = fitted.calibrated_classifiers_[0].estimator
-            return self.calibration_folds * self.family.work(inner, self.shape)
-        return self.family.work(fitted, self.shape)
+    def shortcut_for(self, names: Iterable[str]) -> Shortcut | None:
+        shortcut = self.family.shortcut
+        return (
+            shortcut
+            if shortcut and not self.calibration_folds and shortcut.handles.issuperset(names)
+            else None
+        )
+
+    def checked_model(self, params: Params) -> Any:
+        """For a shortcut, which may never call `fit`: a bad value raises here as it would there."""
+        model = copy.copy(self.untuned)
+        vars(model).update(params)
+        model._validate_params()
+        return model
+
+    def typical_work(self) -> float:
+        return self.family.typical_work(self.shape) * (self.calibration_folds or 1)
+
+    def guide(self, searched: Iterable[str]) -> Guide:
+        defaults, shortcut = self.untuned.get_params(), self.shortcut_for(searched)
+        starts = [defaults | start for start in self.family.starts(self.shape)]
+        sweeps = shortcut.sweeps if shortcut else ()
+        return (
+            Guide(starts, prefix="n_estimators") if "n_estimators" in sweeps else Guide(starts, free=sweeps)
+        )

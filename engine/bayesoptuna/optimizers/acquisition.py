@@ -1,7 +1,7 @@
 """How much a candidate is worth trying, given its predicted mean and deviation."""
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import erfcx, ndtr
 
 from bayesoptuna.space import Floats
 
@@ -13,6 +13,20 @@ def expected_improvement(mean: Floats, deviation: Floats, best: float, xi: float
     z = margin / np.where(uncertain, deviation, 1.0)
     density = np.exp(-0.5 * z**2) / np.sqrt(2 * np.pi)
     return np.where(uncertain, margin * ndtr(z) + deviation * density, 0.0)
+
+
+def log_expected_improvement(mean: Floats, deviation: Floats, best: float) -> Floats:
+    """log EI with ξ = 0, which still ranks candidates where EI itself has underflowed to 0.
+
+    EI = σ φ(z) (1 + z Φ(z) / φ(z)), and Φ(z) / φ(z) = √(π/2) erfcx(-z / √2).
+    """
+    deviation = np.maximum(deviation, 1e-9)
+    z = (mean - best) / deviation
+    near = np.clip(z, -1e4, 10)
+    tail = (
+        np.log1p(near * np.sqrt(np.pi / 2) * erfcx(-near / np.sqrt(2))) - near**2 / 2 - np.log(2 * np.pi) / 2
+    )
+    return np.asarray(np.log(deviation) + np.where(z > 10, np.log(np.maximum(z, 10)), tail))
 
 
 def probability_of_improvement(mean: Floats, deviation: Floats, best: float, xi: float) -> Floats:

@@ -3,31 +3,32 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 
 from bayesoptuna.config import SearchSettings, Settings
+from bayesoptuna.guide import Guide, Suggestion
 from bayesoptuna.notice import Notice
 from bayesoptuna.optimizers.cube import Cube, Key, all_values
 from bayesoptuna.optimizers.threads import one_blas_thread
 from bayesoptuna.space import Floats, Params, ParamSpec
-from bayesoptuna.trial import Trial
 
 RANDOM_DRAWS = 100
 
 
 @dataclass(frozen=True)
 class Observation:
-    """What became of a suggestion. Higher values are better; a failed trial has none."""
+    """What became of a suggestion. Higher values are better; a failed trial has none.
+
+    `work` is that of one task. A pruned trial's value is an estimate, with `doubt` as its standard error.
+    """
 
     params: Params
     value: float | None
     work: float = 0.0
 
-    @classmethod
-    def of(cls, trial: Trial, sign: int) -> Self:
-        return cls(trial.params, None if trial.score is None else sign * trial.score, trial.work)
+    doubt: float | None = None
 
 
 class Optimizer(ABC):
@@ -36,14 +37,17 @@ class Optimizer(ABC):
     - Suggestions depend only on the settings and on the order of `suggest` and `update` calls, so
       replaying those calls restores an optimizer.
     - Observations arrive in the order of the suggestions, but several suggestions may be waiting.
-    - No point is suggested twice.
+    - No point is suggested twice, except to finish a pruned trial.
     """
 
     # The settings that only this kind of engine reads.
     own_settings: ClassVar[tuple[str, ...]] = ()
+    # Whether early stopping passes over trials whose folds are nearly free.
+    spares_cheap_trials: ClassVar[bool] = False
 
-    def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None]) -> None:
+    def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None], guide: Guide) -> None:
         self.settings = settings
+        self.guide = guide
         self.notify = notify
         self.cube = Cube(settings.space or [])
         self.rng = np.random.default_rng(settings.seed)
@@ -61,14 +65,15 @@ class Optimizer(ABC):
         """Before the search: check the settings, fill in what this engine decides, and say so."""
         return settings, []
 
-    def suggest(self) -> Params | None:
-        """The next point, or None when there is none left."""
+    def suggest(self) -> Suggestion | None:
+        """None when there is no point left, or none until more results are in."""
         with one_blas_thread():
             params = None if self.is_exhausted() else self.propose()
-        if params is not None:
-            self._number_of[self.cube.key(params)] = len(self.suggested)
-            self.suggested.append(params)
-        return params
+        if params is None:
+            return None
+        self._number_of[self.cube.key(params)] = len(self.suggested)
+        self.suggested.append(params)
+        return Suggestion(params)
 
     def update(self, observation: Observation) -> None:
         self.observations.append(observation)
@@ -96,7 +101,7 @@ class Optimizer(ABC):
                 # So few points are left that drawing keeps missing them.
                 return next(filter(self.is_new, self.cube.combinations(all_values)))
 
-    def values(self) -> Floats:
+    def raw_values(self) -> Floats:
         """The observed values, with each failure as bad as the worst success."""
         values = np.array([np.nan if o.value is None else o.value for o in self.observations])
         failed = np.isnan(values)

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from bayesoptuna.config import DEFAULT_TRIALS, SearchSettings
+from bayesoptuna.guide import Guide
 from bayesoptuna.notice import Notice
 from bayesoptuna.optimizers import acquisition
 from bayesoptuna.optimizers.base import Observation, Optimizer
@@ -35,26 +37,25 @@ class Belief:
 
 
 class BayesianOptimizer(Optimizer):
-    own_settings = ("acquisition", "xi", "kappa", "surrogate")
+    own_settings: ClassVar[tuple[str, ...]] = ("acquisition", "xi", "kappa", "surrogate")
 
-    def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None]) -> None:
-        super().__init__(settings, notify)
+    def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None], guide: Guide) -> None:
+        super().__init__(settings, notify, guide)
         self.surrogate: Surrogate = (
             Forest(settings.seed) if settings.surrogate == "forest" else MaternProcess()
         )
         self.random_trials = min(10, max(3, (settings.n_trials or DEFAULT_TRIALS) // 3))
-        self._points: list[Floats] = []
+        self.points: list[Floats] = []
 
     def update(self, observation: Observation) -> None:
         super().update(observation)
-        self._points.append(self.cube.encode(observation.params))
+        self.points.append(self.cube.encode(self.learns_at(observation)))
 
     def propose(self) -> Params:
         if len(self.suggested) < self.random_trials or len(self.observations) < 2:
             return self.random_point()
-        candidates = self.rng.random((CANDIDATES, self.cube.dimensions))
         try:
-            worth = self._worth(self.cube.features(self.cube.snap(candidates)), self._fit())
+            candidates, worth = self.candidates(self._fit())
         except (np.linalg.LinAlgError, ValueError):
             self.notify(FIT_FAILED)
             return self.random_point()
@@ -63,17 +64,34 @@ class BayesianOptimizer(Optimizer):
 
     def belief(self, points: Floats) -> Belief:
         """For showing the surrogate to a person: its mean, a band of two deviations, and the acquisition."""
-        best, features, values = self._fit(), self.cube.features(self.cube.snap(points)), self.values()
-        mean, deviation = self.surrogate.predict(features)
-        in_units = [values.mean() + values.std() * (mean + reach * deviation) for reach in (0, -2, 2)]
-        return Belief(in_units[0], in_units[1], in_units[2], self._worth(features, best))
+        best, values = self._fit(), self.values()
+        mean, deviation = self.surrogate.predict(self.cube.features(self.cube.snap(points)))
+        middle, low, high = (
+            self.in_score_units(values.mean() + values.std() * (mean + reach * deviation))
+            for reach in (0, -2, 2)
+        )
+        return Belief(middle, low, high, self.rate(points, best))
+
+    def learns_at(self, observation: Observation) -> Params:
+        return observation.params
 
     def values(self) -> Floats:
-        """One score of -1e9 would make all the others look alike, so the worst are raised to a floor."""
-        values = super().values()
+        """What the surrogate learns. One score of -1e9 would make the others look alike, so there is a floor."""
+        values = self.raw_values()
         middle = np.median(values)
         reach = values.max() - middle
         return np.maximum(values, middle - OUTLIER_REACH * reach) if reach else values
+
+    def in_score_units(self, warped: Floats) -> Floats:
+        return warped
+
+    def candidates(self, best: float) -> tuple[Floats, Floats]:
+        """Points of the cube, and what each is worth."""
+        points = self.rng.random((CANDIDATES, self.cube.dimensions))
+        return points, self.rate(points, best)
+
+    def rate(self, points: Floats, best: float) -> Floats:
+        return self.worth(self.cube.features(self.cube.snap(points)), best)
 
     def _fit(self) -> float:
         """Fit the surrogate to the standardised scores, and return the best of them."""
@@ -82,12 +100,12 @@ class BayesianOptimizer(Optimizer):
         rows = _rows_to_fit(values)
         # Points still being evaluated count as average, which keeps the next one away from them.
         waiting = [self.cube.encode(params) for params in self.suggested[len(values) :]]
-        points = np.array([*(self._points[row] for row in rows), *waiting])
+        points = np.array([*(self.points[row] for row in rows), *waiting])
         targets = np.concatenate([values[rows], np.zeros(len(waiting))])
         self.surrogate.fit(self.cube.features(points), targets, len(values))
         return float(values.max())
 
-    def _worth(self, features: Floats, best: float) -> Floats:
+    def worth(self, features: Floats, best: float) -> Floats:
         settings = self.settings
         if settings.acquisition == "thompson":
             return self.surrogate.draw(features, self.rng)

@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 
 from bayesoptuna.config import SearchSettings, Settings
 from bayesoptuna.errors import unknown_name
+from bayesoptuna.guide import Guide
 from bayesoptuna.notice import Notice
 from bayesoptuna.optimizers.base import Optimizer
 from bayesoptuna.text import listed
@@ -30,6 +31,7 @@ class Engine:
 ENGINES = {
     engine.name: engine
     for engine in (
+        Engine("auto", "cost-aware Bayesian optimisation", "auto:Auto", 2, "#0072B2", early_stop=True),
         Engine("optuna", "Optuna's multivariate TPE", "optuna_samplers:Tpe", 2, "#E69F00"),
         Engine("bayes_gp", "Bayesian optimisation", "bayesian:BayesianOptimizer", 2, "#009E73"),
         Engine("cmaes", "Optuna's CMA-ES", "optuna_samplers:CmaEs", 2, "#D55E00"),
@@ -66,5 +68,5 @@ def settle(settings: Settings) -> tuple[Settings, list[Notice]]:
     return settled, notices
 
 
-def create_optimizer(settings: SearchSettings, notify: Callable[[Notice], None]) -> Optimizer:
-    return find_engine(settings.engine).optimizer_class()(settings, notify)
+def create_optimizer(settings: SearchSettings, notify: Callable[[Notice], None], guide: Guide) -> Optimizer:
+    return find_engine(settings.engine).optimizer_class()(settings, notify, guide)

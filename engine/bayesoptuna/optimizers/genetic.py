@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from bayesoptuna.config import SearchSettings
+from bayesoptuna.guide import Guide
 from bayesoptuna.notice import Notice
 from bayesoptuna.optimizers.base import Observation, Optimizer
 from bayesoptuna.space import Floats, Params
@@ -18,8 +19,8 @@ BIRTHS_FOR_A_NEW_POINT = 200
 
 
 class Genetic(Optimizer):
-    def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None]) -> None:
-        super().__init__(settings, notify)
+    def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None], guide: Guide) -> None:
+        super().__init__(settings, notify, guide)
         # Fittest first. Children are bred from the last generation that is wholly evaluated.
         self.population: list[Observation] = []
         self._children: list[Observation] = []

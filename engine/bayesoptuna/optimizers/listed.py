@@ -9,6 +9,7 @@ import numpy as np
 
 from bayesoptuna.config import DEFAULT_TRIALS, SearchSettings, Settings
 from bayesoptuna.errors import InputError, unknown_name
+from bayesoptuna.guide import Guide
 from bayesoptuna.notice import Notice
 from bayesoptuna.optimizers.base import Optimizer
 from bayesoptuna.optimizers.cube import Cube, all_values
@@ -32,8 +33,8 @@ class _Listed(Optimizer):
 class Grid(_Listed):
     own_settings = ("grid_points",)
 
-    def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None]) -> None:
-        super().__init__(settings, notify)
+    def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None], guide: Guide) -> None:
+        super().__init__(settings, notify, guide)
         points = list(self.cube.combinations(partial(grid_values, count=settings.grid_points or 2)))
         # Shuffled, so that a grid that is cut short is not cut down to one of its corners.
         self.points = (points[place] for place in self.rng.permutation(len(points)))
@@ -81,8 +82,8 @@ def _most_that_fit(cube: Cube, budget: int) -> int:
 class Manual(_Listed):
     own_settings = ("points",)
 
-    def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None]) -> None:
-        super().__init__(settings, notify)
+    def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None], guide: Guide) -> None:
+        super().__init__(settings, notify, guide)
         self.points = (_within(self.cube, point) for point in settings.points)
 
     @classmethod

@@ -9,6 +9,7 @@ from collections.abc import Callable
 import optuna
 
 from bayesoptuna.config import SearchSettings, Settings
+from bayesoptuna.guide import Guide
 from bayesoptuna.notice import Notice
 from bayesoptuna.optimizers.base import Observation, Optimizer
 from bayesoptuna.space import Params, ParamSpec
@@ -18,8 +19,8 @@ ASKS_FOR_A_NEW_POINT = 3
 
 
 class OptunaOptimizer(Optimizer):
-    def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None]) -> None:
-        super().__init__(settings, notify)
+    def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None], guide: Guide) -> None:
+        super().__init__(settings, notify, guide)
         verbosity = optuna.logging.get_verbosity()
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):

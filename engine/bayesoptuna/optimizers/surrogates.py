@@ -52,9 +52,7 @@ class MaternProcess:
 
     def draw(self, features: Floats, rng: np.random.Generator) -> Floats:
         mean, covariance = self._process.predict(features, return_cov=True)
-        # Close candidates make the covariance singular to rounding.
-        factor = np.linalg.cholesky(covariance + 1e-6 * np.eye(len(mean)))
-        return np.asarray(mean + factor @ rng.standard_normal(len(mean)))
+        return joint_draw(mean, covariance, rng)
 
 
 class Forest:
@@ -72,6 +70,12 @@ class Forest:
 
     def draw(self, features: Floats, rng: np.random.Generator) -> Floats:
         return np.asarray(self._forest.estimators_[rng.integers(FOREST_TREES)].predict(features))
+
+
+def joint_draw(mean: Floats, covariance: Floats, rng: np.random.Generator) -> Floats:
+    # Close candidates make the covariance singular to rounding.
+    factor = np.linalg.cholesky(covariance + 1e-6 * np.eye(len(mean)))
+    return np.asarray(mean + factor @ rng.standard_normal(len(mean)))
 
 
 def _few_steps(loss: Callable[..., object], start: Floats, bounds: Floats) -> tuple[Floats, float]:

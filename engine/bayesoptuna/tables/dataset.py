@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -37,6 +38,16 @@ class Dataset:
     left_out: dict[str, str]
     split: Split
     notices: list[Notice]
+
+    @cached_property
+    def has_repeats(self) -> bool:
+        """Whether two training rows agree in every used column and yet differ in their target."""
+        rows = self.split.train
+        patterns = _row_patterns((column.codes[rows] for column in self.features), len(rows))
+        return bool(
+            _row_patterns([patterns, pd.factorize(self.target.values[rows])[0]], len(rows)).max()
+            > patterns.max()
+        )
 
 
 def build_dataset(table: pd.DataFrame, config: AutoMLConfig, model_task: TaskType | None) -> Dataset:

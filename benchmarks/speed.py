@@ -1,0 +1,120 @@
+"""Time to a good score: the `auto` engine against other tuners, on any folder of tables.
+
+Needs `pip install ".[benchmarks]"`. Each table is NAME.csv.gz with a column called target. It can be interrupted
+and resumed, and takes the tables of every model family in turn, the quickest first, until its time is up.
+"""
+
+import argparse
+import itertools
+import time
+from pathlib import Path
+
+import numpy as np
+
+from bayesoptuna import AutoMLConfig, read_table, run_automl_search
+from bayesoptuna.problem import prepare
+from peers import PEERS, Task
+from records import Records
+from speed_report import BASELINE, OURS, report
+
+MODELS = {
+    "forest": ("RandomForestClassifier", "RandomForestRegressor"),
+    "boosting": ("GradientBoostingClassifier", "GradientBoostingRegressor"),
+    "svm": ("SVC", "SVR"),
+    "neighbours": ("KNeighborsClassifier", "KNeighborsRegressor"),
+    "linear": ("LogisticRegression", "Ridge"),
+}
+MAX_ROWS = 20_000
+LARGE_ROWS = 3000
+TRIALS = 50
+# For the families whose trials on a large table take seconds.
+FEWER_TRIALS = {"forest": 15, "boosting": 15, "svm": 15}
+
+
+def auto(task, seconds):
+    """From the call, so the checks of the table, which no peer makes, are timed too."""
+    config = AutoMLConfig(
+        target="target", model_name=task.problem.config.model_name, time_budget=seconds, seed=task.seed
+    )
+    started, found = time.perf_counter(), []
+
+    def note(trial):
+        if trial.state == "complete":
+            found.append((time.perf_counter() - started, trial.score, trial.params))
+
+    run_automl_search(task.problem.table, config, note)
+    return found
+
+
+def measure(tuner, task, seconds):
+    found = [point for point in tuner(task, seconds) if np.isfinite(point[1])]
+    in_time = [point for point in found if not seconds or point[0] <= seconds] or found[:1]
+    chosen = max(in_time, key=lambda point: point[1])[2]
+    return {
+        "times": [p[0] for p in found],
+        "scores": [p[1] for p in found],
+        "test": task.test_score(chosen),
+        "chosen": chosen,
+    }
+
+
+def task_of(table, family, seed):
+    is_regression = prepare(table, AutoMLConfig(target="target")).config.task_type == "regression"
+    problem = prepare(
+        table, AutoMLConfig(target="target", model_name=MODELS[family][is_regression], seed=seed)
+    )
+    return Task(problem, FEWER_TRIALS.get(family, TRIALS) if len(table) >= LARGE_ROWS else TRIALS)
+
+
+def queues(tables, families, seeds):
+    """For each family and size of table, its tasks: every table once, quickest first, before any again."""
+    for family, size in itertools.product(families, ("small", "large")):
+        names = [name for name, table in tables.items() if (len(table) >= LARGE_ROWS) == (size == "large")]
+        names.sort(key=lambda name: task_of(tables[name], family, 0).problem.recipe.typical_work())
+        # Each table has seeds of its own, or the peers' first random trials would be the same on all of them.
+        yield (
+            (family, size),
+            [(name, 100 * repeat + list(tables).index(name)) for repeat in range(seeds) for name in names],
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--tables", nargs="+", help="Names in the folder; all by default.")
+    parser.add_argument("--families", nargs="+", default=list(MODELS), choices=list(MODELS))
+    parser.add_argument("--peers", nargs="+", default=list(PEERS), choices=list(PEERS))
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument(
+        "--minutes", type=float, default=60, help="No new task starts after this. 5 does for daily use."
+    )
+    parser.add_argument("--records", default="results/speed.jsonl")
+    parser.add_argument("--plot", type=Path)
+    options = parser.parse_args()
+    names = options.tables or sorted(
+        path.name.removesuffix(".csv.gz") for path in options.folder.glob("*.csv.gz")
+    )
+    tables = {name: read_table(options.folder / f"{name}.csv.gz").head(MAX_ROWS) for name in names}
+    tuners = {BASELINE: PEERS[BASELINE], OURS: auto, **{name: PEERS[name] for name in options.peers}}
+    records, deadline = Records(options.records), time.monotonic() + 60 * options.minutes
+
+    waiting = {cell: tasks for cell, tasks in queues(tables, options.families, options.seeds) if tasks}
+    warm_up = task_of(min(tables.values(), key=len), "linear", 0)
+    for tuner in tuners.values():
+        tuner(warm_up, 1.5)
+    spent = dict.fromkeys(waiting, 0.0)
+    while waiting and time.monotonic() < deadline:
+        # A cheap family gets more tables and seeds than a costly one, but less of the time.
+        cell = min(waiting, key=spent.get)
+        name, seed = waiting[cell].pop(0)
+        task, budget = task_of(tables[name], cell[0], seed), None
+        for label, tuner in tuners.items():
+            found = records.get((*cell, name, seed, label), measure, tuner, task, budget)
+            budget = budget or found["times"][-1]
+        spent[cell] += budget**0.5
+        waiting = {cell: tasks for cell, tasks in waiting.items() if tasks}
+    report(records.values, list(tuners), options.plot)
+
+
+if __name__ == "__main__":
+    main()

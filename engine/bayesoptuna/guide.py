@@ -1,0 +1,37 @@
+"""What an objective can tell an optimizer about itself, and what an optimizer asks of it."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from bayesoptuna.space import Params
+
+# Further values of some parameters, to score in the same trial. The trial is recorded with the best of them.
+Sweep = Mapping[str, Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class Guide:
+    """`starts` are settings known to do well, best first; they need not lie in the space.
+
+    A trial can score all values of the `free` parameters for the price of one, and all values of the
+    `prefix` parameter up to the proposed one.
+    """
+
+    starts: Sequence[Params] = ()
+    free: Sequence[str] = ()
+    prefix: str | None = None
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """With `finishes`, the point is that pruned trial's, whose folds need not be scored again."""
+
+    params: Params
+    sweep: Sweep = field(default_factory=dict)
+    finishes: int | None = None
+
+
+def variants(params: Params, sweep: Sweep) -> list[Params]:
+    return [params | dict(zip(sweep, values, strict=True)) for values in itertools.product(*sweep.values())]

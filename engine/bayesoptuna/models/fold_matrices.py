@@ -1,0 +1,82 @@
+"""The matrices that the pipeline's preprocessing would give in each fold, without its per-column overhead."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+from bayesoptuna.models.preprocessing import Block, Preprocessing
+from bayesoptuna.space import Floats
+from bayesoptuna.tables.split import Fold
+
+
+class FoldMatrices:
+    """The steps that learn nothing run once, here. Categories are held as their places in sorted order."""
+
+    def __init__(self, features: pd.DataFrame, preprocessing: Preprocessing) -> None:
+        self._preprocessing = preprocessing
+        self._blocks = [
+            (block, _converted(block, features[block.columns])) for block in preprocessing.blocks()
+        ]
+
+    def of(self, fold: Fold) -> tuple[Floats, Floats]:
+        """The fitted rows and the scored rows, with everything learned from the former."""
+        parts = [self._learn(block, *(np.asfortranarray(values[rows]) for rows in fold)) for block, values in self._blocks]
+        x_fit, x_score = (np.hstack(side) for side in zip(*parts, strict=True))
+        return x_fit, x_score
+
+    def _learn(self, block: Block, fit: Floats, score: Floats) -> tuple[Floats, Floats]:
+        steps = dict(block.learn)
+        if not steps:
+            return fit, score
+        gaps = np.isnan(fit)
+        is_plain = not gaps.all(axis=0).any()
+        if is_plain and block.name != "categories":
+            return _filled_and_scaled(fit, score, steps.get("scale"))
+        if is_plain and np.nanmax(fit) + 1 < self._preprocessing.max_levels:
+            return _one_hot(fit, score)
+        learned = clone(Pipeline(block.learn))
+        return learned.fit_transform(fit), learned.transform(score)
+
+
+def _converted(block: Block, columns: pd.DataFrame) -> Floats:
+    if block.name == "categories":
+        codes = np.column_stack(
+            [pd.factorize(column.astype("str"), sort=True)[0] for _, column in columns.items()]
+        )
+        return np.where(codes < 0, np.nan, codes)
+    values: Any = columns
+    for _, step in block.convert:
+        values = step.fit_transform(values)
+    return np.asarray(values)
+
+
+def _filled_and_scaled(fit: Floats, score: Floats, scaler: Any) -> tuple[Floats, Floats]:
+    for column in np.flatnonzero(np.isnan(fit).any(axis=0) | np.isnan(score).any(axis=0)):
+        median = np.median(fit[~np.isnan(fit[:, column]), column])
+        for side in (fit, score):
+            side[np.isnan(side[:, column]), column] = median
+    if scaler is None:
+        return fit, score
+    scaler.fit(fit)
+    return (fit - scaler.mean_) / scaler.scale_, (score - scaler.mean_) / scaler.scale_
+
+
+def _one_hot(fit: Floats, score: Floats) -> tuple[Floats, Floats]:
+    """Every column's levels side by side, less those that the fitted rows lack."""
+    width = int(np.nanmax(np.vstack([fit, score]))) + 1
+    offsets = width * np.arange(fit.shape[1])
+    counts = np.bincount((fit + offsets)[~np.isnan(fit)].astype(int), minlength=width * len(offsets))
+    commonest = counts.reshape(-1, width).argmax(axis=1)
+    # Unseen levels go to one spare column, which is then cut off.
+    seen = np.count_nonzero(counts)
+    place = np.where(counts > 0, np.cumsum(counts > 0) - 1, seen)
+    sides = []
+    for codes in (fit, score):
+        matrix = np.zeros((len(codes), seen + 1))
+        filled = np.where(np.isnan(codes), commonest, codes).astype(int)
+        np.put_along_axis(matrix, place[filled + offsets], 1.0, axis=1)
+        sides.append(matrix[:, :seen])
+    return sides[0], sides[1]

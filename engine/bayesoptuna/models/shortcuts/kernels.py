@@ -1,0 +1,53 @@
+"""Support vector machines: the RBF kernel comes from distances that BLAS works out once a fold."""
+
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from bayesoptuna.guide import Sweep
+from bayesoptuna.models.shortcuts.base import Asked, Outcome, PreparedFold, Shortcut
+from bayesoptuna.space import Floats
+
+# Five folds' distances then take 800 MB.
+MAX_KERNEL_ROWS = 4000
+
+
+class KernelShortcut(Shortcut):
+    handles = frozenset({"kernel", "C", "gamma", "degree", "coef0", "epsilon", "tol", "max_iter"})
+
+    def outcomes(self, model: Any, fold: PreparedFold, sweep: Sweep) -> Iterator[Outcome]:
+        rows, columns = fold.x_fit.shape
+        if model.kernel == "rbf" and not isinstance(model.gamma, str) and rows <= MAX_KERNEL_ROWS:
+            kernel = np.multiply(fold.remember("distances", lambda: _squared_distances(fold)), -model.gamma)
+            np.exp(kernel, out=kernel)
+            model.kernel = "precomputed"
+            with warnings.catch_warnings(action="ignore"):
+                model.fit(kernel[:rows], fold.y_fit)
+            # Where the solver is cut short, its answer hangs on the kernel's last bit.
+            if not model.fit_status_:
+                yield Outcome(Asked(model, kernel[rows:]), _work(model, fold, 0.01 * rows * rows))
+                return
+            model.kernel = "rbf"
+        model.fit(fold.x_fit, fold.y_fit)
+        yield Outcome(
+            Asked(model, fold.x_score),
+            _work(model, fold, len(model.support_) * rows * (0.04 + 0.0005 * columns)),
+        )
+
+
+def _squared_distances(fold: PreparedFold) -> Floats:
+    """From the fitted rows, and then the scored ones, to the fitted rows."""
+    both = np.vstack([fold.x_fit, fold.x_score])
+    norms = np.einsum("ij,ij->i", both, both)
+    distances: Floats = both @ (-2 * fold.x_fit.T)
+    distances += norms[:, None]
+    distances += norms[: len(fold.x_fit)]
+    np.fill_diagonal(distances, 0)
+    return np.maximum(distances, 0, out=distances)
+
+
+def _work(model: Any, fold: PreparedFold, kernel_work: float) -> float:
+    rows_a_pair = len(fold.y_fit) / max(1, fold.classes / 2) * (1 if fold.classes else 2)
+    return 1000 + kernel_work + 0.004 * float(np.sum(model.n_iter_)) * rows_a_pair

@@ -1,0 +1,158 @@
+"""Forests and boosting. With one seed, the first n trees are the n-tree model, so one pass scores every size.
+
+The trees come straight from scikit-learn's compiled builder. On a small table, its estimators spend more
+time checking and cloning than growing.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.ensemble._gb import _init_raw_predictions
+from sklearn.tree._criterion import MSE, Gini
+from sklearn.tree._splitter import BestSplitter
+from sklearn.tree._tree import DepthFirstTreeBuilder, Tree
+
+from bayesoptuna.guide import Sweep
+from bayesoptuna.models.shortcuts.base import Averages, Outcome, PreparedFold, Shortcut
+from bayesoptuna.space import Floats
+
+MAX_INT = np.iinfo(np.int32).max
+TREE_SETTINGS = frozenset(
+    {"n_estimators", "max_depth", "min_samples_split", "min_samples_leaf", "max_features"}
+)
+
+
+class _Grower:
+    """Grows the trees of one model on one fold, and counts the work."""
+
+    def __init__(self, model: Any, fold: PreparedFold, classes: int, random: np.random.RandomState) -> None:
+        self.x_fit, self.x_score = fold.remember(
+            "float32",
+            lambda: (
+                np.asfortranarray(fold.x_fit, np.float32),
+                np.ascontiguousarray(fold.x_score, np.float32),
+            ),
+        )
+        rows, columns = self.x_fit.shape
+        leaf = _count(model.min_samples_leaf, rows)
+        split = max(2, _count(model.min_samples_split, rows), 2 * leaf)
+        self._tried = _columns_tried(model.max_features, columns)
+        self._classes = np.array([classes or 1], dtype=np.intp)
+        criterion = Gini(1, self._classes) if classes else MSE(1, rows)
+        splitter = BestSplitter(criterion, self._tried, leaf, 0.0, random, None)
+        self._builder = DepthFirstTreeBuilder(splitter, split, leaf, 0.0, model.max_depth or MAX_INT, 0.0)
+        self.work = 0.0
+
+    def grow(self, target: Floats, weights: Floats) -> Any:
+        tree = Tree(self.x_fit.shape[1], self._classes, 1)
+        self._builder.build(tree, self.x_fit, np.ascontiguousarray(target).reshape(-1, 1), weights, None)
+        # Each split sorts its node's rows once for every column that it tries.
+        self.work += 80 + 0.04 * self._tried * int(tree.n_node_samples[1:].sum())
+        return tree
+
+
+def _count(setting: float, rows: int) -> int:
+    return setting if isinstance(setting, int) else int(np.ceil(setting * rows))
+
+
+def _columns_tried(setting: Any, columns: int) -> int:
+    if isinstance(setting, int):
+        return setting
+    named = {None: columns, "sqrt": np.sqrt(columns), "log2": np.log2(columns)}
+    return max(1, int(named[setting] if setting in named else setting * columns))
+
+
+class ForestShortcut(Shortcut):
+    handles = TREE_SETTINGS
+    sweeps = ("n_estimators",)
+
+    def outcomes(self, model: Any, fold: PreparedFold, sweep: Sweep) -> Iterator[Outcome]:
+        sizes, rows, target = set(sweep["n_estimators"]), len(fold.y_fit), fold.y_fit.astype(float)
+        random = np.random.RandomState(model.random_state)
+        seeds = random.randint(MAX_INT, size=max(sizes))
+        grower = _Grower(model, fold, fold.classes, random)
+        total = np.zeros((len(fold.x_score), fold.classes or 1))
+        for size, seed in enumerate(seeds, start=1):
+            # A tree's seed draws its bootstrap sample and then, afresh, its columns.
+            random.seed(seed)
+            weights = np.bincount(random.randint(0, rows, rows), minlength=rows).astype(float)
+            random.seed(seed)
+            total += grower.grow(target, weights).predict(grower.x_score)
+            if size in sizes:
+                yield Outcome(Averages((total if fold.classes else total[:, 0]) / size), grower.work)
+
+
+@dataclass(frozen=True)
+class _Margins:
+    raw: Floats
+    loss: Any
+    classes: int
+
+    def point(self) -> NDArray[Any]:
+        if self.classes > 2:
+            return np.asarray(self.raw.argmax(axis=1))
+        return (self.raw[:, 0] >= 0).astype(int) if self.classes else self.raw[:, 0]
+
+    def probabilities(self) -> Floats:
+        return np.asarray(self.loss.predict_proba(self.raw))
+
+    def ranking(self, positive: int) -> Floats:
+        return self.raw[:, 0] if positive else -self.raw[:, 0]
+
+
+class BoostingShortcut(Shortcut):
+    handles = TREE_SETTINGS | {"learning_rate"}
+    sweeps = ("n_estimators",)
+
+    def outcomes(self, model: Any, fold: PreparedFold, sweep: Sweep) -> Iterator[Outcome]:
+        sizes, target, weights = (
+            set(sweep["n_estimators"]),
+            fold.y_fit.astype(float),
+            np.ones(len(fold.y_fit)),
+        )
+        model.n_classes_ = fold.classes
+        loss = model._get_loss(sample_weight=weights)
+        grower = _Grower(model, fold, 0, np.random.RandomState(model.random_state))
+        start = (DummyClassifier(strategy="prior") if fold.classes else DummyRegressor()).fit(
+            fold.x_fit, target
+        )
+        fitted, scored = (
+            _init_raw_predictions(x, start, loss, bool(fold.classes)) for x in (fold.x_fit, fold.x_score)
+        )
+        for size in range(1, max(sizes) + 1):
+            residuals = -loss.gradient(y_true=target, raw_prediction=fitted, sample_weight=None).reshape(
+                fitted.shape
+            )
+            for output, residual in enumerate(residuals.T):
+                tree = grower.grow(residual, weights)
+                leaves, values = tree.apply(grower.x_fit), tree.value[:, 0, 0]
+                if fold.classes:
+                    is_class = (target == output).astype(float) if fold.classes > 2 else target
+                    values = _newton_steps(leaves, residual, is_class - residual, fold.classes)
+                fitted[:, output] += model.learning_rate * values[leaves]
+                scored[:, output] += model.learning_rate * values[tree.apply(grower.x_score)]
+            if size in sizes:
+                yield Outcome(_Margins(scored, loss, fold.classes), grower.work)
+
+
+def _newton_steps(leaves: NDArray[np.intp], residual: Floats, probability: Floats, classes: int) -> Floats:
+    """Each leaf's mean residual over its mean curvature, by node number.
+
+    The last bit matters, since later trees break ties by it. `reduceat` adds a run's first value to the sum
+    of the rest, so with a zero leading each leaf's rows, it rounds just as the model's own `sum` does.
+    """
+    counts = np.bincount(leaves)
+    order = np.argsort(np.concatenate([np.arange(len(counts)), leaves]), kind="stable")
+    starts = np.cumsum(counts + 1) - (counts + 1)
+    slope, curvature = (
+        np.add.reduceat(np.concatenate([np.zeros(len(counts)), values])[order], starts)
+        / np.maximum(counts, 1)
+        for values in (residual, probability * (1 - probability))
+    )
+    if classes > 2:
+        slope *= (classes - 1) / classes
+    return np.divide(slope, curvature, out=np.zeros(len(counts)), where=np.abs(curvature) >= 1e-150)

@@ -1,0 +1,74 @@
+"""Which further values a trial scores for free, such that no two trials can be recorded with the same point."""
+
+import math
+from collections.abc import Callable
+
+from bayesoptuna.guide import Guide, Sweep
+from bayesoptuna.optimizers.cube import Cube, Key, all_values
+from bayesoptuna.optimizers.listed import grid_values
+from bayesoptuna.space import Params, ParamSpec
+
+CONTINUOUS_VALUES = 33
+MAX_VALUES = 400
+
+
+class SweepPlanner:
+    """A line is the points that differ only in the swept parameters."""
+
+    def __init__(self, cube: Cube, guide: Guide) -> None:
+        conditions = {name for spec in cube.specs for name in spec.when}
+        usable = {spec.name: spec for spec in cube.specs if not spec.when and spec.name not in conditions}
+        self._cube = cube
+        self._free = [usable[name] for name in guide.free if name in usable and _can_sweep(usable[name])]
+        self._prefix = usable.get(guide.prefix or "")
+        if self._prefix and self._prefix.kind != "int":
+            self._prefix = None
+        self._swept = {spec.name for spec in [*self._free, self._prefix] if spec}
+        # By line: the largest prefix proposed, or 0 for a line of free parameters.
+        self._covered: dict[Key, int] = {}
+        self._recorded: set[Key] = set()
+        self._last_free_sweep = -1
+
+    def plan(self, params: Params, number: int) -> Sweep:
+        line = self._line(params)
+        if self._prefix:
+            first = self._covered.get(line, int(self._prefix.bounds[0]) - 1) + 1
+            self._covered[line] = last = params[self._prefix.name]
+            return {
+                self._prefix.name: range(last, first - 1, -math.ceil((last - first + 1) / MAX_VALUES))[::-1]
+            }
+        if not self._free or line in self._covered:
+            return {}
+        self._covered[line], self._last_free_sweep = 0, number
+        return {
+            spec.name: grid_values(spec, CONTINUOUS_VALUES if spec.kind == "float" else MAX_VALUES)
+            for spec in self._free
+        }
+
+    def must_wait(self, observed: int) -> bool:
+        """Any point on its line may turn out to be the one that a sweep in flight is recorded with."""
+        return observed <= self._last_free_sweep
+
+    def note(self, recorded: Params) -> None:
+        self._recorded.add(self._cube.key(recorded))
+
+    def is_new(self, params: Params) -> bool:
+        if self._prefix:
+            return bool(params[self._prefix.name] > self._covered.get(self._line(params), -math.inf))
+        return self._cube.key(params) not in self._recorded
+
+    def leave_nothing(self, is_new: Callable[[Params], bool]) -> bool:
+        reach = self._prefix.size * len(self._covered) if self._prefix else 2 * len(self._recorded) + 100
+        return (
+            bool(self._swept)
+            and reach >= self._cube.size
+            and not any(map(is_new, self._cube.combinations(all_values)))
+        )
+
+    def _line(self, params: Params) -> Key:
+        return self._cube.key({name: value for name, value in params.items() if name not in self._swept})
+
+
+def _can_sweep(spec: ParamSpec) -> bool:
+    """Listed numbers may be in any order, and a bad one would fail the whole sweep."""
+    return all(isinstance(choice, str) for choice in spec.choices)
