@@ -14,7 +14,9 @@ PROGRAMS = HOME / ("Scripts" if os.name == "nt" else "bin")
 
 def run(program: str, *arguments: str) -> None:
     """Run one of the environment's programs, and end this script if it fails."""
-    if code := subprocess.call([str(PROGRAMS / program), *arguments], cwd=ROOT):
+    # The tests start many processes, each of which would otherwise compile the project again.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    if code := subprocess.call([str(PROGRAMS / program), *arguments], cwd=ROOT, env=environment):
         sys.exit(code)
 
 

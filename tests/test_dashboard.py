@@ -65,7 +65,7 @@ def test_from_a_file_to_a_bundle_that_repeats_the_search(page, new_browser, dash
     choose(page, "Target", "y")
     choose(page, "Model", "SVC")
     choose(page, "Metric", "roc_auc")
-    fill(page, "Trials", 600)
+    fill(page, "Trials", 5000)
     expect(page.locator("#form-notices")).to_contain_text("roc_auc_ovr is used")
     run_id = start(page)
 
@@ -155,9 +155,9 @@ def test_ctrl_c_ends_every_process_and_the_next_start_resumes(page, tmp_path):
     with Dashboard(tmp_path / "workspace", preexec_fn=as_in_a_terminal) as first:
         page.goto(first.address)
         page.get_by_role("button", name="Start a sample search").click()
-        wait_for_trials(page, 2)
-        stop(page)
-        run_id = start_sample(page, first, 500)
+        wait_for_trials(page, 1)
+        Workspace(first.workspace).request_stop(page.url.rsplit("/", 1)[-1])
+        run_id = start_sample(page, first, 5000)
         wait_for_trials(page, 12)
         family = psutil.Process(first.process.pid).children(recursive=True)
         os.killpg(first.process.pid, signal.SIGINT)

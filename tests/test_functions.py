@@ -154,7 +154,7 @@ def test_a_users_own_estimator_is_tuned_saved_and_repeated(tmp_path):
         ParamSpec("decisiontreeclassifier__max_depth", "int", 1, 5),
     ]
     result = run_automl_search(
-        mixed_table(), AutoMLConfig(target="y", space=space, n_trials=4), estimator=own
+        mixed_table(), AutoMLConfig(target="y", space=space, n_trials=4, early_stop=False), estimator=own
     )
     for trial in result.trials:
         assert trial.fold_scores == pytest.approx(plain_fold_scores(result, trial.params))

@@ -5,17 +5,23 @@ import math
 import numpy as np
 import optuna
 import pytest
-from scipy import integrate, stats
+from scipy import integrate, optimize, stats
 from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import Matern
 from sklearn.model_selection import ParameterGrid
 
 from bayesoptuna import ParamSpec
 from bayesoptuna.config import SearchSettings
 from bayesoptuna.guide import Guide
-from bayesoptuna.optimizers.acquisition import expected_improvement, probability_of_improvement
+from bayesoptuna.optimizers.acquisition import (
+    expected_improvement,
+    log_expected_improvement,
+    probability_of_improvement,
+)
 from bayesoptuna.optimizers.base import Observation
 from bayesoptuna.optimizers.cube import Cube
 from bayesoptuna.optimizers.engines import ENGINES, create_optimizer, settle
+from bayesoptuna.optimizers.process import ScaledProcess
 from bayesoptuna.optimizers.surrogates import MaternProcess
 
 MIXED = [
@@ -31,6 +37,7 @@ BAYESIAN = [
     for acquisition in ("ei", "pi", "ucb", "thompson")
 ]
 VARIANTS = [{"engine": name} for name in ENGINES if name != "bayes_gp"] + BAYESIAN
+VARIANTS.append({"engine": "auto", "surrogate": "forest", "acquisition": "thompson"})
 every_engine = pytest.mark.parametrize("variant", VARIANTS, ids=lambda v: "-".join(map(str, v.values())))
 
 
@@ -94,14 +101,16 @@ def test_failures_do_not_stop_an_engine(variant):
     assert len(drive(PLANE, lambda params: None, 14, window=2, **variant)) == 14
 
 
-@pytest.mark.parametrize("engine", ["bayes_gp", "optuna"])
+@pytest.mark.parametrize("engine", ["auto", "bayes_gp", "optuna"])
 def test_model_based_engines_leave_a_region_that_fails(engine):
     points = drive(PLANE, lambda params: bowl(params) if params["x"] > 0 else None, 40, engine=engine)
     assert sum(point["x"] <= 0 for point in points[20:]) <= 6
 
 
 @pytest.mark.parametrize(
-    "variant", [{"engine": "optuna"}, {"engine": "cmaes"}, {"engine": "genetic"}, *BAYESIAN[:5]], ids=str
+    "variant",
+    [{"engine": "auto"}, {"engine": "optuna"}, {"engine": "cmaes"}, {"engine": "genetic"}, *BAYESIAN[:5]],
+    ids=str,
 )
 def test_learning_engines_beat_random_search(variant):
     def late_regret(**settings):
@@ -240,3 +249,24 @@ def test_cmaes_proposes_what_plain_optuna_proposes_and_says_what_it_cannot_searc
     assert drive(PLANE, bowl, 20, engine="cmaes", seed=2) == [trial.params for trial in study.trials]
     (notice,) = settle(SearchSettings(space=MIXED, engine="cmaes"))[1]
     assert "'kind' and 'width'" in str(notice)
+
+
+def test_log_expected_improvement_is_the_logarithm_and_does_not_underflow():
+    mean, deviation = np.array([-3.0, 0.0, 1.5, 30.0]), np.full(4, 0.7)
+    plain = np.log(expected_improvement(mean, deviation, 1.0, 0.0))
+    assert log_expected_improvement(mean, deviation, 1.0) == pytest.approx(plain)
+    assert np.all(np.diff(log_expected_improvement(np.array([-900.0, -800.0, -50.0]), np.ones(3), 0.0)) > 0)
+
+
+def test_autos_process_predicts_as_scikit_learns_does_and_has_the_right_gradient():
+    rng, process = np.random.default_rng(0), ScaledProcess(2)
+    x, y, at = rng.random((6, 2)), rng.normal(size=6), rng.random((4, 2))
+    process.fit(x, y, observed=6)
+    level = (y.min() + y.mean()) / 2
+    plain = GaussianProcessRegressor(2.5 * Matern(0.6, nu=2.5), alpha=0.003, optimizer=None).fit(x, y - level)
+    mean, deviation = plain.predict(at, return_std=True)
+    np.testing.assert_allclose(process.predict(at), [mean + level, deviation])
+
+    squares, logs = (x[:, None] - x[None]).reshape(-1, 2) ** 2, np.array([-1.0, 0.3, 0.5, -3.0])
+    slope = optimize.approx_fprime(logs, lambda at: process.loss(at, squares, y)[0])
+    assert process.loss(logs, squares, y)[1] == pytest.approx(slope, rel=1e-4)

@@ -1,18 +1,21 @@
 """Searches for Python programs and notebooks. They run in the caller's process, on its pool of workers."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from __future__ import annotations
 
-import pandas as pd
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from bayesoptuna.config import AutoMLConfig
 from bayesoptuna.errors import SearchFailedError
+from bayesoptuna.evaluation.pool import shared_pool, worker_count
 from bayesoptuna.notice import Notice
-from bayesoptuna.problem import prepare
-from bayesoptuna.result import SearchResult
 from bayesoptuna.trial import Trial
-from bayesoptuna.tuning import Tuning
-from bayesoptuna.workspace.recording import Folder, callers_journal
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from bayesoptuna.result import SearchResult
+    from bayesoptuna.workspace.recording import Folder
 
 
 def run_automl_search(
@@ -34,6 +37,12 @@ def run_automl_search(
     `resume` is the id of a run there to continue.
     `replay` takes an earlier run's trials, and repeats its stop and its time-outs instead of watching the clock.
     """
+    # Started first, so that the workers load scikit-learn while this process does.
+    shared_pool().grow(worker_count(config.n_jobs))
+    from bayesoptuna.problem import prepare
+    from bayesoptuna.tuning import Tuning
+    from bayesoptuna.workspace.recording import callers_journal
+
     problem = prepare(table, config, estimator)
     with callers_journal(
         problem.opening_events(), workspace, name or problem.default_name(), resume, table

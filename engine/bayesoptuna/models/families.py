@@ -83,7 +83,9 @@ class Forest(Family):
     shortcut = ForestShortcut()
 
     def starts(self, shape: Shape) -> list[Params]:
-        usual = math.sqrt(shape.columns) if shape.classes else shape.columns / 3
+        usual = (
+            math.sqrt(shape.columns) if shape.classes else max(shape.columns / 3, min(shape.columns / 2, 6))
+        )
         return [
             {
                 "n_estimators": trees,
@@ -118,7 +120,7 @@ class Boosting(Family):
     shortcut = BoostingShortcut()
 
     def starts(self, shape: Shape) -> list[Params]:
-        depth = max(2, round(math.log2(shape.rows / 50)))
+        depth = min(6, max(2, round(math.log2(shape.rows / 50))))
         return [
             {"n_estimators": trees, "learning_rate": rate, "max_depth": levels}
             for trees, rate, levels in (
@@ -168,7 +170,9 @@ class Logistic(Family):
         return {"max_iter": 1000}
 
     def starts(self, shape: Shape) -> list[Params]:
-        return [{"C": c} for c in (1.0, 0.05, 20.0, 0.25)]
+        # Many rows for each column need little regularisation.
+        values = (30.0, 1.0, 3000.0, 0.05) if shape.rows > 100 * shape.columns else (1.0, 0.1, 20.0, 0.02)
+        return [{"C": c} for c in values]
 
     def typical_work(self, shape: Shape) -> float:
         return 50 * (100 + shape.rows * (0.03 + 0.001 * shape.columns) * max(1, shape.classes - 1))

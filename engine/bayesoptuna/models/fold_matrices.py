@@ -23,7 +23,10 @@ class FoldMatrices:
 
     def of(self, fold: Fold) -> tuple[Floats, Floats]:
         """The fitted rows and the scored rows, with everything learned from the former."""
-        parts = [self._learn(block, *(np.asfortranarray(values[rows]) for rows in fold)) for block, values in self._blocks]
+        parts = [
+            self._learn(block, *(np.asfortranarray(values[rows]) for rows in fold))
+            for block, values in self._blocks
+        ]
         x_fit, x_score = (np.hstack(side) for side in zip(*parts, strict=True))
         return x_fit, x_score
 

@@ -23,7 +23,7 @@ LOCAL_CENTRES = 3
 THRIFT = 0.5
 # Every so many trials, a pruned one is finished if its lead could be within this many standard errors of zero.
 REVISIT_EVERY = 5
-REVISIT_DOUBT = 1.3
+REVISIT_DOUBT = 2.0
 
 
 class Auto(BayesianOptimizer):
@@ -80,6 +80,13 @@ class Auto(BayesianOptimizer):
     def in_score_units(self, warped: Floats) -> Floats:
         values = self.raw_values()
         return np.asarray(values.max() + self._softening(values) - np.exp(-warped))
+
+    def fit_surrogate(self, features: Floats, values: Floats, waiting: Floats) -> None:
+        """Points still being evaluated count as predicted: no longer uncertain, but not misleading either."""
+        self.surrogate.fit(features, values, len(self.observations))
+        if len(waiting):
+            believed = np.minimum(self.surrogate.predict(waiting)[0], values.max())
+            self.surrogate.fit(np.vstack([features, waiting]), np.append(values, believed), observed=0)
 
     def candidates(self, best: float) -> tuple[Floats, Floats]:
         """Anywhere, near the best points at every distance, and then closely round the best of those."""
@@ -151,7 +158,7 @@ class Auto(BayesianOptimizer):
     @staticmethod
     def _softening(values: Floats) -> float:
         gaps = values.max() - values
-        return float(np.median(gaps[gaps > 0])) if gaps.any() else 1.0
+        return 2 * float(np.median(gaps[gaps > 0])) if gaps.any() else 1.0
 
 
 def _nearest_value(spec: ParamSpec, wanted: Any) -> Any:

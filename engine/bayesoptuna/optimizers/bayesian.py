@@ -93,16 +93,22 @@ class BayesianOptimizer(Optimizer):
     def rate(self, points: Floats, best: float) -> Floats:
         return self.worth(self.cube.features(self.cube.snap(points)), best)
 
+    def fit_surrogate(self, features: Floats, values: Floats, waiting: Floats) -> None:
+        """Points still being evaluated count as average, which keeps the next one away from them."""
+        self.surrogate.fit(
+            np.vstack([features, waiting]), np.append(values, np.zeros(len(waiting))), len(self.observations)
+        )
+
     def _fit(self) -> float:
         """Fit the surrogate to the standardised scores, and return the best of them."""
         values = self.values()
         values = (values - values.mean()) / (values.std() or 1.0)
         rows = _rows_to_fit(values)
-        # Points still being evaluated count as average, which keeps the next one away from them.
-        waiting = [self.cube.encode(params) for params in self.suggested[len(values) :]]
-        points = np.array([*(self.points[row] for row in rows), *waiting])
-        targets = np.concatenate([values[rows], np.zeros(len(waiting))])
-        self.surrogate.fit(self.cube.features(points), targets, len(values))
+        features = self.cube.features(np.array([self.points[row] for row in rows]))
+        waiting = np.array([self.cube.encode(params) for params in self.suggested[len(values) :]])
+        self.fit_surrogate(
+            features, values[rows], self.cube.features(waiting.reshape(-1, self.cube.dimensions))
+        )
         return float(values.max())
 
     def worth(self, features: Floats, best: float) -> Floats:

@@ -9,9 +9,9 @@ from bayesoptuna.optimizers.surrogates import RETUNE_AFTER_GROWTH, joint_draw
 from bayesoptuna.space import Floats
 
 # Normal priors on the logarithms: (mean, deviation). They decide while there are few points.
-LENGTH_PRIOR = (np.log(0.5), 0.9)
-SIGNAL_PRIOR = (np.log(1.5), 1.0)
-NOISE_PRIOR = (np.log(0.01), 2.5)
+LENGTH_PRIOR = (np.log(0.6), 0.7)
+SIGNAL_PRIOR = (np.log(2.5), 1.3)
+NOISE_PRIOR = (np.log(0.003), 2.5)
 MIN_POINTS_TO_TUNE = 7
 MAX_POINTS_TO_TUNE = 100
 TUNING_STEPS = 10

@@ -1,13 +1,10 @@
 """Models of the score as a function of the parameters."""
 
-import warnings
-from collections.abc import Callable
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from scipy.optimize import minimize
 from sklearn.ensemble import RandomForestRegressor
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
@@ -39,10 +36,7 @@ class MaternProcess:
 
     def fit(self, features: Floats, values: Floats, observed: int) -> None:
         if observed >= RETUNE_AFTER_GROWTH * self._tuned_at:
-            # A kernel parameter at its bound is expected with few points.
-            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                tuner = GaussianProcessRegressor(self._kernel, optimizer=_few_steps).fit(features, values)
-            self._kernel, self._tuned_at = tuner.kernel_, observed
+            self._kernel, self._tuned_at = _tuned(self._kernel, features, values), observed
         signal, noise = self._kernel.k1, self._kernel.k2.noise_level
         self._process = GaussianProcessRegressor(signal, alpha=noise, optimizer=None).fit(features, values)
 
@@ -78,6 +72,15 @@ def joint_draw(mean: Floats, covariance: Floats, rng: np.random.Generator) -> Fl
     return np.asarray(mean + factor @ rng.standard_normal(len(mean)))
 
 
-def _few_steps(loss: Callable[..., object], start: Floats, bounds: Floats) -> tuple[Floats, float]:
-    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxfun": 15})
-    return np.asarray(found.x), float(found.fun)
+def _tuned(kernel: Any, features: Floats, values: Floats) -> Any:
+    """A few steps from the last kernel. The regressor's own tuning warns of every parameter at a bound."""
+    process = GaussianProcessRegressor(kernel, optimizer=None).fit(features, values)
+
+    def loss(theta: Floats) -> tuple[float, Floats]:
+        likelihood, slope = process.log_marginal_likelihood(theta, eval_gradient=True, clone_kernel=False)
+        return -likelihood, -slope
+
+    found = minimize(
+        loss, kernel.theta, jac=True, method="L-BFGS-B", bounds=kernel.bounds, options={"maxfun": 15}
+    )
+    return kernel.clone_with_theta(found.x)

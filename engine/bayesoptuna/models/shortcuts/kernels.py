@@ -19,7 +19,11 @@ class KernelShortcut(Shortcut):
 
     def outcomes(self, model: Any, fold: PreparedFold, sweep: Sweep) -> Iterator[Outcome]:
         rows, columns = fold.x_fit.shape
-        if model.kernel == "rbf" and not isinstance(model.gamma, str) and rows <= MAX_KERNEL_ROWS:
+        # libsvm works out only its support vectors' rows of the kernel, and a large classification may have few.
+        is_worthwhile = rows <= (
+            MAX_KERNEL_ROWS if columns >= 30 or not fold.classes else MAX_KERNEL_ROWS / 2
+        )
+        if model.kernel == "rbf" and not isinstance(model.gamma, str) and is_worthwhile:
             kernel = np.multiply(fold.remember("distances", lambda: _squared_distances(fold)), -model.gamma)
             np.exp(kernel, out=kernel)
             model.kernel = "precomputed"

@@ -1,0 +1,122 @@
+"""What the machinery costs: against a plain loop, idle cores, proposing, a cold start and a long table."""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+
+from bayesoptuna import AutoMLConfig, optimize, read_table, run_automl_search
+from speed import MODELS, task_of
+from standard_functions import shifted
+
+COLD = {
+    "BayesOptuna": """
+from bayesoptuna import AutoMLConfig, run_automl_search
+run_automl_search(table, AutoMLConfig(target="target", model_name="SVC"), lambda trial: done())
+""",
+    "Optuna": """
+import optuna
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+def objective(trial):
+    model = make_pipeline(StandardScaler(), SVC(C=trial.suggest_float("C", 0.01, 1000, log=True)))
+    return cross_val_score(model, table.drop(columns="target"), table["target"], n_jobs=-1).mean()
+optuna.create_study().optimize(objective, callbacks=[lambda *_: done()])
+""",
+}
+COLD_PROLOGUE = """
+import sys, time, pandas
+table = pandas.read_csv(sys.argv[1])
+def done():
+    print(time.time())
+    sys.exit()
+"""
+
+
+def timed_search(table, config):
+    """The trials, and the seconds from the call to the last of them."""
+    started, ends = time.perf_counter(), []
+    trials = run_automl_search(table, config, lambda _: ends.append(time.perf_counter())).trials
+    return trials, ends[-1] - started
+
+
+def against_a_plain_loop(table, trials):
+    print(
+        "| Family | `random` | `bayes_gp` | `optuna` | Cores busy with `auto`'s trials |\n|---|---|---|---|---|"
+    )
+    for family in MODELS:
+        task, cells = task_of(table, family, 0), []
+        config = AutoMLConfig(target="target", model_name=task.problem.config.model_name, n_trials=trials)
+        for engine in ("random", "bayes_gp", "optuna"):
+            found, seconds = timed_search(table, config.replace(engine=engine))
+            for n_jobs in (None, -1):
+                started = time.perf_counter()
+                for trial in found:
+                    task.score(trial.params, n_jobs=n_jobs)
+                cells.append(f"{(time.perf_counter() - started) / seconds:.1f}x")
+        found, seconds = timed_search(table, config.replace(n_trials=40))
+        busy = sum(trial.cpu_seconds for trial in found) / seconds / os.cpu_count()
+        pairs = " | ".join(f"{one} ({both})" for one, both in zip(cells[::2], cells[1::2], strict=True))
+        print(f"| {family} | {pairs} | {busy:.0%} |", flush=True)
+
+
+def proposing():
+    trials = optimize(*shifted("levy 5", 0), direction="minimize", n_trials=2050).trials
+    for around in (100, 2000):
+        taken = [1000 * trial.propose_seconds for trial in trials[around - 50 : around + 50]]
+        print(f"Proposing at {around} trials: mean {np.mean(taken):.1f} ms, worst {max(taken):.0f} ms")
+
+
+def cold_start(path):
+    for name, script in COLD.items():
+        seconds = []
+        for _ in range(3):
+            started = time.time()
+            done = subprocess.run(
+                [sys.executable, "-c", COLD_PROLOGUE + script, path], capture_output=True, text=True
+            )
+            seconds.append(float(done.stdout) - started)
+        print(f"{name}, from starting Python to the first result: {np.median(seconds):.2f} s")
+
+
+def long_table(rows):
+    rng = np.random.default_rng(0)
+    table = (
+        pd.DataFrame(rng.normal(size=(rows, 12)))
+        .add_prefix("x")
+        .assign(kind=rng.choice(list("abcdefgh"), rows))
+    )
+    table["target"] = table["x0"] * table["x1"] + table["x2"] + rng.normal(size=rows) > 0
+    _, seconds = timed_search(
+        table, AutoMLConfig(target="target", model_name="LogisticRegression", n_trials=10)
+    )
+    workers = max(child.memory_info().rss for child in psutil.Process().children())
+    print(
+        f"{rows:,} rows, 10 trials of LogisticRegression: {seconds:.1f} s; largest worker {workers / 1e6:.0f} MB"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", type=Path, help="A CSV of numbers, with classes in a column called target.")
+    parser.add_argument("--trials", type=int, default=12)
+    options = parser.parse_args()
+    table = read_table(options.table)
+    cold_start(options.table)
+    proposing()
+    for rows in (50_000, 500_000):
+        long_table(rows)
+    task_of(table, "linear", 0).score({})
+    against_a_plain_loop(table, options.trials)
+
+
+if __name__ == "__main__":
+    main()
