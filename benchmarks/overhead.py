@@ -95,12 +95,22 @@ def long_table(rows):
         .assign(kind=rng.choice(list("abcdefgh"), rows))
     )
     table["target"] = table["x0"] * table["x1"] + table["x2"] + rng.normal(size=rows) > 0
-    _, seconds = timed_search(
-        table, AutoMLConfig(target="target", model_name="LogisticRegression", n_trials=10)
+    started, seen = time.perf_counter(), []
+
+    def note(_trial):
+        seen.append(
+            (
+                time.perf_counter() - started,
+                max(child.memory_info().rss for child in psutil.Process().children()),
+            )
+        )
+
+    run_automl_search(
+        table, AutoMLConfig(target="target", model_name="LogisticRegression", n_trials=10), note
     )
-    workers = max(child.memory_info().rss for child in psutil.Process().children())
+    seconds, memory = np.max(seen, axis=0)
     print(
-        f"{rows:,} rows, 10 trials of LogisticRegression: {seconds:.1f} s; largest worker {workers / 1e6:.0f} MB"
+        f"{rows:,} rows, 10 trials of LogisticRegression: {seconds:.1f} s; largest worker {memory / 1e6:.0f} MB"
     )
 
 
@@ -112,6 +122,7 @@ def main():
     table = read_table(options.table)
     cold_start(options.table)
     proposing()
+    timed_search(table, AutoMLConfig(target="target", n_trials=2))
     for rows in (50_000, 500_000):
         long_table(rows)
     task_of(table, "linear", 0).score({})

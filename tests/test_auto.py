@@ -114,6 +114,22 @@ def test_a_users_small_space_is_used_up_with_true_scores(model, space, most):
         )
 
 
+def test_a_sweep_never_records_a_value_that_the_model_would_refuse():
+    config = AutoMLConfig(
+        target="y", model_name="Ridge", space=[ParamSpec("alpha", "float", -5, 5)], n_trials=8
+    )
+    trials = run_automl_search(TABLE, config).trials
+    assert "'alpha' parameter" in trials[0].error
+    assert all(trial.params["alpha"] >= 0 for trial in trials if trial.state == "complete")
+
+
+def test_a_fold_that_lacks_a_class_takes_the_plain_way():
+    table = mixed_table().assign(day=range(150))
+    table.loc[:40, "y"] = table["y"].replace("high", "low")
+    result = run_automl_search(table, AutoMLConfig(target="y", time_column="day", n_trials=1, cv=3))
+    assert result.best_trial.fold_scores == pytest.approx(plain_fold_scores(result, result.best_params))
+
+
 def test_the_stopping_rule_follows_its_formula():
     rule = StoppingRule([0.8, 0.6, 0.7, 0.7], spread=0.1)
     allowed = 0.7 * 0.1 * np.sqrt(1 / 2 - 1 / 4)

@@ -198,6 +198,19 @@ def test_another_sites_page_cannot_drive_the_server(dashboard, headers):
     )
 
 
+def test_a_folder_with_other_uses_keeps_its_mode_but_hides_the_workspace(tmp_path):
+    (tmp_path / "notes.txt").touch()
+    tmp_path.chmod(0o755)
+    Workspace(tmp_path)
+    modes = {path.name: path.stat().st_mode & 0o777 for path in (tmp_path, *tmp_path.iterdir())}
+    assert (modes[tmp_path.name], modes["tables"], modes["jobs"], modes["workspace.sqlite"]) == (
+        0o755,
+        0o700,
+        0o700,
+        0o600,
+    )
+
+
 def test_an_upload_stays_inside_the_private_workspace(dashboard):
     table_id = requests.put(f"{dashboard.address}/api/tables", b"a", params={"name": "../../up.csv"}).json()[
         "id"

@@ -108,9 +108,11 @@ def _goal(plan: Plan) -> str:
 def _engine(plan: Plan) -> str:
     config = plan.config
     text = ENGINES[config.engine].summary
-    if config.engine == "bayes_gp":
+    if "acquisition" in ENGINES[config.engine].optimizer_class().own_settings:
         acquisition = ACQUISITIONS[config.acquisition].format(xi=config.xi, kappa=config.kappa)
-        text = f"Bayesian optimisation with {SURROGATES[config.surrogate]} and {acquisition}"
+        if (config.engine, config.acquisition) == ("auto", "ei"):
+            acquisition = "expected improvement weighed against expected work"
+        text += f" with {SURROGATES[config.surrogate]} and {acquisition}"
     return text + (", with early stopping of unpromising trials" if config.early_stop and plan.data else "")
 
 

@@ -129,11 +129,10 @@ class Attempt:
         place, scores = self._best_variant()
         if not all(map(math.isfinite, scores)):
             return self._fail("error", f"The score is {scores[-1]}, not a finite number.")
+        is_exact = not any(place in measurement.inexact for measurement in self._measurements)
         if len(scores) < self._task_count:
-            return self._end("pruned") if self._rule and self._rule.should_stop(scores) else None
-        if any(place in measurement.inexact for measurement in self._measurements):
-            return self._measure_exactly(place)
-        return self._end("complete")
+            return self._end("pruned") if is_exact and self._rule and self._rule.should_stop(scores) else None
+        return self._end("complete") if is_exact else self._measure_exactly(place)
 
     def _best_variant(self) -> tuple[int, list[float]]:
         by_task = np.array([measurement.scores for measurement in self._measurements])

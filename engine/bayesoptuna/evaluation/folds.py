@@ -4,6 +4,7 @@ import warnings
 import weakref
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -61,14 +62,12 @@ class FoldObjective:
             not classes or np.bincount(self._target[self._folds[task][0]], minlength=classes).all()
         ):
             return self._measure_quickly(shortcut, params, sweep, task)
-        if len(variants(params, sweep)) > 1:
-            # Without a shortcut, each variant would be a fit of its own, so only the last is a candidate.
-            last = self.measure(variants(params, sweep)[-1], {}, task)
-            places = range(len(variants(params, sweep)))
-            return Measurement(
-                [*last.scores] * len(places), last.work, last.converged, frozenset(places[:-1])
-            )
-        return self.measure_model(self._recipe.model(variants(params, sweep)[0]), task)
+        # Without a shortcut each variant would be a fit of its own, so the last stands in for the rest.
+        *others, last = variants(params, sweep)
+        found = self.measure_model(self._recipe.model(last), task)
+        return replace(
+            found, scores=[*found.scores] * (len(others) + 1), inexact=frozenset(range(len(others)))
+        )
 
     def measure_model(self, model: Any, task: int) -> Measurement:
         """The plain way, for any model."""
@@ -83,6 +82,9 @@ class FoldObjective:
 
     def _measure_quickly(self, shortcut: Shortcut, params: Params, sweep: Sweep, task: int) -> Measurement:
         model, (fit_rows, score_rows) = self._recipe.checked_model(params), self._folds[task]
+        if sweep:
+            # These parameters have only lower limits.
+            self._recipe.checked_model({name: values[0] for name, values in sweep.items()})
         truth = Truth(self._target[score_rows], len(self._labels), self._positive)
         scores, inexact = [], set()
         with (

@@ -1,6 +1,7 @@
 """The Bayesian optimizer, set for the shortest time to a good score."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from bayesoptuna.guide import Guide, Suggestion
 from bayesoptuna.notice import Notice
 from bayesoptuna.optimizers.acquisition import log_expected_improvement
 from bayesoptuna.optimizers.base import Observation
-from bayesoptuna.optimizers.bayesian import BayesianOptimizer
+from bayesoptuna.optimizers.bayesian import BayesianOptimizer, Belief
 from bayesoptuna.optimizers.process import ScaledProcess
 from bayesoptuna.optimizers.sweeps import SweepPlanner
 from bayesoptuna.space import Floats, Params, ParamSpec
@@ -76,6 +77,10 @@ class Auto(BayesianOptimizer):
         """Distances from the best on a log scale, so that small gains near the top count, and disasters little."""
         values = self.raw_values()
         return np.asarray(-np.log(values.max() - values + self._softening(values)))
+
+    def belief(self, points: Floats) -> Belief:
+        belief = super().belief(points)
+        return replace(belief, worth=np.exp(belief.worth)) if self.settings.acquisition == "ei" else belief
 
     def in_score_units(self, warped: Floats) -> Floats:
         values = self.raw_values()

@@ -96,6 +96,8 @@ def main(path: str) -> None:
         for engine in ENGINES.values():
             engine.optimizer_class()
         serve(workspace, leave)
+    # At once: in an orderly shutdown, a search's thread could fail and record that, instead of being resumed.
+    os._exit(0)
 
 
 if __name__ == "__main__":

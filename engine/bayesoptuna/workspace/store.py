@@ -7,7 +7,7 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -76,12 +76,30 @@ def new_id() -> str:
     return secrets.token_hex(5)
 
 
+def _user_name() -> str:
+    # A container may run under an account that has no name.
+    with suppress(KeyError, OSError):
+        return getpass.getuser()
+    return "unknown"
+
+
+def _make_private(folder: Path) -> None:
+    """It holds users' rows, and caches that are unpickled. A folder that has other uses keeps its own mode."""
+    if (folder / "workspace.sqlite").exists():
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    if not any(folder.iterdir()):
+        folder.chmod(0o700)
+    for part in ("tables", "runs", "jobs"):
+        (folder / part).mkdir(mode=0o700, exist_ok=True)
+    (folder / "workspace.sqlite").touch(mode=0o600)
+
+
 class Workspace:
     def __init__(self, path: str | PathLike[str]) -> None:
         self.path = Path(path).expanduser().resolve()
         try:
-            # Private, because it holds users' rows, and caches that are unpickled.
-            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            _make_private(self.path)
             self.database = Database(self.path / "workspace.sqlite")
         except (OSError, sqlite3.DatabaseError) as error:
             raise InputError(f"{self.path} cannot be used as a workspace: {error}.", "workspace") from error
@@ -110,7 +128,7 @@ class Workspace:
         row = {
             "id": run_id,
             "name": name,
-            "author": getpass.getuser(),
+            "author": _user_name(),
             "created": time.time(),
             "owner": owner,
             "race_id": race_id,

@@ -24,6 +24,7 @@ Values = dict[str, Any]
 READ_FIELDS = ("sheet", "header_row", "encoding", "separator", "decimal", "day_first", "missing")
 READ_SWITCHES = ("keep_all_rows", "keep_sentinels")
 CONFIG_FIELDS = (
+    "early_stop",
     *(
         "target",
         "task_type",
@@ -45,7 +46,7 @@ CONFIG_FIELDS = (
         "grid_points",
     ),
 )
-CONFIG_SWITCHES = ("standardize", "one_hot", "group_repeats", "early_stop")
+CONFIG_SWITCHES = ("standardize", "one_hot", "group_repeats")
 # Several values of any of these make a race.
 VARIED_SETTINGS = ("acquisition", "surrogate", "xi", "kappa")
 LIST_FIELDS = ("model_name", "engine", *VARIED_SETTINGS)
@@ -57,6 +58,7 @@ PROPERTY = {
 }
 READING = ("table", "column_types", *READ_FIELDS, *READ_SWITCHES)
 DAY_FIRST = {"Day first": True, "Month first": False}
+ON_OR_OFF = {True: "on", False: "off"}
 USES = {"keep": "Use", "drop": "Leave out"}
 
 
@@ -180,6 +182,14 @@ def values_of(workspace: Workspace, run: Run) -> Values:
     values |= {
         name: [str(values[name])] * (name in changed or name not in VARIED_SETTINGS) for name in LIST_FIELDS
     }
+    # What merely followed from the engine is left empty, so that it follows another engine too.
+    engine = find_engine(config.engine)
+    values["early_stop"] = (
+        None if config.early_stop == engine.early_stop else ON_OR_OFF[bool(config.early_stop)]
+    )
+    values["parallel_trials"] = (
+        None if config.parallel_trials == engine.parallel_trials else config.parallel_trials
+    )
     rows = [space_rows.row_of(spec) for spec in config.space or []]
     return values | {
         "table": run.table_id,

@@ -90,7 +90,7 @@ class _Fields:
             **props,
         )
 
-    def switch(self, name: str, label: str, default: bool | None = False) -> View:
+    def switch(self, name: str, label: str, default: bool = False) -> View:
         return dmc.Checkbox(id=field_id(name), label=label, checked=self._values.get(name, default))
 
 
@@ -256,13 +256,13 @@ def _search_card(fields: _Fields) -> View:
         fields.number("patience", "Trials without a gain", placeholder="no limit"),
         fields.number("confirm_top", "Best trials to confirm"),
         fields.number("parallel_trials", "Trials at once"),
+        fields.select("early_stop", "Early stopping", list(form.ON_OR_OFF.values())),
         fields.text("name", "Name"),
     ]
     switches = [
         fields.switch("standardize", "Standardize numbers", default=True),
         fields.switch("one_hot", "One-hot encode categories", default=True),
         fields.switch("group_repeats", "Keep repeated rows together"),
-        fields.switch("early_stop", "Stop hopeless trials early", default=None),
     ]
     start = [
         dmc.Button("Export settings", id="export-settings", variant="default"),

@@ -23,7 +23,15 @@ from bayesoptuna_dashboard.pages.new_search import form, space_rows
 from bayesoptuna_dashboard.pages.new_search.form import PROPERTY, READING, Values, field_id, outputs, watch
 from bayesoptuna_dashboard.widgets import error_message, notice_list
 
-SUGGESTED = ("task_type", "metric", "model_name", "positive_class", "n_trials", "parallel_trials")
+SUGGESTED = (
+    "task_type",
+    "metric",
+    "model_name",
+    "positive_class",
+    "n_trials",
+    "parallel_trials",
+    "early_stop",
+)
 # The checks' results that other callbacks follow, by their stores. They are written only when they change.
 FOLLOWED = {"task": "found-task", "space": "default-space"}
 
@@ -99,6 +107,9 @@ def _fill_in(shown: Values, table: pd.DataFrame, values: Values) -> None:
         dict.fromkeys(notice for problem in problems for notice in problem.notices)
     )
     chosen = dict(problems[-1].config)
+    chosen["early_stop"] = form.ON_OR_OFF[chosen["early_stop"]]
+    if request.is_race:
+        chosen |= dict.fromkeys(("early_stop", "parallel_trials"), "by engine")
     shown["suggested"] = {name: "" if chosen[name] is None else str(chosen[name]) for name in SUGGESTED}
     shown["suggested"]["n_trials"] = shown["suggested"]["n_trials"] or "no limit"
 
