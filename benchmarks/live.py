@@ -72,8 +72,8 @@ def main():
         page.add_init_script(RECORDER)
         seconds = [first_trial_seconds(page, dashboard) for _ in range(starts)]
         print(f"Start to first trial painted: median {np.median(seconds):.2f} s, worst {max(seconds):.2f} s")
-        for model, trials in (("RandomForestClassifier", 100), ("SVC", 500)):
-            delays = paint_delays(page, dashboard, model, trials)
+        for model, trials in (("RandomForestClassifier", 150), ("SVC", 500)):
+            delays = np.concatenate([paint_delays(page, dashboard, model, trials) for _ in range(3)])
             p50, p95 = np.percentile(delays, [50, 95])
             print(f"Commit to paint, {model}, {len(delays)} trials: p50 {p50:.0f} ms, p95 {p95:.0f} ms")
 

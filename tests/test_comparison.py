@@ -38,6 +38,7 @@ def test_the_table_agrees_with_the_trials(race):
     row = race.table.set_index("label").loc["optuna"]
     ours, random = ([entry.history for entry in race.contestants[label]] for label in ("optuna", "random"))
     assert row["best_cv"] == pytest.approx(np.mean([max(t.score for t in h.trials) for h in ours]))
+    assert row["median_cv"] == pytest.approx(np.mean([np.median([t.score for t in h.trials]) for h in ours]))
     assert row["gap"] == pytest.approx(row["best_cv"] - np.mean([h.held_out.best for h in ours]))
     assert row["seconds"] == pytest.approx(
         sum(t.cpu_seconds + t.propose_seconds for h in ours for t in h.trials) / 3

@@ -45,11 +45,11 @@ function liveCharts(root, run, signal) {
     drawnBest = run.best;
     setTimeout(() => signal.aborted || drawBest(best, run, by, root.dataset));
   }, signal);
-  const drawAllLater = throttled(drawAll, 1000, signal);
+  const [drawAllSoon, drawAllLater] = [300, 1000].map((milliseconds) => throttled(drawAll, milliseconds, signal));
   const sketchNew = eachFrame(() => {
     if (sketchTrials(unseenTrials())) scores.dataset.trials = run.trials.length;
     else drawAll();
-    drawAllLater();
+    (run.best === drawnBest ? drawAllLater : drawAllSoon)();
   }, signal);
 
   loadPlotly().then(drawAll);
@@ -58,7 +58,7 @@ function liveCharts(root, run, signal) {
     by = target.value === "By time" ? BY_TIME : BY_TRIAL;
     drawAll();
   });
-  return () => (drawnBest && run.best === drawnBest && !run.hasEnded ? sketchNew : drawAll)();
+  return () => (drawnBest && !run.hasEnded ? sketchNew : drawAll)();
 }
 
 function liveTable(run, signal) {

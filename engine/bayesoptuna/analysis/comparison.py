@@ -151,14 +151,14 @@ class Comparison:
         best = max(chosen, key=lambda trial: sign * (trial.score or 0.0), default=None)
         tested = [(h.best.score, h.held_out.best) for h in histories if h.best and h.held_out]
         trials = [trial for history in histories for trial in history.trials]
-        scores = [trial.score for trial in trials if trial.state == "complete" and trial.score is not None]
+        scores = [[t.score or 0.0 for t in h.trials if t.state == "complete"] for h in histories if h.best]
         seconds = sum(trial.compute_seconds for trial in trials)
         return {
             "label": label,
             "fresh_score": _mean(fmean(entry.fresh_scores) for entry in entries if entry.fresh_scores),
             "best_cv": _mean(trial.score for trial in chosen),
-            "mean_cv": _mean(scores),
-            "median_cv": median(scores) if scores else np.nan,
+            "mean_cv": _mean(map(fmean, scores)),
+            "median_cv": _mean(map(median, scores)),
             "test_score": _mean(test for _, test in tested),
             "gap": _mean(cv - test for cv, test in tested if cv is not None and test is not None),
             "trials": len(trials) / len(entries),

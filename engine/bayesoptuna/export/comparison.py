@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from bayesoptuna.analysis.comparison import COLUMNS, Comparison
 from bayesoptuna.analysis.curves import best_so_far_band, worst_worth_showing
@@ -156,6 +157,7 @@ def _draw(axes: Axes, comparison: Comparison, by_time: bool) -> None:
         ends = np.array([worst_worth_showing(medians, sign), *tops])
         margin = 0.05 * (np.ptp(ends) or abs(ends[0]) or 1.0)
         axes.set_ylim(ends.min() - margin, ends.max() + margin)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=not by_time))
     repeated = len(comparison.entries) > len(comparison.contestants)
     axes.set_title(
         "Best score so far" + (": median and quartiles over repeats" if repeated else ""), loc="left"
