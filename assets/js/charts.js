@@ -82,6 +82,15 @@ export function worstWorthShowing(scores, sign) {
   return sign * signed.find((score) => score >= middle - 5 * reach);
 }
 
+// An axis from that point to the best score, widened to take in `alsoShown`.
+export function scoreRange(scores, sign, alsoShown = []) {
+  if (!scores.length) return {};
+  const ends = [worstWorthShowing(scores, sign), sign * Math.max(...scores.map((score) => sign * score)), ...alsoShown];
+  const [low, high] = [Math.min(...ends), Math.max(...ends)];
+  const margin = 0.06 * (high - low || Math.abs(high) || 1);
+  return { range: [low - margin, high + margin] };
+}
+
 // Drawing slows with every marker, so older ones are thinned. Zooming in brings them back.
 export function thinned(points) {
   if (points.length <= MAX_MARKERS) return points;

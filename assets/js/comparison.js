@@ -1,5 +1,5 @@
 // The live parts of the Comparison page. The server works out the curves; each new trial has it asked again.
-import { draw, loadPlotly, onThemeChange, worstWorthShowing } from "./charts.js";
+import { draw, loadPlotly, onThemeChange, scoreRange } from "./charts.js";
 import { throttled } from "./pace.js";
 import { fetchJson, listen } from "./stream.js";
 
@@ -44,14 +44,6 @@ export function mountComparison(root, signal) {
     byTime = target.value !== "By trial";
     drawCurves();
   });
-}
-
-function scoreRange(scores, sign, alsoShown = []) {
-  if (!scores.length) return {};
-  const ends = [worstWorthShowing(scores, sign), sign * Math.max(...scores.map((score) => sign * score)), ...alsoShown];
-  const [low, high] = [Math.min(...ends), Math.max(...ends)];
-  const margin = 0.06 * (high - low || Math.abs(high) || 1);
-  return { range: [low - margin, high + margin] };
 }
 
 function drawRace(chart, { contestants, sign }, byTime, yTitle) {

@@ -1,5 +1,5 @@
 // The Run page's Surrogate tab. It is fitted on the server, and only while someone is looking at it.
-import { asText, draw, loadPlotly, onThemeChange, themeColour, worstWorthShowing } from "./charts.js";
+import { asText, draw, loadPlotly, onThemeChange, scoreRange, themeColour } from "./charts.js";
 import { throttled } from "./pace.js";
 
 // Returns the function to call when trials have arrived.
@@ -28,7 +28,6 @@ function drawSlice(chart, below, slice, sign, { colour, axis }) {
   const isChoice = slice.scale === "category";
   const place = (values) => (isChoice ? values.map(asText) : values);
   const x = place(slice.x);
-  const worst = worstWorthShowing(slice.trials.y, sign);
   const dots = (name, points, marker) => ({ name, x: place(points.x), y: points.y, mode: "markers", marker, hoverinfo: "x+y" });
   const edge = (y, extra) => ({ x, y, mode: "lines", line: { width: 0 }, hoverinfo: "skip", ...extra });
   const whiskers = { array: slice.high.map((high, n) => high - slice.mean[n]), arrayminus: slice.low.map((low, n) => slice.mean[n] - low) };
@@ -44,8 +43,7 @@ function drawSlice(chart, below, slice, sign, { colour, axis }) {
     dots("Trials", slice.trials, { color: themeColour("dim"), size: 6 }),
     dots("Best", slice.through, { color: themeColour("text"), symbol: "star", size: 12 }),
   ];
-  const limit = worst - 0.25 * (slice.through.y[0] - worst);
-  const y = { autorangeoptions: limit === slice.through.y[0] ? {} : { [sign > 0 ? "clipmin" : "clipmax"]: limit } };
+  const y = scoreRange(slice.trials.y, sign, [sign > 0 ? Math.max(...slice.high) : Math.min(...slice.low)]);
   const xAxis = () => ({ type: slice.scale, exponentformat: "power", dtick: slice.scale === "log" && x.at(-1) > 300 * x[0] ? 1 : undefined });
   draw(chart, traces, { xTitle: slice.name, yTitle: axis, x: xAxis(), y });
   const worth = isChoice ? { type: "bar", marker: { color: colour } } : { mode: "lines", line: { color: colour }, fill: "tozeroy" };
