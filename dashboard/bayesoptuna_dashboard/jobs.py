@@ -31,6 +31,7 @@ class JobManager(DiskcacheManager):
     def __init__(self, folder: Path) -> None:
         DiskcacheManager.__init__(self, diskcache.Cache(folder))
         self._lock = threading.Lock()
+        self._poll = threading.local()
 
     def call_job_fn(self, *arguments: Any) -> Any:
         with self._lock:
@@ -40,7 +41,21 @@ class JobManager(DiskcacheManager):
         with self._lock, suppress(psutil.NoSuchProcess):
             DiskcacheManager.terminate_job(self, job)
 
+    def get_result(self, key: str, job: Any) -> Any:
+        was_alive = job is not None and _is_alive(job)
+        result = DiskcacheManager.get_result(self, key, job)
+        self._poll.is_pending = was_alive and result is self.UNDEFINED
+        return result
+
     def job_running(self, job: Any) -> bool:
-        with suppress(psutil.NoSuchProcess):
-            return bool(DiskcacheManager.job_running(self, job))
-        return False
+        """As of this thread's last look for the result.
+
+        Dash looks for the result first and asks this second, and drops a job that ends in between.
+        """
+        return bool(self._poll.is_pending)
+
+
+def _is_alive(job: Any) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return bool(psutil.Process(int(job)).status() != psutil.STATUS_ZOMBIE)
+    return False
