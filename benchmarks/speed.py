@@ -1,7 +1,7 @@
 """Time to a good score: the `auto` engine against other tuners, on any folder of tables.
 
 Needs `pip install ".[benchmarks]"`. Each table is NAME.csv.gz with a column called target. It can be interrupted
-and resumed, and takes the tables of every model family in turn, the quickest first, until its time is up.
+and resumed, and takes the tables of every model family in turn until its time is up.
 """
 
 import argparse
@@ -67,10 +67,16 @@ def task_of(table, family, seed):
 
 
 def queues(tables, families, seeds):
-    """For each family and size of table, its tasks: every table once, quickest first, before any again."""
+    """For each family and size of table, its tasks: every table once before any again.
+
+    Costly families begin with their quickest table, and cheap ones with their slowest, so that all get a turn.
+    """
     for family, size in itertools.product(families, ("small", "large")):
         names = [name for name, table in tables.items() if (len(table) >= LARGE_ROWS) == (size == "large")]
-        names.sort(key=lambda name: task_of(tables[name], family, 0).problem.recipe.typical_work())
+        names.sort(
+            key=lambda name: task_of(tables[name], family, 0).problem.recipe.typical_work(),
+            reverse=family not in FEWER_TRIALS,
+        )
         # Each table has seeds of its own, or the peers' first random trials would be the same on all of them.
         yield (
             (family, size),

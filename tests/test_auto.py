@@ -31,6 +31,28 @@ def test_an_ensemble_is_recorded_with_its_best_prefix(boosted):
         assert plain_fold_scores(boosted, first.params | {"n_estimators": size}).mean() <= first.score
 
 
+def test_an_ensemble_that_is_still_improving_is_grown_further_with_true_scores(boosted):
+    def line(trial):
+        return trial.proposed["learning_rate"], trial.proposed["max_depth"]
+
+    longer = [
+        trial
+        for trial in boosted.trials
+        for earlier in boosted.trials[: trial.number]
+        if line(earlier) == line(trial) and earlier.proposed["n_estimators"] < trial.params["n_estimators"]
+    ]
+    scores = longer[0].fold_scores
+    assert scores == pytest.approx(plain_fold_scores(boosted, longer[0].params)[: len(scores)], abs=1e-9)
+
+
+def test_the_first_logistic_trial_chooses_c_and_has_the_models_own_score():
+    config = AutoMLConfig(target="y", model_name="LogisticRegression", metric="neg_log_loss", n_trials=1)
+    result = run_automl_search(mixed_table(), config)
+    (trial,) = result.trials
+    assert trial.fold_scores == pytest.approx(plain_fold_scores(result, trial.params), abs=1e-9)
+    assert all(plain_fold_scores(result, {"C": c}).mean() < trial.score + 1e-3 for c in (0.1, 1, 10, 1000))
+
+
 def test_a_pruned_trial_has_true_partial_scores_and_is_never_the_best(boosted):
     pruned = [trial for trial in boosted.trials if trial.state == "pruned"]
     folds = len(pruned[0].fold_scores)

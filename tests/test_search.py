@@ -13,7 +13,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from bayesoptuna import AutoMLConfig, InputError, ParamSpec, SearchFailedError, run_automl_search
-from bayesoptuna.evaluation.jobs import run_all
+from bayesoptuna.evaluation.jobs import Job, abandon_if_unwanted, run_all
 from bayesoptuna.evaluation.pool import shared_pool
 from bayesoptuna.journal import Journal
 from bayesoptuna.optimizers.engines import ENGINES
@@ -131,6 +131,24 @@ def test_a_task_whose_worker_dies_is_retried_twice(tmp_path, deaths, value, fail
         (result,) = run_all(lane, [methodcaller("run")])
     assert (result.value, result.failure) == (value, failure)
     assert (tmp_path / "tally").read_text() == "xxx"
+
+
+def test_a_cancelled_job_that_looks_up_ends_without_costing_its_worker(tmp_path):
+    def endless(_):
+        (tmp_path / str(os.getpid())).touch()
+        try:
+            while True:
+                abandon_if_unwanted()
+        finally:
+            (tmp_path / "ended by itself").touch()
+
+    with closing(shared_pool().open_lane(None, 1)) as lane:
+        lane.submit(job := Job(endless, on_done=print))
+        while not any(tmp_path.iterdir()):
+            time.sleep(0.01)
+        job.cancelled = True
+        assert run_all(lane, [lambda _: "next"])[0].value == "next"
+    assert (tmp_path / "ended by itself").exists()
 
 
 def test_workers_are_separate_processes_with_one_thread_each(tmp_path):

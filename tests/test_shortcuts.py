@@ -1,5 +1,7 @@
 """Every shortcut against the scikit-learn code that it stands in for."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -123,3 +125,40 @@ def test_the_cache_stays_within_its_bound_and_drops_the_oldest():
     for key in "abacab":
         get(key)
     assert made == list("abcb")
+
+
+@pytest.mark.parametrize("target", ["binary", "classes", "amount"])
+@pytest.mark.parametrize("model", ["RandomForest", "GradientBoosting"])
+def test_an_ensemble_that_is_carried_on_equals_one_grown_at_once(model, target):
+    name = model + ("Regressor" if target == "amount" else "Classifier")
+    metric = "r2" if target == "amount" else "neg_log_loss"
+    objective = prepare(
+        mixed_table(target), AutoMLConfig(target="y", model_name=name, metric=metric)
+    ).objective()
+    params, later = {"max_features": 2}, {"n_estimators": [6, 11]}
+    carry = pickle.loads(pickle.dumps(objective.measure(params, {"n_estimators": [5]}, 1).carry))
+    carried, whole = objective.measure(params, later, 1, carry), objective.measure(params, later, 1)
+    assert carry.size == 11 and (carried.scores, carried.work) == (whole.scores, whole.work)
+
+
+@pytest.mark.parametrize("standardize", [True, False])
+@pytest.mark.parametrize("target", ["binary", "classes"])
+def test_the_logistic_path_follows_the_optimum_but_never_gives_a_score(target, standardize):
+    table, strengths = mixed_table(target), np.geomspace(1e-4, 1e4, 33).tolist()
+    config = AutoMLConfig(
+        target="y",
+        model_name="LogisticRegression",
+        metric="neg_log_loss",
+        standardize=standardize,
+        test_size=0,
+    )
+    problem = prepare(table, config)
+    swept = problem.objective().measure({}, {"C": strengths}, 0)
+    assert swept.inexact == set(range(33))
+    for place in (4, 16, 28):
+        converged = problem.recipe.model({"C": strengths[place], "solver": "newton-cholesky", "tol": 1e-10})
+        folds = problem.dataset.split.folds[:1]
+        plain = cross_val_score(
+            problem.recipe.pipeline(converged), table, table["y"], cv=folds, scoring="neg_log_loss"
+        )
+        assert swept.scores[place] == pytest.approx(plain[0], abs=2e-3)

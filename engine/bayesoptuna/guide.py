@@ -26,11 +26,15 @@ class Guide:
 
 @dataclass(frozen=True)
 class Suggestion:
-    """With `finishes`, the point is that pruned trial's, whose folds need not be scored again."""
+    """With `finishes`, the point is that pruned trial's, whose folds need not be scored again.
+
+    With `extends`, it differs from that trial's only by a longer prefix.
+    """
 
     params: Params
     sweep: Sweep = field(default_factory=dict)
     finishes: int | None = None
+    extends: int | None = None
 
 
 def variants(params: Params, sweep: Sweep) -> list[Params]:

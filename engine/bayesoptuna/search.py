@@ -5,10 +5,10 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 from bayesoptuna.errors import SearchFailedError
-from bayesoptuna.evaluation.attempt import Attempt
+from bayesoptuna.evaluation.attempt import Attempt, measuring
 from bayesoptuna.evaluation.early_stopping import Leaders
 from bayesoptuna.evaluation.jobs import Lane
 from bayesoptuna.guide import Guide, Suggestion
@@ -56,6 +56,8 @@ class Search:
         self._known |= {trial.number: trial for trial in self._history.trials}
         self._in_flight: deque[_Asked] = deque()
         self._told = 0
+        # Of the leading trials. They only save time, so a resumed search does without.
+        self._carries: dict[int, list[Any]] = {}
         self._compute_seconds = sum(trial.compute_seconds for trial in self._history.trials)
         self._exhausted = False
         earlier_seconds = self._history.trials[-1].elapsed if self._history.trials else 0.0
@@ -112,7 +114,11 @@ class Search:
         if suggestion.finishes is not None:
             return start(known=self._history.trials[suggestion.finishes].fold_scores)
         is_spared = self._optimizer.spares_cheap_trials and self._leaders.are_nearly_free()
-        return start(self._leaders.rule() if self._settings.early_stop and not is_spared else None)
+        carries = [] if suggestion.extends is None else self._carries.get(suggestion.extends, [])
+        return start(
+            self._leaders.rule() if self._settings.early_stop and not is_spared else None,
+            call_for=partial(measuring, carries=carries),
+        )
 
     def _tell(self, asked: _Asked) -> None:
         if isinstance(asked.outcome, Trial):
@@ -122,11 +128,13 @@ class Search:
                 trial = replace(trial, params=asked.params, proposed=asked.params)
         else:
             trial = asked.outcome.trial()
+            self._carries[trial.number] = asked.outcome.carries()
         if trial.number == len(self._history.trials):
             trial = replace(trial, propose_seconds=asked.propose_seconds)
             self._compute_seconds += trial.compute_seconds
             self._journal.record(replace(trial, elapsed=self._clock()))
         self._optimizer.update(observe(trial, self._history.plan.sign, self._leaders))
+        self._carries = {n: found for n, found in self._carries.items() if n in self._leaders}
         self._told += 1
 
     def _clock(self) -> float:

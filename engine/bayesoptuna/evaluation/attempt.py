@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 from operator import methodcaller
+from typing import Any
 
 import numpy as np
 
@@ -21,8 +22,9 @@ FOLDS_TO_EARN_TRUST = 2
 CallFor = Callable[[Suggestion, int], Call]
 
 
-def measuring(suggestion: Suggestion, task: int) -> Call:
-    return methodcaller("measure", suggestion.params, suggestion.sweep, task)
+def measuring(suggestion: Suggestion, task: int, carries: Sequence[Any] = ()) -> Call:
+    carry = carries[task] if task < len(carries) else None
+    return methodcaller("measure", suggestion.params, suggestion.sweep, task, carry)
 
 
 class Attempt:
@@ -87,6 +89,9 @@ class Attempt:
             cpu_seconds=sum(result.cpu_seconds for result in self._spent),
             wall_seconds=self._seconds_used(),
         )
+
+    def carries(self) -> list[Any]:
+        return [measurement.carry for measurement in self._measurements]
 
     def _seconds_used(self) -> float:
         return sum(result.wall_seconds for result in list(self._spent))

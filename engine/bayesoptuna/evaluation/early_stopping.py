@@ -46,6 +46,9 @@ class Leaders:
                 COMPARED_TRIALS + 1, [*self._trials, trial], lambda t: t.score or 0.0
             )
 
+    def __contains__(self, number: int) -> bool:
+        return any(trial.number == number for trial in self._trials)
+
     def rule(self) -> StoppingRule | None:
         if not self._trials:
             return None

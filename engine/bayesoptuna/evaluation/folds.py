@@ -16,6 +16,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from bayesoptuna.config import Label
 from bayesoptuna.evaluation.cache import process_cache
+from bayesoptuna.evaluation.jobs import abandon_if_unwanted
 from bayesoptuna.evaluation.objective import Measurement
 from bayesoptuna.guide import Sweep, variants
 from bayesoptuna.models.fold_matrices import FoldMatrices
@@ -56,12 +57,12 @@ class FoldObjective:
     def task_count(self) -> int:
         return len(self._folds)
 
-    def measure(self, params: Params, sweep: Sweep, task: int) -> Measurement:
+    def measure(self, params: Params, sweep: Sweep, task: int, carry: Any = None) -> Measurement:
         shortcut, classes = self._recipe.shortcut_for(params), len(self._labels)
         if shortcut and (
             not classes or np.bincount(self._target[self._folds[task][0]], minlength=classes).all()
         ):
-            return self._measure_quickly(shortcut, params, sweep, task)
+            return self._measure_quickly(shortcut, params, sweep, task, carry)
         # Without a shortcut each variant would be a fit of its own, so the last stands in for the rest.
         *others, last = variants(params, sweep)
         found = self.measure_model(self._recipe.model(last), task)
@@ -80,7 +81,9 @@ class FoldObjective:
             score = float(self._scorer(model.fit(x_fit, y_fit), x_score, y_score))
         return Measurement([score], self._recipe.typical_work(), has_converged())
 
-    def _measure_quickly(self, shortcut: Shortcut, params: Params, sweep: Sweep, task: int) -> Measurement:
+    def _measure_quickly(
+        self, shortcut: Shortcut, params: Params, sweep: Sweep, task: int, carry: Any
+    ) -> Measurement:
         model, (fit_rows, score_rows) = self._recipe.checked_model(params), self._folds[task]
         if sweep:
             # These parameters have only lower limits.
@@ -98,13 +101,15 @@ class FoldObjective:
                 x_score,
                 truth.classes,
                 lambda key, make: self._remember((task, key), make),
+                carry,
             )
             values = {name: sweep.get(name, [getattr(model, name)]) for name in shortcut.sweeps}
             for place, outcome in enumerate(shortcut.outcomes(model, fold, values)):
                 scores.append(float(self._metric.quick_score(truth, outcome.prediction)))
                 if not outcome.is_exact:
                     inexact.add(place)
-        return Measurement(scores, outcome.work, has_converged(), frozenset(inexact))
+                abandon_if_unwanted()
+        return Measurement(scores, outcome.work, has_converged(), frozenset(inexact), outcome.carry)
 
     def _matrices_of(self, task: int) -> tuple[Floats, Floats]:
         def prepare() -> tuple[Floats, Floats]:

@@ -27,7 +27,7 @@ class FunctionObjective:
     def task_count(self) -> int:
         return len(self._seeds)
 
-    def measure(self, params: Params, sweep: Sweep, task: int) -> Measurement:
+    def measure(self, params: Params, sweep: Sweep, task: int, carry: Any = None) -> Measurement:
         extra = {"seed": self._seeds[task]} if self._takes_seed else {}
         value = self._function(dict(params), **extra)
         if not hasattr(value, "__float__"):

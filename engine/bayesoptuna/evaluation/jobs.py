@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass
 from threading import Event
 from typing import Any, Protocol
@@ -10,6 +11,9 @@ from typing import Any, Protocol
 from bayesoptuna.trial import Failure
 
 Call = Callable[[Any], Any]
+
+# Set by whatever runs jobs, if it can tell a running one that it has been cancelled.
+is_unwanted: ContextVar[Callable[[], bool]] = ContextVar("is_unwanted", default=lambda: False)
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,12 @@ class Lane(Protocol):
 
     def close(self) -> None:
         """Cancel what is left and let go of the subject."""
+
+
+def abandon_if_unwanted() -> None:
+    """For a long job to call between its steps, which spares its worker from being killed."""
+    if is_unwanted.get()():
+        raise InterruptedError("The job was cancelled.")
 
 
 def take_first(queue: list[Job]) -> Job:

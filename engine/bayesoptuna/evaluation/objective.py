@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from bayesoptuna.guide import Sweep
 from bayesoptuna.space import Params
@@ -12,13 +12,15 @@ from bayesoptuna.space import Params
 class Measurement:
     """A score for each of `variants(params, sweep)`. Those at `inexact` places serve only to choose among them.
 
-    `work` is counted, in units of very roughly a microsecond, and never timed.
+    `work` is counted, in units of very roughly a microsecond, and never timed. With the `carry`,
+    a later trial that only asks for a longer prefix need not begin again.
     """
 
     scores: Sequence[float]
     work: float = 1.0
     converged: bool = True
     inexact: frozenset[int] = frozenset()
+    carry: Any = None
 
 
 class Objective(Protocol):
@@ -27,5 +29,8 @@ class Objective(Protocol):
     @property
     def task_count(self) -> int: ...
 
-    def measure(self, params: Params, sweep: Sweep, task: int) -> Measurement:
-        """Run one task. The answer must not depend on what ran before, or where. With no sweep it is exact."""
+    def measure(self, params: Params, sweep: Sweep, task: int, carry: Any = None) -> Measurement:
+        """Run one task. With no sweep it is exact.
+
+        The answer must not depend on what ran before or where, nor on whether there is a `carry`.
+        """

@@ -154,11 +154,13 @@ class _Slot:
             if loaded.failure:
                 return loaded
         started = wanted_at = time.monotonic()
+        cancel_once = cache(self._worker.cancel)
 
         def give_up() -> bool:
             nonlocal wanted_at
             now = time.monotonic()
             if job.cancelled or lane.closed:
+                cancel_once()
                 return now - wanted_at > CANCEL_GRACE_SECONDS
             wanted_at = now
             return now - started > job.seconds_left()

@@ -12,13 +12,13 @@ from multiprocessing.connection import Connection
 import cloudpickle
 from loky.backend.context import LokyContext
 
-from bayesoptuna.evaluation.jobs import Call, JobResult, run_timed
+from bayesoptuna.evaluation.jobs import Call, JobResult, is_unwanted, run_timed
 
 # The workers already fill the cores, and a thread count would change the order of floating-point sums.
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
-POLL_SECONDS = 0.02
+POLL_SECONDS = 0.005
 
 
 class WorkerDiedError(Exception):
@@ -56,6 +56,10 @@ class Worker:
                 return None
         return self._receive()
 
+    def cancel(self) -> None:
+        """Ask the running job to end early. It still answers."""
+        self._send(("cancel", 0, None))
+
     def kill(self) -> None:
         if self._process.is_alive():
             os.kill(self._process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
@@ -81,16 +85,31 @@ def _serve(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
     import_module("bayesoptuna.evaluation.folds")
+    is_unwanted.set(_now_and_then(pipe.poll))
     subjects: dict[int, object] = {}
     try:
         while True:
             action, key, pickled = pipe.recv()
             if action == "forget":
                 subjects.pop(key, None)
-            else:
+            elif action != "cancel":
                 pipe.send_bytes(cloudpickle.dumps(_answer(action, key, pickled, subjects)))
     except (EOFError, OSError):
         return
+
+
+def _now_and_then(has_message: Callable[[], bool]) -> Callable[[], bool]:
+    """Nothing but a cancellation arrives during a job. Looking for it takes as long as a small tree."""
+    next_look = 0.0
+
+    def look() -> bool:
+        nonlocal next_look
+        if time.monotonic() < next_look:
+            return False
+        next_look = time.monotonic() + POLL_SECONDS
+        return has_message()
+
+    return look
 
 
 def _answer(action: str, key: int, pickled: bytes, subjects: dict[int, object]) -> JobResult:

@@ -13,6 +13,9 @@ from bayesoptuna.models.shortcuts.neighbours import NeighboursShortcut
 from bayesoptuna.models.shortcuts.trees import BoostingShortcut, ForestShortcut
 from bayesoptuna.space import Params, ParamSpec
 
+# From here on, flexible models start better than cautious ones.
+MANY_ROWS = 1500
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -40,7 +43,7 @@ class Family(ABC):
         return {}
 
     def starts(self, shape: Shape) -> list[Params]:
-        """Settings that tend to do well, as changes to the untuned model."""
+        """Cheap settings of which one tends to do well, as changes to the untuned model."""
         return [{}]
 
     @abstractmethod
@@ -52,9 +55,12 @@ class SupportVectors(Family):
     shortcut = KernelShortcut()
 
     def starts(self, shape: Shape) -> list[Params]:
+        settings = ((10, 0.3), (3, 1.2), (10, 0.04), (50, 1.0), (10, 3.0))
+        if shape.rows >= MANY_ROWS:
+            settings = ((8, 2.5), (30, 0.6), (5, 10.0), (150, 2.0), (1, 0.4))
         return [
             {"kernel": "rbf", "C": c * shape.target_deviation, "gamma": gamma / shape.columns}
-            for c, gamma in ((3, 1.0), (20, 0.15), (10, 3.0))
+            for c, gamma in settings
         ]
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
@@ -83,21 +89,25 @@ class Forest(Family):
     shortcut = ForestShortcut()
 
     def starts(self, shape: Shape) -> list[Params]:
-        usual = (
-            math.sqrt(shape.columns) if shape.classes else max(shape.columns / 3, min(shape.columns / 2, 6))
-        )
+        settings = ((30, 32, 3, 0.65), (60, 8, 1, 0.2), (60, 32, 1, 0.4), (60, 8, 1, 0.65), (30, 4, 1, 0.5))
+        if shape.rows >= MANY_ROWS:
+            settings = (
+                (20, 32, 1, 0.35),
+                (20, 32, 1, 0.65),
+                (20, 16, 4, 0.5),
+                (30, 32, 1, 0.15),
+                (20, 8, 8, 0.5),
+            )
+        # Among very many columns, a split that tries a fixed share of them is slow and no better.
+        columns = min(shape.columns, 6 * math.sqrt(shape.columns))
         return [
             {
                 "n_estimators": trees,
                 "max_depth": depth,
                 "min_samples_leaf": leaf,
-                "max_features": math.ceil(tried),
+                "max_features": max(1, round(share * columns)),
             }
-            for trees, depth, leaf, tried in (
-                (70, 32, 1, usual),
-                (70, 12, 3, 0.6 * shape.columns),
-                (120, 20, 1, usual / 2),
-            )
+            for trees, depth, leaf, share in settings
         ]
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
@@ -120,14 +130,12 @@ class Boosting(Family):
     shortcut = BoostingShortcut()
 
     def starts(self, shape: Shape) -> list[Params]:
-        depth = min(6, max(2, round(math.log2(shape.rows / 50))))
+        settings = ((40, 0.25, 2), (60, 0.12, 4), (80, 0.25, 1), (100, 0.06, 2), (50, 0.25, 6))
+        if shape.rows >= MANY_ROWS:
+            settings = ((30, 0.35, 4), (30, 0.22, 7), (50, 0.3, 2), (60, 0.12, 5), (60, 0.12, 8))
         return [
-            {"n_estimators": trees, "learning_rate": rate, "max_depth": levels}
-            for trees, rate, levels in (
-                (100, 0.15, depth),
-                (150, 0.25, max(1, depth - 2)),
-                (100, 0.08, depth + 1),
-            )
+            {"n_estimators": trees, "learning_rate": rate, "max_depth": depth}
+            for trees, rate, depth in settings
         ]
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:

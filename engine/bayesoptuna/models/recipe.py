@@ -56,7 +56,8 @@ class Recipe:
     def guide(self, searched: Iterable[str]) -> Guide:
         defaults, shortcut = self.untuned.get_params(), self.shortcut_for(searched)
         starts = [defaults | start for start in self.family.starts(self.shape)]
-        sweeps = shortcut.sweeps if shortcut else ()
+        is_cheap = shortcut and shortcut.is_sweep_cheap(self.shape.columns, self.shape.classes)
+        sweeps = shortcut.sweeps if shortcut and is_cheap else ()
         return (
             Guide(starts, prefix="n_estimators") if "n_estimators" in sweeps else Guide(starts, free=sweeps)
         )

@@ -48,7 +48,7 @@ class Auto(BayesianOptimizer):
         suggestion = super().suggest()
         if suggestion is None:
             return self._revisit(np.inf)
-        return Suggestion(suggestion.params, self._sweeps.plan(suggestion.params, len(self.suggested) - 1))
+        return self._sweeps.plan(suggestion.params, len(self.suggested) - 1)
 
     def update(self, observation: Observation) -> None:
         number = len(self.observations)
@@ -64,6 +64,11 @@ class Auto(BayesianOptimizer):
         return super().is_exhausted() or self._sweeps.leave_nothing(self.is_new)
 
     def propose(self) -> Params:
+        # A longer ensemble reuses the shorter one's trees. The starts get every other turn.
+        if len(self.observations) >= 2 and (not self._starts or len(self.suggested) % 2):
+            best = self.observations[int(np.argmax(self.raw_values()))]
+            if best.value is not None and (longer := self._sweeps.longer(best.params)):
+                return longer
         while self._starts:
             if self.is_new(start := self._starts.pop(0)):
                 return start

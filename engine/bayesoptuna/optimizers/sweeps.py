@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable
 
-from bayesoptuna.guide import Guide, Sweep
+from bayesoptuna.guide import Guide, Suggestion
 from bayesoptuna.optimizers.cube import Cube, Key, all_values
 from bayesoptuna.optimizers.listed import grid_values
 from bayesoptuna.space import Params, ParamSpec
 
 CONTINUOUS_VALUES = 33
+GROWTH = 2.5
 MAX_VALUES = 400
 
 
@@ -26,24 +27,38 @@ class SweepPlanner:
         self._swept = {spec.name for spec in [*self._free, self._prefix] if spec}
         # By line: the largest prefix proposed, or 0 for a line of free parameters.
         self._covered: dict[Key, int] = {}
+        # By line: the number of the trial that proposed that prefix.
+        self._longest: dict[Key, int] = {}
         self._recorded: set[Key] = set()
         self._last_free_sweep = -1
 
-    def plan(self, params: Params, number: int) -> Sweep:
+    def plan(self, params: Params, number: int) -> Suggestion:
         line = self._line(params)
         if self._prefix:
             first = self._covered.get(line, int(self._prefix.bounds[0]) - 1) + 1
-            self._covered[line] = last = params[self._prefix.name]
-            return {
-                self._prefix.name: range(last, first - 1, -math.ceil((last - first + 1) / MAX_VALUES))[::-1]
-            }
+            last, earlier = params[self._prefix.name], self._longest.get(line)
+            self._covered[line], self._longest[line] = last, number
+            sizes = range(last, first - 1, -math.ceil((last - first + 1) / MAX_VALUES))[::-1]
+            return Suggestion(params, {self._prefix.name: sizes}, extends=earlier)
         if not self._free or line in self._covered:
-            return {}
+            return Suggestion(params)
         self._covered[line], self._last_free_sweep = 0, number
-        return {
-            spec.name: grid_values(spec, CONTINUOUS_VALUES if spec.kind == "float" else MAX_VALUES)
-            for spec in self._free
-        }
+        return Suggestion(
+            params,
+            {
+                spec.name: grid_values(spec, CONTINUOUS_VALUES if spec.kind == "float" else MAX_VALUES)
+                for spec in self._free
+            },
+        )
+
+    def longer(self, best: Params) -> Params | None:
+        """The same point with a longer prefix, if its best one is late enough for the score to be still rising."""
+        if self._prefix is None:
+            return None
+        name, covered, most = self._prefix.name, self._covered[self._line(best)], self._prefix.bounds[1]
+        if covered >= most or best[name] < 0.6 * covered:
+            return None
+        return best | {name: int(min(most, math.ceil(GROWTH * covered)))}
 
     def must_wait(self, observed: int) -> bool:
         """Any point on its line may turn out to be the one that a sweep in flight is recorded with."""

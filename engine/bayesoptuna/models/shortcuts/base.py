@@ -13,13 +13,17 @@ from bayesoptuna.space import Floats
 
 @dataclass(frozen=True)
 class PreparedFold:
-    """Classes are numbered from 0, and each occurs in `y_fit`. `remember` keeps what several trials can share."""
+    """Classes are numbered from 0, and each occurs in `y_fit`.
+
+    `remember` keeps what several trials can share. `carry` is that of an outcome with a shorter prefix, or None.
+    """
 
     x_fit: Floats
     y_fit: NDArray[Any]
     x_score: Floats
     classes: int
     remember: Callable[[Hashable, Callable[[], Any]], Any]
+    carry: Any = None
 
 
 class Prediction(Protocol):
@@ -69,11 +73,12 @@ class Asked:
 
 @dataclass(frozen=True)
 class Outcome:
-    """`work` is that of the whole call so far. Without `is_exact`, ties may be broken otherwise than the model would."""
+    """`work` is that of the whole model. Without `is_exact`, the prediction is only close to the model's."""
 
     prediction: Prediction
     work: float
     is_exact: bool = True
+    carry: Any = None
 
 
 class Shortcut(ABC):
@@ -81,6 +86,9 @@ class Shortcut(ABC):
     handles: ClassVar[frozenset[str]]
     # Those of which one call can cover many values for the price of one, slowest-changing first.
     sweeps: ClassVar[tuple[str, ...]] = ()
+
+    def is_sweep_cheap(self, columns: int, classes: int) -> bool:
+        return True
 
     @abstractmethod
     def outcomes(self, model: Any, fold: PreparedFold, sweep: Sweep) -> Iterator[Outcome]:

@@ -26,6 +26,17 @@ TREE_SETTINGS = frozenset(
 )
 
 
+@dataclass
+class _Ensemble:
+    """All that further trees need of those grown so far: their sums on the scored and the fitted rows."""
+
+    random: np.random.RandomState
+    scored: Floats
+    fitted: Floats
+    size: int = 0
+    work: float = 0.0
+
+
 class _Grower:
     """Grows the trees of one model on one fold, and counts the work."""
 
@@ -45,13 +56,12 @@ class _Grower:
         criterion = Gini(1, self._classes) if classes else MSE(1, rows)
         splitter = BestSplitter(criterion, self._tried, leaf, 0.0, random, None)
         self._builder = DepthFirstTreeBuilder(splitter, split, leaf, 0.0, model.max_depth or MAX_INT, 0.0)
-        self.work = 0.0
 
-    def grow(self, target: Floats, weights: Floats) -> Any:
+    def grow(self, target: Floats, weights: Floats, ensemble: _Ensemble) -> Any:
         tree = Tree(self.x_fit.shape[1], self._classes, 1)
         self._builder.build(tree, self.x_fit, np.ascontiguousarray(target).reshape(-1, 1), weights, None)
         # Each split sorts its node's rows once for every column that it tries.
-        self.work += 80 + 0.04 * self._tried * int(tree.n_node_samples[1:].sum())
+        ensemble.work += 80 + 0.04 * self._tried * int(tree.n_node_samples[1:].sum())
         return tree
 
 
@@ -72,18 +82,23 @@ class ForestShortcut(Shortcut):
 
     def outcomes(self, model: Any, fold: PreparedFold, sweep: Sweep) -> Iterator[Outcome]:
         sizes, rows, target = set(sweep["n_estimators"]), len(fold.y_fit), fold.y_fit.astype(float)
-        random = np.random.RandomState(model.random_state)
-        seeds = random.randint(MAX_INT, size=max(sizes))
+        forest = fold.carry or _Ensemble(
+            np.random.RandomState(model.random_state),
+            np.zeros((len(fold.x_score), fold.classes or 1)),
+            np.empty(0),
+        )
+        random = np.random.RandomState(0)
         grower = _Grower(model, fold, fold.classes, random)
-        total = np.zeros((len(fold.x_score), fold.classes or 1))
-        for size, seed in enumerate(seeds, start=1):
+        for seed in forest.random.randint(MAX_INT, size=max(sizes) - forest.size):
             # A tree's seed draws its bootstrap sample and then, afresh, its columns.
             random.seed(seed)
             weights = np.bincount(random.randint(0, rows, rows), minlength=rows).astype(float)
             random.seed(seed)
-            total += grower.grow(target, weights).predict(grower.x_score)
-            if size in sizes:
-                yield Outcome(Averages((total if fold.classes else total[:, 0]) / size), grower.work)
+            forest.scored += grower.grow(target, weights, forest).predict(grower.x_score)
+            forest.size += 1
+            if forest.size in sizes:
+                total = forest.scored if fold.classes else forest.scored[:, 0]
+                yield Outcome(Averages(total / forest.size), forest.work, carry=forest)
 
 
 @dataclass(frozen=True)
@@ -116,27 +131,31 @@ class BoostingShortcut(Shortcut):
         )
         model.n_classes_ = fold.classes
         loss = model._get_loss(sample_weight=weights)
-        grower = _Grower(model, fold, 0, np.random.RandomState(model.random_state))
-        start = (DummyClassifier(strategy="prior") if fold.classes else DummyRegressor()).fit(
-            fold.x_fit, target
-        )
-        fitted, scored = (
-            _init_raw_predictions(x, start, loss, bool(fold.classes)) for x in (fold.x_fit, fold.x_score)
-        )
-        for size in range(1, max(sizes) + 1):
+        ensemble = fold.carry or _first_guess(model, fold, loss)
+        grower = _Grower(model, fold, 0, ensemble.random)
+        fitted, scored = ensemble.fitted, ensemble.scored
+        for _ in range(max(sizes) - ensemble.size):
             residuals = -loss.gradient(y_true=target, raw_prediction=fitted, sample_weight=None).reshape(
                 fitted.shape
             )
             for output, residual in enumerate(residuals.T):
-                tree = grower.grow(residual, weights)
+                tree = grower.grow(residual, weights, ensemble)
                 leaves, values = tree.apply(grower.x_fit), tree.value[:, 0, 0]
                 if fold.classes:
                     is_class = (target == output).astype(float) if fold.classes > 2 else target
                     values = _newton_steps(leaves, residual, is_class - residual, fold.classes)
                 fitted[:, output] += model.learning_rate * values[leaves]
                 scored[:, output] += model.learning_rate * values[tree.apply(grower.x_score)]
-            if size in sizes:
-                yield Outcome(_Margins(scored, loss, fold.classes), grower.work)
+            ensemble.size += 1
+            if ensemble.size in sizes:
+                yield Outcome(_Margins(scored, loss, fold.classes), ensemble.work, carry=ensemble)
+
+
+def _first_guess(model: Any, fold: PreparedFold, loss: Any) -> _Ensemble:
+    guess = DummyClassifier(strategy="prior") if fold.classes else DummyRegressor()
+    guess.fit(fold.x_fit, fold.y_fit.astype(float))
+    sums = (_init_raw_predictions(x, guess, loss, bool(fold.classes)) for x in (fold.x_score, fold.x_fit))
+    return _Ensemble(np.random.RandomState(model.random_state), *sums)
 
 
 def _newton_steps(leaves: NDArray[np.intp], residual: Floats, probability: Floats, classes: int) -> Floats:
