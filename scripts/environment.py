@@ -36,6 +36,8 @@ def install(requirement: str) -> None:
         "pip",
         "install",
         "--quiet",
+        # Most modules are never imported, and compiling them all is a third of the wait.
+        "--no-compile",
         "--constraint",
         "constraints.txt",
         "--editable",
