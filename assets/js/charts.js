@@ -62,7 +62,7 @@ export function sketch(element, points) {
 
 // Plotly's own legend measures its text on every redraw, which doubles the time.
 function showLegend(legend, traces) {
-  const entries = traces.map(({ name, marker, line }) => [name, line ? "━" : GLYPHS[marker.symbol ?? "circle"], (line ?? marker).color]);
+  const entries = traces.map(({ name, marker, line }) => [name, line ? "━" : GLYPHS[typeof marker.symbol === "string" ? marker.symbol : "circle"], (line ?? marker).color]);
   if (legend.dataset.shown === String(entries)) return;
   legend.dataset.shown = entries;
   legend.replaceChildren(...entries.map(([name, glyph, colour]) => {

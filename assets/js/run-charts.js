@@ -1,5 +1,5 @@
 // The two charts of a run.
-import { draw, sketch, themeColour, thinned, worstWorthShowing, zoomedRange } from "./charts.js";
+import { asText, draw, sketch, themeColour, thinned, worstWorthShowing, zoomedRange } from "./charts.js";
 
 export const BY_TRIAL = { title: "Trial", of: (trial) => trial.number };
 export const BY_TIME = { title: "Seconds", of: (trial) => trial.elapsed };
@@ -7,13 +7,27 @@ export const BY_TIME = { title: "Seconds", of: (trial) => trial.elapsed };
 function axes(run, by, yTitle) {
   const last = run.trials.length ? by.of(run.trials.at(-1)) : 0;
   // While the search runs, there is room for the next trials, so that the axis need not move for each.
-  const planned = by === BY_TRIAL ? run.plan.config.n_trials : run.plan.config.time_budget;
+  const planned = by === BY_TRIAL ? run.budget.n_trials : run.budget.time_budget;
   const ahead = run.hasEnded ? last : Math.min(planned ?? Infinity, 2 ** Math.ceil(Math.log2(1.25 * last + 4)));
   const x = { autorangeoptions: { include: [0, ahead] }, dtick: by === BY_TRIAL && ahead < 8 ? 1 : undefined };
-  return { xTitle: by.title, yTitle, x };
+  return { xTitle: by.title, yTitle, x, ...priorMarks(run, by) };
 }
 
-const KINDS = ["Complete", "Pruned", "Off the scale", "Failed"];
+// A line before the first trial that each prior could draw, with who gave it.
+function priorMarks(run, by) {
+  const used = run.trials.length ? [...run.priors.values()].filter((prior) => prior.start !== null) : [];
+  const color = themeColour("prior");
+  const at = ({ start }) => (by === BY_TRIAL ? start - 0.5 : start && by.of(run.trials[start - 1] ?? run.trials.at(-1)));
+  return {
+    shapes: used.map((prior) => ({ type: "line", x0: at(prior), x1: at(prior), yref: "paper", y0: 0, y1: 1, line: { color, width: 1.5, dash: "dot" } })),
+    annotations: used.map((prior) => ({
+      text: asText(`Prior ${prior.number}${prior.author && `, ${prior.author}`}`),
+      x: at(prior), xanchor: "left", yref: "paper", y: 0.03, yanchor: "bottom", textangle: -90, showarrow: false, font: { color, size: 11 },
+    })),
+  };
+}
+
+const KINDS = ["Complete", "Pruned", "Drawn by a prior", "Drawn and pruned", "Off the scale", "Failed"];
 
 // Where and how each trial is marked. Those without a place on the scale go along its edge, `worst`.
 function placer(run, by, colour, worst) {
@@ -21,12 +35,14 @@ function placer(run, by, colour, worst) {
   const markers = {
     Complete: { size, color: colour },
     Pruned: { size, color: dim, symbol: "circle-open" },
+    "Drawn by a prior": { size, color: themeColour("prior") },
+    "Drawn and pruned": { size, color: themeColour("prior"), symbol: "circle-open" },
     "Off the scale": { size, color: dim, symbol: run.sign > 0 ? "triangle-down" : "triangle-up" },
     Failed: { size, color: themeColour("bad"), symbol: "x" },
   };
   return (trial) => {
     const onScale = trial.score !== null && run.sign * trial.score >= run.sign * worst;
-    const kind = onScale ? (trial.state === "pruned" ? "Pruned" : "Complete") : trial.score === null ? "Failed" : "Off the scale";
+    const kind = onScale ? KINDS[(trial.state === "pruned") + 2 * Boolean(trial.prior)] : trial.score === null ? "Failed" : "Off the scale";
     const text = `Trial ${trial.number}: ${dashAgGridFunctions.formatNumber(trial.score ?? "failed")}`;
     return { kind, text, x: by.of(trial), y: onScale ? trial.score : worst, marker: markers[kind] };
   };

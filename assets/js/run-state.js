@@ -5,6 +5,10 @@ export class RunState {
   untuned = null;
   trials = [];
   improvements = [];
+  budget = null;
+  // By id. A rejected one has no `start` until someone overrules that.
+  priors = new Map();
+  requested = new Set();
 
   get sign() {
     return this.plan.direction === "maximize" ? 1 : -1;
@@ -15,14 +19,26 @@ export class RunState {
   }
 
   get hasEnded() {
-    return !["queued", "running", "finishing"].includes(this.state);
+    return !["queued", "running", "paused", "finishing"].includes(this.state);
   }
 
   apply({ kind, data }) {
-    if (kind === "plan") this.plan = data;
+    if (kind === "plan") [this.plan, this.budget] = [data, data.config];
     if (kind === "state") this.state = data.state;
     if (kind === "references" && data.untuned.length) this.untuned = mean(data.untuned);
     if (kind === "trial") this.#add(data);
+    if (kind === "steer") this.#steer(data);
+  }
+
+  #steer({ action, at_trial: at, author }) {
+    if (action.kind === "budget") this.budget = action;
+    if (action.kind === "try") this.requested.add(at);
+    if (action.kind === "overrule") this.priors.get(action.id).start = at;
+    if (action.kind === "withdraw") this.priors.get(action.id).end = at;
+    if (action.kind === "prior") {
+      const start = action.verdict.outcome !== "rejected" || action.prior.force ? at : null;
+      this.priors.set(action.id, { ...action, number: this.priors.size + 1, author, start, end: null });
+    }
   }
 
   #add(trial) {

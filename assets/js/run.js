@@ -3,6 +3,7 @@ import { loadPlotly, onThemeChange } from "./charts.js";
 import { eachFrame, throttled } from "./pace.js";
 import { BY_TIME, BY_TRIAL, drawBest, drawScores } from "./run-charts.js";
 import { RunState, mean } from "./run-state.js";
+import { liveSteering } from "./steer.js";
 import { followRun } from "./stream.js";
 import { liveSurrogate } from "./surrogate.js";
 
@@ -11,6 +12,7 @@ export function mountRun(root, signal) {
   const redraw = liveCharts(root, run, signal);
   const addRows = liveTable(run, signal);
   const refit = liveSurrogate(root, run, signal);
+  const showSteering = liveSteering(root, run, signal);
   // The server words the tiles and notices; this tells it when they have changed.
   let cursor = 0;
   const pulse = throttled(() => dash_clientside.set_props("run-pulse", { data: cursor }), 700, signal);
@@ -23,6 +25,7 @@ export function mountRun(root, signal) {
     redraw();
     addRows();
     refit();
+    showSteering(events);
     if (run.best !== best || events.some((event) => event.kind !== "trial")) pulse();
   }, signal);
 }
@@ -66,12 +69,12 @@ function liveTable(run, signal) {
   return throttled(async () => {
     const grid = await dash_ag_grid.getApiAsync("trials");
     if (signal.aborted || shown === run.trials.length) return;
-    grid.applyTransaction({ add: run.trials.slice(shown).map(tableRow) });
+    grid.applyTransaction({ add: run.trials.slice(shown).map((trial) => tableRow(trial, run)) });
     shown = run.trials.length;
   }, 1000, signal);
 }
 
-function tableRow(trial) {
+function tableRow(trial, run) {
   const folds = trial.fold_scores;
   const spread = folds.length > 1 ? Math.sqrt(mean(folds.map((score) => (score - trial.score) ** 2))) : null;
   const params = Object.entries(trial.params).map(([name, value]) => [
@@ -79,17 +82,18 @@ function tableRow(trial) {
     typeof value === "object" ? JSON.stringify(value) : value,
   ]);
   const { number, state, score, error } = trial;
-  return { id: String(number), number, state, score, spread, error, seconds: trial.wall_seconds, ...Object.fromEntries(params) };
+  const steered = trial.prior ? `prior ${trial.prior}` : run.requested.has(number) ? "asked for" : null;
+  return { id: String(number), number, state, steered, score, spread, error, seconds: trial.wall_seconds, ...Object.fromEntries(params) };
 }
 
 function showProgress(root, run) {
-  const { n_trials: planned, time_budget: budget } = run.plan.config;
+  const { n_trials: planned, time_budget: budget } = run.budget;
   const [count, elapsed] = [run.trials.length, run.trials.at(-1)?.elapsed ?? 0];
   const done = run.state === "complete" ? 1 : Math.min(1, Math.max(planned ? count / planned : 0, budget ? elapsed / budget : 0));
   const parts = [`${count.toLocaleString()}${planned ? ` of ${planned.toLocaleString()}` : ""} trials`];
   if (run.hasEnded) parts.push(`took ${duration(elapsed)}`);
   else if (run.state === "finishing") parts.push("fitting the best model");
-  else if (done > 0) parts.push(`about ${duration((elapsed * (1 - done)) / done)} left`);
+  else if (done > 0 && run.state !== "paused") parts.push(`about ${duration((elapsed * (1 - done)) / done)} left`);
   root.querySelector(".progress-row progress").value = done;
   root.querySelector("#run-count").textContent = parts.join(" · ");
 }

@@ -95,6 +95,13 @@ def folded(title: str, *children: View, **props: Any) -> View:
     return html.Details([html.Summary(title), html.Div(list(children), className="folded")], **props)
 
 
+def dialog(name: str, title: str, body: View, action: str, **button: Any) -> View:
+    confirm = dmc.Group(dmc.Button(action, id=f"{name}-confirm", **button), justify="flex-end", mt="md")
+    content = [body, html.Div(id=f"{name}-error"), confirm]
+    close = {"aria-label": "Close"}
+    return dmc.Modal(content, id=f"{name}-dialog", title=title, centered=True, closeButtonProps=close)
+
+
 def grid(
     grid_id: str,
     columns: list[dict[str, Any]],

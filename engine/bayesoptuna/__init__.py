@@ -16,8 +16,10 @@ if TYPE_CHECKING:
     from bayesoptuna.functions import optimize as optimize
     from bayesoptuna.models.catalogue import default_search_space as default_search_space
     from bayesoptuna.notice import Notice as Notice
+    from bayesoptuna.prior import Prior as Prior
     from bayesoptuna.result import SearchResult as SearchResult
     from bayesoptuna.space import ParamSpec as ParamSpec
+    from bayesoptuna.steering import load_steering as load_steering
     from bayesoptuna.tables.reading import read_table as read_table
     from bayesoptuna.trial import Trial as Trial
     from bayesoptuna.trial import load_trials as load_trials
@@ -28,6 +30,7 @@ _MODULE_OF = {
     "InputError": "errors",
     "Notice": "notice",
     "ParamSpec": "space",
+    "Prior": "prior",
     "SearchFailedError": "errors",
     "SearchResult": "result",
     "Trial": "trial",
@@ -36,6 +39,7 @@ _MODULE_OF = {
     "repeat_comparison": "comparing",
     "save_comparison": "export.comparison",
     "default_search_space": "models.catalogue",
+    "load_steering": "steering",
     "load_trials": "trial",
     "read_table": "tables.reading",
     "run_automl_search": "api",

@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from bayesoptuna.config import AutoMLConfig
-from bayesoptuna.errors import SearchFailedError
+from bayesoptuna.errors import InputError, SearchFailedError
 from bayesoptuna.evaluation.pool import shared_pool, worker_count
 from bayesoptuna.notice import Notice
+from bayesoptuna.steering import Steer
 from bayesoptuna.trial import Trial
 
 if TYPE_CHECKING:
@@ -27,16 +28,22 @@ def run_automl_search(
     on_notice: Callable[[Notice], object] | None = None,
     workspace: Folder | None = None,
     name: str | None = None,
-    resume: str | None = None,
+    resume: str | SearchResult | None = None,
     replay: Sequence[Trial] = (),
+    steering: Sequence[Steer] = (),
 ) -> SearchResult:
     """Tune a model on `table`. Ctrl-C ends the search early and returns what it has found.
 
     `estimator` is a scikit-learn estimator of your own to tune over `config.space`.
-    With `workspace`, the run is recorded there under `name` and shows live in that workspace's dashboard;
-    `resume` is the id of a run there to continue.
-    `replay` takes an earlier run's trials, and repeats its stop and its time-outs instead of watching the clock.
+    With `workspace`, the run is recorded there under `name` and shows live in that workspace's dashboard.
+    `resume` is an earlier result, or the id of a run in the workspace, to carry on with up to the budget of `config`.
+    `replay` takes an earlier run's trials, and repeats its stop and its time-outs instead of watching the clock;
+    `steering` repeats what people did to it.
     """
+    if steering and not replay:
+        raise InputError(
+            "Steering can be repeated only with the trials that it steered, as `replay`.", "replay"
+        )
     # Started first, so that the workers load scikit-learn while this process does.
     shared_pool().grow(worker_count(config.n_jobs))
     from bayesoptuna.problem import prepare
@@ -45,7 +52,7 @@ def run_automl_search(
 
     problem = prepare(table, config, estimator)
     with callers_journal(
-        problem.opening_events(), workspace, name or problem.default_name(), resume, table
+        [*problem.opening_events(), *steering], workspace, name or problem.default_name(), resume, table
     ) as journal:
         journal.tell(on_trial, on_notice)
         result = Tuning(problem, journal, watched=workspace is not None).run(replay)

@@ -6,6 +6,7 @@ from pydantic import Field, field_validator, model_validator
 
 from bayesoptuna.errors import InputError
 from bayesoptuna.frozen import Frozen
+from bayesoptuna.prior import Prior
 from bayesoptuna.space import ParamSpec, StoredParams, parents_first
 
 TaskType = Literal["classification", "regression"]
@@ -37,6 +38,7 @@ class SearchSettings(Frozen):
     surrogate: Literal["gp", "forest"] = "gp"
     grid_points: int | None = Field(None, ge=2, le=1_000_000)
     points: tuple[StoredParams, ...] = ()
+    priors: tuple[Prior, ...] = ()
 
     @model_validator(mode="before")
     @classmethod

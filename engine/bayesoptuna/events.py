@@ -10,9 +10,10 @@ from typing import Literal
 from bayesoptuna.config import AutoMLConfig, Direction, SearchSettings, TaskType
 from bayesoptuna.notice import Notice
 from bayesoptuna.space import StoredParams
+from bayesoptuna.steering import Steer
 from bayesoptuna.trial import Trial
 
-RunState = Literal["queued", "running", "finishing", "complete", "stopped", "failed", "interrupted"]
+RunState = Literal["queued", "running", "paused", "finishing", "complete", "stopped", "failed", "interrupted"]
 ENDED_STATES: tuple[RunState, ...] = ("complete", "stopped", "failed", "interrupted")
 
 
@@ -95,4 +96,4 @@ class StateChange:
     reason: str = ""
 
 
-Event = Plan | Trial | Notice | References | HeldOut | Confirmation | StateChange
+Event = Plan | Trial | Notice | References | HeldOut | Confirmation | StateChange | Steer

@@ -31,14 +31,14 @@ def optimize(
     on_notice: Callable[[Notice], object] | None = None,
     workspace: Folder | None = None,
     name: str | None = None,
-    resume: str | None = None,
+    resume: str | Result | None = None,
     **settings: Any,
 ) -> Result:
     """Search `space` for the dict of parameters at which `objective` is best.
 
     `settings` are those of `SearchSettings`: `engine`, `n_trials`, `seed` and so on. The function runs in
     this process unless `n_jobs` or `trial_timeout` is set. With `workspace`, the run shows live in that
-    workspace's dashboard, and `resume` is the id of a run there to continue.
+    workspace's dashboard. `resume` is an earlier result, or the id of a run there, to carry on with.
     """
     if not callable(objective):
         raise InputError("The objective must be a function that takes a dict of parameters.", "objective")

@@ -28,13 +28,15 @@ class Guide:
 class Suggestion:
     """With `finishes`, the point is that pruned trial's, whose folds need not be scored again.
 
-    With `extends`, it differs from that trial's only by a longer prefix.
+    With `extends`, it differs from that trial's only by a longer prefix. A trial `in_full` is never pruned.
     """
 
     params: Params
     sweep: Sweep = field(default_factory=dict)
     finishes: int | None = None
     extends: int | None = None
+    in_full: bool = False
+    prior: int | None = None
 
 
 def variants(params: Params, sweep: Sweep) -> list[Params]:

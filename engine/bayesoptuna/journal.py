@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from bayesoptuna.events import Confirmation, Event, HeldOut, Plan, References, StateChange
+from bayesoptuna.events import ENDED_STATES, Confirmation, Event, HeldOut, Plan, References, StateChange
 from bayesoptuna.interrupts import ctrl_c_deferred
 from bayesoptuna.notice import Notice
+from bayesoptuna.steering import Budget, More, Pause, Request, Steer, Steering, TryPoint
 from bayesoptuna.trial import Trial
 
 
@@ -15,8 +16,10 @@ class History:
     """The state of a run after some of its events, the first of which is its plan."""
 
     plan: Plan
+    steering: Steering
 
     def __init__(self, events: Iterable[Event] = ()) -> None:
+        self.events: list[Event] = []
         self.trials: list[Trial] = []
         self.best: Trial | None = None
         self.notices: list[Notice] = []
@@ -29,9 +32,11 @@ class History:
             self.apply(event)
 
     def apply(self, event: Event) -> None:
+        self.events.append(event)
         match event:
             case Plan():
                 self.plan = event
+                self.steering = Steering(Budget(event.config.n_trials, event.config.time_budget))
             case Trial():
                 self.trials.append(event)
                 self.best = better_of(self.best, event, self.plan.sign)
@@ -44,9 +49,30 @@ class History:
             case HeldOut():
                 self.held_out = event
             case StateChange():
-                self.status = event
+                self._change_state(event)
             case Confirmation():
                 self.confirmations[event.number] = event
+            case Steer():
+                self.steering.apply(event)
+
+    def _change_state(self, status: StateChange) -> None:
+        if self.has_ended and status.state not in ENDED_STATES:
+            # What was said of the search's end no longer holds.
+            self.notices, self.held_out = list(self.opening_notices), None
+            self.steering.is_paused = False
+        self.status = status
+
+    def budget_with(self, more: More) -> Budget:
+        """An ended search starts from what it has spent, and drops any limit of the other kind."""
+        budget = Budget(None, None) if self.has_ended else self.steering.budget
+        if more.unit == "trials":
+            return Budget((budget.n_trials or len(self.trials)) + int(more.amount), budget.time_budget)
+        spent = self.trials[-1].elapsed if self.trials else 0.0
+        return Budget(budget.n_trials, (budget.time_budget or spent) + more.amount)
+
+    @property
+    def has_ended(self) -> bool:
+        return self.status.state in ENDED_STATES
 
     @property
     def needs_fresh_score(self) -> bool:
@@ -94,6 +120,25 @@ class Journal:
 
     def stop_requested(self) -> bool:
         return self.stop.is_set()
+
+    def take_steering(self, at_trial: int) -> None:
+        """Record what people have asked for meanwhile. `at_trial` is the next to be proposed."""
+
+    def steer(self, request: Request, at_trial: int, author: str = "") -> None:
+        """A budget sets an ended search going again. A point to try brings its own trial."""
+        history, steering = self.history, self.history.steering
+        action = history.budget_with(request) if isinstance(request, More) else request
+        if not steering.changes_anything(action) or (history.has_ended and isinstance(action, Pause)):
+            return
+        if isinstance(action, TryPoint):
+            while at_trial in steering.points:
+                at_trial += 1
+            if history.has_ended or steering.budget.n_trials is not None:
+                trials = at_trial + 1 - len(history.trials) if history.has_ended else 1
+                self.steer(More(trials, "trials"), at_trial, author)
+        self.record(Steer(action, at_trial, author, saw_test_score=history.held_out is not None))
+        if history.has_ended and isinstance(action, Budget):
+            self.record(StateChange("queued"))
 
     def tell(
         self, on_trial: Callable[[Trial], object] | None, on_notice: Callable[[Notice], object] | None

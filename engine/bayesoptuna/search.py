@@ -9,14 +9,13 @@ from typing import Any, Literal
 
 from bayesoptuna.errors import SearchFailedError
 from bayesoptuna.evaluation.attempt import Attempt, measuring
-from bayesoptuna.evaluation.early_stopping import Leaders
 from bayesoptuna.evaluation.jobs import Lane
+from bayesoptuna.events import StateChange
 from bayesoptuna.guide import Guide, Suggestion
 from bayesoptuna.journal import Journal
 from bayesoptuna.notice import Notice
-from bayesoptuna.observing import observe
-from bayesoptuna.optimizers.engines import create_optimizer
-from bayesoptuna.space import Params
+from bayesoptuna.proposing import Proposer
+from bayesoptuna.steering import Budget
 from bayesoptuna.text import counted
 from bayesoptuna.trial import Trial
 
@@ -26,17 +25,16 @@ POLL_SECONDS = 0.05
 
 @dataclass(frozen=True)
 class _Asked:
-    params: Params
+    suggestion: Suggestion
     propose_seconds: float
     outcome: Attempt | Trial
 
 
 class Search:
-    """Trial n is proposed from trials up to n - `parallel_trials`, and results are told in trial order.
+    """Results are recorded in trial order, so neither the number of workers nor their speed changes the trials.
 
-    So neither the number of workers nor their speed changes the trials. A journal that already has
-    trials is resumed. `replay` is an earlier run to repeat: its length and its time-outs take the place
-    of the clock.
+    A journal that already has trials is resumed. `replay` is an earlier run to repeat: its length and its
+    time-outs take the place of the clock.
     """
 
     def __init__(
@@ -45,13 +43,10 @@ class Search:
         self._journal = journal
         self._history = journal.history
         self._settings = journal.history.plan.config
-        if replay:
-            self._settings = self._settings.model_copy(update={"time_budget": None, "trial_timeout": None})
-        self._trial_limit = len(replay) or self._settings.n_trials
+        self._replayed = len(replay)
         self._lane = lane
         self._task_count = task_count
-        self._optimizer = create_optimizer(self._settings, journal.record, guide)
-        self._leaders = Leaders()
+        self._proposer = Proposer(journal, guide)
         self._known = {trial.number: trial for trial in replay if trial.failure in ("timeout", "crash")}
         self._known |= {trial.number: trial for trial in self._history.trials}
         self._in_flight: deque[_Asked] = deque()
@@ -72,69 +67,84 @@ class Search:
             for asked in self._in_flight:
                 if isinstance(asked.outcome, Attempt):
                     asked.outcome.cancel()
+            self._lane.hold(False)
+        self._proposer.report_unused_priors()
         self._report(ending)
         return ending
 
     def _loop(self) -> Ending:
-        while self._ask_ahead():
+        while True:
+            self._take_steering()
+            self._ask_ahead()
+            if not self._in_flight:
+                return "complete"
             outcome = self._in_flight[0].outcome
-            while isinstance(outcome, Attempt):
+            if isinstance(outcome, Attempt):
                 if self._journal.stop_requested():
                     return "stopped"
-                if outcome.done.is_set():
-                    break
-                if self._out_of_time():
-                    return "complete"
-                self._lane.wait(outcome.done, POLL_SECONDS)
+                if not outcome.done.is_set():
+                    if self._out_of_time() and not self._owes_a_point():
+                        return "complete"
+                    self._lane.wait(outcome.done, POLL_SECONDS)
+                    continue
             self._tell(self._in_flight.popleft())
-            if self._told == len(self._history.trials) and (self._out_of_time() or self._out_of_patience()):
-                break
-        return "complete"
+            is_spent = self._out_of_time() or self._out_of_patience()
+            if is_spent and self._told == len(self._history.trials) and not self._owes_a_point():
+                return "complete"
 
-    def _ask_ahead(self) -> bool:
-        """Fill the window of trials in flight, and say whether there are any."""
+    @property
+    def _asked(self) -> int:
+        return self._told + len(self._in_flight)
+
+    @property
+    def _budget(self) -> Budget:
+        return Budget(self._replayed, None) if self._replayed else self._history.steering.budget
+
+    def _take_steering(self) -> None:
+        self._journal.take_steering(max(self._asked, len(self._history.trials)))
+        is_paused = self._history.steering.is_paused and not self._replayed
+        if is_paused != (self._history.status.state == "paused"):
+            self._lane.hold(is_paused)
+            self._journal.record(StateChange("paused" if is_paused else "running"))
+
+    def _ask_ahead(self) -> None:
+        """Fill the window of trials in flight."""
         while len(self._in_flight) < (self._settings.parallel_trials or 1):
-            number = self._told + len(self._in_flight)
-            if number == self._trial_limit:
-                break
+            number, limit = self._asked, self._budget.n_trials
+            if limit is not None and number >= max(limit, len(self._history.trials)):
+                return
             started = time.thread_time()
-            suggestion = self._optimizer.suggest()
+            suggestion = self._proposer.ask(number)
             seconds = time.thread_time() - started
             if suggestion is None:
                 self._exhausted = not self._in_flight
-                break
+                return
             outcome = self._known.get(number) or self._start(number, suggestion)
-            self._in_flight.append(_Asked(suggestion.params, seconds, outcome))
-        return bool(self._in_flight)
+            self._in_flight.append(_Asked(suggestion, seconds, outcome))
 
     def _start(self, number: int, suggestion: Suggestion) -> Attempt:
-        start = partial(
-            Attempt, self._lane, number, suggestion, self._task_count, self._settings.trial_timeout
-        )
-        if suggestion.finishes is not None:
-            return start(known=self._history.trials[suggestion.finishes].fold_scores)
-        is_spared = self._optimizer.spares_cheap_trials and self._leaders.are_nearly_free()
-        carries = [] if suggestion.extends is None else self._carries.get(suggestion.extends, [])
-        return start(
-            self._leaders.rule() if self._settings.early_stop and not is_spared else None,
-            call_for=partial(measuring, carries=carries),
-        )
+        timeout = None if self._replayed else self._settings.trial_timeout
+        known = () if suggestion.finishes is None else self._history.trials[suggestion.finishes].fold_scores
+        carries = () if suggestion.extends is None else self._carries.get(suggestion.extends, ())
+        rule = self._proposer.stopping_rule(suggestion)
+        measure = partial(measuring, carries=carries)
+        return Attempt(self._lane, number, suggestion, self._task_count, timeout, rule, known, measure)
 
     def _tell(self, asked: _Asked) -> None:
         if isinstance(asked.outcome, Trial):
             trial = asked.outcome
             if trial.state == "failed":
                 # A replayed trial holds its parameters as JSON has them.
-                trial = replace(trial, params=asked.params, proposed=asked.params)
+                trial = replace(trial, params=asked.suggestion.params, proposed=asked.suggestion.params)
         else:
             trial = asked.outcome.trial()
+            self._carries = {n: kept for n, kept in self._carries.items() if self._proposer.may_extend(n)}
             self._carries[trial.number] = asked.outcome.carries()
         if trial.number == len(self._history.trials):
             trial = replace(trial, propose_seconds=asked.propose_seconds)
             self._compute_seconds += trial.compute_seconds
             self._journal.record(replace(trial, elapsed=self._clock()))
-        self._optimizer.update(observe(trial, self._history.plan.sign, self._leaders))
-        self._carries = {n: found for n, found in self._carries.items() if n in self._leaders}
+        self._proposer.tell(trial)
         self._told += 1
 
     def _clock(self) -> float:
@@ -142,14 +152,18 @@ class Search:
             return self._compute_seconds
         return time.monotonic() - self._lane.queued_seconds() - self._clock_zero
 
+    def _owes_a_point(self) -> bool:
+        return any(number >= self._told for number in self._history.steering.points)
+
     def _out_of_time(self) -> bool:
         """The first trial may always finish, so that a short budget still gives an answer."""
-        budget = self._settings.time_budget
+        budget = self._budget.time_budget
         return budget is not None and self._told > 0 and self._clock() >= budget
 
     def _out_of_patience(self) -> bool:
         patience, best = self._settings.patience, self._history.best
-        return patience is not None and self._told - (best.number + 1 if best else 0) >= patience
+        last_hope = max(best.number + 1 if best else 0, self._history.steering.budget_set_at)
+        return patience is not None and self._told - last_hope >= patience
 
     def _report(self, ending: Ending) -> None:
         trials = self._history.trials

@@ -35,6 +35,10 @@ def storable(value: Any) -> Any:
 StoredParams = Annotated[Params, PlainSerializer(storable, when_used="json")]
 
 
+def label_of(choice: Any) -> str:
+    return str(storable(choice))
+
+
 def is_literal(value: Any) -> bool:
     """Whether `repr` gives source code for it."""
     if isinstance(value, dict):
@@ -170,7 +174,7 @@ class ParamSpec(Frozen):
 
     def describe(self) -> str:
         if self.kind == "categorical":
-            text = ", ".join(str(storable(choice)) for choice in self.choices)
+            text = ", ".join(map(label_of, self.choices))
         else:
             text = "{:.10g} to {:.10g}".format(*self.bounds) + (", log scale" if self.log else "")
         conditions = [f"{name} is {' or '.join(map(str, values))}" for name, values in self.when.items()]

@@ -23,6 +23,7 @@ class Trial:
 
     `work` is counted, not timed, so it is the same on every machine. `wall_seconds` and `cpu_seconds`
     add up the trial's tasks, and `elapsed` is the search's clock when the trial was recorded.
+    `prior` is the number of the prior that drew it, if one did.
     """
 
     number: int
@@ -33,6 +34,7 @@ class Trial:
     error: str | None = None
     failure: Failure | None = field(default=None, repr=False)
     proposed: StoredParams = field(default_factory=dict, repr=False)
+    prior: int | None = field(default=None, repr=False)
     converged: bool = field(default=True, repr=False)
     work: float = field(default=0.0, repr=False)
     cpu_seconds: float = field(default=0.0, repr=False, compare=False)

@@ -3,7 +3,7 @@
 from typing import Any
 
 import dash_mantine_components as dmc
-from dash import Dash, Input, Output, State, ctx, dcc, html
+from dash import Dash, Input, Output, State, dcc, html
 from flask_caching import Cache
 
 from bayesoptuna.analysis.methods_text import run_methods
@@ -14,9 +14,10 @@ from bayesoptuna.journal import History
 from bayesoptuna.models.metrics import axis_label
 from bayesoptuna.optimizers.engines import ENGINES
 from bayesoptuna.text import counted, number, spelt_settings
+from bayesoptuna.workspace.steer import NOT_IN_A_RACE
 from bayesoptuna.workspace.store import Run, Workspace
 from bayesoptuna_dashboard import downloads, widgets
-from bayesoptuna_dashboard.pages import surrogate
+from bayesoptuna_dashboard.pages import run_controls, steer, surrogate
 from bayesoptuna_dashboard.widgets import View, card, number_column
 
 PAGE = "runs"
@@ -43,7 +44,7 @@ def layout(workspace: Workspace, run_id: str) -> View:
             [card("Best parameters", part["run-best"]), card("Notices", part["run-notices"])],
             className="halves",
         ),
-        _tabs(outline.plan),
+        _tabs(run, outline.plan),
         widgets.methods_card(part["run-methods"]),
         dcc.Store(id=f"{PAGE}-id", data=run.id),
         dcc.Store(id="run-pulse"),
@@ -69,7 +70,7 @@ def _facts(run: Run, plan: Plan) -> list[View]:
 
 
 def _buttons(run: Run, plan: Plan) -> list[View]:
-    buttons = [dmc.Button("Stop", id="run-stop", variant="default", disabled=run.has_ended)]
+    buttons = run_controls.buttons(run)
     offered = ["workbook", "model"] if plan.data else ["workbook"]
     if not plan.own_code:
         offered.append("bundle")
@@ -78,8 +79,9 @@ def _buttons(run: Run, plan: Plan) -> list[View]:
     return buttons + downloads.buttons(PAGE, offered, run.has_result)
 
 
-def _tabs(plan: Plan) -> View:
+def _tabs(run: Run, plan: Plan) -> View:
     panels = {"Trials": _trial_grid(plan)}
+    panels["Steer"] = html.P(NOT_IN_A_RACE, className="dim") if run.race_id else steer.layout(plan)
     if has_surrogate(plan.config.engine):
         panels["Surrogate"] = surrogate.layout(plan)
     names = dmc.TabsList([dmc.TabsTab(name, value=name) for name in panels], mb="sm")
@@ -99,6 +101,7 @@ def _trial_grid(plan: Plan) -> View:
             )
             for spec in plan.config.space or []
         ),
+        {"field": "steered", "minWidth": 96},
         number_column("seconds", "Seconds"),
         {"field": "error", "tooltipField": "error", "flex": 2},
     ]
@@ -152,6 +155,8 @@ def register(app: Dash, workspace: Workspace, cache: Cache) -> None:
     buttons = downloads.button_ids(PAGE)
     downloads.register(app, workspace, PAGE)
     surrogate.register(app, workspace)
+    steer.register(app, workspace)
+    run_controls.register(app, workspace)
 
     @cache.memoize()
     def overview(run_id: str, _cursor: int) -> list[View]:
@@ -159,15 +164,11 @@ def register(app: Dash, workspace: Workspace, cache: Cache) -> None:
 
     @app.callback(
         *(Output(part, "children") for part in PARTS),
-        *(Output(button, "disabled") for button in ("run-stop", *buttons)),
+        *(Output(button, "disabled") for button in buttons),
         Input("run-pulse", "data"),
-        Input("run-stop", "n_clicks"),
         State(f"{PAGE}-id", "data"),
         prevent_initial_call=True,
     )
-    def refresh(_pulse: int, _stop_clicks: int | None, run_id: str) -> list[View]:
-        if "run-stop.n_clicks" in ctx.triggered_prop_ids:
-            workspace.request_stop(run_id)
+    def refresh(_pulse: int, run_id: str) -> list[View]:
         run = workspace.run(run_id)
-        is_stopping = run.has_ended or workspace.commands.is_waiting(run_id, "stop")
-        return [*overview(run_id, run.last_event), is_stopping, *[not run.has_result] * len(buttons)]
+        return [*overview(run_id, run.last_event), *[not run.has_result] * len(buttons)]

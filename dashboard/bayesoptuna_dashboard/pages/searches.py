@@ -16,7 +16,15 @@ from bayesoptuna.workspace.comparison_store import Comparisons, StoredComparison
 from bayesoptuna.workspace.store import Run, Workspace
 from bayesoptuna_dashboard.jobs import POLL_MILLISECONDS
 from bayesoptuna_dashboard.samples import SAMPLES, add_sample
-from bayesoptuna_dashboard.widgets import View, empty_state, error_message, grid, link_button, number_column
+from bayesoptuna_dashboard.widgets import (
+    View,
+    dialog,
+    empty_state,
+    error_message,
+    grid,
+    link_button,
+    number_column,
+)
 
 Row = dict[str, Any]
 
@@ -115,19 +123,12 @@ def layout(workspace: Workspace) -> View:
         ),
         html.Div(welcome, id="no-runs", hidden=bool(shown)),
         html.Div([dmc.Group(toolbar, gap="xs", mb="sm"), table], id="some-runs", hidden=not shown),
-        _dialog("rename", "Rename the search", dmc.TextInput(id="new-name", label="Name"), "Save"),
-        _dialog("delete", "Delete for good?", html.P(id="delete-question"), "Delete", color="red.9"),
+        dialog("rename", "Rename the search", dmc.TextInput(id="new-name", label="Name"), "Save"),
+        dialog("delete", "Delete for good?", html.P(id="delete-question"), "Delete", color="red.9"),
         dcc.Location(id="go-to", refresh="callback-nav"),
     ]
     cursor = max((row["cursor"] for row in shown), default=0)
     return html.Div(content, **{"data-live": "searches", "data-cursor": cursor})  # type: ignore[arg-type]
-
-
-def _dialog(name: str, title: str, body: View, action: str, **button: Any) -> View:
-    confirm = dmc.Group(dmc.Button(action, id=f"{name}-confirm", **button), justify="flex-end", mt="md")
-    content = [body, html.Div(id=f"{name}-error"), confirm]
-    close = {"aria-label": "Close"}
-    return dmc.Modal(content, id=f"{name}-dialog", title=title, centered=True, closeButtonProps=close)
 
 
 def register(app: Dash, workspace: Workspace) -> None:

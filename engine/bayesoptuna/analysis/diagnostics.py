@@ -36,6 +36,10 @@ def diagnose(history: History) -> Iterator[Notice]:
     elif history.plan.data and history.plan.data.test_rows:
         message = f"There is no test score: {history.plan.metric} is undefined on the test rows."
         yield Notice("no_test_score", message, "Hold out more rows, so that they include every class.")
+    if history.held_out and (looks := history.steering.looks_at_test) > 1:
+        message = f"The test score has been looked at {looks} times: the search went on after it was known."
+        advice = "Say so when you report it. If it decided when to stop, it is somewhat too good."
+        yield Notice("test_looked_at_again", message, advice, "warning")
     if not best.converged:
         message = (
             "The best model reached its limit of iterations before converging; its score is still its own."

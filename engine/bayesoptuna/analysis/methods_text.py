@@ -1,6 +1,7 @@
 """A paragraph for a report's methods section, written from the settings that were really used."""
 
 from bayesoptuna.analysis.comparison import Comparison
+from bayesoptuna.analysis.steering_log import steering_sentences
 from bayesoptuna.config import AutoMLConfig
 from bayesoptuna.events import Plan
 from bayesoptuna.journal import History
@@ -35,6 +36,7 @@ def run_methods(history: History) -> str:
         + (f" ({', '.join(others)})" if others else "")
         + f", with seed {config.seed}, to {plan.direction} {_goal(plan)}.",
         _space(plan),
+        *steering_sentences(history),
     ]
     if history.status.state == "stopped":
         sentences.append("The search was stopped by hand before its budget was spent.")
@@ -44,9 +46,11 @@ def run_methods(history: History) -> str:
             f"The best trial ({spelt_settings(best.params)}) scored {number(best.score)}{spread}."
         )
     if history.held_out and history.held_out.best is not None:
+        looks = history.steering.looks_at_test
+        caveat = "chose nothing" if looks == 1 else f"were scored {looks} times, as the search was continued"
         sentences.append(
             f"Refitted on all training rows, it scored {number(history.held_out.best)} on the "
-            "test rows, which chose nothing."
+            f"test rows, which {caveat}."
         )
     return " ".join([*sentences, _software(plan)])
 

@@ -61,5 +61,9 @@ def _test(history: History) -> Figure:
         return Figure(label, "–", "Undefined on the test rows")
     others = {"untuned": test.untuned, "baseline": test.baseline}
     compared = ", ".join(f"{name} {number(score)}" for name, score in others.items() if score is not None)
-    details = [f"On {counted(rows, 'unseen row')}: {compared}", *_error_note(history.plan.metric, test.best)]
+    looks = history.steering.looks_at_test
+    if looks > 1:
+        label += f", looked at {looks} times"
+    kind = "unseen row" if looks == 1 else "held-out row"
+    details = [f"On {counted(rows, kind)}: {compared}", *_error_note(history.plan.metric, test.best)]
     return Figure(label, number(test.best), "; ".join(details))

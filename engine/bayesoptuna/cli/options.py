@@ -46,6 +46,10 @@ def _shared(
     points: Annotated[
         list[str] | None, option("For the manual engine, such as 'C=10, kernel=rbf'. Repeatable.", "--point")
     ] = None,
+    priors: Annotated[
+        list[str] | None,
+        option("Where you expect the best, such as 'C=10' or 'C=10; at_trial=20'. Repeatable.", "--prior"),
+    ] = None,
     keep: Annotated[list[str] | None, option("A column to use whatever the checks say. Repeatable.")] = None,
     drop: Annotated[list[str] | None, option("A column to leave out. Repeatable.")] = None,
     group_column: Annotated[

@@ -11,6 +11,7 @@ import pandas as pd
 
 from bayesoptuna.config import AutoMLConfig
 from bayesoptuna.errors import InputError
+from bayesoptuna.prior import parse_prior
 from bayesoptuna.race import DEFAULT_REPEATS, parse_engine
 from bayesoptuna.tables.reading import read_table
 from bayesoptuna.tables.source import ReadOptions
@@ -27,6 +28,8 @@ def config_from(options: Options) -> AutoMLConfig:
     fields |= _given(options, AutoMLConfig)
     if options["points"]:
         fields["points"] = [parse_settings(point, "points") for point in options["points"]]
+    if options["priors"]:
+        fields["priors"] = [parse_prior(prior) for prior in options["priors"]]
     if options.get("engine"):
         fields |= parse_engine(options["engine"])
     if "target" not in fields:

@@ -80,6 +80,7 @@ class Attempt:
             state=self._state,
             params=params,
             proposed=self._proposed.params,
+            prior=self._proposed.prior,
             score=statistics.fmean(scores) if scores else None,
             fold_scores=scores,
             error=self._error,

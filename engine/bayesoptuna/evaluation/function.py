@@ -1,6 +1,7 @@
 """A user's function as an objective, and the lane that runs it in the caller's own process."""
 
 import inspect
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from threading import Event
@@ -41,17 +42,27 @@ class InlineLane:
     def __init__(self, subject: object) -> None:
         self._subject = subject
         self._queue: list[Job] = []
+        self._is_held = False
+        self._held_seconds = 0.0
 
     def submit(self, job: Job) -> None:
         self._queue.append(job)
 
     def wait(self, done: Event, seconds: float) -> None:
+        if self._is_held:
+            started = time.monotonic()
+            done.wait(seconds)
+            self._held_seconds += time.monotonic() - started
+            return
         job = take_first(self._queue)
         if not job.cancelled:
             job.on_done(run_timed(job.call, self._subject))
 
+    def hold(self, is_held: bool) -> None:
+        self._is_held = is_held
+
     def queued_seconds(self) -> float:
-        return 0.0
+        return self._held_seconds
 
     def close(self) -> None:
         self._queue.clear()

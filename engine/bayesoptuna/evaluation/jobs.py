@@ -47,6 +47,9 @@ class Lane(Protocol):
     def wait(self, done: Event, seconds: float) -> None:
         """Let jobs run until `done` is set, or for about `seconds`."""
 
+    def hold(self, is_held: bool) -> None:
+        """While it is held, running jobs finish and no other starts."""
+
     def queued_seconds(self) -> float:
         """How long its jobs have waited with none of them running."""
 

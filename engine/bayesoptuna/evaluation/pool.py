@@ -37,6 +37,7 @@ class PoolLane:
         self.served_seconds = 0.0
         self.closed = False
         self._pool = pool
+        self._is_held = False
         self._unfinished = 0
         self._evaluating = 0
         self._queued_seconds = 0.0
@@ -50,6 +51,11 @@ class PoolLane:
 
     def wait(self, done: threading.Event, seconds: float) -> None:
         done.wait(seconds)
+
+    def hold(self, is_held: bool) -> None:
+        with self._pool.changed:
+            self._is_held = is_held
+            self._pool.changed.notify_all()
 
     def queued_seconds(self) -> float:
         self.count()
@@ -75,7 +81,7 @@ class PoolLane:
         if len(wanted) < len(self.queue):
             self.count(unfinished=len(wanted) - len(self.queue))
             self.queue = wanted
-        return bool(self.queue) and self.running < self.width
+        return bool(self.queue) and self.running < self.width and not self._is_held
 
 
 class WorkerPool:

@@ -12,6 +12,7 @@ from bayesoptuna.config import AutoMLConfig, SearchSettings
 from bayesoptuna.events import Plan
 from bayesoptuna.result import SearchResult
 from bayesoptuna.space import ParamSpec, is_literal
+from bayesoptuna.steering import save_steering
 from bayesoptuna.tables.snapshot import save_snapshot
 from bayesoptuna.trial import save_trials
 
@@ -49,8 +50,8 @@ table = {load}
 
 SEARCH = """{own_code}config = {config}
 recorded = load_trials(INPUTS / "trials.json")
-
-result = run_automl_search(table, config, {estimator}replay=recorded)
+{steering}
+result = run_automl_search(table, config, {arguments})
 print(f"Best {{result.metric_used}}: {{result.best_score}} with {{result.best_params}}")
 print(f"Wrote {{save_workbook(result, HERE).name}}")
 
@@ -75,6 +76,8 @@ print("All trials match the original comparison.")
 def write_repro(result: SearchResult, folder: Path) -> None:
     config, own_code = result.config, ""
     names = ["AutoMLConfig", "ParamSpec", "load_trials", "run_automl_search", "save_workbook"]
+    log = result.history.steering.log
+    names += ["load_steering"] * bool(log) + ["Prior"] * bool(config.priors)
     # Python objects have no source to write, so they travel as a pickle that the user made.
     pickled = result.own_estimator is not None or not is_literal(
         config.model_dump(include={"space", "points"})
@@ -85,8 +88,13 @@ def write_repro(result: SearchResult, folder: Path) -> None:
         (folder / INPUTS / "own_code.pickle").write_bytes(cloudpickle.dumps(content))
         own_code = 'estimator, space, points = pickle.loads((INPUTS / "own_code.pickle").read_bytes())\n'
     save_trials(result.trials, folder / INPUTS / "trials.json")
+    if log:
+        save_steering(log, folder / INPUTS / "steering.json")
     body = SEARCH.format(
-        own_code=own_code, config=_config_source(config, pickled), estimator="estimator=estimator, " * pickled
+        own_code=own_code,
+        config=_config_source(config, pickled),
+        steering='steering = load_steering(INPUTS / "steering.json")\n' * bool(log),
+        arguments="estimator=estimator, " * pickled + "replay=recorded" + ", steering=steering" * bool(log),
     )
     (folder / SCRIPT_NAME).write_text(prologue + body, encoding="utf-8")
 
@@ -94,6 +102,7 @@ def write_repro(result: SearchResult, folder: Path) -> None:
 def write_comparison_repro(comparison: Comparison, folder: Path) -> None:
     assert comparison.source_table is not None
     names = ["AutoMLConfig", "ParamSpec", "repeat_comparison"]
+    names += ["Prior"] * any(entry.history.plan.config.priors for entry in comparison.entries)
     prologue = _prologue("comparison", comparison.plan, comparison.source_table, folder, names)
     configs = []
     for place, (label, entries) in enumerate(comparison.contestants.items()):
@@ -135,8 +144,13 @@ def _prologue(
 def _config_source(config: SearchSettings, pickled: bool = False) -> str:
     assert isinstance(config, AutoMLConfig)
     fields = {name: getattr(config, name) for name in ALWAYS_WRITTEN}
-    fields |= config.model_dump(exclude_defaults=True, exclude={"space", "n_jobs", *["points"] * pickled})
+    fields |= config.model_dump(
+        exclude_defaults=True, exclude={"space", "priors", "n_jobs", *["points"] * pickled}
+    )
     lines = [f"    {argument}," for argument in _arguments(fields)]
+    if config.priors:
+        priors = (", ".join(_arguments(prior.model_dump(exclude_defaults=True))) for prior in config.priors)
+        lines += ["    priors=[", *(f"        Prior({prior})," for prior in priors), "    ],"]
     if pickled:
         lines += ["    space=space,", "    points=points,"]
     elif config.space:

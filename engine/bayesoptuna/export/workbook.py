@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import astuple
 from os import PathLike
 from pathlib import Path
 from statistics import fmean, pstdev
@@ -9,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from bayesoptuna.analysis.steering_log import steering_log
 from bayesoptuna.events import Plan
 from bayesoptuna.export.plots import run_plots
 from bayesoptuna.export.xlsx import Sheet, unused_workbook_path, write_xlsx
@@ -45,6 +47,9 @@ def _sheets(result: Result, plots: Mapping[str, bytes]) -> Iterator[Sheet]:
     if history.notices:
         rows = [(notice.level, notice.code, notice.message, notice.advice) for notice in history.notices]
         yield Sheet("Warnings", ("level", "code", "message", "what to do"), rows)
+    if log := steering_log(history):
+        header = ("from trial", "who", "action", "details", "safeguard", "trials drawn")
+        yield Sheet("Steering", header, [astuple(entry) for entry in log])
     yield Sheet("Charts", images=list(plots.values()))
     space = history.plan.config.space or []
     ranges = [(spec.name, _value(best, spec.name), spec.describe()) for spec in space if spec.name in best]
@@ -78,6 +83,7 @@ def _value(params: Params, name: str) -> Any:
 
 def plan_rows(plan: Plan) -> Iterator[tuple[str, Any]]:
     settings = plan.config.model_dump(exclude={"space"})
+    settings["priors"] = "\n".join(prior.spelt(exact=True) for prior in plan.config.priors) or None
     first = [name for name in ("target", "task_type", "model_name", "metric") if name in settings]
     yield from ((name, settings[name]) for name in first)
     yield "metric_used", plan.metric
@@ -132,7 +138,9 @@ def _metrics(result: SearchResult) -> Sheet:
                 None if row[4] is None else -row[4],
                 "Higher scores are better; lower errors are.",
             ]
-    return Sheet("Metrics", header, rows)
+    looks = result.history.steering.looks_at_test
+    note = f"The test rows were scored {looks} times: the search went on after their score was known."
+    return Sheet("Metrics", header, rows, note=note if test and looks > 1 else "")
 
 
 def _data_sheets(result: SearchResult) -> Iterator[Sheet]:

@@ -1,6 +1,6 @@
 """The Bayesian optimizer, set for the shortest time to a good score."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +14,9 @@ from bayesoptuna.optimizers.base import Observation
 from bayesoptuna.optimizers.bayesian import BayesianOptimizer, Belief
 from bayesoptuna.optimizers.process import ScaledProcess
 from bayesoptuna.optimizers.sweeps import SweepPlanner
+from bayesoptuna.optimizers.warping import Warp
 from bayesoptuna.space import Floats, Params, ParamSpec
+from bayesoptuna.steering import LivePrior
 
 GLOBAL_CANDIDATES = 96
 LOCAL_CANDIDATES = 224
@@ -28,7 +30,7 @@ REVISIT_DOUBT = 2.0
 
 
 class Auto(BayesianOptimizer):
-    own_settings = ("acquisition", "kappa", "surrogate")
+    own_settings = ("acquisition", "kappa", "surrogate", "priors")
     spares_cheap_trials = True
 
     def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None], guide: Guide) -> None:
@@ -40,20 +42,31 @@ class Auto(BayesianOptimizer):
         self._sweeps = SweepPlanner(self.cube, guide)
         self._unfinished: dict[int, Observation] = {}
 
-    def suggest(self) -> Suggestion | None:
+    def suggest(self, priors: Sequence[LivePrior] = ()) -> Suggestion | None:
         if self._sweeps.must_wait(len(self.observations)):
             return None
-        if len(self.suggested) % REVISIT_EVERY == 0 and (revisit := self._revisit(REVISIT_DOUBT)):
+        may_revisit = len(self.suggested) % REVISIT_EVERY == 0 and all(live.age for live in priors)
+        if may_revisit and (revisit := self._revisit(REVISIT_DOUBT)):
             return revisit
-        suggestion = super().suggest()
+        suggestion = super().suggest(priors)
         if suggestion is None:
             return self._revisit(np.inf)
-        return self._sweeps.plan(suggestion.params, len(self.suggested) - 1)
+        return self._sweeps.plan(suggestion, len(self.suggested) - 1)
+
+    def adopt(self, params: Params) -> Suggestion:
+        self._unfinished = {n: seen for n, seen in self._unfinished.items() if seen.params != params}
+        self._sweeps.pass_over(params)
+        return super().adopt(params)
 
     def update(self, observation: Observation) -> None:
         number = len(self.observations)
         super().update(observation)
         self._sweeps.note(observation.params)
+        if self.guide.free and observation.params != self.suggested[number]:
+            # The sweep was recorded with another point, so the proposed one, a prior's centre say, is still to be had.
+            self._number_of[self.cube.key(observation.params)] = number
+            self._number_of.pop(self.cube.key(self.suggested[number]), None)
+            self.centres_tried.clear()
         if observation.doubt is not None:
             self._unfinished[number] = observation
 
@@ -63,7 +76,7 @@ class Auto(BayesianOptimizer):
     def is_exhausted(self) -> bool:
         return super().is_exhausted() or self._sweeps.leave_nothing(self.is_new)
 
-    def propose(self) -> Params:
+    def unmodelled_point(self) -> Params | None:
         # A longer ensemble reuses the shorter one's trees. The starts get every other turn.
         if len(self.observations) >= 2 and (not self._starts or len(self.suggested) % 2):
             best = self.observations[int(np.argmax(self.raw_values()))]
@@ -72,24 +85,26 @@ class Auto(BayesianOptimizer):
         while self._starts:
             if self.is_new(start := self._starts.pop(0)):
                 return start
-        return super().propose()
+        return super().unmodelled_point()
+
+    def incumbent(self) -> Floats:
+        if self.points or not self.guide.starts:
+            return super().incumbent()
+        return np.nan_to_num(self.cube.encode(self._nearest(self.guide.starts[0])), nan=0.5)
 
     def learns_at(self, observation: Observation) -> Params:
         # The best of an ensemble's prefixes is what its proposed size bought.
         return self.suggested[len(self.observations) - 1] if self.guide.prefix else observation.params
 
     def values(self) -> Floats:
-        """Distances from the best on a log scale, so that small gains near the top count, and disasters little."""
-        values = self.raw_values()
-        return np.asarray(-np.log(values.max() - values + self._softening(values)))
+        return Warp(self.raw_values()).warped
 
     def belief(self, points: Floats) -> Belief:
         belief = super().belief(points)
         return replace(belief, worth=np.exp(belief.worth)) if self.settings.acquisition == "ei" else belief
 
     def in_score_units(self, warped: Floats) -> Floats:
-        values = self.raw_values()
-        return np.asarray(values.max() + self._softening(values) - np.exp(-warped))
+        return Warp(self.raw_values()).scores(warped)
 
     def fit_surrogate(self, features: Floats, values: Floats, waiting: Floats) -> None:
         """Points still being evaluated count as predicted: no longer uncertain, but not misleading either."""
@@ -105,6 +120,7 @@ class Auto(BayesianOptimizer):
         )
         anywhere = self.rng.random((GLOBAL_CANDIDATES, self.cube.dimensions))
         points = np.vstack([anywhere, self._around(centres, LOCAL_CANDIDATES, 0.01, 0.4)])
+        points = self.with_draws_from_priors(points)
         worth = self.rate(points, best)
         if self.settings.acquisition == "thompson":
             # A second draw could not be compared with the first.
@@ -118,6 +134,9 @@ class Auto(BayesianOptimizer):
         return log_expected_improvement(*self.surrogate.predict(features), best) - THRIFT * self._log_work(
             features
         )
+
+    def log_worth(self, worth: Floats) -> Floats:
+        return worth if self.settings.acquisition == "ei" else super().log_worth(worth)
 
     def _log_work(self, features: Floats) -> Floats:
         """A ridge regression of the logarithm of each fold's counted work."""
@@ -149,7 +168,7 @@ class Auto(BayesianOptimizer):
         if number is None or behind[number] > patience:
             return None
         self.suggested.append(self.suggested[number])
-        return Suggestion(self._unfinished.pop(number).params, finishes=number)
+        return Suggestion(self._unfinished.pop(number).params, finishes=number, in_full=True)
 
     def _nearest(self, start: Params) -> Params:
         """The point of the space that is most like `start`."""
@@ -164,11 +183,6 @@ class Auto(BayesianOptimizer):
         count, dimensions = min(self.cube.dimensions + 4, 12), self.cube.dimensions
         strata = self.rng.permuted(np.tile(np.arange(count), (dimensions, 1)), axis=1).T
         return [self.cube.decode(point) for point in (strata + self.rng.random((count, dimensions))) / count]
-
-    @staticmethod
-    def _softening(values: Floats) -> float:
-        gaps = values.max() - values
-        return 2 * float(np.median(gaps[gaps > 0])) if gaps.any() else 1.0
 
 
 def _nearest_value(spec: ParamSpec, wanted: Any) -> Any:

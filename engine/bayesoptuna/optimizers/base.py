@@ -1,7 +1,7 @@
 """The contract that every engine keeps."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -13,6 +13,7 @@ from bayesoptuna.notice import Notice
 from bayesoptuna.optimizers.cube import Cube, Key, all_values
 from bayesoptuna.optimizers.threads import one_blas_thread
 from bayesoptuna.space import Floats, Params, ParamSpec
+from bayesoptuna.steering import LivePrior
 
 RANDOM_DRAWS = 100
 
@@ -31,11 +32,18 @@ class Observation:
     doubt: float | None = None
 
 
+def raw_values(observations: Sequence[Observation]) -> Floats:
+    """With each failure as bad as the worst success."""
+    values = np.array([np.nan if seen.value is None else seen.value for seen in observations])
+    failed = np.isnan(values)
+    return np.where(failed, 0.0 if failed.all() else np.nanmin(values), values)
+
+
 class Optimizer(ABC):
     """Proposes points and learns from their results.
 
-    - Suggestions depend only on the settings and on the order of `suggest` and `update` calls, so
-      replaying those calls restores an optimizer.
+    - Suggestions depend only on the settings and on the order of the calls, so
+      replaying them restores an optimizer.
     - Observations arrive in the order of the suggestions, but several suggestions may be waiting.
     - No point is suggested twice, except to finish a pruned trial.
     """
@@ -65,15 +73,23 @@ class Optimizer(ABC):
         """Before the search: check the settings, fill in what this engine decides, and say so."""
         return settings, []
 
-    def suggest(self) -> Suggestion | None:
-        """None when there is no point left, or none until more results are in."""
+    def suggest(self, priors: Sequence[LivePrior] = ()) -> Suggestion | None:
+        """None when there is no point left, or none until more results are in.
+
+        Only an engine with "priors" among its `own_settings` heeds them.
+        """
         with one_blas_thread():
             params = None if self.is_exhausted() else self.propose()
-        if params is None:
-            return None
+        return None if params is None else Suggestion(self._note(params))
+
+    def adopt(self, params: Params) -> Suggestion:
+        """Take someone's point as the next suggestion, to be scored exactly as it is."""
+        return Suggestion(self._note(params), in_full=True)
+
+    def _note(self, params: Params) -> Params:
         self._number_of[self.cube.key(params)] = len(self.suggested)
         self.suggested.append(params)
-        return Suggestion(params)
+        return params
 
     def update(self, observation: Observation) -> None:
         self.observations.append(observation)
@@ -87,6 +103,12 @@ class Optimizer(ABC):
 
     def number_of(self, params: Params) -> int | None:
         return self._number_of.get(self.cube.key(params))
+
+    def has_in_full(self, params: Params) -> int | None:
+        """The trial that is recorded with this point and was not pruned, or that is being scored with it."""
+        settled = (seen.params if seen.doubt is None else None for seen in self.observations)
+        points, key = [*settled, *self.suggested[len(self.observations) :]], self.cube.key(params)
+        return next((n for n, point in enumerate(points) if point and self.cube.key(point) == key), None)
 
     def is_new(self, params: Params) -> bool:
         return self.number_of(params) is None
@@ -102,10 +124,7 @@ class Optimizer(ABC):
                 return next(filter(self.is_new, self.cube.combinations(all_values)))
 
     def raw_values(self) -> Floats:
-        """The observed values, with each failure as bad as the worst success."""
-        values = np.array([np.nan if o.value is None else o.value for o in self.observations])
-        failed = np.isnan(values)
-        return np.where(failed, 0.0 if failed.all() else np.nanmin(values), values)
+        return raw_values(self.observations)
 
 
 class RandomSearch(Optimizer):

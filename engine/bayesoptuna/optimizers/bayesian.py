@@ -1,21 +1,24 @@
 """Bayesian optimisation: fit a surrogate, then try the candidate that it rates highest."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
-from bayesoptuna.config import DEFAULT_TRIALS, SearchSettings
-from bayesoptuna.guide import Guide
+from bayesoptuna.config import DEFAULT_TRIALS, SearchSettings, Settings
+from bayesoptuna.guide import Guide, Suggestion
 from bayesoptuna.notice import Notice
 from bayesoptuna.optimizers import acquisition
-from bayesoptuna.optimizers.base import Observation, Optimizer
+from bayesoptuna.optimizers.base import RANDOM_DRAWS, Observation, Optimizer
+from bayesoptuna.optimizers.priors import LOG_FLOOR, Pull
 from bayesoptuna.optimizers.surrogates import Forest, MaternProcess, Surrogate
 from bayesoptuna.space import Floats, Params
+from bayesoptuna.steering import LivePrior
 
 CANDIDATES = 1024
 OUTLIER_REACH = 3.0
+TRIALS_TO_MODEL_A_PRIOR = 4
 # A Gaussian process costs the cube of its points.
 MAX_FITTED_POINTS = 200
 
@@ -37,7 +40,7 @@ class Belief:
 
 
 class BayesianOptimizer(Optimizer):
-    own_settings: ClassVar[tuple[str, ...]] = ("acquisition", "xi", "kappa", "surrogate")
+    own_settings: ClassVar[tuple[str, ...]] = ("acquisition", "xi", "kappa", "surrogate", "priors")
 
     def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None], guide: Guide) -> None:
         super().__init__(settings, notify, guide)
@@ -46,21 +49,67 @@ class BayesianOptimizer(Optimizer):
         )
         self.random_trials = min(10, max(3, (settings.n_trials or DEFAULT_TRIALS) // 3))
         self.points: list[Floats] = []
+        self.pull: Pull | None = None
+        self.centres_tried: set[int] = set()
 
     def update(self, observation: Observation) -> None:
         super().update(observation)
         self.points.append(self.cube.encode(self.learns_at(observation)))
 
+    @classmethod
+    def settle(cls, settings: Settings) -> tuple[Settings, list[Notice]]:
+        priors = [prior.checked(settings.space or []) for prior in settings.priors]
+        return settings.replace(priors=priors), []
+
+    def suggest(self, priors: Sequence[LivePrior] = ()) -> Suggestion | None:
+        self.pull = Pull(self.cube, priors) if priors else None
+        suggestion = super().suggest()
+        if suggestion is None or self.pull is None:
+            return suggestion
+        return replace(suggestion, prior=self.pull.credited(self.cube.encode(suggestion.params)))
+
     def propose(self) -> Params:
-        if len(self.suggested) < self.random_trials or len(self.observations) < 2:
-            return self.random_point()
+        if self.pull and (centre := self._untried_centre(self.pull)):
+            return centre
+        if self.pull and self.rng.random() < self.pull.share:
+            if len(self.observations) < TRIALS_TO_MODEL_A_PRIOR:
+                return self._first_new(self.pull.draw(RANDOM_DRAWS, self.rng))
+            return self._most_promising()
+        return self.unmodelled_point() or self._most_promising()
+
+    def unmodelled_point(self) -> Params | None:
+        """The next point, if it is not the surrogate's to choose."""
+        is_early = len(self.suggested) < self.random_trials or len(self.observations) < 2
+        return self.random_point() if is_early else None
+
+    def incumbent(self) -> Floats:
+        """The best point so far, in all coordinates."""
+        best = (
+            self.points[int(np.argmax(self.raw_values()))]
+            if self.points
+            else np.full(self.cube.dimensions, 0.5)
+        )
+        return np.nan_to_num(best, nan=0.5)
+
+    def _untried_centre(self, pull: Pull) -> Params | None:
+        """A prior's first trial is its very centre, with the other parameters at their best so far."""
+        for number, density in pull.densities.items():
+            if number not in self.centres_tried:
+                self.centres_tried.add(number)
+                if self.is_new(centre := self.cube.decode(density.mode(self.incumbent()))):
+                    return centre
+        return None
+
+    def _most_promising(self) -> Params:
         try:
             candidates, worth = self.candidates(self._fit())
         except (np.linalg.LinAlgError, ValueError):
             self.notify(FIT_FAILED)
             return self.random_point()
-        ranked = (self.cube.decode(candidates[row]) for row in np.argsort(-worth, kind="stable"))
-        return next(filter(self.is_new, ranked), None) or self.random_point()
+        return self._first_new(candidates[np.argsort(-worth, kind="stable")])
+
+    def _first_new(self, points: Floats) -> Params:
+        return next(filter(self.is_new, map(self.cube.decode, points)), None) or self.random_point()
 
     def belief(self, points: Floats) -> Belief:
         """For showing the surrogate to a person: its mean, a band of two deviations, and the acquisition."""
@@ -87,11 +136,29 @@ class BayesianOptimizer(Optimizer):
 
     def candidates(self, best: float) -> tuple[Floats, Floats]:
         """Points of the cube, and what each is worth."""
-        points = self.rng.random((CANDIDATES, self.cube.dimensions))
+        points = self.with_draws_from_priors(self.rng.random((CANDIDATES, self.cube.dimensions)))
         return points, self.rate(points, best)
 
+    def with_draws_from_priors(self, points: Floats) -> Floats:
+        """In the place of the priors' share of `points`."""
+        if self.pull:
+            count = round(self.pull.share * len(points))
+            points[self.rng.choice(len(points), count, replace=False)] = self.pull.draw(count, self.rng)
+        return points
+
     def rate(self, points: Floats, best: float) -> Floats:
-        return self.worth(self.cube.features(self.cube.snap(points)), best)
+        snapped = self.cube.snap(points)
+        worth = self.worth(self.cube.features(snapped), best)
+        if self.pull is None:
+            return worth
+        # The floor lets a prior decide even where the surrogate has given up.
+        return np.asarray(np.logaddexp(self.log_worth(worth), LOG_FLOOR) + self.pull.log_weight(snapped))
+
+    def log_worth(self, worth: Floats) -> Floats:
+        """A bound or a draw can be negative, so a prior multiplies its exponential."""
+        if self.settings.acquisition in ("ucb", "thompson"):
+            return worth
+        return np.log(np.maximum(worth, 1e-300))
 
     def fit_surrogate(self, features: Floats, values: Floats, waiting: Floats) -> None:
         """Points still being evaluated count as average, which keeps the next one away from them."""
@@ -103,7 +170,7 @@ class BayesianOptimizer(Optimizer):
         """Fit the surrogate to the standardised scores, and return the best of them."""
         values = self.values()
         values = (values - values.mean()) / (values.std() or 1.0)
-        rows = _rows_to_fit(values)
+        rows = rows_to_fit(values)
         features = self.cube.features(np.array([self.points[row] for row in rows]))
         waiting = np.array([self.cube.encode(params) for params in self.suggested[len(values) :]])
         self.fit_surrogate(
@@ -123,7 +190,7 @@ class BayesianOptimizer(Optimizer):
         return acquisition.expected_improvement(mean, deviation, best, settings.xi)
 
 
-def _rows_to_fit(values: Floats) -> list[int]:
+def rows_to_fit(values: Floats) -> list[int]:
     """All rows, or in a long search the best ones and an even spread of the rest."""
     if len(values) <= MAX_FITTED_POINTS:
         return list(range(len(values)))

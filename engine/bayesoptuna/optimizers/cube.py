@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from bayesoptuna.errors import InputError, unknown_name
 from bayesoptuna.space import Floats, Params, ParamSpec, parents_first
+from bayesoptuna.text import listed
 
 Key = tuple[float | None, ...]
 
@@ -26,6 +28,21 @@ class Cube:
         for spec, unit in zip(self.specs, point, strict=True):
             if spec.is_active(params):
                 params[spec.name] = spec.decode(unit)
+        return params
+
+    def within(self, point: Params) -> Params:
+        """A point that someone wrote, in the space's own types and without its inactive parameters."""
+        for name in point.keys() - self._column.keys():
+            raise unknown_name("parameter in the space", name, self._column, "points")
+        params: Params = {}
+        for spec in self.specs:
+            if spec.name in point and spec.is_active(params):
+                if not spec.contains(point[spec.name]):
+                    value = listed([point[spec.name]])
+                    raise InputError(
+                        f"A point has {spec.name} = {value}, outside {spec.describe()}.", "points"
+                    )
+                params[spec.name] = spec.own(point[spec.name])
         return params
 
     def key(self, params: Params) -> Key:

@@ -42,13 +42,17 @@ ENGINES = {
     )
 }
 # Each is read by some engines only, which name it in their `own_settings`.
-ENGINE_SETTINGS = ("acquisition", "xi", "kappa", "surrogate", "grid_points", "points")
+ENGINE_SETTINGS = ("acquisition", "xi", "kappa", "surrogate", "grid_points", "points", "priors")
 
 
 def find_engine(name: str) -> Engine:
     if name not in ENGINES:
         raise unknown_name("engine", name, ENGINES, "engine")
     return ENGINES[name]
+
+
+def engines_that_take_priors() -> list[str]:
+    return [name for name, engine in ENGINES.items() if "priors" in engine.optimizer_class().own_settings]
 
 
 def settle(settings: Settings) -> tuple[Settings, list[Notice]]:

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from bayesoptuna.config import DEFAULT_TRIALS, SearchSettings, Settings
-from bayesoptuna.errors import InputError, unknown_name
+from bayesoptuna.errors import InputError
 from bayesoptuna.guide import Guide
 from bayesoptuna.notice import Notice
 from bayesoptuna.optimizers.base import Optimizer
 from bayesoptuna.optimizers.cube import Cube, all_values
 from bayesoptuna.space import Params, ParamSpec
-from bayesoptuna.text import counted, listed
+from bayesoptuna.text import counted
 
 MAX_GRID = 1_000_000
 
@@ -84,7 +84,7 @@ class Manual(_Listed):
 
     def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None], guide: Guide) -> None:
         super().__init__(settings, notify, guide)
-        self.points = (_within(self.cube, point) for point in settings.points)
+        self.points = (self.cube.within(point) for point in settings.points)
 
     @classmethod
     def default_space(cls, settings: SearchSettings) -> list[ParamSpec]:
@@ -100,7 +100,7 @@ class Manual(_Listed):
     @classmethod
     def settle(cls, settings: Settings) -> tuple[Settings, list[Notice]]:
         cube, points = Cube(settings.space or []), _required(settings.points)
-        distinct = len({cube.key(_within(cube, point)) for point in points})
+        distinct = len({cube.key(cube.within(point)) for point in points})
         trials = min(distinct, settings.n_trials or distinct)
         notices = []
         if trials < len(points):
@@ -117,20 +117,3 @@ def _required(points: Sequence[Params]) -> Sequence[Params]:
     if not points:
         raise InputError("The manual engine needs `points`: a list of the parameters to try.", "points")
     return points
-
-
-def _within(cube: Cube, point: Params) -> Params:
-    """The point in the space's own types, without its inactive parameters."""
-    names = [spec.name for spec in cube.specs]
-    for name in point.keys() - set(names):
-        raise unknown_name("parameter in the space", name, names, "points")
-    params: Params = {}
-    for spec in cube.specs:
-        if spec.name in point and spec.is_active(params):
-            if not spec.contains(point[spec.name]):
-                value = listed([point[spec.name]])
-                raise InputError(
-                    f"A listed point has {spec.name} = {value}, outside {spec.describe()}.", "points"
-                )
-            params[spec.name] = spec.own(point[spec.name])
-    return params

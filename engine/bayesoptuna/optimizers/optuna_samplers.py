@@ -9,7 +9,7 @@ from collections.abc import Callable
 import optuna
 
 from bayesoptuna.config import SearchSettings, Settings
-from bayesoptuna.guide import Guide
+from bayesoptuna.guide import Guide, Suggestion
 from bayesoptuna.notice import Notice
 from bayesoptuna.optimizers.base import Observation, Optimizer
 from bayesoptuna.space import Params, ParamSpec
@@ -48,10 +48,13 @@ class OptunaOptimizer(Optimizer):
                 self._study.tell(trial, state=optuna.trial.TrialState.FAIL)
         else:
             params = self.random_point()
-            self._enqueue(params)
-            trial, _ = self._ask()
+            trial = self._trial_at(params)
         self._waiting.append(trial)
         return params
+
+    def adopt(self, params: Params) -> Suggestion:
+        self._waiting.append(self._trial_at(params))
+        return super().adopt(params)
 
     def update(self, observation: Observation) -> None:
         super().update(observation)
@@ -71,9 +74,10 @@ class OptunaOptimizer(Optimizer):
                 params[spec.name] = spec.decode(self.rng.random())
         return trial, params
 
-    def _enqueue(self, params: Params) -> None:
+    def _trial_at(self, params: Params) -> optuna.Trial:
         active = [spec for spec in self.cube.specs if spec.name in params and self.samples(spec)]
         self._study.enqueue_trial({spec.name: spec.to_number(params[spec.name]) for spec in active})
+        return self._ask()[0]
 
 
 def _suggest(trial: optuna.Trial, spec: ParamSpec) -> float:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 from bayesoptuna.guide import Guide, Suggestion
 from bayesoptuna.optimizers.cube import Cube, Key, all_values
@@ -29,33 +30,45 @@ class SweepPlanner:
         self._covered: dict[Key, int] = {}
         # By line: the number of the trial that proposed that prefix.
         self._longest: dict[Key, int] = {}
+        self._alone: dict[Key, set[int]] = {}
         self._recorded: set[Key] = set()
         self._last_free_sweep = -1
 
-    def plan(self, params: Params, number: int) -> Suggestion:
-        line = self._line(params)
+    def plan(self, suggestion: Suggestion, number: int) -> Suggestion:
+        params, line = suggestion.params, self._line(suggestion.params)
         if self._prefix:
             first = self._covered.get(line, int(self._prefix.bounds[0]) - 1) + 1
             last, earlier = params[self._prefix.name], self._longest.get(line)
             self._covered[line], self._longest[line] = last, number
             sizes = range(last, first - 1, -math.ceil((last - first + 1) / MAX_VALUES))[::-1]
-            return Suggestion(params, {self._prefix.name: sizes}, extends=earlier)
+            return replace(
+                suggestion,
+                sweep={self._prefix.name: [size for size in sizes if size not in self._alone.get(line, ())]},
+                extends=earlier,
+            )
         if not self._free or line in self._covered:
-            return Suggestion(params)
+            return suggestion
         self._covered[line], self._last_free_sweep = 0, number
-        return Suggestion(
-            params,
-            {
+        return replace(
+            suggestion,
+            prior=None,
+            sweep={
                 spec.name: grid_values(spec, CONTINUOUS_VALUES if spec.kind == "float" else MAX_VALUES)
                 for spec in self._free
             },
         )
 
+    def pass_over(self, params: Params) -> None:
+        """Keep a later prefix sweep off a point that is scored alone."""
+        if self._prefix:
+            self._alone.setdefault(self._line(params), set()).add(params[self._prefix.name])
+
     def longer(self, best: Params) -> Params | None:
         """The same point with a longer prefix, if its best one is late enough for the score to be still rising."""
         if self._prefix is None:
             return None
-        name, covered, most = self._prefix.name, self._covered[self._line(best)], self._prefix.bounds[1]
+        name, line, most = self._prefix.name, self._line(best), self._prefix.bounds[1]
+        covered = max([self._covered.get(line, 0), *self._alone.get(line, ())])
         if covered >= most or best[name] < 0.6 * covered:
             return None
         return best | {name: int(min(most, math.ceil(GROWTH * covered)))}
@@ -73,7 +86,11 @@ class SweepPlanner:
         return self._cube.key(params) not in self._recorded
 
     def leave_nothing(self, is_new: Callable[[Params], bool]) -> bool:
-        reach = self._prefix.size * len(self._covered) if self._prefix else 2 * len(self._recorded) + 100
+        reach = (
+            self._prefix.size * (len(self._covered) + len(self._alone))
+            if self._prefix
+            else 2 * len(self._recorded) + 100
+        )
         return (
             bool(self._swept)
             and reach >= self._cube.size

@@ -2,10 +2,15 @@
 
 from typing import Literal
 
+from pydantic import TypeAdapter
+
+from bayesoptuna.steering import Request
 from bayesoptuna.workspace.database import Database
 
 # "confirm" asks for a finished run's best trial to be scored on fresh folds.
-Command = Literal["stop", "confirm"]
+Command = Literal["stop", "confirm", "steer"]
+
+_REQUEST: TypeAdapter[Request] = TypeAdapter(Request)
 
 
 class Commands:
@@ -15,6 +20,16 @@ class Commands:
     def send(self, run_id: str, command: Command) -> None:
         if not self.is_waiting(run_id, command):
             self._database.query("INSERT INTO commands (run_id, kind) VALUES (?, ?)", run_id, command)
+
+    def send_steering(self, run_id: str, request: Request, author: str) -> None:
+        sql = "INSERT INTO commands (run_id, kind, author, data) VALUES (?, 'steer', ?, ?)"
+        self._database.query(sql, run_id, author, _REQUEST.dump_json(request).decode())
+
+    def take_steering(self, run_id: str) -> list[tuple[Request, str]]:
+        """Each with its author, oldest first. Call it in the transaction that records them."""
+        sql = "DELETE FROM commands WHERE run_id = ? AND kind = 'steer' RETURNING id, data, author"
+        rows = sorted(map(tuple, self._database.query(sql, run_id)))
+        return [(_REQUEST.validate_json(data), author) for _, data, author in rows]
 
     def is_waiting(self, run_id: str, command: Command) -> bool:
         return bool(

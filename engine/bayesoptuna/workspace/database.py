@@ -67,7 +67,9 @@ CREATE INDEX rare_events_by_run ON events (run_id, id) WHERE kind != 'trial';
 CREATE TABLE commands (
     id INTEGER PRIMARY KEY,
     run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
-    kind TEXT NOT NULL
+    kind TEXT NOT NULL,
+    author TEXT,
+    data TEXT
 );
 CREATE INDEX commands_by_run ON commands (run_id)
 """

@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 
 from bayesoptuna.events import Confirmation, Event, HeldOut, Plan, References, StateChange
 from bayesoptuna.notice import Notice
+from bayesoptuna.steering import Steer
 from bayesoptuna.trial import Trial
 from bayesoptuna.workspace.database import Database
 
@@ -19,6 +20,7 @@ KINDS: dict[type, str] = {
     HeldOut: "held_out",
     Confirmation: "confirmation",
     StateChange: "state",
+    Steer: "steer",
 }
 _ADAPTERS: dict[str, TypeAdapter[Any]] = {kind: TypeAdapter(cls) for cls, kind in KINDS.items()}
 

@@ -12,9 +12,9 @@ from bayesoptuna.errors import InputError
 from bayesoptuna.events import Event, Plan
 from bayesoptuna.journal import Journal
 from bayesoptuna.result import Result, SearchResult
-from bayesoptuna.space import storable
+from bayesoptuna.resuming import carry_on, resumable_plan
 from bayesoptuna.trial import Trial
-from bayesoptuna.workspace.store import Workspace, new_id
+from bayesoptuna.workspace.store import Workspace, new_id, user_name
 
 Folder = str | PathLike[str]
 
@@ -34,6 +34,13 @@ class StoredJournal(Journal):
 
     def stop_requested(self) -> bool:
         return super().stop_requested() or self._workspace.commands.is_waiting(self.run_id, "stop")
+
+    def take_steering(self, at_trial: int) -> None:
+        commands = self._workspace.commands
+        if commands.is_waiting(self.run_id, "steer"):
+            with self._workspace.database.transaction():
+                for action, author in commands.take_steering(self.run_id):
+                    self.steer(action, at_trial, author)
 
     def keep_files(self, write: Callable[[Path], None]) -> None:
         folder = self._workspace.folder_of(self.run_id)
@@ -56,43 +63,33 @@ def callers_journal(
     opening: Sequence[Event],
     folder: Folder | None,
     name: str,
-    resume: str | None,
+    resume: str | Result | None,
     table: pd.DataFrame | None = None,
 ) -> Iterator[Journal]:
     """The journal of a run that this process carries out: in memory, or in the workspace at `folder`."""
-    if folder is None:
-        if resume:
-            raise InputError("To resume a run, also give the workspace that holds it.", "workspace")
-        yield Journal(opening)
-        return
-    workspace, plan = Workspace(folder), opening[0]
+    plan = opening[0]
     assert isinstance(plan, Plan)
-    if resume:
-        _check_same_search(workspace, resume, plan)
-    run_id = resume or new_id()
-    with workspace.owning(run_id):
+    if not isinstance(resume, str | Result | None):
+        raise InputError("`resume` takes an earlier result, or the id of a run.", "resume")
+    if folder is None:
+        if isinstance(resume, str):
+            raise InputError("To resume a run, also give the workspace that holds it.", "workspace")
         if resume:
-            workspace.commands.clear(run_id, "stop")
-        else:
+            opening = [resumable_plan(resume.history.plan, plan), *resume.history.events[1:]]
+        yield carry_on(Journal(opening), plan, user_name())
+        return
+    workspace = Workspace(folder)
+    run_id = (resume.run_id if isinstance(resume, Result) else resume) if resume else new_id()
+    if run_id is None:
+        raise InputError("That result was not recorded in a workspace; resume it without one.", "workspace")
+    if resume and workspace.run(run_id).owner != "caller":
+        raise InputError(f"Run {run_id} belongs to the dashboard; give it more trials there.", "resume")
+    first_plan = resumable_plan(workspace.outline(run_id).plan, plan) if resume else plan
+    with workspace.owning(run_id):
+        if not resume:
             stored, options = workspace.tables.add_frame(table) if table is not None else (None, None)
             workspace.create_run(name, opening, "caller", stored.id if stored else None, options, run_id)
-        yield StoredJournal(workspace, run_id, plan)
-
-
-def _check_same_search(workspace: Workspace, run_id: str, plan: Plan) -> None:
-    if workspace.run(run_id).owner != "caller":
-        raise InputError(f"Run {run_id} belongs to the dashboard, which resumes it by itself.", "resume")
-    earlier = workspace.outline(run_id).plan
-
-    def facts(of: Plan) -> dict[str, object]:
-        settings = storable(of.config.model_dump(exclude={"n_jobs"}))
-        return {**settings, "direction": of.direction, "table": of.data and of.data.checksum}
-
-    then, now = facts(earlier), facts(plan)
-    for name in now:
-        if then.get(name) != now[name]:
-            was = "" if name in ("space", "table") else f" ({then.get(name)!r})"
-            raise InputError(f"Run {run_id} had another {name}{was}; resume it with the same settings.", name)
+        yield carry_on(StoredJournal(workspace, run_id, first_plan), plan, user_name())
 
 
 def load_result(workspace: Workspace, run_id: str) -> Result:

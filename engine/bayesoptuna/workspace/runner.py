@@ -31,6 +31,7 @@ def serve(workspace: Workspace, leave: threading.Event) -> None:
     while not leave.wait(POLL_SECONDS):
         threads = {run_id: thread for run_id, thread in threads.items() if thread.is_alive()}
         work = dict.fromkeys(workspace.commands.runs_waiting_for("confirm"), _confirm)
+        work |= dict.fromkeys(workspace.commands.runs_waiting_for("steer"), _steer_after_the_end)
         for run in workspace.unfinished_runs():
             work.pop(run.id, None)
             if run.owner == "caller":
@@ -66,6 +67,18 @@ def _carry_out(workspace: Workspace, run_id: str) -> None:
             log.exception("Run %s failed", run_id)
         if not workspace.run(run_id).has_ended:
             workspace.record(run_id, StateChange("failed", str(error)))
+
+
+def _steer_after_the_end(workspace: Workspace, run_id: str) -> None:
+    """If that sets the search going again, it is the runner's from then on, unless it needs its caller's code."""
+    with suppress(InputError), workspace.owning(run_id, patience=0):
+        journal = StoredJournal(workspace, run_id)
+        history = journal.history
+        if history.has_ended:
+            with workspace.database.transaction():
+                journal.take_steering(len(history.trials))
+                if history.status.state == "queued" and not history.plan.own_code:
+                    workspace.hand_to_runner(run_id)
 
 
 def _confirm(workspace: Workspace, run_id: str) -> None:

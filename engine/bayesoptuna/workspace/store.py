@@ -20,6 +20,7 @@ from bayesoptuna.config import share_of_budget
 from bayesoptuna.errors import InputError
 from bayesoptuna.events import ENDED_STATES, Event, Plan, RunState, StateChange
 from bayesoptuna.journal import History
+from bayesoptuna.steering import Budget, Steer
 from bayesoptuna.tables.source import ReadOptions
 from bayesoptuna.trial import Trial
 from bayesoptuna.workspace.commands import Commands
@@ -76,7 +77,7 @@ def new_id() -> str:
     return secrets.token_hex(5)
 
 
-def _user_name() -> str:
+def user_name() -> str:
     # A container may run under an account that has no name.
     with suppress(KeyError, OSError):
         return getpass.getuser()
@@ -128,7 +129,7 @@ class Workspace:
         row = {
             "id": run_id,
             "name": name,
-            "author": _user_name(),
+            "author": user_name(),
             "created": time.time(),
             "owner": owner,
             "race_id": race_id,
@@ -152,6 +153,10 @@ class Workspace:
             changes: dict[str, Any] = {"last_event": event_id}
             if isinstance(event, StateChange):
                 changes |= {"state": event.state}
+                if event.state in ("queued", *ENDED_STATES):
+                    self.commands.clear(run_id, "stop")
+            if isinstance(event, Steer) and isinstance(event.action, Budget):
+                changes |= {"n_trials": event.action.n_trials, "time_budget": event.action.time_budget}
             if isinstance(event, Trial):
                 changes |= {"trial_count": event.number + 1, "elapsed": event.elapsed}
             if isinstance(event, Trial) and is_best:
@@ -172,7 +177,9 @@ class Workspace:
         )
 
     def unfinished_runs(self) -> list[Run]:
-        return self._select("WHERE state IN ('queued', 'running', 'finishing') ORDER BY runs.created")
+        return self._select(
+            "WHERE state IN ('queued', 'running', 'paused', 'finishing') ORDER BY runs.created"
+        )
 
     def history(self, run_id: str) -> History:
         return History(stored.event() for stored in self.events.of_run(run_id))
@@ -190,6 +197,9 @@ class Workspace:
 
     def rename(self, run_id: str, name: str) -> None:
         self._update(run_id, name=name)
+
+    def hand_to_runner(self, run_id: str) -> None:
+        self._update(run_id, owner="runner")
 
     def delete(self, run_id: str) -> None:
         run = self.run(run_id)

@@ -9,7 +9,8 @@ from dash import Output
 
 from bayesoptuna.config import AutoMLConfig
 from bayesoptuna.errors import InputError
-from bayesoptuna.optimizers.engines import find_engine
+from bayesoptuna.optimizers.engines import engines_that_take_priors, find_engine
+from bayesoptuna.prior import parse_prior
 from bayesoptuna.problem import Problem, prepare
 from bayesoptuna.race import DEFAULT_REPEATS, Contestant, Heat, line_up, plan_heats
 from bayesoptuna.tables.source import ReadOptions
@@ -50,7 +51,7 @@ CONFIG_SWITCHES = ("standardize", "one_hot", "group_repeats")
 # Several values of any of these make a race.
 VARIED_SETTINGS = ("acquisition", "surrogate", "xi", "kappa")
 LIST_FIELDS = ("model_name", "engine", *VARIED_SETTINGS)
-INPUT_FIELDS = (*CONFIG_FIELDS, *LIST_FIELDS, "points", "repeats")
+INPUT_FIELDS = (*CONFIG_FIELDS, *LIST_FIELDS, "points", "priors", "repeats")
 PROPERTY = {
     **dict.fromkeys((*READ_FIELDS, *INPUT_FIELDS, "name"), "value"),
     **dict.fromkeys((*READ_SWITCHES, *CONFIG_SWITCHES), "checked"),
@@ -145,6 +146,8 @@ def request(base: Problem, values: Values) -> Request:
         settings["points"] = [
             parse_settings(line, "points") for line in values["points"].splitlines() if line.strip()
         ]
+    if any(engine["engine"] in engines_that_take_priors() for engine in engines):
+        settings["priors"] = [parse_prior(line) for line in values["priors"].splitlines() if line.strip()]
     if len(engines) == 1:
         settings |= engines[0]
     edited = values["space"]
@@ -197,6 +200,7 @@ def values_of(workspace: Workspace, run: Run) -> Values:
         "positive_class": None if config.positive_class is None else str(config.positive_class),
         "column_uses": {name: word for field, word in USES.items() for name in getattr(config, field)},
         "points": "\n".join(spelt_settings(point, exact=True) for point in config.points),
+        "priors": "\n".join(prior.spelt(exact=True) for prior in config.priors),
         "space": None if config.engine == "manual" else {"model": config.model_name, "rows": rows},
     }
 

@@ -258,6 +258,15 @@ def _search_card(fields: _Fields) -> View:
         fields.number("parallel_trials", "Trials at once"),
         fields.select("early_stop", "Early stopping", list(form.ON_OR_OFF.values())),
         fields.text("name", "Name"),
+        _place(
+            fields.lines(
+                "priors",
+                "Priors, one a line",
+                placeholder="C=10, kernel=rbf; at_trial=10",
+                description="Where you expect the best scores",
+            ),
+            wide=True,
+        ),
     ]
     switches = [
         fields.switch("standardize", "Standardize numbers", default=True),

@@ -156,6 +156,8 @@ def _register_choices(app: Dash) -> None:
     def show_engine_settings(values: Values) -> Values:
         engines = [ENGINES[name] for name in values["engine"] or []]
         used = {name for engine in engines for name in engine.optimizer_class().own_settings}
+        if not engines:
+            used.add("priors")
         if any(len(found or []) > 1 for found in values.values()):
             used.add("repeats")
         return {name: name not in used for name in (*ENGINE_SETTINGS, "repeats")}

@@ -1,0 +1,95 @@
+"""The asking half of the loop: what the optimizer is told, when, and what people have steered it with."""
+
+from collections import deque
+
+from bayesoptuna.evaluation.early_stopping import Leaders, StoppingRule
+from bayesoptuna.guide import Guide, Suggestion
+from bayesoptuna.journal import Journal
+from bayesoptuna.judging import judged
+from bayesoptuna.notice import Notice
+from bayesoptuna.observing import observe
+from bayesoptuna.optimizers.engines import create_optimizer
+from bayesoptuna.text import spelt_settings
+from bayesoptuna.trial import Trial
+
+
+class Proposer:
+    """Trial n is proposed from the trials up to n - `parallel_trials`, even if later ones are in by then.
+
+    So a search that ended and was given more trials goes on as one that never ended.
+    """
+
+    def __init__(self, journal: Journal, guide: Guide) -> None:
+        self._journal = journal
+        self._history = journal.history
+        self._settings = journal.history.plan.config
+        self._optimizer = create_optimizer(self._settings, journal.record, guide)
+        self._leaders = Leaders()
+        takes_priors = "priors" in self._optimizer.own_settings
+        self._planned = {
+            f"planned-{place}": prior for place, prior in enumerate(self._settings.priors * takes_priors)
+        }
+        self._unheard: deque[Trial] = deque()
+
+    def tell(self, trial: Trial) -> None:
+        self._unheard.append(trial)
+
+    def ask(self, number: int) -> Suggestion | None:
+        """None when there is no point left, or none until more results are in."""
+        while self._heard <= number - (self._settings.parallel_trials or 1):
+            self._hear_next()
+        self._give_planned_priors(number)
+        if requested := self._requested(number):
+            return requested
+        priors = self._history.steering.live_priors(number)
+        while (suggestion := self._optimizer.suggest(priors)) is None and self._unheard:
+            self._hear_next()
+        return suggestion
+
+    def stopping_rule(self, suggestion: Suggestion) -> StoppingRule | None:
+        """For the trial that was just asked for."""
+        is_spared = self._optimizer.spares_cheap_trials and self._leaders.are_nearly_free()
+        return (
+            None if is_spared or suggestion.in_full or not self._settings.early_stop else self._leaders.rule()
+        )
+
+    def report_unused_priors(self) -> None:
+        for prior in self._planned.values():
+            if prior.at_trial >= len(self._history.trials):
+                message = f"The search ended before the trial at which a prior is given ({prior.spelt()})."
+                advice = "Trials are counted from 0. Lower its `at_trial`, or search for longer."
+                self._journal.record(Notice("prior_too_late", message, advice))
+
+    def may_extend(self, number: int) -> bool:
+        return number >= self._heard or number in self._leaders
+
+    @property
+    def _heard(self) -> int:
+        return len(self._optimizer.observations)
+
+    def _hear_next(self) -> None:
+        self._optimizer.update(observe(self._unheard.popleft(), self._history.plan.sign, self._leaders))
+
+    def _give_planned_priors(self, number: int) -> None:
+        given = self._history.steering.priors
+        for prior_id, prior in self._planned.items():
+            if prior.at_trial != number:
+                continue
+            if prior_id not in given:
+                self._journal.steer(judged(prior, prior_id, self._history, self._heard), number)
+            if given[prior_id].start is None:
+                message = f"The prior ({prior.spelt()}) was rejected. {given[prior_id].given.verdict.reason}"
+                self._journal.record(Notice("prior_rejected", message, "Set its `force` to use it anyway."))
+
+    def _requested(self, number: int) -> Suggestion | None:
+        if number not in self._history.steering.points:
+            return None
+        params = self._optimizer.cube.within(self._history.steering.points[number])
+        earlier = self._optimizer.has_in_full(params)
+        if earlier is None:
+            return self._optimizer.adopt(params)
+        message = (
+            f"The point {spelt_settings(params)} was not tried again, since it is that of trial {earlier}."
+        )
+        self._journal.record(Notice("point_already_tried", message))
+        return None
