@@ -12,7 +12,7 @@ import pandas as pd
 import psutil
 
 from bayesoptuna import AutoMLConfig, optimize, read_table, run_automl_search
-from speed import MODELS, task_of
+from speed import LARGE_ROWS, MODELS, task_of
 from standard_functions import shifted
 
 COLD = {
@@ -62,8 +62,8 @@ def against_a_plain_loop(table, trials):
                 for trial in found:
                     task.score(trial.params, n_jobs=n_jobs)
                 cells.append(f"{(time.perf_counter() - started) / seconds:.1f}x")
-        found, seconds = timed_search(table, config.replace(n_trials=40))
-        busy = sum(trial.cpu_seconds for trial in found) / seconds / os.cpu_count()
+        found = run_automl_search(table, config.replace(n_trials=2 * trials)).trials
+        busy = sum(trial.compute_seconds for trial in found) / found[-1].elapsed / os.cpu_count()
         pairs = " | ".join(f"{one} ({both})" for one, both in zip(cells[::2], cells[1::2], strict=True))
         print(f"| {family} | {pairs} | {busy:.0%} |", flush=True)
 
@@ -116,17 +116,23 @@ def long_table(rows):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", type=Path, help="A CSV of numbers, with classes in a column called target.")
+    parser.add_argument(
+        "tables",
+        type=Path,
+        nargs="+",
+        help="CSVs with a column called target. The first has numbers and classes.",
+    )
     parser.add_argument("--trials", type=int, default=12)
     options = parser.parse_args()
-    table = read_table(options.table)
-    cold_start(options.table)
+    tables = [read_table(path) for path in options.tables]
+    cold_start(options.tables[0])
     proposing()
-    timed_search(table, AutoMLConfig(target="target", n_trials=2))
+    timed_search(tables[0], AutoMLConfig(target="target", n_trials=2))
     for rows in (50_000, 500_000):
         long_table(rows)
-    task_of(table, "linear", 0).score({})
-    against_a_plain_loop(table, options.trials)
+    task_of(tables[0], "linear", 0).score({})
+    for table in tables:
+        against_a_plain_loop(table, options.trials if len(table) < LARGE_ROWS else options.trials // 3)
 
 
 if __name__ == "__main__":

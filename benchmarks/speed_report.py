@@ -34,7 +34,10 @@ def times_sooner(curves, peer):
 
 
 def mean_curves(tasks):
-    each = [regret_curves(found) for found in tasks]
+    return _mean([regret_curves(found) for found in tasks])
+
+
+def _mean(each):
     return {label: np.mean([curves[label] for curves in each], axis=0) for label in each[0]}
 
 
@@ -51,6 +54,7 @@ def report(records, labels, plot=None):
     peers = [label for label in labels if label != OURS]
     curves = {group: mean_curves(tasks) for group, tasks in sorted(groups.items())}
     _print_ratios(curves, groups, peers)
+    _print_uncertainty(by_task, peers)
     _print_held_out(list(by_task.values()), peers)
     print(f"\n{len(by_task)} tasks on {len({task[2] for task in by_task})} tables.")
     if plot:
@@ -58,17 +62,43 @@ def report(records, labels, plot=None):
 
 
 def _print_ratios(curves, groups, peers):
-    print(f"| Family | Tables | Tasks | {' | '.join(peers)} | Best peer | Final regret: auto, best peer's |")
-    print("|---" * (len(peers) + 5) + "|")
+    print(
+        f"| Family | Tables | Tasks | {' | '.join(peers)} | Best peer | Ceiling | Final regret: auto, best peer's |"
+    )
+    print("|---" * (len(peers) + 6) + "|")
     overall = []
     for (family, size), found in curves.items():
-        # A peer that mostly has no answer within the budget has no time to compare.
-        ratios = [times_sooner(found, peer) if found[peer][-1] < 0.9 else np.nan for peer in peers]
-        ratios.append(np.nanmin(ratios))
+        ratios = [*_ratios(found, peers), _ceiling(groups[family, size], found)]
         overall += [ratios] * (size == "all")
         regrets = f"{found[OURS][-1]:.2f}, {min(found[peer][-1] for peer in peers):.2f}"
         print(f"| {family} | {size} | {len(groups[family, size])} | {_cells(ratios)} | {regrets} |")
     print(f"| Geometric mean | all | | {_cells(stats.gmean(overall, nan_policy='omit'))} | |")
+
+
+def _ratios(curves, peers):
+    """Against each peer, and the least of those. A peer that mostly has no answer in time has none."""
+    ratios = [times_sooner(curves, peer) if curves[peer][-1] < 0.9 else np.nan for peer in peers]
+    return [*ratios, np.nanmin(ratios)]
+
+
+def _ceiling(tasks, curves):
+    """The ratio against TPE if `auto`'s very first trial had the best score of all."""
+    firsts = np.array([found[OURS]["times"][0] / found[BASELINE]["times"][-1] for found in tasks])
+    return times_sooner({**curves, OURS: np.mean(firsts[:, None] > CLOCK, axis=0)}, BASELINE)
+
+
+def _print_uncertainty(by_task, peers):
+    """Each family's tasks are drawn again, with replacement."""
+    rng, families, means = np.random.default_rng(0), defaultdict(list), []
+    for (family, *_), found in by_task.items():
+        families[family].append(regret_curves(found))
+    for _ in range(500):
+        drawn = (rng.choice(tasks, len(tasks)) for tasks in families.values())
+        means.append(stats.gmean([_ratios(_mean(tasks), peers) for tasks in drawn], nan_policy="omit"))
+    low, high = np.quantile(means, [0.05, 0.95], axis=0)
+    print(
+        f"\n90% intervals: {low[0]:.1f} to {high[0]:.1f} against TPE, {low[-1]:.1f} to {high[-1]:.1f} against the best peer."
+    )
 
 
 def _cells(ratios):
