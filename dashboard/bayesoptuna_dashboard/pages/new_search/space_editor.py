@@ -8,6 +8,7 @@ from typing import Any
 
 import dash_mantine_components as dmc
 from dash import ALL, Dash, Input, Output, State, ctx, dcc, html
+from dash.exceptions import PreventUpdate
 
 from bayesoptuna.errors import InputError
 from bayesoptuna_dashboard.pages.new_search import space_rows
@@ -88,6 +89,9 @@ def register(app: Dash) -> None:
     def show_rows(
         default: Values | None, added: str | None, shown: Values | None, edited: Values | None
     ) -> tuple[Any, ...]:
+        if added is None and list(ctx.triggered_prop_ids) == ["add-parameter.value"]:
+            # The list empties itself once its choice has a row. Building the rows again would lose what was typed since.
+            raise PreventUpdate
         if not default:
             return None, html.P(NO_MODEL, className="dim"), []
         model, rows = default["model"], default["rows"]
