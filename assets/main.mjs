@@ -1,11 +1,13 @@
 // Brings each page's live parts to life when Dash shows the page, and ends them when it leaves.
 import { loadPlotly } from "./js/charts.js";
 import { mountComparison } from "./js/comparison.js";
+import { mountPipelineMap } from "./js/pipeline-map.js";
 import { mountRun } from "./js/run.js";
 import { mountSearches } from "./js/searches.js";
 import { mountUpload } from "./js/upload.js";
 
-const MOUNT = { comparison: mountComparison, run: mountRun, searches: mountSearches, upload: mountUpload };
+const mountForm = (root, signal) => [mountUpload(root, signal), mountPipelineMap(root)];
+const MOUNT = { comparison: mountComparison, run: mountRun, searches: mountSearches, upload: mountForm };
 let mounted = null;
 
 function follow() {

@@ -2,7 +2,9 @@ import re
 
 import cloudpickle
 import pytest
+import sklearn.ensemble  # noqa: F401 - loads OpenMP, so that it can be limited
 from playwright.sync_api import expect, sync_playwright
+from threadpoolctl import threadpool_limits
 
 from browser import Dashboard, launch_chromium
 
@@ -14,6 +16,13 @@ SERVER_IS_DOWN = "net::ERR|the server did not respond"
 def _ship_test_code_to_workers(request):
     """Workers cannot import a test module, so what it defines must travel by value, as a notebook's does."""
     cloudpickle.register_pickle_by_value(request.module)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_openmp_thread():
+    """On busy cores, its threads wait for each other a hundred times as long as they work."""
+    with threadpool_limits(1, "openmp"):
+        yield
 
 
 @pytest.fixture(scope="session")

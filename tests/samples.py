@@ -39,7 +39,8 @@ def mixed_table(target="classes", rows=150, seed=0):
 def plain_fold_scores(result, params):
     """`cross_val_score` of the exported pipeline, set to `params`, on the result's folds."""
     pipeline = clone(result.best_estimator)
-    prefix = "model__estimator__" if "model__ensemble" in pipeline.get_params() else "model__"
+    wrappers = {"model__ensemble": "model__estimator__", "model__voting": "model__model__"}
+    prefix = next((inner for mark, inner in wrappers.items() if mark in pipeline.get_params()), "model__")
     pipeline.set_params(**{prefix + name: value for name, value in params.items()})
     train = result.table.iloc[result.train_rows]
     target = result.config.target

@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from bayesoptuna import AutoMLConfig, run_automl_search
-from bayesoptuna.models.catalogue import MODELS, models_for
+from bayesoptuna.models.catalogue import models_for
 from bayesoptuna.models.metrics import METRICS
 from samples import mixed_table, notices, plain_fold_scores
 
@@ -41,7 +41,7 @@ def assert_scores_are_plain(result):
         assert trial.score == pytest.approx(expected.mean(), rel=1e-9, abs=1e-9)
 
 
-@pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
+@pytest.mark.parametrize("model", models_for(None), ids=lambda model: model.name)
 def test_every_model_scores_as_cross_val_score_does(model):
     table = mixed_table("classes" if model.task_type == "classification" else "amount")
     assert_scores_are_plain(search(table, model_name=model.name, cv=3))

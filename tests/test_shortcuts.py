@@ -36,7 +36,7 @@ def assert_as_scikit_learn(table, params, sweep, **settings):
     assert problem.recipe.shortcut_for(params)
     swept = [objective.measure(params, sweep, task) for task in range(2)]
     for place, variant in enumerate(variants(params, sweep)):
-        pipeline = problem.recipe.pipeline(problem.recipe.model(variant))
+        pipeline = problem.recipe.pipeline(variant)
         plain = cross_val_score(pipeline, table, table["y"], cv=problem.dataset.split.folds, scoring=scorer)
         for task, expected in enumerate(pytest.approx(score, rel=1e-9, abs=1e-9) for score in plain):
             assert objective.measure(variant, {}, task).scores[0] == expected
@@ -53,6 +53,8 @@ def assert_as_scikit_learn(table, params, sweep, **settings):
             {"max_features": 0.6, "max_depth": 3, "min_samples_leaf": 0.02},
             {"n_estimators": [5]},
         ),
+        ("ExtraTrees", {"max_features": 0.5}, {"n_estimators": [1, 6]}),
+        ("HistGradientBoosting", {"min_samples_leaf": 5, "max_features": 0.7}, {"max_iter": [1, 6]}),
         ("GradientBoosting", {"max_depth": 6, "learning_rate": 0.5}, {"n_estimators": [1, 25]}),
         ("KNeighbors", {}, NEIGHBOURS),
     ],
@@ -156,9 +158,9 @@ def test_the_logistic_path_follows_the_optimum_but_never_gives_a_score(target, s
     swept = problem.objective().measure({}, {"C": strengths}, 0)
     assert swept.inexact == set(range(33))
     for place in (4, 16, 28):
-        converged = problem.recipe.model({"C": strengths[place], "solver": "newton-cholesky", "tol": 1e-10})
-        folds = problem.dataset.split.folds[:1]
-        plain = cross_val_score(
-            problem.recipe.pipeline(converged), table, table["y"], cv=folds, scoring="neg_log_loss"
+        converged = problem.recipe.pipeline(
+            {"C": strengths[place], "solver": "newton-cholesky", "tol": 1e-10}
         )
+        folds = problem.dataset.split.folds[:1]
+        plain = cross_val_score(converged, table, table["y"], cv=folds, scoring="neg_log_loss")
         assert swept.scores[place] == pytest.approx(plain[0], abs=2e-3)

@@ -10,21 +10,35 @@ function axes(run, by, yTitle) {
   const planned = by === BY_TRIAL ? run.budget.n_trials : run.budget.time_budget;
   const ahead = run.hasEnded ? last : Math.min(planned ?? Infinity, 2 ** Math.ceil(Math.log2(1.25 * last + 4)));
   const x = { autorangeoptions: { include: [0, ahead] }, dtick: by === BY_TRIAL && ahead < 8 ? 1 : undefined };
-  return { xTitle: by.title, yTitle, x, ...priorMarks(run, by) };
+  return { xTitle: by.title, yTitle, x, ...steeringMarks(run, by) };
 }
 
-// A line before the first trial that each prior could draw, with who gave it.
-function priorMarks(run, by) {
-  const used = run.trials.length ? [...run.priors.values()].filter((prior) => prior.start !== null) : [];
-  const color = themeColour("prior");
-  const at = ({ start }) => (by === BY_TRIAL ? start - 0.5 : start && by.of(run.trials[start - 1] ?? run.trials.at(-1)));
+// A line before the first trial that each prior or widening could affect.
+function steeringMarks(run, by) {
+  const priors = [...run.priors.values()].filter((prior) => prior.start !== null);
+  const marks = !run.trials.length ? [] : [
+    ...priors.map(({ start, number, author }) => ({ start, text: `Prior ${number}${author && `, ${author}`}`, color: themeColour("prior") })),
+    ...run.widenings.map((start) => ({ start, text: "Widened", color: themeColour("dim") })),
+  ];
+  const at = (start) => (by === BY_TRIAL ? start - 0.5 : start && by.of(run.trials[start - 1] ?? run.trials.at(-1)));
   return {
-    shapes: used.map((prior) => ({ type: "line", x0: at(prior), x1: at(prior), yref: "paper", y0: 0, y1: 1, line: { color, width: 1.5, dash: "dot" } })),
-    annotations: used.map((prior) => ({
-      text: asText(`Prior ${prior.number}${prior.author && `, ${prior.author}`}`),
-      x: at(prior), xanchor: "left", yref: "paper", y: 0.03, yanchor: "bottom", textangle: -90, showarrow: false, font: { color, size: 11 },
+    shapes: marks.map(({ start, color }) => ({ type: "line", x0: at(start), x1: at(start), yref: "paper", y0: 0, y1: 1, line: { color, width: 1.5, dash: "dot" } })),
+    annotations: marks.map(({ start, text, color }) => ({
+      text: asText(text),
+      x: at(start), xanchor: "left", yref: "paper", y: 0.03, yanchor: "bottom", textangle: -90, showarrow: false, font: { color, size: 11 },
     })),
   };
+}
+
+// Okabe and Ito's colours, for the leading models in the order of their first trials.
+const MODEL_COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#B5A300"];
+const modelOf = (trial) => trial.params.pipeline.split(" ").at(-1).replace(/(Classifier|Regressor)$/, "");
+
+function modelColours(run) {
+  const scored = run.hasPipelines ? run.trials.filter((trial) => trial.score !== null) : [];
+  const leading = [...new Set(scored.toSorted((one, other) => other.score - one.score).map(modelOf))].slice(0, MODEL_COLOURS.length);
+  const models = [...new Set(scored.map(modelOf))].filter((model) => leading.includes(model));
+  return new Map(models.map((model, place) => [model, MODEL_COLOURS[place]]));
 }
 
 const KINDS = ["Complete", "Pruned", "Drawn by a prior", "Drawn and pruned", "Off the scale", "Failed"];
@@ -40,10 +54,16 @@ function placer(run, by, colour, worst) {
     "Off the scale": { size, color: dim, symbol: run.sign > 0 ? "triangle-down" : "triangle-up" },
     Failed: { size, color: themeColour("bad"), symbol: "x" },
   };
+  const colours = modelColours(run);
   return (trial) => {
     const onScale = trial.score !== null && run.sign * trial.score >= run.sign * worst;
     const kind = onScale ? KINDS[(trial.state === "pruned") + 2 * Boolean(trial.prior)] : trial.score === null ? "Failed" : "Off the scale";
     const text = `Trial ${trial.number}: ${dashAgGridFunctions.formatNumber(trial.score ?? "failed")}`;
+    if (onScale && run.hasPipelines) {
+      const [model, symbol] = [modelOf(trial), markers[kind].symbol ?? "circle"];
+      const marker = { size, symbol, color: colours.get(model) ?? dim };
+      return { kind: colours.has(model) ? model : "Other models", text: `${text}<br>${asText(trial.params.pipeline)}`, x: by.of(trial), y: trial.score, marker };
+    }
     return { kind, text, x: by.of(trial), y: onScale ? trial.score : worst, marker: markers[kind] };
   };
 }
@@ -55,7 +75,7 @@ export function drawScores(element, run, by, { colour, axis }) {
   const scores = visible.map((trial) => trial.score).filter((score) => score !== null);
   const place = placer(run, by, colour, scores.length ? worstWorthShowing(scores, run.sign) : 0);
   const points = visible.map(place);
-  const traces = KINDS.map((kind) => markerTrace(kind, points.filter((point) => point.kind === kind)));
+  const traces = [...modelColours(run).keys(), "Other models", ...KINDS].map((kind) => markerTrace(kind, points.filter((point) => point.kind === kind)));
   if (run.best) {
     const marker = { color: themeColour("text"), symbol: "star", size: 12 };
     traces.push(markerTrace("Best", [{ ...place(run.best), marker }]));
@@ -66,7 +86,8 @@ export function drawScores(element, run, by, { colour, axis }) {
 
 function markerTrace(name, points) {
   const [x, y, text] = ["x", "y", "text"].map((field) => points.map((point) => point[field]));
-  return { name, x, y, text, mode: "markers", marker: points[0]?.marker, hoverinfo: "text", cliponaxis: false };
+  const symbols = new Set(points.map((point) => point.marker.symbol));
+  return { name, x, y, text, mode: "markers", marker: { ...points[0]?.marker, symbol: symbols.size > 1 ? points.map((point) => point.marker.symbol) : [...symbols][0] }, hoverinfo: "text", cliponaxis: false };
 }
 
 export function drawBest(element, run, by, { colour, axis }) {

@@ -6,6 +6,9 @@ export class RunState {
   trials = [];
   improvements = [];
   budget = null;
+  space = [];
+  hasPipelines = false;
+  widenings = [];
   // By id. A rejected one has no `start` until someone overrules that.
   priors = new Map();
   requested = new Set();
@@ -23,7 +26,9 @@ export class RunState {
   }
 
   apply({ kind, data }) {
-    if (kind === "plan") [this.plan, this.budget] = [data, data.config];
+    if (kind === "plan") [this.plan, this.budget, this.space] = [data, data.config, data.config.space];
+    if (kind === "shortlist") this.hasPipelines = true;
+    if (kind === "widening") [this.widenings, this.space] = [[...this.widenings, data.at_trial], data.space];
     if (kind === "state") this.state = data.state;
     if (kind === "references" && data.untuned.length) this.untuned = mean(data.untuned);
     if (kind === "trial") this.#add(data);

@@ -26,7 +26,7 @@ export function mountRun(root, signal) {
     addRows();
     refit();
     showSteering(events);
-    if (run.best !== best || events.some((event) => event.kind !== "trial")) pulse();
+    if (run.best !== best || run.hasPipelines || events.some((event) => event.kind !== "trial")) pulse();
   }, signal);
 }
 
@@ -83,7 +83,9 @@ function tableRow(trial, run) {
   ]);
   const { number, state, score, error } = trial;
   const steered = trial.prior ? `prior ${trial.prior}` : run.requested.has(number) ? "asked for" : null;
-  return { id: String(number), number, state, steered, score, spread, error, seconds: trial.wall_seconds, ...Object.fromEntries(params) };
+  const parameters = run.hasPipelines && Object.entries(trial.params).filter(([name]) => name !== "pipeline")
+    .map(([name, value]) => `${name.split(".").at(-1)}=${Number.isInteger(value) ? value : dashAgGridFunctions.formatNumber(value)}`).join(", ");
+  return { id: String(number), parameters, number, state, steered, score, spread, error, seconds: trial.wall_seconds, ...Object.fromEntries(params) };
 }
 
 function showProgress(root, run) {

@@ -30,7 +30,7 @@ function placeOf(spec, value) {
 function axisOf(spec) {
   if (spec.kind === "categorical") {
     const ticktext = spec.choices.map((choice) => asText(labelOf(choice)));
-    return { type: "linear", range: [-0.5, ticktext.length - 0.5], tickvals: ticktext.map((_, place) => place), ticktext };
+    return { type: "linear", range: [-0.5, ticktext.length - 0.5], tickvals: ticktext.map((_, place) => place), ticktext, automargin: true };
   }
   const [from, to] = scaledEnds(spec);
   const decades = spec.log && to - from > 2.5 ? { dtick: 1, tickformat: "", exponentformat: "power" } : {};

@@ -39,7 +39,7 @@ export function liveSteering(root, run, signal) {
 }
 
 function shownSpecs({ x, y }, run) {
-  const [across, up] = [x, y].map((place) => run.plan.config.space[place] && { ...run.plan.config.space[place], place: Number(place) });
+  const [across, up] = [x, y].map((place) => run.space[place] && { ...run.space[place], place: Number(place) });
   return { across, up: up && up.name !== across.name ? up : null };
 }
 
@@ -48,7 +48,7 @@ function draftedPrior({ typed }, run) {
   const [center, width] = [{}, {}];
   const usual = 1 / (5 * (1 + run.priors.size));
   for (const { steer, place, choice, value } of typed) {
-    const { name, choices } = run.plan.config.space[place];
+    const { name, choices } = run.space[place];
     if (steer === "weight") (center[name] ??= new Map()).set(choice, Number(value));
     if (steer === "centre") [center[name], width[name]] = [Number(value), usual];
     if (steer === "confidence" && !choices.length) width[name] = (1 - Math.min(99, value) / 100) / 4;

@@ -15,7 +15,12 @@ from bayesoptuna_dashboard import access, routes
 from bayesoptuna_dashboard.jobs import JobManager
 from bayesoptuna_dashboard.pages import comparison, run, searches
 from bayesoptuna_dashboard.pages.new_search import layout as new_search
-from bayesoptuna_dashboard.pages.new_search import search_callbacks, space_editor, table_callbacks
+from bayesoptuna_dashboard.pages.new_search import (
+    pipeline_map,
+    search_callbacks,
+    space_editor,
+    table_callbacks,
+)
 from bayesoptuna_dashboard.widgets import View, empty_state, link_button
 
 THEME = {
@@ -64,6 +69,7 @@ def create_app(workspace: Workspace) -> Dash:
     table_callbacks.register(app, workspace)
     search_callbacks.register(app, workspace)
     space_editor.register(app)
+    pipeline_map.register(app)
     comparison.register(app, workspace, cache)
     run.register(app, workspace, cache)
     return app

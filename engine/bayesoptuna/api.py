@@ -48,9 +48,12 @@ def run_automl_search(
     shared_pool().grow(worker_count(config.n_jobs))
     from bayesoptuna.problem import prepare
     from bayesoptuna.tuning import Tuning
-    from bayesoptuna.workspace.recording import callers_journal
+    from bayesoptuna.workspace.recording import callers_journal, earlier_shortlist
+    from bayesoptuna.workspace.store import Workspace
 
-    problem = prepare(table, config, estimator)
+    problem = prepare(table, config, estimator, Workspace(workspace).lessons() if workspace else ())
+    if resume and problem.shortlist:
+        problem = problem.vary(**earlier_shortlist(resume, workspace))
     with callers_journal(
         [*problem.opening_events(), *steering], workspace, name or problem.default_name(), resume, table
     ) as journal:

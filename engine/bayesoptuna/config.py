@@ -15,6 +15,7 @@ ColumnName = Annotated[str, Field(coerce_numbers_to_str=True)]
 Label = bool | int | float | str
 
 DEFAULT_TRIALS = 50
+AUTO_MODEL = "auto"
 
 
 class SearchSettings(Frozen):
@@ -73,6 +74,12 @@ class AutoMLConfig(SearchSettings):
     target: ColumnName
     task_type: TaskType | None = None
     model_name: str | None = None
+    feature_step: str = "none"
+    theta: float = Field(0.95, ge=0, le=1)
+    add_pipelines: tuple[str, ...] = ()
+    strike_pipelines: tuple[str, ...] = ()
+    pipelines: tuple[str, ...] = ()
+    reserves: tuple[tuple[str, ...], ...] = ()
     metric: str | None = None
     positive_class: Label | None = None
     trial_timeout: float | None = Field(300.0, gt=0)

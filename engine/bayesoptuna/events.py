@@ -9,7 +9,7 @@ from typing import Literal
 
 from bayesoptuna.config import AutoMLConfig, Direction, SearchSettings, TaskType
 from bayesoptuna.notice import Notice
-from bayesoptuna.space import StoredParams
+from bayesoptuna.space import ParamSpec, StoredParams
 from bayesoptuna.steering import Steer
 from bayesoptuna.trial import Trial
 
@@ -56,6 +56,35 @@ class Plan:
 
 
 @dataclass(frozen=True)
+class Shortlist:
+    """How a search of all models chose its pipelines. `predicted` ranks go from 0 to 1, and the best is 1."""
+
+    meta_features: dict[str, float | None]
+    reasons: dict[str, str]
+    predicted: dict[str, float] = field(default_factory=dict)
+    drivers: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Widening:
+    """The search had stalled, so from `at_trial` on it also tries the pipelines `added`."""
+
+    at_trial: int
+    added: list[str]
+    space: list[ParamSpec]
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What a finished search adds to its workspace's knowledge. `checksum` is that of its table."""
+
+    checksum: str
+    task_type: TaskType
+    meta_features: dict[str, float | None]
+    ranks: dict[str, float]
+
+
+@dataclass(frozen=True)
 class References:
     """Fold scores to judge the search by. `untuned` is empty if that model could not be scored."""
 
@@ -96,4 +125,16 @@ class StateChange:
     reason: str = ""
 
 
-Event = Plan | Trial | Notice | References | HeldOut | Confirmation | StateChange | Steer
+Event = (
+    Plan
+    | Trial
+    | Notice
+    | References
+    | HeldOut
+    | Confirmation
+    | StateChange
+    | Steer
+    | Shortlist
+    | Widening
+    | Lesson
+)

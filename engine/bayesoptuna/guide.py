@@ -1,11 +1,11 @@
 """What an objective can tell an optimizer about itself, and what an optimizer asks of it."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from bayesoptuna.space import Params
+from bayesoptuna.space import Params, ParamSpec
 
 # Further values of some parameters, to score in the same trial. The trial is recorded with the best of them.
 Sweep = Mapping[str, Sequence[Any]]
@@ -16,12 +16,21 @@ class Guide:
     """`starts` are settings known to do well, best first; they need not lie in the space.
 
     A trial can score all values of the `free` parameters for the price of one, and all values of the
-    `prefix` parameter up to the proposed one.
+    `prefix` parameter up to the proposed one. `work` is what to expect of one task.
+
+    Where the space chooses among pipelines, `branches` gives the guide to each, and `wider` the space to turn to
+    when the search has stalled so many times, if there is one.
     """
 
     starts: Sequence[Params] = ()
     free: Sequence[str] = ()
     prefix: str | None = None
+    work: float = 1.0
+    branches: Callable[[str], "Guide"] | None = None
+    wider: Callable[[int], list[ParamSpec] | None] = lambda _times: None
+
+    def branch(self, pipeline: str) -> "Guide":
+        return self.branches(pipeline) if self.branches else Guide()
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,20 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from bayesoptuna.events import ENDED_STATES, Confirmation, Event, HeldOut, Plan, References, StateChange
+from bayesoptuna.events import (
+    ENDED_STATES,
+    Confirmation,
+    Event,
+    HeldOut,
+    Plan,
+    References,
+    Shortlist,
+    StateChange,
+    Widening,
+)
 from bayesoptuna.interrupts import ctrl_c_deferred
 from bayesoptuna.notice import Notice
+from bayesoptuna.space import ParamSpec
 from bayesoptuna.steering import Budget, More, Pause, Request, Steer, Steering, TryPoint
 from bayesoptuna.trial import Trial
 
@@ -24,6 +35,8 @@ class History:
         self.best: Trial | None = None
         self.notices: list[Notice] = []
         self.opening_notices: list[Notice] = []
+        self.shortlist: Shortlist | None = None
+        self.widenings: list[Widening] = []
         self.references: References | None = None
         self.held_out: HeldOut | None = None
         self.confirmations: dict[int, Confirmation] = {}
@@ -42,8 +55,7 @@ class History:
                 self.best = better_of(self.best, event, self.plan.sign)
             case Notice():
                 self.notices.append(event)
-                if self.status.state == "queued":
-                    self.opening_notices.append(event)
+                self.opening_notices += [event] * (self.status.state == "queued")
             case References():
                 self.references = event
             case HeldOut():
@@ -54,6 +66,10 @@ class History:
                 self.confirmations[event.number] = event
             case Steer():
                 self.steering.apply(event)
+            case Shortlist():
+                self.shortlist = event
+            case Widening():
+                self.widenings.append(event)
 
     def _change_state(self, status: StateChange) -> None:
         if self.has_ended and status.state not in ENDED_STATES:
@@ -69,6 +85,11 @@ class History:
             return Budget((budget.n_trials or len(self.trials)) + int(more.amount), budget.time_budget)
         spent = self.trials[-1].elapsed if self.trials else 0.0
         return Budget(budget.n_trials, (budget.time_budget or spent) + more.amount)
+
+    @property
+    def space(self) -> list[ParamSpec]:
+        """As it is now, which a widening adds to."""
+        return self.widenings[-1].space if self.widenings else self.plan.config.space or []
 
     @property
     def has_ended(self) -> bool:

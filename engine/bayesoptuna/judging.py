@@ -13,7 +13,7 @@ from bayesoptuna.text import counted, number
 
 def judged(prior: Prior, prior_id: str, history: History, trial_count: int | None = None) -> GivePrior:
     """By the first `trial_count` trials, or by all."""
-    space, sign, steering = history.plan.config.space or [], history.plan.sign, history.steering
+    space, sign, steering = history.space, history.plan.sign, history.steering
     prior = prior.checked(space).with_widths(space, len(steering.priors) + 1)
     cube, leaders = Cube(space), Leaders()
     observations = [observe(trial, sign, leaders) for trial in history.trials[:trial_count]]

@@ -1,16 +1,21 @@
 """The asking half of the loop: what the optimizer is told, when, and what people have steered it with."""
 
 from collections import deque
+from collections.abc import Sequence
 
 from bayesoptuna.evaluation.early_stopping import Leaders, StoppingRule
+from bayesoptuna.events import Widening
 from bayesoptuna.guide import Guide, Suggestion
 from bayesoptuna.journal import Journal
 from bayesoptuna.judging import judged
 from bayesoptuna.notice import Notice
 from bayesoptuna.observing import observe
 from bayesoptuna.optimizers.engines import create_optimizer
-from bayesoptuna.text import spelt_settings
+from bayesoptuna.space import PIPELINE, ParamSpec
+from bayesoptuna.text import listed, spelt_settings
 from bayesoptuna.trial import Trial
+
+STALL_TRIALS = 20
 
 
 class Proposer:
@@ -24,6 +29,9 @@ class Proposer:
         self._history = journal.history
         self._settings = journal.history.plan.config
         self._optimizer = create_optimizer(self._settings, journal.record, guide)
+        self._guide = guide
+        self._widenings = 0
+        self._last_hope = 0
         self._leaders = Leaders()
         takes_priors = "priors" in self._optimizer.own_settings
         self._planned = {
@@ -38,12 +46,16 @@ class Proposer:
         """None when there is no point left, or none until more results are in."""
         while self._heard <= number - (self._settings.parallel_trials or 1):
             self._hear_next()
+        if self._has_stalled():
+            self._widen(number)
         self._give_planned_priors(number)
         if requested := self._requested(number):
             return requested
         priors = self._history.steering.live_priors(number)
         while (suggestion := self._optimizer.suggest(priors)) is None and self._unheard:
             self._hear_next()
+        if suggestion is None and self._heard == number and self._widen(number):
+            return self.ask(number)
         return suggestion
 
     def stopping_rule(self, suggestion: Suggestion) -> StoppingRule | None:
@@ -68,7 +80,33 @@ class Proposer:
         return len(self._optimizer.observations)
 
     def _hear_next(self) -> None:
-        self._optimizer.update(observe(self._unheard.popleft(), self._history.plan.sign, self._leaders))
+        trial = self._unheard.popleft()
+        self._optimizer.update(observe(trial, self._history.plan.sign, self._leaders))
+        if self._leaders.best is trial:
+            self._last_hope = max(self._last_hope, self._heard)
+
+    def _has_stalled(self) -> bool:
+        pipelines = _pipelines(self._optimizer.cube.specs) if self._guide.branches else []
+        return bool(pipelines) and self._heard - self._last_hope >= max(STALL_TRIALS, 2 * len(pipelines))
+
+    def _widen(self, number: int) -> bool:
+        """Hand all that is known to an optimizer of the next wider space, if there is one."""
+        space, narrow = self._guide.wider(self._widenings + 1), self._optimizer
+        if space is None:
+            return False
+        self._widenings, self._last_hope = self._widenings + 1, number
+        settings = self._settings.model_copy(
+            update={"space": space, "seed": (self._settings.seed + self._widenings) % 2**32}
+        )
+        self._optimizer = create_optimizer(settings, self._journal.record, self._guide)
+        self._optimizer.inherit(narrow)
+        added = _pipelines(space)[len(_pipelines(narrow.cube.specs)) :]
+        if len(self._history.widenings) < self._widenings:
+            self._journal.record(Widening(number, added, space))
+        self._journal.record(
+            Notice("widened", f"The search had stalled, so at trial {number} it added {listed(added, 20)}.")
+        )
+        return True
 
     def _give_planned_priors(self, number: int) -> None:
         given = self._history.steering.priors
@@ -93,3 +131,7 @@ class Proposer:
         )
         self._journal.record(Notice("point_already_tried", message))
         return None
+
+
+def _pipelines(space: Sequence[ParamSpec]) -> list[str]:
+    return [choice for spec in space if spec.name == PIPELINE for choice in spec.choices]

@@ -15,6 +15,8 @@ from bayesoptuna.text import listed
 Params = dict[str, Any]
 Floats = NDArray[np.float64]
 Kind = Literal["float", "int", "categorical"]
+# The parameter that chooses among pairs of a feature step and a model. The others' names say which they belong to.
+PIPELINE = "pipeline"
 
 
 def storable(value: Any) -> Any:
@@ -177,7 +179,11 @@ class ParamSpec(Frozen):
             text = ", ".join(map(label_of, self.choices))
         else:
             text = "{:.10g} to {:.10g}".format(*self.bounds) + (", log scale" if self.log else "")
-        conditions = [f"{name} is {' or '.join(map(str, values))}" for name, values in self.when.items()]
+        conditions = [
+            f"{name} is {' or '.join(map(str, values))}"
+            for name, values in self.when.items()
+            if name != PIPELINE
+        ]
         return f"{text} (when {' and '.join(conditions)})" if conditions else text
 
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
 from operator import methodcaller
-from typing import Any
 
 from sklearn.pipeline import Pipeline
 
@@ -22,6 +21,7 @@ from bayesoptuna.notice import Notice
 from bayesoptuna.problem import Problem
 from bayesoptuna.result import SearchResult
 from bayesoptuna.search import Search
+from bayesoptuna.shortlisting import lesson_of
 from bayesoptuna.trial import Trial
 
 
@@ -74,6 +74,8 @@ class Tuning:
             own_estimator=problem.own_estimator,
         )
         journal.keep_files(result.save_fitted)
+        if lesson := lesson_of(journal.history):
+            journal.record(lesson)
         for notice in diagnose(journal.history):
             journal.record(notice)
         return result
@@ -109,10 +111,12 @@ class Tuning:
     def _fit_best(self, best: Trial) -> Pipeline:
         problem, references = self._problem, self._journal.history.references
         has_test = len(problem.dataset.split.test) > 0
-        others: list[Any] = [problem.baseline()] if has_test else []
+        others = [Pipeline([("model", problem.baseline())])] if has_test else []
         if has_test and references and references.untuned:
-            others.append(problem.recipe.model({}))
-        calls: list[Call] = [methodcaller("fit_and_score", problem.recipe.model(best.params))]
+            others.append(problem.recipe.pipeline({}))
+        calls: list[Call] = [
+            methodcaller("fit_and_score", problem.cookbook.recipe_for(best.params).pipeline(best.params))
+        ]
         calls += [methodcaller("score", model) for model in others]
         with closing(shared_pool().open_lane(problem.final_fit(), problem.config.n_jobs)) as lane:
             fitted, *scored = run_all(lane, calls)

@@ -6,13 +6,16 @@ import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, dcc, html
 from flask_caching import Cache
 
+from bayesoptuna.analysis.leaderboard import leaderboard
 from bayesoptuna.analysis.methods_text import run_methods
 from bayesoptuna.analysis.summary import headline_figures
 from bayesoptuna.analysis.surrogate_slice import has_surrogate
+from bayesoptuna.config import AUTO_MODEL
 from bayesoptuna.events import Plan
 from bayesoptuna.journal import History
 from bayesoptuna.models.metrics import axis_label
 from bayesoptuna.optimizers.engines import ENGINES
+from bayesoptuna.space import PIPELINE
 from bayesoptuna.text import counted, number, spelt_settings
 from bayesoptuna.workspace.steer import NOT_IN_A_RACE
 from bayesoptuna.workspace.store import Run, Workspace
@@ -21,8 +24,9 @@ from bayesoptuna_dashboard.pages import run_controls, steer, surrogate
 from bayesoptuna_dashboard.widgets import View, card, number_column
 
 PAGE = "runs"
+LEADERS = 12
 # What `_overview` fills in, by the id of its place on the page.
-PARTS = ("run-state", "run-failure", "run-tiles", "run-notices", "run-best", "run-methods")
+PARTS = ("run-state", "run-failure", "run-tiles", "run-notices", "run-best", "run-methods", "run-pipelines")
 
 
 def layout(workspace: Workspace, run_id: str) -> View:
@@ -40,11 +44,12 @@ def layout(workspace: Workspace, run_id: str) -> View:
         *downloads.outlet(PAGE),
         part["run-tiles"],
         html.Div([scores, card("Best so far", widgets.chart("best-chart"))], className="halves"),
+        part["run-pipelines"],
         html.Div(
             [card("Best parameters", part["run-best"]), card("Notices", part["run-notices"])],
             className="halves",
         ),
-        _tabs(run, outline.plan),
+        _tabs(run, outline),
         widgets.methods_card(part["run-methods"]),
         dcc.Store(id=f"{PAGE}-id", data=run.id),
         dcc.Store(id="run-pulse"),
@@ -59,7 +64,11 @@ def layout(workspace: Workspace, run_id: str) -> View:
 
 
 def _facts(run: Run, plan: Plan) -> list[View]:
-    facts = [run.table_name, run.model, widgets.with_dot(run.engine, ENGINES[run.engine].colour)]
+    facts = [
+        run.table_name,
+        "any model" if run.model == AUTO_MODEL else run.model,
+        widgets.with_dot(run.engine, ENGINES[run.engine].colour),
+    ]
     if plan.data:
         facts += [counted(plan.data.train_rows, "training row"), plan.data.folds]
     if (positive := getattr(plan.config, "positive_class", None)) is not None:
@@ -79,9 +88,12 @@ def _buttons(run: Run, plan: Plan) -> list[View]:
     return buttons + downloads.buttons(PAGE, offered, run.has_result)
 
 
-def _tabs(run: Run, plan: Plan) -> View:
-    panels = {"Trials": _trial_grid(plan)}
-    panels["Steer"] = html.P(NOT_IN_A_RACE, className="dim") if run.race_id else steer.layout(plan)
+def _tabs(run: Run, outline: History) -> View:
+    plan = outline.plan
+    panels = {"Trials": _trial_grid(outline)}
+    panels["Steer"] = (
+        html.P(NOT_IN_A_RACE, className="dim") if run.race_id else steer.layout(plan, outline.space)
+    )
     if has_surrogate(plan.config.engine):
         panels["Surrogate"] = surrogate.layout(plan)
     names = dmc.TabsList([dmc.TabsTab(name, value=name) for name in panels], mb="sm")
@@ -89,7 +101,12 @@ def _tabs(run: Run, plan: Plan) -> View:
     return html.Section(dmc.Tabs(content, value="Trials", keepMountedMode="display-none"), className="card")
 
 
-def _trial_grid(plan: Plan) -> View:
+def _trial_grid(outline: History) -> View:
+    # Each pipeline has parameters of its own, so they share a column.
+    of_any_pipeline = [
+        {"field": f"param:{PIPELINE}", "headerName": "Pipeline", "minWidth": 240},
+        {"field": "parameters", "flex": 4, "minWidth": 300, "tooltipField": "parameters"},
+    ]
     columns = [
         number_column("number", "Trial", sort="desc", maxWidth=100),
         {"field": "state", "cellRenderer": "StateBadge", "minWidth": 112},
@@ -99,8 +116,9 @@ def _trial_grid(plan: Plan) -> View:
             number_column(
                 f"param:{spec.name}", spec.name, minWidth=50 + 8 * len(spec.name), context=spec.kind
             )
-            for spec in plan.config.space or []
+            for spec in outline.space * (outline.shortlist is None)
         ),
+        *of_any_pipeline * (outline.shortlist is not None),
         {"field": "steered", "minWidth": 96},
         number_column("seconds", "Seconds"),
         {"field": "error", "tooltipField": "error", "flex": 2},
@@ -131,15 +149,42 @@ def _overview(workspace: Workspace, run: Run) -> list[View]:
         run_methods(workspace.history(run.id))
         if run.has_result
         else "It is written when the search has ended.",
+        outline.shortlist and _leaderboard(workspace.history(run.id)),
     ]
+
+
+def _leaderboard(history: History) -> View:
+    rows = [
+        (
+            html.Strong(standing.pipeline) if standing.best is history.best else standing.pipeline,
+            number(standing.best.score)
+            if standing.best
+            else "failed"
+            if standing.behind is None
+            else "pruned",
+            number(standing.behind) if standing.behind else "",
+            standing.trials,
+            f"{standing.seconds:.2f}",
+        )
+        for standing in leaderboard(history)[:LEADERS]
+    ]
+    table = widgets.plain_table(("Pipeline", "Best score", "Behind by", "Trials", "CPU seconds"), rows)
+    return card("Pipelines", table if rows else html.P("They appear with the first trial.", className="dim"))
 
 
 def _best_parameters(outline: History) -> View:
     if outline.best is None:
         return html.P("They appear with the first complete trial.", className="dim")
     params = outline.best.params
-    specs = [spec for spec in outline.plan.config.space or [] if spec.name in params]
-    rows = [(spec.name, html.Strong(number(params[spec.name])), spec.describe()) for spec in specs]
+    specs = [spec for spec in outline.space if spec.name in params]
+    rows = [
+        (
+            spec.name,
+            html.Strong(number(params[spec.name])),
+            counted(int(spec.size), PIPELINE) if spec.name == PIPELINE else spec.describe(),
+        )
+        for spec in specs
+    ]
     return widgets.plain_table(("Parameter", "Value", "Range searched"), rows)
 
 

@@ -10,7 +10,7 @@ from bayesoptuna.errors import InputError
 from bayesoptuna.events import Plan
 from bayesoptuna.optimizers.engines import engines_that_take_priors
 from bayesoptuna.prior import Prior
-from bayesoptuna.space import Params, ParamSpec, label_of
+from bayesoptuna.space import PIPELINE, Params, ParamSpec, label_of
 from bayesoptuna.steering import GivePrior, Overrule, Withdraw
 from bayesoptuna.text import listed, spelt_settings
 from bayesoptuna.typed_text import parse_settings, parse_value
@@ -25,18 +25,20 @@ PARTS = ("centre", "confidence", "weight")
 ANSWERS = {"overrule": Overrule, "withdraw": Withdraw}
 
 
-def layout(plan: Plan) -> View:
+def layout(plan: Plan, space: list[ParamSpec]) -> View:
     engines = engines_that_take_priors()
     priors = html.P(
         f"The engine '{plan.config.engine}' takes no priors; {listed(engines)} do.", className="dim"
     )
     if plan.config.engine in engines:
-        priors = _prior_form(plan.config.space or [])
+        priors = _prior_form(space)
     point = dmc.TextInput(
         id="try-point",
         label="Try these parameters next",
         description="Those that you leave out are as in the best trial.",
-        placeholder=spelt_settings({spec.name: spec.decode(0.5) for spec in (plan.config.space or [])[:2]}),
+        placeholder=spelt_settings(
+            {spec.name: spec.decode(0.5) for spec in space[:2] if spec.name != PIPELINE}
+        ),
         flex=1,
         maw=520,
     )
@@ -55,9 +57,11 @@ def _field(part: str, place: Any = ALL, choice: Any = ALL) -> dict[str, Any]:
 
 def _prior_form(space: list[ParamSpec]) -> View:
     varied = [(place, spec) for place, spec in enumerate(space) if spec.size > 1]
-    varied.sort(key=lambda found: found[1].kind == "categorical")
+    varied.sort(key=lambda found: (found[1].name != PIPELINE, found[1].kind == "categorical"))
     options = [{"value": str(place), "label": spec.name} for place, spec in varied]
-    numbers = options[: sum(spec.kind != "categorical" for _, spec in varied)]
+    numbers = [
+        option for option, (_, spec) in zip(options, varied, strict=True) if spec.kind != "categorical"
+    ]
     axes = [
         dmc.Select(
             id=name,
@@ -65,7 +69,7 @@ def _prior_form(space: list[ParamSpec]) -> View:
             data=data,
             value=data[0]["value"] if data else None,
             allowDeselect=False,
-            w=190,
+            w=230,
         )
         for name, label, data in (
             ("steer-x", "Across", options),
@@ -82,7 +86,7 @@ def _prior_form(space: list[ParamSpec]) -> View:
     ]
     inputs = [
         html.P(hint, className="dim"),
-        *(_row(place, spec) for place, spec in varied),
+        *_rows(varied),
         dmc.Group(buttons, gap="xs"),
         html.Div(id="prior-problem"),
     ]
@@ -98,7 +102,18 @@ def _prior_form(space: list[ParamSpec]) -> View:
     )
 
 
-def _row(place: int, spec: ParamSpec) -> View:
+def _rows(varied: list[tuple[int, ParamSpec]]) -> list[View]:
+    """Where there are several pipelines, each model's and each step's rows are folded away."""
+    if all(spec.name != PIPELINE for _, spec in varied):
+        return [_row(place, spec, spec.name) for place, spec in varied]
+    parts: dict[str, list[View]] = {}
+    for place, spec in varied:
+        part, _, own_name = spec.name.partition(".")
+        parts.setdefault(part, []).append(_row(place, spec, own_name))
+    return [widgets.folded(part, *rows) for part, rows in parts.items()]
+
+
+def _row(place: int, spec: ParamSpec, title: str) -> View:
     def named(label: str) -> dict[str, Any]:
         return {"aria-label": f"{label} of {spec.name}", "size": "xs"}
 
@@ -130,7 +145,11 @@ def _row(place: int, spec: ParamSpec) -> View:
                 **named("Confidence"),
             ),
         ]
-    return html.Div([html.Strong(spec.name), html.Div(inputs, className="inputs")], className="prior-row")
+    is_wide = any(len(label_of(choice)) > 9 for choice in spec.choices)
+    return html.Div(
+        [html.Strong(title), html.Div(inputs, className="inputs")],
+        className="prior-row wide" if is_wide else "prior-row",
+    )
 
 
 def _prior_of(space: list[ParamSpec], typed: list[dict[str, Any]]) -> Prior:
@@ -185,7 +204,7 @@ def register(app: Dash, workspace: Workspace) -> None:
     )
     def apply(_clicks: int, typed: list[dict[str, Any]], run: str) -> tuple[Any, View]:
         try:
-            prior = _prior_of(workspace.outline(run).plan.config.space or [], typed or [])
+            prior = _prior_of(workspace.outline(run).space, typed or [])
             given = Helm(workspace, run).give_prior(prior)
         except InputError as error:
             return no_update, error_message(str(error))

@@ -46,7 +46,7 @@ def diagnose(history: History) -> Iterator[Notice]:
         )
         yield Notice("not_converged", message, "Add a larger max_iter to the space to let it run on.")
     if len(history.trials) >= 10:
-        yield from _edges(history.plan.config.space or [], best)
+        yield from _edges(history.space, best)
 
 
 def is_clear_gain(scores: Sequence[float], reference: Sequence[float]) -> bool:
@@ -96,10 +96,11 @@ def _edges(space: Sequence[ParamSpec], best: Trial) -> Iterator[Notice]:
     for spec in space:
         if spec.kind == "categorical" or spec.size < 4 or spec.name not in best.params:
             continue
+        own_name = spec.name.rpartition(".")[2]
         value, (low, high) = best.params[spec.name], spec.bounds
         place = spec.encode(value)
-        at_low = (value == low or place < EDGE) and NATURAL_FLOORS.get(spec.name) != low
-        at_high = (value == high or place > 1 - EDGE) and spec.name not in NATURAL_CEILINGS
+        at_low = (value == low or place < EDGE) and NATURAL_FLOORS.get(own_name) != low
+        at_high = (value == high or place > 1 - EDGE) and own_name not in NATURAL_CEILINGS
         if at_low or at_high:
             message = (
                 f"The best {spec.name} ({number(value)}) is at the edge of its range, {spec.describe()}."

@@ -5,6 +5,7 @@ from bayesoptuna.analysis.steering_log import steering_sentences
 from bayesoptuna.config import AutoMLConfig
 from bayesoptuna.events import Plan
 from bayesoptuna.journal import History
+from bayesoptuna.models.steps import NO_STEP
 from bayesoptuna.optimizers.engines import ENGINES
 from bayesoptuna.text import counted, number, spelt_settings
 
@@ -24,6 +25,10 @@ def run_methods(history: History) -> str:
         if isinstance(config, AutoMLConfig)
         else "The parameters"
     )
+    if history.shortlist:
+        subject = "The choice of pipeline and its hyperparameters"
+    elif (step := getattr(config, "feature_step", NO_STEP)) != NO_STEP:
+        subject += f" and of the feature step before it ({step})"
     states = [trial.state for trial in history.trials]
     others = [
         f"{states.count(state)} {word}"
@@ -35,7 +40,7 @@ def run_methods(history: History) -> str:
         f"{subject} were tuned by {_engine(plan)} in {counted(len(states), 'trial')}"
         + (f" ({', '.join(others)})" if others else "")
         + f", with seed {config.seed}, to {plan.direction} {_goal(plan)}.",
-        _space(plan),
+        _pipelines(history) if history.shortlist else _space(plan),
         *steering_sentences(history),
     ]
     if history.status.state == "stopped":
@@ -118,6 +123,21 @@ def _engine(plan: Plan) -> str:
             acquisition = "expected improvement weighed against expected work"
         text += f" with {SURROGATES[config.surrogate]} and {acquisition}"
     return text + (", with early stopping of unpromising trials" if config.early_stop and plan.data else "")
+
+
+def _pipelines(history: History) -> str:
+    config = history.plan.config
+    assert isinstance(config, AutoMLConfig) and history.shortlist
+    source = "The pipelines were"
+    if history.shortlist.predicted:
+        source = (
+            f"Of {len(history.shortlist.predicted)} pairs of a feature step and a model, a random forest trained on other "
+            f"tables shortlisted these from the training rows' meta-features (θ = {config.theta:g}):"
+        )
+    later = "".join(
+        f"; from trial {each.at_trial}, also {', '.join(each.added)}" for each in history.widenings
+    )
+    return f"{source} {', '.join(config.pipelines)}{later}. The workbook lists their ranges."
 
 
 def _space(plan: Plan, of: str = "") -> str:

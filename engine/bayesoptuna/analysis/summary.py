@@ -44,7 +44,7 @@ def _gain(history: History) -> Figure:
         return Figure(label, "–", "The untuned model could not be scored")
     untuned = fmean(references.untuned)
     gain = best.score - untuned
-    detail = f"Untuned {number(untuned)}"
+    detail = f"Untuned {'random forest ' * bool(history.shortlist)}{number(untuned)}"
     if references.baseline:
         detail += f", baseline {number(fmean(references.baseline))}"
     return Figure(label, f"{'+' if gain > 0 else ''}{number(gain)}", detail)

@@ -39,7 +39,10 @@ def has_surrogate(engine: str) -> bool:
 
 
 def surrogate_slice(history: History, name: str) -> Slice:
-    optimizer, sign = create_optimizer(history.plan.config, lambda _notice: None, Guide()), history.plan.sign
+    optimizer, sign = (
+        create_optimizer(history.plan.config.replace(space=history.space), lambda _notice: None, Guide()),
+        history.plan.sign,
+    )
     assert isinstance(optimizer, BayesianOptimizer)
     trials = [trial for trial in history.trials if trial.score is not None and name in trial.params]
     if not trials or len(history.trials) < MIN_TRIALS:

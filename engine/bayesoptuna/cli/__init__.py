@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from bayesoptuna.cli import meta
 from bayesoptuna.cli.options import option, with_shared_options
 
 app = typer.Typer(
@@ -14,13 +15,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.add_typer(meta.app, name="meta")
 
 
 @app.command()
 @with_shared_options
 def run(
     model_name: Annotated[
-        str | None, option("See `bayesoptuna list`. A random forest by default.", "--model")
+        str | None,
+        option("See `bayesoptuna list`, or auto to choose. A random forest by default.", "--model"),
     ] = None,
     engine: Annotated[
         str | None, option("See `bayesoptuna list`. Settings may follow: bayes_gp:acquisition=ucb")

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterable, Sequence
 
-from bayesoptuna.models.catalogue import MODELS, default_search_space
+from bayesoptuna.models.catalogue import MODELS
 from bayesoptuna.models.metrics import METRICS
+from bayesoptuna.models.steps import STEPS
 from bayesoptuna.optimizers.engines import ENGINES
 
 
 def catalogue_tables() -> str:
     models = (
-        (name, model.task_type, ", ".join(spec.name for spec in default_search_space(name)))
+        (name, model.task_type, ", ".join(spec.name for spec in model.family.space(None)))
         for name, model in MODELS.items()
     )
     tables = (
         _table(("Model", "Task", "Parameters searched"), models),
+        _table(("Feature step", "Gives the model"), ((step.name, step.summary) for step in STEPS.values())),
         _table(
             ("Engine", "Method", "parallel_trials"),
             ((e.name, e.summary, str(e.parallel_trials)) for e in ENGINES.values()),

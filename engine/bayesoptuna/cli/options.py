@@ -16,6 +16,10 @@ def _shared(
     file: Annotated[Path, typer.Argument(help="A CSV, TSV, text, Excel, ODS or Parquet file.")],
     target: Annotated[str | None, option("The column to predict.")] = None,
     metric: Annotated[str | None, option("See `bayesoptuna list`. Chosen to suit the target.")] = None,
+    feature_step: Annotated[
+        str | None, option("Before the model that you name. See `bayesoptuna list`.")
+    ] = None,
+    theta: Annotated[float | None, option("With --model auto: the share of pipelines to leave out.")] = None,
     n_trials: Annotated[
         int | None, option("How many trials. 50 unless there is another budget.", "--trials")
     ] = None,

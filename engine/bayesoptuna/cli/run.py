@@ -70,5 +70,7 @@ def _show_result(result: SearchResult, workbook: Path) -> None:
     for again in result.confirmed:
         terminal.print(f"Trial {again.number} on fresh folds: {number(again.mean)} ± {number(again.spread)}")
     settings = spelt_settings(result.best_params)
-    terminal.print(printable(f"{result.config.model_name}({settings})"))
+    terminal.print(
+        printable(settings if result.history.shortlist else f"{result.config.model_name}({settings})")
+    )
     terminal.print(printable(f"Saved {workbook}, with the model, the plots and a repro script beside it."))

@@ -46,6 +46,10 @@ class Leaders:
                 COMPARED_TRIALS + 1, [*self._trials, trial], lambda t: t.score or 0.0
             )
 
+    @property
+    def best(self) -> Trial | None:
+        return self._trials[0] if self._trials else None
+
     def __contains__(self, number: int) -> bool:
         return any(trial.number == number for trial in self._trials)
 

@@ -10,26 +10,23 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
-from bayesoptuna.models.recipe import Recipe
-
 
 @dataclass(frozen=True)
 class FinalFit:
-    recipe: Recipe
     scorer: Any
     x_train: pd.DataFrame
     y_train: NDArray[Any]
     x_test: pd.DataFrame
     y_test: NDArray[Any]
 
-    def fit_and_score(self, model: Any) -> tuple[Pipeline, float | None]:
+    def fit_and_score(self, pipeline: Pipeline) -> tuple[Pipeline, float | None]:
         score = math.nan
         with warnings.catch_warnings(action="ignore"):
-            pipeline = self.recipe.pipeline(model).fit(self.x_train, self.y_train)
+            pipeline.fit(self.x_train, self.y_train)
             # Some metrics are undefined on test rows that lack a class.
             with suppress(ValueError):
                 score = float(self.scorer(pipeline, self.x_test, self.y_test))
         return pipeline, score if math.isfinite(score) else None
 
-    def score(self, model: Any) -> float | None:
-        return self.fit_and_score(model)[1]
+    def score(self, pipeline: Pipeline) -> float | None:
+        return self.fit_and_score(pipeline)[1]

@@ -4,7 +4,6 @@ import warnings
 import weakref
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -13,12 +12,15 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import Pipeline
+from sklearn.utils import check_array
 
 from bayesoptuna.config import Label
 from bayesoptuna.evaluation.cache import process_cache
 from bayesoptuna.evaluation.jobs import abandon_if_unwanted
 from bayesoptuna.evaluation.objective import Measurement
 from bayesoptuna.guide import Sweep, variants
+from bayesoptuna.models.cookbook import Cookbook
 from bayesoptuna.models.fold_matrices import FoldMatrices
 from bayesoptuna.models.metrics import Metric
 from bayesoptuna.models.quick_scores import Truth
@@ -36,13 +38,13 @@ class FoldObjective:
         features: pd.DataFrame,
         target: NDArray[Any],
         folds: list[Fold],
-        recipe: Recipe,
+        cookbook: Cookbook,
         metric: Metric,
         positive: Label | None,
     ) -> None:
-        self._matrices = FoldMatrices(features, recipe.preprocessing)
+        self._matrices = FoldMatrices(features, cookbook.usual.preprocessing)
         self._folds = folds
-        self._recipe = recipe
+        self._cookbook = cookbook
         self._metric = metric
         self._scorer = metric.scorer(positive)
         self._target: NDArray[Any]
@@ -58,68 +60,83 @@ class FoldObjective:
         return len(self._folds)
 
     def measure(self, params: Params, sweep: Sweep, task: int, carry: Any = None) -> Measurement:
-        shortcut, classes = self._recipe.shortcut_for(params), len(self._labels)
-        if shortcut and (
+        recipe, classes = self._cookbook.recipe_for(params), len(self._labels)
+        shortcut = recipe.shortcut_for(params)
+        has_every_class = (
             not classes or np.bincount(self._target[self._folds[task][0]], minlength=classes).all()
-        ):
-            return self._measure_quickly(shortcut, params, sweep, task, carry)
+        )
+        fold = self._prepared(recipe, params, task, carry)
+        if shortcut and has_every_class:
+            return self._measure_quickly(recipe, shortcut, params, sweep, fold, task)
         # Without a shortcut each variant would be a fit of its own, so the last stands in for the rest.
         *others, last = variants(params, sweep)
-        found = self.measure_model(self._recipe.model(last), task)
-        return replace(
-            found, scores=[*found.scores] * (len(others) + 1), inexact=frozenset(range(len(others)))
+        with _converging() as has_converged:
+            score = self._score(recipe.model(last), fold.x_fit, fold.x_score, task)
+        return Measurement(
+            [score] * (len(others) + 1), recipe.typical_work(), has_converged(), frozenset(range(len(others)))
         )
 
     def measure_model(self, model: Any, task: int) -> Measurement:
-        """The plain way, for any model."""
-        y_fit, y_score = (
-            self._labels[self._target[rows]] if len(self._labels) else self._target[rows]
-            for rows in self._folds[task]
-        )
-        with _converging() as has_converged:
-            x_fit, x_score = self._matrices_of(task)
-            score = float(self._scorer(model.fit(x_fit, y_fit), x_score, y_score))
-        return Measurement([score], self._recipe.typical_work(), has_converged())
+        """Of any model, on the preprocessed columns."""
+        with _converging():
+            return Measurement([self._score(model, *self._matrices_of(task), task)])
+
+    def _score(self, model: Any, x_fit: Floats, x_score: Floats, task: int) -> float:
+        y_fit, y_score = map(self._named_target, self._folds[task])
+        return float(self._scorer(model.fit(x_fit, y_fit), x_score, y_score))
+
+    def _named_target(self, rows: Any) -> NDArray[Any]:
+        return np.asarray(self._labels[self._target[rows]] if len(self._labels) else self._target[rows])
 
     def _measure_quickly(
-        self, shortcut: Shortcut, params: Params, sweep: Sweep, task: int, carry: Any
+        self, recipe: Recipe, shortcut: Shortcut, params: Params, sweep: Sweep, fold: PreparedFold, task: int
     ) -> Measurement:
-        model, (fit_rows, score_rows) = self._recipe.checked_model(params), self._folds[task]
+        model = recipe.checked_model(params)
         if sweep:
             # These parameters have only lower limits.
-            self._recipe.checked_model({name: values[0] for name, values in sweep.items()})
-        truth = Truth(self._target[score_rows], len(self._labels), self._positive)
-        scores, inexact = [], set()
+            recipe.checked_model({name: values[0] for name, values in sweep.items()})
+        truth = Truth(self._target[self._folds[task][1]], len(self._labels), self._positive)
+        swept, scores, inexact = recipe.of_model(sweep), [], set()
+        values = {name: swept.get(name, [getattr(model, name)]) for name in shortcut.sweeps}
         with (
             _converging() as has_converged,
             config_context(assume_finite=True, skip_parameter_validation=True),
         ):
-            x_fit, x_score = self._matrices_of(task)
-            fold = PreparedFold(
-                x_fit,
-                self._target[fit_rows],
-                x_score,
-                truth.classes,
-                lambda key, make: self._remember((task, key), make),
-                carry,
-            )
-            values = {name: sweep.get(name, [getattr(model, name)]) for name in shortcut.sweeps}
             for place, outcome in enumerate(shortcut.outcomes(model, fold, values)):
                 scores.append(float(self._metric.quick_score(truth, outcome.prediction)))
                 if not outcome.is_exact:
                     inexact.add(place)
                 abandon_if_unwanted()
-        return Measurement(scores, outcome.work, has_converged(), frozenset(inexact), outcome.carry)
+        return Measurement(
+            scores, recipe.step_work() + outcome.work, has_converged(), frozenset(inexact), outcome.carry
+        )
+
+    def _prepared(self, recipe: Recipe, params: Params, task: int, carry: Any) -> PreparedFold:
+        """The fold as the model sees it. Trials that agree in their feature step share its output."""
+        fit_rows, transformers = self._folds[task][0], recipe.transformers(params)
+        stage = (task, recipe.step and recipe.step.name, repr(recipe.of_step(params)), *dict(transformers))
+
+        def transform() -> tuple[Floats, Floats]:
+            (x_fit, x_score), steps = self._matrices_of(task), Pipeline(transformers)
+            x_fit = steps.fit_transform(x_fit, self._named_target(fit_rows))
+            # Shortcuts skip the models' own checks.
+            return _shared(*(check_array(x, dtype=float) for x in (x_fit, steps.transform(x_score))))
+
+        with _converging():
+            x_fit, x_score = self._remember(stage, transform) if transformers else self._matrices_of(task)
+        return PreparedFold(
+            x_fit,
+            self._target[fit_rows],
+            x_score,
+            len(self._labels),
+            lambda key, make: self._remember((stage, key), make),
+            carry,
+        )
 
     def _matrices_of(self, task: int) -> tuple[Floats, Floats]:
-        def prepare() -> tuple[Floats, Floats]:
-            matrices = self._matrices.of(self._folds[task])
-            for matrix in matrices:
-                # Every later trial shares these, so a model that writes to its input must copy it first.
-                matrix.flags.writeable = False
-            return matrices
-
-        found: tuple[Floats, Floats] = self._remember(task, prepare)
+        found: tuple[Floats, Floats] = self._remember(
+            task, lambda: _shared(*self._matrices.of(self._folds[task]))
+        )
         return found
 
     def _remember(self, key: Hashable, make: Callable[[], Any]) -> Any:
@@ -131,6 +148,12 @@ class FoldObjective:
         owner = object()
         weakref.finalize(self, process_cache().forget, owner)
         return owner
+
+
+def _shared(x_fit: Floats, x_score: Floats) -> tuple[Floats, Floats]:
+    """Every later trial uses these, so a model that writes to its input must copy it first."""
+    x_fit.flags.writeable = x_score.flags.writeable = False
+    return x_fit, x_score
 
 
 @contextmanager

@@ -10,15 +10,17 @@ from typing import Any
 
 import pandas as pd
 
+from bayesoptuna.analysis.leaderboard import leaderboard
 from bayesoptuna.analysis.steering_log import steering_log
 from bayesoptuna.events import Plan
 from bayesoptuna.export.plots import run_plots
 from bayesoptuna.export.xlsx import Sheet, unused_workbook_path, write_xlsx
 from bayesoptuna.journal import History
+from bayesoptuna.meta.features import FEATURES
 from bayesoptuna.models.metrics import plain_error
 from bayesoptuna.models.preprocessing import feature_names
 from bayesoptuna.result import Result, SearchResult
-from bayesoptuna.space import Params
+from bayesoptuna.space import Params, ParamSpec
 from bayesoptuna.tables.frames import tidy
 from bayesoptuna.tables.source import source_of
 from bayesoptuna.text import spelt_settings
@@ -41,7 +43,9 @@ def save_workbook(
 
 def _sheets(result: Result, plots: Mapping[str, bytes]) -> Iterator[Sheet]:
     history, best = result.history, result.best_params
-    yield Sheet("Parameters", ("name", "value"), [*plan_rows(history.plan), *_file_rows(result)])
+    yield Sheet(
+        "Parameters", ("name", "value"), [*plan_rows(history.plan, history.space), *_file_rows(result)]
+    )
     yield Sheet("Best", ("best_score", *best), [(result.best_score, *(_value(best, name) for name in best))])
     yield _trials(history)
     if history.notices:
@@ -51,9 +55,10 @@ def _sheets(result: Result, plots: Mapping[str, bytes]) -> Iterator[Sheet]:
         header = ("from trial", "who", "action", "details", "safeguard", "trials drawn")
         yield Sheet("Steering", header, [astuple(entry) for entry in log])
     yield Sheet("Charts", images=list(plots.values()))
-    space = history.plan.config.space or []
+    space = history.space
     ranges = [(spec.name, _value(best, spec.name), spec.describe()) for spec in space if spec.name in best]
     yield Sheet("BestParams", ("name", "value", "range searched"), ranges)
+    yield from _shortlist_sheets(history)
     if result.confirmed:
         again = [
             (
@@ -81,7 +86,7 @@ def _value(params: Params, name: str) -> Any:
     return "None" if params.get(name, "") is None else params.get(name)
 
 
-def plan_rows(plan: Plan) -> Iterator[tuple[str, Any]]:
+def plan_rows(plan: Plan, space: Sequence[ParamSpec] = ()) -> Iterator[tuple[str, Any]]:
     settings = plan.config.model_dump(exclude={"space"})
     settings["priors"] = "\n".join(prior.spelt(exact=True) for prior in plan.config.priors) or None
     first = [name for name in ("target", "task_type", "model_name", "metric") if name in settings]
@@ -91,7 +96,7 @@ def plan_rows(plan: Plan) -> Iterator[tuple[str, Any]]:
     yield from (
         (name, None if value in ((), {}) else value) for name, value in settings.items() if name not in first
     )
-    yield from ((f"space.{spec.name}", spec.describe()) for spec in plan.config.space or [])
+    yield from ((f"space.{spec.name}", spec.describe()) for spec in space or plan.config.space or [])
     if plan.data:
         yield "features", ", ".join(plan.data.features)
         yield "folds", plan.data.folds
@@ -108,7 +113,7 @@ def _file_rows(result: Result) -> Iterator[tuple[str, Any]]:
 
 
 def _trials(history: History) -> Sheet:
-    names = [spec.name for spec in history.plan.config.space or []]
+    names = [spec.name for spec in history.space]
     header = ("number", "state", "score", "spread", "seconds", "error", *(f"param_{name}" for name in names))
     failed = FAILED_SCORE * history.plan.sign
     rows = [
@@ -119,6 +124,37 @@ def _trials(history: History) -> Sheet:
         for trial in history.trials
     ]
     return Sheet("Trials", header, rows)
+
+
+def _shortlist_sheets(history: History) -> Iterator[Sheet]:
+    if (found := history.shortlist) is None:
+        return
+    reasons = found.reasons | {
+        pair: f"widening at trial {each.at_trial}" for each in history.widenings for pair in each.added
+    }
+    standings = {standing.pipeline: standing for standing in leaderboard(history)}
+    rows = []
+    for pair in {
+        **standings,
+        **reasons,
+        **dict.fromkeys(sorted(found.predicted, key=lambda p: -found.predicted[p])),
+    }:
+        standing = standings.get(pair)
+        tried = (standing.trials, standing.best and standing.best.score, standing.behind) if standing else ()
+        rows.append((pair, reasons.get(pair), found.predicted.get(pair), *tried))
+    header = (
+        "pipeline",
+        "shortlisted",
+        "predicted rank (1 is best)",
+        "trials",
+        "best score",
+        "behind the best by",
+    )
+    yield Sheet("Pipelines", header, rows)
+    features = [
+        (name, value, FEATURES[name][0]) for name, value in found.meta_features.items() if name in FEATURES
+    ]
+    yield Sheet("MetaFeatures", ("name", "value", "meaning"), features, note=" ".join(found.drivers))
 
 
 def _metrics(result: SearchResult) -> Sheet:
@@ -151,7 +187,9 @@ def _data_sheets(result: SearchResult) -> Iterator[Sheet]:
         yield _frame_sheet("RawData", list(shown.columns), shown, len(table))
         names = feature_names(model)
         train = table.take(result.train_rows[: _rows_that_fit(len(names))])
-        matrix = pd.DataFrame(model[:-1].transform(train), index=train.index).assign(target=train[target])
+        matrix = pd.DataFrame(
+            model[: list(model.named_steps).index("prepare") + 1].transform(train), index=train.index
+        ).assign(target=train[target])
         yield _frame_sheet("ProcessedData", [*names, target], matrix, len(result.train_rows))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesoptuna.models.families import Shape
+from bayesoptuna.models.families.base import Shape
 from bayesoptuna.models.preprocessing import DATE_PARTS, LARGEST_NUMBER, Preprocessing
 from bayesoptuna.notice import Notice
 from bayesoptuna.tables.dataset import Dataset

@@ -40,6 +40,8 @@ class Auto(BayesianOptimizer):
         self._starts = [self._nearest(start) for start in guide.starts] or self._spread_out()
         self.random_trials = 0
         self._sweeps = SweepPlanner(self.cube, guide)
+        # The best score of other pipelines, which a pruned trial must come near as well.
+        self.rival = -np.inf
         self._unfinished: dict[int, Observation] = {}
 
     def suggest(self, priors: Sequence[LivePrior] = ()) -> Suggestion | None:
@@ -159,7 +161,7 @@ class Auto(BayesianOptimizer):
 
     def _revisit(self, patience: float) -> Suggestion | None:
         """Stopping hard sometimes drops the true best after one unlucky fold."""
-        best = self.raw_values().max() if self._unfinished else 0.0
+        best = max(self.rival, self.raw_values().max()) if self._unfinished else 0.0
         behind = {
             number: (best - (seen.value or 0.0)) / (seen.doubt or 1e-300)
             for number, seen in self._unfinished.items()

@@ -86,6 +86,13 @@ class Optimizer(ABC):
         """Take someone's point as the next suggestion, to be scored exactly as it is."""
         return Suggestion(self._note(params), in_full=True)
 
+    def inherit(self, narrower: "Optimizer") -> None:
+        """Carry on from an optimizer of the same kind, whose space lies within this one's."""
+        for number, params in enumerate(narrower.suggested):
+            self.adopt(params)
+            if number < len(narrower.observations):
+                self.update(narrower.observations[number])
+
     def _note(self, params: Params) -> Params:
         self._number_of[self.cube.key(params)] = len(self.suggested)
         self.suggested.append(params)

@@ -1,7 +1,7 @@
 """The engines by name. An entry here puts an engine in the form, the command and the docs' table."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 
 from bayesoptuna.config import SearchSettings, Settings
@@ -21,6 +21,8 @@ class Engine:
     parallel_trials: int
     colour: str
     early_stop: bool = False
+    # What takes its place where the space chooses among pipelines.
+    for_pipelines: str = ""
 
     def optimizer_class(self) -> type[Optimizer]:
         found: type[Optimizer] = resolve_name(f"bayesoptuna.optimizers.{self.implementation}")
@@ -31,7 +33,15 @@ class Engine:
 ENGINES = {
     engine.name: engine
     for engine in (
-        Engine("auto", "cost-aware Bayesian optimisation", "auto:Auto", 2, "#0072B2", early_stop=True),
+        Engine(
+            "auto",
+            "cost-aware Bayesian optimisation",
+            "auto:Auto",
+            2,
+            "#0072B2",
+            early_stop=True,
+            for_pipelines="portfolio:Portfolio",
+        ),
         Engine("optuna", "Optuna's multivariate TPE", "optuna_samplers:Tpe", 2, "#E69F00"),
         Engine("bayes_gp", "Bayesian optimisation", "bayesian:BayesianOptimizer", 2, "#009E73"),
         Engine("cmaes", "Optuna's CMA-ES", "optuna_samplers:CmaEs", 2, "#D55E00"),
@@ -73,4 +83,7 @@ def settle(settings: Settings) -> tuple[Settings, list[Notice]]:
 
 
 def create_optimizer(settings: SearchSettings, notify: Callable[[Notice], None], guide: Guide) -> Optimizer:
-    return find_engine(settings.engine).optimizer_class()(settings, notify, guide)
+    engine = find_engine(settings.engine)
+    if guide.branches and engine.for_pipelines:
+        engine = replace(engine, implementation=engine.for_pipelines)
+    return engine.optimizer_class()(settings, notify, guide)

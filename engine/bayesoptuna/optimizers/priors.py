@@ -31,7 +31,7 @@ class Density:
         self._tables: dict[int, tuple[Floats, Floats]] = {}
         needed: dict[str, Sequence[object]] = {}
         for column, spec in reversed(list(enumerate(cube.specs))):
-            if spec.name in prior.width:
+            if spec.name in prior.center and spec.name in prior.width:
                 self.normals[column] = spec.encode(prior.center[spec.name]), prior.width[spec.name]
             elif spec.name in prior.center:
                 self._tables[column] = (

@@ -64,6 +64,7 @@ CREATE TABLE events (
 );
 CREATE INDEX events_by_run ON events (run_id, id);
 CREATE INDEX rare_events_by_run ON events (run_id, id) WHERE kind != 'trial';
+CREATE INDEX lessons ON events (run_id, id) WHERE kind = 'lesson';
 CREATE TABLE commands (
     id INTEGER PRIMARY KEY,
     run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,

@@ -6,7 +6,17 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from bayesoptuna.events import Confirmation, Event, HeldOut, Plan, References, StateChange
+from bayesoptuna.events import (
+    Confirmation,
+    Event,
+    HeldOut,
+    Lesson,
+    Plan,
+    References,
+    Shortlist,
+    StateChange,
+    Widening,
+)
 from bayesoptuna.notice import Notice
 from bayesoptuna.steering import Steer
 from bayesoptuna.trial import Trial
@@ -21,6 +31,9 @@ KINDS: dict[type, str] = {
     Confirmation: "confirmation",
     StateChange: "state",
     Steer: "steer",
+    Shortlist: "shortlist",
+    Widening: "widening",
+    Lesson: "lesson",
 }
 _ADAPTERS: dict[str, TypeAdapter[Any]] = {kind: TypeAdapter(cls) for cls, kind in KINDS.items()}
 
@@ -68,6 +81,11 @@ class EventLog:
         """A run's events without its trials, but for the best one."""
         best = self._select("id = (SELECT best_event FROM runs WHERE id = ?)", run_id)
         return self._select("run_id = ? AND kind != 'trial' ORDER BY id", run_id) + best
+
+    def lessons(self, limit: int) -> list[StoredEvent]:
+        """The latest of each run that has one, newest first."""
+        latest = "SELECT max(id) FROM events WHERE kind = 'lesson' GROUP BY run_id"
+        return self._select(f"id IN ({latest}) ORDER BY id DESC LIMIT ?", limit)
 
     def _select(self, condition: str, *values: Any) -> list[StoredEvent]:
         rows = self._database.query(

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -13,6 +14,7 @@ from bayesoptuna.events import Event, Plan
 from bayesoptuna.journal import Journal
 from bayesoptuna.result import Result, SearchResult
 from bayesoptuna.resuming import carry_on, resumable_plan
+from bayesoptuna.space import PIPELINE
 from bayesoptuna.trial import Trial
 from bayesoptuna.workspace.store import Workspace, new_id, user_name
 
@@ -51,9 +53,11 @@ class StoredJournal(Journal):
 def _with_own_values(event: Event, plan: Plan) -> Event:
     if not isinstance(event, Trial):
         return event
-    specs = {spec.name: spec for spec in plan.config.space or []}
+    # A widening adds pipelines, whose values are all plain.
+    specs = {spec.name: spec for spec in plan.config.space or [] if spec.name != PIPELINE}
     params, proposed = (
-        {n: specs[n].own(v) for n, v in found.items()} for found in (event.params, event.proposed)
+        {n: specs[n].own(v) if n in specs else v for n, v in found.items()}
+        for found in (event.params, event.proposed)
     )
     return replace(event, params=params, proposed=proposed)
 
@@ -90,6 +94,17 @@ def callers_journal(
             stored, options = workspace.tables.add_frame(table) if table is not None else (None, None)
             workspace.create_run(name, opening, "caller", stored.id if stored else None, options, run_id)
         yield carry_on(StoredJournal(workspace, run_id, first_plan), plan, user_name())
+
+
+def earlier_shortlist(resume: str | Result, folder: Folder | None) -> dict[str, Any]:
+    """The settings that a resumed search keeps, whatever has been learned since."""
+    if isinstance(resume, Result):
+        return resume.history.plan.config.model_dump(include={"pipelines", "reserves"})
+    return (
+        Workspace(folder).outline(resume).plan.config.model_dump(include={"pipelines", "reserves"})
+        if folder
+        else {}
+    )
 
 
 def load_result(workspace: Workspace, run_id: str) -> Result:

@@ -42,7 +42,7 @@ class Helm:
     def try_point(self, params: Params) -> Params:
         """Parameters that are not named are as in the best trial, or else mid-range."""
         history = self._workspace.history(self._run.id)
-        cube = Cube(history.plan.config.space or [])
+        cube = Cube(history.space)
         middle = {spec.name: spec.decode(0.5) for spec in cube.specs}
         point = cube.within(middle | (history.best.params if history.best else {}) | params)
         for spec in cube.specs:

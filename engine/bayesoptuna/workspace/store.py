@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 
 from bayesoptuna.config import share_of_budget
 from bayesoptuna.errors import InputError
-from bayesoptuna.events import ENDED_STATES, Event, Plan, RunState, StateChange
+from bayesoptuna.events import ENDED_STATES, Event, Lesson, Plan, RunState, StateChange
 from bayesoptuna.journal import History
 from bayesoptuna.steering import Budget, Steer
 from bayesoptuna.tables.source import ReadOptions
@@ -30,6 +30,7 @@ from bayesoptuna.workspace.table_store import TableStore
 
 # The runner carries out runs that came from the dashboard. A program that records its own is their "caller".
 Owner = Literal["runner", "caller"]
+MAX_LESSONS = 200
 
 
 @dataclass(frozen=True)
@@ -187,6 +188,10 @@ class Workspace:
     def outline(self, run_id: str) -> History:
         """The history with the best trial as its only one, which is quick to load however long the run."""
         return History(stored.event() for stored in self.events.outline(run_id))
+
+    def lessons(self) -> list[Lesson]:
+        found = (stored.event() for stored in self.events.lessons(MAX_LESSONS))
+        return [event for event in found if isinstance(event, Lesson)]
 
     def table_of(self, run: Run) -> pd.DataFrame:
         assert run.table_id is not None

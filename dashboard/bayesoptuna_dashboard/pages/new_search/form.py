@@ -9,6 +9,7 @@ from dash import Output
 
 from bayesoptuna.config import AutoMLConfig
 from bayesoptuna.errors import InputError
+from bayesoptuna.models.steps import NO_STEP
 from bayesoptuna.optimizers.engines import engines_that_take_priors, find_engine
 from bayesoptuna.prior import parse_prior
 from bayesoptuna.problem import Problem, prepare
@@ -24,7 +25,9 @@ Values = dict[str, Any]
 # Each is the name of a setting, and `field_id` of it is its input on the page.
 READ_FIELDS = ("sheet", "header_row", "encoding", "separator", "decimal", "day_first", "missing")
 READ_SWITCHES = ("keep_all_rows", "keep_sentinels")
+PIPELINE_EDITS = ("add_pipelines", "strike_pipelines")
 CONFIG_FIELDS = (
+    "feature_step",
     "early_stop",
     *(
         "target",
@@ -53,9 +56,9 @@ VARIED_SETTINGS = ("acquisition", "surrogate", "xi", "kappa")
 LIST_FIELDS = ("model_name", "engine", *VARIED_SETTINGS)
 INPUT_FIELDS = (*CONFIG_FIELDS, *LIST_FIELDS, "points", "priors", "repeats")
 PROPERTY = {
-    **dict.fromkeys((*READ_FIELDS, *INPUT_FIELDS, "name"), "value"),
+    **dict.fromkeys((*READ_FIELDS, *INPUT_FIELDS, "name", "theta"), "value"),
     **dict.fromkeys((*READ_SWITCHES, *CONFIG_SWITCHES), "checked"),
-    **dict.fromkeys(("table", "column_types", "column_uses", "space"), "data"),
+    **dict.fromkeys(("table", "column_types", "column_uses", "space", *PIPELINE_EDITS), "data"),
 }
 READING = ("table", "column_types", *READ_FIELDS, *READ_SWITCHES)
 DAY_FIRST = {"Day first": True, "Month first": False}
@@ -99,13 +102,15 @@ def table_settings(values: Values) -> Values:
         raise InputError("Choose the column to predict.", "target")
     uses = {name: use for name, use in (values["column_uses"] or {}).items() if name != values["target"]}
     lists = {field: [name for name, use in uses.items() if use == word] for field, word in USES.items()}
-    given = _filled(values, (*CONFIG_FIELDS, *CONFIG_SWITCHES))
+    given = _filled(values, (*CONFIG_FIELDS, *CONFIG_SWITCHES, "theta", *PIPELINE_EDITS))
     return {**given, **lists, "model_name": next(iter(values["model_name"] or []), None)}
 
 
-def base_problem(table: pd.DataFrame, values: Values) -> Problem:
+def base_problem(workspace: Workspace, table: pd.DataFrame, values: Values) -> Problem:
     """With the default engine and space, which cannot be wrong."""
-    return prepare(table, AutoMLConfig(**table_settings(values) | {"grid_points": None}))
+    return prepare(
+        table, AutoMLConfig(**table_settings(values) | {"grid_points": None}), lessons=workspace.lessons()
+    )
 
 
 @dataclass(frozen=True)
@@ -151,8 +156,8 @@ def request(base: Problem, values: Values) -> Request:
     if len(engines) == 1:
         settings |= engines[0]
     edited = values["space"]
-    if edited and len(models) < 2 and edited["model"] == base.config.model_name:
-        settings["space"] = space_rows.space_of(edited["rows"], edited["model"])
+    if edited and len(models) < 2 and edited["model"] == base.config.model_name and not base.shortlist:
+        settings["space"] = [*space_rows.space_of(edited["rows"], edited["model"]), *base.recipe.step_space()]
     repeats = DEFAULT_REPEATS if values["repeats"] in (None, "") else values["repeats"]
     return Request(base, AutoMLConfig(**settings), engines, models, repeats)
 
@@ -196,12 +201,15 @@ def values_of(workspace: Workspace, run: Run) -> Values:
     rows = [space_rows.row_of(spec) for spec in config.space or []]
     return values | {
         "table": run.table_id,
+        "feature_step": None if config.feature_step == NO_STEP else config.feature_step,
         "day_first": next((word for word, flag in DAY_FIRST.items() if flag is options.day_first), None),
         "positive_class": None if config.positive_class is None else str(config.positive_class),
         "column_uses": {name: word for field, word in USES.items() for name in getattr(config, field)},
         "points": "\n".join(spelt_settings(point, exact=True) for point in config.points),
         "priors": "\n".join(prior.spelt(exact=True) for prior in config.priors),
-        "space": None if config.engine == "manual" else {"model": config.model_name, "rows": rows},
+        "space": None
+        if config.engine == "manual" or config.pipelines
+        else {"model": config.model_name, "rows": rows},
     }
 
 

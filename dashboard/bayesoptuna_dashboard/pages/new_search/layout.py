@@ -7,13 +7,14 @@ import dash_mantine_components as dmc
 from dash import dcc, html
 
 from bayesoptuna.config import DEFAULT_TRIALS, AutoMLConfig
-from bayesoptuna.models.catalogue import MODELS
+from bayesoptuna.models.catalogue import model_names
 from bayesoptuna.models.metrics import METRICS
+from bayesoptuna.models.steps import STEPS
 from bayesoptuna.optimizers.engines import ENGINES
 from bayesoptuna.race import DEFAULT_REPEATS
 from bayesoptuna.tables.source import MAX_BYTES
 from bayesoptuna.workspace.store import Workspace
-from bayesoptuna_dashboard.pages.new_search import form, space_editor
+from bayesoptuna_dashboard.pages.new_search import form, pipeline_map, space_editor
 from bayesoptuna_dashboard.pages.new_search.form import Values, field_id
 from bayesoptuna_dashboard.samples import SAMPLES
 from bayesoptuna_dashboard.widgets import View, card, folded, grid
@@ -110,7 +111,11 @@ def layout(workspace: Workspace, copied_run: str | None) -> View:
         html.Div(
             [
                 html.Div(
-                    [_table_card(workspace, fields), html.Div(space_editor.layout(values), className="card")],
+                    [
+                        _table_card(workspace, fields),
+                        pipeline_map.layout(values),
+                        html.Div(space_editor.layout(values), className="card"),
+                    ],
                     className="stack",
                 ),
                 _search_card(fields),
@@ -214,7 +219,7 @@ def _engine_fields(fields: _Fields) -> list[View]:
 
     return [
         _place(
-            fields.several("model_name", "Model", list(MODELS), placeholder="a random forest"),
+            fields.several("model_name", "Model", model_names(None), placeholder="a random forest"),
             wide=True,
             hidden=False,
         ),
@@ -249,6 +254,7 @@ def _search_card(fields: _Fields) -> View:
     rare = [
         fields.select("group_column", "Group column", searchable=True, placeholder="none"),
         fields.select("time_column", "Time column", searchable=True, placeholder="none"),
+        fields.select("feature_step", "Feature step", list(STEPS), placeholder="none"),
         fields.number("cv", "Folds"),
         fields.number("test_size", "Share held out"),
         fields.number("seed", "Seed"),

@@ -10,7 +10,7 @@ from dash import Dash, Input, Output, State, no_update
 
 from bayesoptuna.config import AutoMLConfig
 from bayesoptuna.errors import InputError
-from bayesoptuna.models.catalogue import MODELS, models_for
+from bayesoptuna.models.catalogue import model_names
 from bayesoptuna.models.metrics import METRICS, metrics_for
 from bayesoptuna.optimizers.engines import ENGINE_SETTINGS, ENGINES
 from bayesoptuna.problem import Problem
@@ -19,7 +19,7 @@ from bayesoptuna.tables.target import Target, read_target
 from bayesoptuna.workspace.comparison_store import Comparisons
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard.jobs import POLL_MILLISECONDS
-from bayesoptuna_dashboard.pages.new_search import form, space_rows
+from bayesoptuna_dashboard.pages.new_search import form, pipeline_map, space_rows
 from bayesoptuna_dashboard.pages.new_search.form import PROPERTY, READING, Values, field_id, outputs, watch
 from bayesoptuna_dashboard.widgets import error_message, notice_list
 
@@ -48,6 +48,8 @@ def _register_check(app: Dash, workspace: Workspace) -> None:
             "notices": Output("form-notices", "children"),
             "problem": Output("start-problem", "children"),
             "status": Output("column-status", "data"),
+            "map": Output("pipeline-map", "children"),
+            "no_map": Output("pipelines", "hidden"),
             "errors": outputs(form.INPUT_FIELDS, "error"),
             "suggested": outputs(SUGGESTED, "placeholder"),
             **{name: Output(store, "data") for name, store in FOLLOWED.items()},
@@ -66,6 +68,7 @@ def _register_check(app: Dash, workspace: Workspace) -> None:
     def check(values: Values, _facts: Any, known: Values) -> Values:
         shown: Values = {
             **dict.fromkeys(("notices", "problem", "status")),
+            **dict.fromkeys(("map", "no_map"), no_update),
             "errors": dict.fromkeys(form.INPUT_FIELDS),
             "suggested": dict.fromkeys(SUGGESTED, no_update),
             **known,
@@ -76,18 +79,23 @@ def _register_check(app: Dash, workspace: Workspace) -> None:
             # The preview says why, and so does Start.
             shown["problem"] = no_update
         else:
-            _fill_in(shown, table, values)
+            _fill_in(shown, workspace, table, values)
         return shown | {name: no_update for name in FOLLOWED if shown[name] == known[name]}
 
 
-def _fill_in(shown: Values, table: pd.DataFrame, values: Values) -> None:
+def _fill_in(shown: Values, workspace: Workspace, table: pd.DataFrame, values: Values) -> None:
     """As much as can be known: what was found before a mistake stays."""
     if not values["target"]:
         source = source_of(table)
-        shown |= {"notices": notice_list(source.notices if source else ()), "task": None, "space": None}
+        shown |= {
+            "notices": notice_list(source.notices if source else ()),
+            "task": None,
+            "space": None,
+            "no_map": True,
+        }
         return
     try:
-        base = form.base_problem(table, values)
+        base = form.base_problem(workspace, table, values)
         shown |= _about_table(base, values)
         request = form.request(base, values)
         problems = (
@@ -123,12 +131,14 @@ def _about_table(base: Problem, values: Values) -> Values:
     status |= {name: f"not used: {reason}" for name, reason in base.dataset.left_out.items()}
     space = {
         "model": base.config.model_name,
-        "rows": [space_rows.row_of(spec) for spec in base.config.space or []],
+        "rows": [space_rows.row_of(spec) for spec in base.recipe.model_space()],
     }
     return {
         "status": status | {base.config.target: "the target"},
         "task": _task(base.dataset.target),
-        "space": space if len(values["model_name"] or []) < 2 else None,
+        "space": space if len(values["model_name"] or []) < 2 and not base.shortlist else None,
+        "map": base.shortlist and pipeline_map.view(base.shortlist),
+        "no_map": base.shortlist is None,
     }
 
 
@@ -143,10 +153,10 @@ def _register_choices(app: Dash) -> None:
     )
     def offer_what_fits(task: Values | None) -> tuple[Any, ...]:
         if task is None:
-            return list(METRICS), list(MODELS), [], True
+            return list(METRICS), model_names(None), [], True
         classes = task["classes"]
         metrics = [metric.name for metric in metrics_for(task["type"], len(classes))]
-        models = [model.name for model in models_for(task["type"])]
+        models = model_names(task["type"])
         return metrics, models, classes if len(classes) == 2 else [], len(classes) != 2
 
     @app.callback(
@@ -181,7 +191,9 @@ def _register_start(app: Dash, workspace: Workspace) -> None:
             say("Reading the table…")
             table = form.whole_table(workspace, values)
             say("Checking the settings…")
-            return _queue(workspace, form.request(form.base_problem(table, values), values), values), None
+            return _queue(
+                workspace, form.request(form.base_problem(workspace, table, values), values), values
+            ), None
         except InputError as error:
             return no_update, error_message(str(error))
 
@@ -194,7 +206,9 @@ def _register_start(app: Dash, workspace: Workspace) -> None:
     )
     def export_settings(_clicks: int, values: Values) -> tuple[Any, Any]:
         try:
-            request = form.request(form.base_problem(form.whole_table(workspace, values), values), values)
+            request = form.request(
+                form.base_problem(workspace, form.whole_table(workspace, values), values), values
+            )
         except InputError as error:
             return no_update, error_message(str(error))
         content = json.dumps(request.settings_file(form.read_options(values)), indent=2, ensure_ascii=False)

@@ -16,7 +16,9 @@ from bayesoptuna_dashboard.pages.new_search.form import Values, field_id
 from bayesoptuna_dashboard.pages.new_search.space_rows import MODES, NOT_SEARCHED, TYPED, Row
 from bayesoptuna_dashboard.widgets import View, folded
 
-NO_MODEL = "It appears once there is a target and one model; several models each use their default space."
+NO_MODEL = (
+    "It appears once there is a target and one named model. Otherwise each model has its default space."
+)
 
 
 def layout(values: Values) -> View:

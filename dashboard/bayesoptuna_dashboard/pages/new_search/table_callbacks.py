@@ -34,7 +34,7 @@ def _register_choice_of_table(app: Dash, workspace: Workspace) -> None:
         **dict.fromkeys((*READING, *COLUMN_PICKERS, "column_uses", "positive_class", "task_type")),
         **dict.fromkeys(("encoding", "separator", "header_row"), ""),
         **dict.fromkeys(form.READ_SWITCHES, False),
-        "missing": [],
+        **{name: [] for name in ("missing", *form.PIPELINE_EDITS)},
     }
 
     @app.callback(

@@ -86,6 +86,8 @@ class Shortcut(ABC):
     handles: ClassVar[frozenset[str]]
     # Those of which one call can cover many values for the price of one, slowest-changing first.
     sweeps: ClassVar[tuple[str, ...]] = ()
+    # Whether that price is the price of the largest value.
+    sweeps_a_prefix: ClassVar[bool] = False
 
     def is_sweep_cheap(self, columns: int, classes: int) -> bool:
         return True

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble._gb import _init_raw_predictions
 from sklearn.tree._criterion import MSE, Gini
-from sklearn.tree._splitter import BestSplitter
+from sklearn.tree._splitter import BestSplitter, RandomSplitter
 from sklearn.tree._tree import DepthFirstTreeBuilder, Tree
 
 from bayesoptuna.guide import Sweep
@@ -40,7 +40,14 @@ class _Ensemble:
 class _Grower:
     """Grows the trees of one model on one fold, and counts the work."""
 
-    def __init__(self, model: Any, fold: PreparedFold, classes: int, random: np.random.RandomState) -> None:
+    def __init__(
+        self,
+        model: Any,
+        fold: PreparedFold,
+        classes: int,
+        random: np.random.RandomState,
+        is_extra: bool = False,
+    ) -> None:
         self.x_fit, self.x_score = fold.remember(
             "float32",
             lambda: (
@@ -52,16 +59,19 @@ class _Grower:
         leaf = _count(model.min_samples_leaf, rows)
         split = max(2, _count(model.min_samples_split, rows), 2 * leaf)
         self._tried = _columns_tried(model.max_features, columns)
+        # A best split sorts its node's rows once for every column that it tries; a random one only passes over them.
+        self._work_a_row = self._tried * (0.012 if is_extra else 0.04)
         self._classes = np.array([classes or 1], dtype=np.intp)
         criterion = Gini(1, self._classes) if classes else MSE(1, rows)
-        splitter = BestSplitter(criterion, self._tried, leaf, 0.0, random, None)
+        splitter = (RandomSplitter if is_extra else BestSplitter)(
+            criterion, self._tried, leaf, 0.0, random, None
+        )
         self._builder = DepthFirstTreeBuilder(splitter, split, leaf, 0.0, model.max_depth or MAX_INT, 0.0)
 
     def grow(self, target: Floats, weights: Floats, ensemble: _Ensemble) -> Any:
         tree = Tree(self.x_fit.shape[1], self._classes, 1)
         self._builder.build(tree, self.x_fit, np.ascontiguousarray(target).reshape(-1, 1), weights, None)
-        # Each split sorts its node's rows once for every column that it tries.
-        ensemble.work += 80 + 0.04 * self._tried * int(tree.n_node_samples[1:].sum())
+        ensemble.work += 80 + self._work_a_row * int(tree.n_node_samples[1:].sum())
         return tree
 
 
@@ -79,6 +89,10 @@ def _columns_tried(setting: Any, columns: int) -> int:
 class ForestShortcut(Shortcut):
     handles = TREE_SETTINGS
     sweeps = ("n_estimators",)
+    sweeps_a_prefix = True
+
+    def __init__(self, is_extra: bool) -> None:
+        self._is_extra = is_extra
 
     def outcomes(self, model: Any, fold: PreparedFold, sweep: Sweep) -> Iterator[Outcome]:
         sizes, rows, target = set(sweep["n_estimators"]), len(fold.y_fit), fold.y_fit.astype(float)
@@ -88,11 +102,13 @@ class ForestShortcut(Shortcut):
             np.empty(0),
         )
         random = np.random.RandomState(0)
-        grower = _Grower(model, fold, fold.classes, random)
+        grower = _Grower(model, fold, fold.classes, random, self._is_extra)
+        weights = np.ones(rows)
         for seed in forest.random.randint(MAX_INT, size=max(sizes) - forest.size):
             # A tree's seed draws its bootstrap sample and then, afresh, its columns.
-            random.seed(seed)
-            weights = np.bincount(random.randint(0, rows, rows), minlength=rows).astype(float)
+            if not self._is_extra:
+                random.seed(seed)
+                weights = np.bincount(random.randint(0, rows, rows), minlength=rows).astype(float)
             random.seed(seed)
             forest.scored += grower.grow(target, weights, forest).predict(grower.x_score)
             forest.size += 1
@@ -106,11 +122,13 @@ class _Margins:
     raw: Floats
     loss: Any
     classes: int
+    is_even_positive: bool = True
 
     def point(self) -> NDArray[Any]:
         if self.classes > 2:
             return np.asarray(self.raw.argmax(axis=1))
-        return (self.raw[:, 0] >= 0).astype(int) if self.classes else self.raw[:, 0]
+        is_positive = np.greater_equal if self.is_even_positive else np.greater
+        return is_positive(self.raw[:, 0], 0).astype(int) if self.classes else self.raw[:, 0]
 
     def probabilities(self) -> Floats:
         return np.asarray(self.loss.predict_proba(self.raw))
@@ -122,6 +140,7 @@ class _Margins:
 class BoostingShortcut(Shortcut):
     handles = TREE_SETTINGS | {"learning_rate"}
     sweeps = ("n_estimators",)
+    sweeps_a_prefix = True
 
     def outcomes(self, model: Any, fold: PreparedFold, sweep: Sweep) -> Iterator[Outcome]:
         sizes, target, weights = (
@@ -149,6 +168,33 @@ class BoostingShortcut(Shortcut):
             ensemble.size += 1
             if ensemble.size in sizes:
                 yield Outcome(_Margins(scored, loss, fold.classes), ensemble.work, carry=ensemble)
+
+
+class HistogramShortcut(Shortcut):
+    """The model itself, asked after each of its rounds."""
+
+    handles = frozenset(
+        {
+            "max_iter",
+            "learning_rate",
+            "max_leaf_nodes",
+            "min_samples_leaf",
+            "l2_regularization",
+            "max_features",
+        }
+    )
+    sweeps = ("max_iter",)
+    sweeps_a_prefix = True
+
+    def outcomes(self, model: Any, fold: PreparedFold, sweep: Sweep) -> Iterator[Outcome]:
+        sizes, (rows, columns) = set(sweep["max_iter"]), fold.x_fit.shape
+        model.max_iter = max(sizes)
+        model.fit(fold.x_fit, fold.y_fit)
+        nodes = sum(len(tree.nodes) for trees in model._predictors for tree in trees)
+        work = nodes * (40 + columns) + model.n_iter_ * model.n_trees_per_iteration_ * 0.005 * rows * columns
+        for size, raw in enumerate(model._staged_raw_predict(fold.x_score), start=1):
+            if size in sizes:
+                yield Outcome(_Margins(raw, model._loss, fold.classes, is_even_positive=False), work)
 
 
 def _first_guess(model: Any, fold: PreparedFold, loss: Any) -> _Ensemble:

@@ -1,0 +1,1 @@
+"""Which pipelines suit a table, learned from how they did on other tables."""

@@ -1,0 +1,46 @@
+"""From predicted ranks to the pairs that a search begins with, and those that it turns to when it stalls."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from bayesoptuna.space import Floats
+
+RANDOM_EXTRAS = 2
+# A pair is kept as well if this share of the trees would have kept it, up to half as many again.
+DISSENT = 1 / 4
+WIDENINGS = 3
+
+
+@dataclass(frozen=True)
+class Choice:
+    """`reasons` says why each kept pair is there, best first. Each of the `reserves` doubles 1 - θ."""
+
+    reasons: dict[str, str]
+    reserves: list[list[str]]
+
+
+def choose(pairs: Sequence[str], by_tree: Floats, theta: float, seed: int) -> Choice:
+    predicted = by_tree.mean(axis=0)
+    order = np.argsort(-predicted, kind="stable")
+
+    def count(share: float) -> int:
+        return int(np.count_nonzero(predicted >= np.quantile(predicted, max(0.0, 1 - share))))
+
+    kept = count(1 - theta)
+    reasons = dict.fromkeys(order[:kept], "predicted")
+    votes = (by_tree >= np.quantile(by_tree, theta, axis=1, keepdims=True)).mean(axis=0)
+    reasons |= dict.fromkeys(
+        [place for place in order[kept:] if votes[place] >= DISSENT][: (kept + 1) // 2], "uncertain"
+    )
+    others = np.random.default_rng(seed).permutation(
+        [place for place in range(len(pairs)) if place not in reasons]
+    )
+    reasons |= dict.fromkeys(others[:RANDOM_EXTRAS], "random")
+    ends = [kept, *(count(max(1 - theta, 0.01) * 2 ** (step + 1)) for step in range(WIDENINGS))]
+    reserves = (
+        [pairs[place] for place in order[start:end] if place not in reasons] for start, end in pairwise(ends)
+    )
+    return Choice({pairs[place]: reason for place, reason in reasons.items()}, list(filter(None, reserves)))

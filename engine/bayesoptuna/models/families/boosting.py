@@ -1,0 +1,129 @@
+"""Trees that mend each other's errors."""
+
+from typing import Any
+
+from sklearn.base import is_classifier
+from sklearn.ensemble import VotingClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from bayesoptuna.models.families.base import MANY_ROWS, Family, Shape, table_of
+from bayesoptuna.models.shortcuts.trees import BoostingShortcut, HistogramShortcut
+from bayesoptuna.space import Params, ParamSpec
+
+BOOSTING = "n_estimators learning_rate max_depth"
+RATE = ParamSpec("learning_rate", "float", 0.01, 0.5, log=True)
+LEAFY = ((40, 0.15, 10, 10), (60, 0.15, 4, 10), (40, 0.15, 31, 5), (80, 0.06, 8, 20), (40, 0.3, 6, 3))
+
+
+class Boosting(Family):
+    shortcut = BoostingShortcut()
+    trial_settings = table_of(
+        BOOSTING, (40, 0.25, 2), (60, 0.12, 4), (80, 0.25, 1), (100, 0.06, 2), (50, 0.25, 6)
+    )
+
+    def settings_for(self, shape: Shape) -> tuple[Params, ...]:
+        if shape.rows < MANY_ROWS:
+            return self.trial_settings
+        return table_of(BOOSTING, (30, 0.35, 4), (30, 0.22, 7), (50, 0.3, 2), (60, 0.12, 5), (60, 0.12, 8))
+
+    def space(self, shape: Shape | None) -> list[ParamSpec]:
+        return [
+            ParamSpec("n_estimators", "int", 10, 300, log=True),
+            RATE,
+            ParamSpec("max_depth", "int", 1, 8),
+        ]
+
+    def typical_work(self, shape: Shape) -> float:
+        return 100 * shape.outputs * (700 + 0.25 * shape.rows * shape.columns)
+
+
+class Histograms(Family):
+    shortcut = HistogramShortcut()
+    trial_settings = table_of("max_iter learning_rate max_leaf_nodes min_samples_leaf", *LEAFY)
+
+    def space(self, shape: Shape | None) -> list[ParamSpec]:
+        return [
+            ParamSpec("max_iter", "int", 10, 500, log=True),
+            RATE,
+            ParamSpec("max_leaf_nodes", "int", 3, 128, log=True),
+            ParamSpec("min_samples_leaf", "int", 2, 100, log=True),
+            ParamSpec("l2_regularization", "float", 1e-3, 30.0, log=True),
+            ParamSpec("max_features", "float", 0.2, 1.0),
+        ]
+
+    def fixed(self, shape: Shape) -> Params:
+        # It would otherwise hold out rows of its own on a long table, and choose its own size.
+        return {"early_stopping": False}
+
+    def typical_work(self, shape: Shape) -> float:
+        return 100 * shape.outputs * (1500 + shape.columns * (20 + 0.005 * shape.rows))
+
+
+class LightBoosting(Family):
+    trial_settings = table_of("n_estimators learning_rate num_leaves min_child_samples", *LEAFY)
+
+    def space(self, shape: Shape | None) -> list[ParamSpec]:
+        return [
+            ParamSpec("n_estimators", "int", 10, 500, log=True),
+            RATE,
+            ParamSpec("num_leaves", "int", 3, 128, log=True),
+            ParamSpec("min_child_samples", "int", 2, 100, log=True),
+            ParamSpec("reg_lambda", "float", 1e-3, 30.0, log=True),
+            ParamSpec("colsample_bytree", "float", 0.3, 1.0),
+        ]
+
+    def fixed(self, shape: Shape) -> Params:
+        # Left to itself, it picks a way of building histograms by timing both.
+        return {"n_jobs": 1, "verbose": -1, "deterministic": True, "force_col_wise": True}
+
+    def typical_work(self, shape: Shape) -> float:
+        return 100 * shape.outputs * (150 + shape.columns * (8 + 0.005 * shape.rows))
+
+
+class ExtremeBoosting(LightBoosting):
+    trial_settings = table_of(
+        f"{BOOSTING} min_child_weight subsample colsample_bytree reg_lambda",
+        *((*main, 1.0, 0.9, 0.9, 1.0) for main in ((40, 0.2, 4), (60, 0.2, 2), (40, 0.2, 7), (90, 0.06, 4))),
+    )
+
+    def space(self, shape: Shape | None) -> list[ParamSpec]:
+        return [
+            ParamSpec("n_estimators", "int", 10, 500, log=True),
+            RATE,
+            ParamSpec("max_depth", "int", 1, 10),
+            ParamSpec("min_child_weight", "float", 0.1, 30.0, log=True),
+            ParamSpec("subsample", "float", 0.5, 1.0),
+            ParamSpec("colsample_bytree", "float", 0.3, 1.0),
+            ParamSpec("reg_lambda", "float", 1e-3, 30.0, log=True),
+        ]
+
+    def fixed(self, shape: Shape) -> Params:
+        return {"n_jobs": 1}
+
+    def wrapped(self, model: Any) -> Any:
+        """It takes only classes numbered from 0, and a vote of one numbers them and names them again."""
+        return VotingClassifier([("model", model)], voting="soft") if is_classifier(model) else model
+
+
+class Adaptive(Family):
+    trial_settings = table_of(
+        "n_estimators learning_rate estimator__max_depth",
+        (25, 0.5, 4),
+        (30, 0.7, 1),
+        (25, 1.0, 8),
+        (30, 0.1, 2),
+    )
+
+    def space(self, shape: Shape | None) -> list[ParamSpec]:
+        return [
+            ParamSpec("n_estimators", "int", 10, 300, log=True),
+            ParamSpec("learning_rate", "float", 0.01, 2.0, log=True),
+            ParamSpec("estimator__max_depth", "int", 1, 10),
+        ]
+
+    def typical_work(self, shape: Shape) -> float:
+        return 50 * (2000 + 0.25 * shape.rows * shape.columns)
+
+
+# AdaBoost's own default trees, spelt out so that their depth can be searched.
+STUMP, SMALL_TREE = DecisionTreeClassifier(max_depth=1), DecisionTreeRegressor(max_depth=3)

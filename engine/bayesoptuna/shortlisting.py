@@ -1,0 +1,45 @@
+"""Which pairs of a feature step and a model a search of all models tries."""
+
+from bayesoptuna.analysis.leaderboard import leaderboard
+from bayesoptuna.config import AutoMLConfig
+from bayesoptuna.errors import InputError
+from bayesoptuna.events import Lesson, Shortlist
+from bayesoptuna.journal import History
+from bayesoptuna.meta.features import MetaFeatures
+from bayesoptuna.meta.forecast import forecaster
+from bayesoptuna.meta.knowledge import Knowledge
+from bayesoptuna.meta.shortlist import choose
+from bayesoptuna.models.cookbook import Cookbook
+
+
+def shortlist(
+    cookbook: Cookbook, config: AutoMLConfig, features: MetaFeatures, knowledge: Knowledge
+) -> tuple[Shortlist, list[list[str]]]:
+    """With the reserves."""
+    added, struck = (cookbook.exact_names(pairs) for pairs in (config.add_pipelines, config.strike_pipelines))
+    pairs = list(cookbook.possible_pairs())
+    model = forecaster(knowledge)
+    by_tree = model.by_tree(features, pairs)
+    choice = choose(pairs, by_tree, config.theta, config.seed)
+    reasons = dict.fromkeys(added, "added") | choice.reasons
+    reasons = {pair: reason for pair, reason in reasons.items() if pair not in struck}
+    if not reasons:
+        raise InputError(
+            "Every pipeline of the shortlist is struck; add one, or lower theta.", "strike_pipelines"
+        )
+    reserves = (
+        [pair for pair in group if pair not in reasons and pair not in struck] for group in choice.reserves
+    )
+    predicted = dict(zip(pairs, by_tree.mean(axis=0).round(3).tolist(), strict=True))
+    drivers = model.drivers(features, [pair for pair, why in choice.reasons.items() if why != "random"][:30])
+    return Shortlist(features, reasons, predicted, drivers), list(filter(None, reserves))
+
+
+def lesson_of(history: History) -> Lesson | None:
+    """A search compares only the pairs that it tried, so they share out their predicted ranks by how they did."""
+    found, data = history.shortlist, history.plan.data
+    if found is None or data is None:
+        return None
+    tried = [standing.pipeline for standing in leaderboard(history) if standing.pipeline in found.predicted]
+    ranks = dict(zip(tried, sorted((found.predicted[pair] for pair in tried), reverse=True), strict=True))
+    return Lesson(data.checksum, data.task_type, found.meta_features, ranks) if len(tried) > 1 else None

@@ -1,0 +1,179 @@
+"""Feature steps, and searches of all models, against plain scikit-learn."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.model_selection import cross_val_score
+
+from bayesoptuna import AutoMLConfig, InputError, ParamSpec, Prior, run_automl_search, save_results
+from bayesoptuna.journal import Journal
+from bayesoptuna.meta import features
+from bayesoptuna.meta.knowledge import SHIPPED, VARIABLE
+from bayesoptuna.meta.shortlist import choose
+from bayesoptuna.models.steps import STEPS
+from bayesoptuna.problem import prepare
+from bayesoptuna.tuning import Tuning
+from bayesoptuna.workspace.store import Workspace
+from samples import mixed_table, notices, read_sheet
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+ANY = AutoMLConfig(target="y", model_name="auto", cv=3)
+CHEAP = ["GaussianNB", "pca + LinearDiscriminantAnalysis"]
+
+
+def plain_scores(problem, params):
+    train = problem.table.iloc[problem.dataset.split.train]
+    pipeline, scorer = problem.cookbook.recipe_for(params).pipeline(params), problem.metric.scorer(None)
+    return cross_val_score(pipeline, train, train["y"], cv=problem.dataset.split.folds, scoring=scorer)
+
+
+@pytest.mark.parametrize("step", STEPS)
+@pytest.mark.parametrize(("target", "model"), [("classes", "LogisticRegression"), ("amount", "Ridge")])
+def test_each_step_scores_as_its_pipeline_does_at_both_ends_of_its_space(step, target, model):
+    problem = prepare(
+        mixed_table(target), AutoMLConfig(target="y", model_name=model, feature_step=step, cv=2)
+    )
+    for end in (0, 1):
+        params = {spec.name: spec.decode(end) for spec in problem.recipe.step_space()}
+        assert problem.objective().measure(params, {}, 1).scores[0] == pytest.approx(
+            plain_scores(problem, params)[1], abs=1e-9
+        )
+
+
+@pytest.mark.parametrize(
+    ("target", "engine"),
+    [("classes", "auto"), ("amount", "auto"), ("binary", "optuna"), ("binary", "genetic")],
+)
+def test_a_search_of_all_models_has_true_scores_on_any_number_of_workers(target, engine):
+    config, table = ANY.replace(engine=engine, n_trials=12 if engine == "auto" else 3), mixed_table(target)
+    result, problem = run_automl_search(table, config), prepare(table, config.replace(n_jobs=1))
+    assert len({trial.params["pipeline"] for trial in result.trials}) > 1
+    assert result.best_trial.fold_scores == pytest.approx(plain_scores(problem, result.best_params), abs=1e-9)
+    resumed = Journal([*problem.opening_events(), *result.trials[:-2]])
+    assert Tuning(problem, resumed).run().trials == result.trials
+
+
+def test_auto_moves_its_effort_to_the_pipeline_that_does_well():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(200, 2)), columns=["a", "b"]).assign(
+        y=lambda t: t["a"] * t["b"] > 0
+    )
+    config = ANY.replace(pipelines=["LinearDiscriminantAnalysis", "GaussianNB", "SVC"], n_trials=20)
+    tried = [trial.params["pipeline"] for trial in run_automl_search(table, config).trials]
+    assert tried.count("SVC") >= 14
+    prior = Prior(center={"GaussianNB.var_smoothing": 1e-3}, at_trial=10, force=True)
+    steered = run_automl_search(table, config.replace(priors=[prior], n_trials=12)).trials[10]
+    assert (steered.prior, steered.params["GaussianNB.var_smoothing"]) == (1, pytest.approx(1e-3))
+
+
+@pytest.mark.parametrize("engine", ["auto", "random", "optuna"])
+def test_a_search_that_stalls_widens_and_a_resume_does_the_same(engine):
+    problem = prepare(
+        mixed_table(), ANY.replace(engine=engine, pipelines=CHEAP[:1], reserves=[CHEAP[1:]], n_trials=60)
+    )
+    result = Tuning(problem, Journal(problem.opening_events())).run()
+    (widening,) = result.history.widenings
+    assert widening.added == CHEAP[1:] and "widened" in notices(result)
+    first = next(trial.number for trial in result.trials if trial.params["pipeline"] == CHEAP[1])
+    assert 20 <= widening.at_trial <= first
+    resumed = Journal([*problem.opening_events(), *result.trials[:-3]])
+    assert Tuning(problem, resumed).run().trials == result.trials
+
+
+def test_theta_keeps_its_quantile_two_at_random_and_more_where_the_trees_disagree():
+    pairs, agreed = [str(n) for n in range(100)], np.tile(np.linspace(1, 0, 100), (8, 1))
+    reasons = choose(pairs, agreed, 0.95, 0).reasons
+    assert list(reasons.values()) == ["predicted"] * 5 + ["random"] * 2 and list(reasons)[:5] == pairs[:5]
+    agreed[:3, 40] = 1.1
+    assert choose(pairs, agreed, 0.95, 0).reasons["40"] == "uncertain"
+    everything = choose(pairs, agreed, 0, 0)
+    assert len(everything.reasons) == 100 and not everything.reserves
+
+
+def test_the_shortlist_follows_the_table_and_can_be_edited():
+    first = prepare(mixed_table(), ANY).config.pipelines
+    edited = prepare(
+        mixed_table(), ANY.replace(add_pipelines=["pca+BernoulliNB"], strike_pipelines=first[:1])
+    ).config
+    assert set(edited.pipelines) == {"pca + BernoulliNB", *first[1:]}
+    rng = np.random.default_rng(0)
+    board = pd.DataFrame(rng.uniform(-1, 1, (2000, 3))).assign(
+        y=lambda t: np.sin(5 * t[0]) * np.sin(5 * t[1]) > 0
+    )
+    assert set(prepare(board, ANY).config.pipelines[:3]) != set(first[:3])
+
+
+def test_a_meta_feature_that_cannot_be_computed_is_left_out(monkeypatch):
+    monkeypatch.setitem(features.FEATURES, "skew", ("", lambda sample: 1 / 0))
+    found = prepare(mixed_table(), ANY).shortlist
+    assert found.meta_features["skew"] is None and found.meta_features["classes"] == 3 and found.reasons
+
+
+def test_a_workspace_learns_and_an_earlier_search_still_repeats(tmp_path, monkeypatch):
+    result = run_automl_search(mixed_table(), ANY.replace(n_trials=10), workspace=tmp_path / "workspace")
+    lessons, alike = Workspace(tmp_path / "workspace").lessons(), mixed_table(seed=1)
+    assert max(lessons[0].ranks, key=lessons[0].ranks.get) == result.best_params["pipeline"]
+    assert prepare(alike, ANY, lessons=lessons).shortlist.predicted != prepare(alike, ANY).shortlist.predicted
+    assert prepare(mixed_table(), ANY, lessons=lessons).shortlist == result.history.shortlist
+
+    sheets = read_sheet(save_results(result, tmp_path / "out"), None)
+    assert set(sheets["Pipelines"].dropna(subset="shortlisted")["pipeline"]) == set(result.config.pipelines)
+    assert dict(sheets["MetaFeatures"][["name", "value"]].to_numpy())["rows"] == 120
+    monkeypatch.setenv(VARIABLE, str(tmp_path / "no knowledge at all"))
+    done = subprocess.run(
+        [sys.executable, tmp_path / "out" / "repro_bayesoptuna.py"], capture_output=True, text=True
+    )
+    assert "All 10 trials match" in done.stdout
+
+
+def test_meta_build_resumes_and_its_knowledge_can_be_used(tmp_path, monkeypatch):
+    (tmp_path / "tables").mkdir()
+    mixed_table("amount", 60).to_csv(tmp_path / "tables" / "mixed.csv", index=False)
+    command = [
+        Path(sys.executable).with_name("bayesoptuna"),
+        "meta",
+        "build",
+        tmp_path / "tables",
+        "--share",
+        "0",
+    ]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    scores = tmp_path / "knowledge" / "scores.csv"
+    whole = pd.read_csv(scores)
+    whole[:-3].to_csv(scores, index=False)
+    assert "3 measured" in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+    assert pd.read_csv(scores)["score"].equals(whole["score"])
+    ridge = prepare(mixed_table("amount", 60), ANY.replace(model_name="Ridge", test_size=0))
+    assert whole.query("pipeline == 'Ridge'")["score"].iloc[0] == pytest.approx(
+        plain_scores(ridge, {}).mean(), abs=1e-4
+    )
+    monkeypatch.setenv(VARIABLE, str(tmp_path / "knowledge"))
+    assert prepare(mixed_table("amount"), ANY).shortlist.predicted["Ridge"] > 0.5
+
+
+def test_the_shipped_knowledge_is_small_and_credited_and_leaves_out_the_samples():
+    tables = pd.read_csv(SHIPPED / "tables.csv")
+    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 3e6
+    assert (
+        tables["credit"].notna().all()
+        and not tables["family"].isin(["wine_cultivar", "wisconsin_breast"]).any()
+    )
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"pipelines": ["pac + SVC"]}, "no feature step called 'pac'"),
+        ({"add_pipelines": ["Ridge"]}, "Ridge is for regression"),
+        ({"feature_step": "pca"}, "needs a model"),
+        ({"space": [ParamSpec("C", "float", 1, 2)]}, "name the model"),
+        ({"pipelines": ["SVC"], "space": [ParamSpec("SVC.c", "float", 1, 2)]}, "did you mean 'SVC.C'"),
+    ],
+)
+def test_a_mistake_about_pipelines_gets_one_sentence(settings, words):
+    with pytest.raises(InputError, match=words):
+        prepare(mixed_table(), ANY.replace(**settings))
