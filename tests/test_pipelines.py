@@ -9,7 +9,16 @@ import pandas as pd
 import pytest
 from sklearn.model_selection import cross_val_score
 
-from bayesoptuna import AutoMLConfig, InputError, ParamSpec, Prior, run_automl_search, save_results
+from bayesoptuna import (
+    AutoMLConfig,
+    InputError,
+    ParamSpec,
+    Prior,
+    compare,
+    run_automl_search,
+    save_comparison,
+    save_results,
+)
 from bayesoptuna.journal import Journal
 from bayesoptuna.meta import features
 from bayesoptuna.meta.knowledge import SHIPPED, VARIABLE
@@ -104,7 +113,11 @@ def test_the_shortlist_follows_the_table_and_can_be_edited():
     board = pd.DataFrame(rng.uniform(-1, 1, (2000, 3))).assign(
         y=lambda t: np.sin(5 * t[0]) * np.sin(5 * t[1]) > 0
     )
-    assert set(prepare(board, ANY).config.pipelines[:3]) != set(first[:3])
+    on_board, on_plane = (
+        prepare(table, ANY).shortlist.predicted["LogisticRegression"]
+        for table in (board, mixed_table("binary"))
+    )
+    assert on_plane > on_board + 0.1
 
 
 def test_a_meta_feature_that_cannot_be_computed_is_left_out(monkeypatch):
@@ -177,3 +190,11 @@ def test_the_shipped_knowledge_is_small_and_credited_and_leaves_out_the_samples(
 def test_a_mistake_about_pipelines_gets_one_sentence(settings, words):
     with pytest.raises(InputError, match=words):
         prepare(mixed_table(), ANY.replace(**settings))
+
+
+def test_a_race_of_shortlists_that_differ_by_repeat_can_be_repeated(tmp_path):
+    comparison = compare(mixed_table(), ANY.replace(n_trials=2, cv=2, theta=0.99), ["auto"], repeats=2)
+    assert len({entry.history.plan.config.pipelines for entry in comparison.entries}) == 2
+    save_comparison(comparison, tmp_path)
+    done = subprocess.run([sys.executable, tmp_path / "repro_bayesoptuna.py"], capture_output=True, text=True)
+    assert "All trials match" in done.stdout

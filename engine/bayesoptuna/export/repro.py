@@ -111,6 +111,9 @@ def write_comparison_repro(comparison: Comparison, folder: Path) -> None:
         config = (
             plans[0] if all(each.space == plans[0].space for each in plans) else plans[0].replace(space=None)
         )
+        if (found := entries[0].history.shortlist) and found.predicted:
+            # So is a shortlist, which a race predicts from the shipped knowledge alone.
+            config = config.replace(space=None, pipelines=(), reserves=())
         configs += [f"    {line}" for line in f"{label!r}: {_config_source(config)},".split("\n")]
         for entry in entries:
             save_trials(entry.history.trials, recorded_trials_path(folder / INPUTS, place, entry.repeat))

@@ -111,7 +111,9 @@ def find_model(name: str) -> Model:
     if name not in MODELS:
         raise unknown_name("model", name, MODELS, "model_name")
     if not is_installed(MODELS[name]):
-        raise InputError(f"{name} is not installed; run: pip install 'bayesoptuna[boosters]'", "model_name")
+        raise InputError(
+            f"{name} is not installed; install BayesOptuna with its `boosters` extra.", "model_name"
+        )
     return MODELS[name]
 
 
