@@ -21,7 +21,8 @@ from bayesoptuna import (
 )
 from bayesoptuna.journal import Journal
 from bayesoptuna.meta import features
-from bayesoptuna.meta.knowledge import SHIPPED, VARIABLE
+from bayesoptuna.meta.forecast import Forecaster
+from bayesoptuna.meta.knowledge import SHIPPED, VARIABLE, Knowledge
 from bayesoptuna.meta.shortlist import choose
 from bayesoptuna.models.steps import STEPS
 from bayesoptuna.problem import prepare
@@ -103,21 +104,25 @@ def test_theta_keeps_its_quantile_two_at_random_and_more_where_the_trees_disagre
     assert len(everything.reasons) == 100 and not everything.reserves
 
 
-def test_the_shortlist_follows_the_table_and_can_be_edited():
+def test_the_shortlist_can_be_edited():
     first = prepare(mixed_table(), ANY).config.pipelines
     edited = prepare(
         mixed_table(), ANY.replace(add_pipelines=["pca+BernoulliNB"], strike_pipelines=first[:1])
     ).config
     assert set(edited.pipelines) == {"pca + BernoulliNB", *first[1:]}
-    rng = np.random.default_rng(0)
-    board = pd.DataFrame(rng.uniform(-1, 1, (2000, 3))).assign(
-        y=lambda t: np.sin(5 * t[0]) * np.sin(5 * t[1]) > 0
+
+
+def test_the_forest_finds_a_rule_that_is_planted_in_its_knowledge():
+    known = pd.DataFrame(
+        np.random.default_rng(0).random((150, len(features.FEATURES))), columns=list(features.FEATURES)
     )
-    on_board, on_plane = (
-        prepare(table, ANY).shortlist.predicted["LogisticRegression"]
-        for table in (board, mixed_table("binary"))
+    ranks = pd.DataFrame({"SVC": np.where(known["skew"] > 0.5, 1.0, 0.5)}).assign(
+        GaussianNB=lambda t: 1.5 - t["SVC"]
     )
-    assert on_plane > on_board + 0.1
+    model, pairs = Forecaster(Knowledge(known, pd.Series(known.index), ranks)), list(ranks)
+    for skew, winner in ((0.9, "SVC"), (0.1, "GaussianNB")):
+        table = dict.fromkeys(features.FEATURES, 0.5) | {"skew": skew}
+        assert pairs[model.by_tree(table, pairs).mean(axis=0).argmax()] == winner
 
 
 def test_a_meta_feature_that_cannot_be_computed_is_left_out(monkeypatch):
