@@ -119,7 +119,7 @@ def test_the_forest_finds_a_rule_that_is_planted_in_its_knowledge():
     ranks = pd.DataFrame({"SVC": np.where(known["skew"] > 0.5, 1.0, 0.5)}).assign(
         GaussianNB=lambda t: 1.5 - t["SVC"]
     )
-    model, pairs = Forecaster(Knowledge(known, pd.Series(known.index), ranks)), list(ranks)
+    model, pairs = Forecaster(Knowledge(known, ranks)), list(ranks)
     for skew, winner in ((0.9, "SVC"), (0.1, "GaussianNB")):
         table = dict.fromkeys(features.FEATURES, 0.5) | {"skew": skew}
         assert pairs[model.by_tree(table, pairs).mean(axis=0).argmax()] == winner

@@ -54,8 +54,7 @@ class History:
                 self.trials.append(event)
                 self.best = better_of(self.best, event, self.plan.sign)
             case Notice():
-                self.notices.append(event)
-                self.opening_notices += [event] * (self.status.state == "queued")
+                self._add_notice(event)
             case References():
                 self.references = event
             case HeldOut():
@@ -70,6 +69,11 @@ class History:
                 self.shortlist = event
             case Widening():
                 self.widenings.append(event)
+
+    def _add_notice(self, notice: Notice) -> None:
+        self.notices.append(notice)
+        if self.status.state == "queued":
+            self.opening_notices.append(notice)
 
     def _change_state(self, status: StateChange) -> None:
         if self.has_ended and status.state not in ENDED_STATES:

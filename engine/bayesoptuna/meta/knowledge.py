@@ -28,12 +28,7 @@ class Knowledge:
     """For one task. `ranks` has a row for each table and a column for each pair: 1 is the table's best, NaN unmeasured."""
 
     features: pd.DataFrame
-    families: pd.Series
     ranks: pd.DataFrame
-
-    def without(self, family: str) -> "Knowledge":
-        kept = self.families.index[self.families != family]
-        return Knowledge(self.features.loc[kept], self.families[kept], self.ranks.loc[kept])
 
     def with_lessons(self, lessons: Sequence[Lesson]) -> "Knowledge":
         if not lessons:
@@ -46,7 +41,6 @@ class Knowledge:
                     pd.DataFrame([lesson.meta_features for lesson in lessons], names, dtype=float),
                 ]
             ),
-            pd.concat([self.families, pd.Series(names, names)]),
             pd.concat([self.ranks, pd.DataFrame([lesson.ranks for lesson in lessons], names)]),
         )
 
@@ -68,4 +62,4 @@ def _load(folder: Path, task_type: TaskType) -> Knowledge:
     if tables.empty:
         raise InputError(f"The knowledge base in {folder} has no {task_type} table.")
     ranks = best.loc[tables.index].dropna(axis=1, how="all").rank(axis=1, pct=True)
-    return Knowledge(tables.reindex(columns=list(FEATURES)), tables["family"], ranks)
+    return Knowledge(tables.reindex(columns=list(FEATURES)), ranks)
