@@ -148,7 +148,10 @@ def test_a_sweep_never_records_a_value_that_the_model_would_refuse():
 def test_a_fold_that_lacks_a_class_takes_the_plain_way():
     table = mixed_table().assign(day=range(150))
     table.loc[:40, "y"] = table["y"].replace("high", "low")
-    result = run_automl_search(table, AutoMLConfig(target="y", time_column="day", n_trials=1, cv=3))
+    result = run_automl_search(
+        table,
+        AutoMLConfig(target="y", model_name="RandomForestClassifier", time_column="day", n_trials=1, cv=3),
+    )
     assert result.best_trial.fold_scores == pytest.approx(plain_fold_scores(result, result.best_params))
 
 

@@ -18,7 +18,7 @@ def check(table, **settings):
 
 
 def search(table, **settings):
-    return run_automl_search(table, AutoMLConfig(**{"target": "y", "n_trials": 2, **settings}))
+    return run_automl_search(table, AutoMLConfig(**{"target": "y", "n_trials": 2, "theta": 0.99, **settings}))
 
 
 def used(problem):

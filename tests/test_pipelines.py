@@ -24,6 +24,7 @@ from bayesoptuna.meta import features
 from bayesoptuna.meta.forecast import Forecaster
 from bayesoptuna.meta.knowledge import SHIPPED, VARIABLE, Knowledge
 from bayesoptuna.meta.shortlist import choose
+from bayesoptuna.meta.starts import learn_order
 from bayesoptuna.models.steps import STEPS
 from bayesoptuna.problem import prepare
 from bayesoptuna.tuning import Tuning
@@ -31,7 +32,8 @@ from bayesoptuna.workspace.store import Workspace
 from samples import mixed_table, notices, read_sheet
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-ANY = AutoMLConfig(target="y", model_name="auto", cv=3)
+ANY = AutoMLConfig(target="y", cv=3)
+OTHER_ENGINES = ("optuna", "bayes_gp", "cmaes", "genetic", "grid")
 CHEAP = ["GaussianNB", "pca + LinearDiscriminantAnalysis"]
 
 
@@ -56,15 +58,39 @@ def test_each_step_scores_as_its_pipeline_does_at_both_ends_of_its_space(step, t
 
 @pytest.mark.parametrize(
     ("target", "engine"),
-    [("classes", "auto"), ("amount", "auto"), ("binary", "optuna"), ("binary", "genetic")],
+    [("classes", "auto"), ("amount", "auto"), *(("binary", name) for name in OTHER_ENGINES)],
 )
 def test_a_search_of_all_models_has_true_scores_on_any_number_of_workers(target, engine):
-    config, table = ANY.replace(engine=engine, n_trials=12 if engine == "auto" else 3), mixed_table(target)
+    config, table = ANY.replace(engine=engine, n_trials=12), mixed_table(target)
+    if engine != "auto":
+        config = config.replace(pipelines=[*CHEAP, "SVC"], n_trials=8)
     result, problem = run_automl_search(table, config), prepare(table, config.replace(n_jobs=1))
     assert len({trial.params["pipeline"] for trial in result.trials}) > 1
     assert result.best_trial.fold_scores == pytest.approx(plain_scores(problem, result.best_params), abs=1e-9)
     resumed = Journal([*problem.opening_events(), *result.trials[:-2]])
     assert Tuning(problem, resumed).run().trials == result.trials
+
+
+def test_listed_points_may_name_their_pipelines():
+    points = [{"pipeline": "SVC", "SVC.C": 3.0}, {"pipeline": CHEAP[1]}]
+    result = run_automl_search(mixed_table(), ANY.replace(engine="manual", points=points))
+    assert [trial.params for trial in result.trials] == points
+    problem = prepare(mixed_table(), result.config)
+    assert result.trials[0].fold_scores == pytest.approx(plain_scores(problem, points[0]), abs=1e-9)
+
+
+def test_the_order_of_starts_is_learned_and_recorded(tmp_path, monkeypatch):
+    # The third suits most tables, and the first only the one where the third fails.
+    settings = ["C=1.0", "C=0.1", "C=20.0", "C=0.02"]
+    by_table = {"a": [0.5, 0.88, 0.9, 0.5], "b": [0.5, 0.88, 0.9, 0.5], "c": [0.9, 0.5, None, 0.5]}
+    rows = [(name, *row) for name, scores in by_table.items() for row in zip(settings, scores, strict=True)]
+    scores = pd.DataFrame(rows, columns=["table", "settings", "score"])
+    scores.assign(pipeline="LogisticRegression", seconds=0.01).to_csv(tmp_path / "scores.csv")
+    learn_order(tmp_path)
+    monkeypatch.setenv(VARIABLE, str(tmp_path))
+    config = prepare(mixed_table(), ANY.replace(model_name="LogisticRegression")).config
+    monkeypatch.delenv(VARIABLE)
+    assert [start["C"] for start in prepare(mixed_table(), config).guide().starts[:2]] == [20.0, 1.0]
 
 
 def test_auto_moves_its_effort_to_the_pipeline_that_does_well():

@@ -47,13 +47,14 @@ def run_automl_search(
     # Started first, so that the workers load scikit-learn while this process does.
     shared_pool().grow(worker_count(config.n_jobs))
     from bayesoptuna.problem import prepare
+    from bayesoptuna.result import Result
     from bayesoptuna.tuning import Tuning
-    from bayesoptuna.workspace.recording import callers_journal, earlier_shortlist
+    from bayesoptuna.workspace.recording import callers_journal, learned_settings
     from bayesoptuna.workspace.store import Workspace
 
     problem = prepare(table, config, estimator, Workspace(workspace).lessons() if workspace else ())
-    if resume and problem.shortlist:
-        problem = problem.vary(**earlier_shortlist(resume, workspace))
+    if isinstance(resume, str | Result):
+        problem = problem.vary(**learned_settings(resume, workspace))
     with callers_journal(
         [*problem.opening_events(), *steering], workspace, name or problem.default_name(), resume, table
     ) as journal:

@@ -80,6 +80,7 @@ class AutoMLConfig(SearchSettings):
     strike_pipelines: tuple[str, ...] = ()
     pipelines: tuple[str, ...] = ()
     reserves: tuple[tuple[str, ...], ...] = ()
+    start_order: dict[str, tuple[int, ...]] | None = None
     metric: str | None = None
     positive_class: Label | None = None
     trial_timeout: float | None = Field(300.0, gt=0)

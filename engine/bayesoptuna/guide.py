@@ -19,13 +19,14 @@ class Guide:
     `prefix` parameter up to the proposed one. `work` is what to expect of one task.
 
     Where the space chooses among pipelines, `branches` gives the guide to each, and `wider` the space to turn to
-    when the search has stalled so many times, if there is one.
+    when the search has stalled so many times, if there is one. Pipelines of one `kind` tend to do alike.
     """
 
     starts: Sequence[Params] = ()
     free: Sequence[str] = ()
     prefix: str | None = None
     work: float = 1.0
+    kind: str = ""
     branches: Callable[[str], "Guide"] | None = None
     wider: Callable[[int], list[ParamSpec] | None] = lambda _times: None
 

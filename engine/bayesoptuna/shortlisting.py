@@ -10,6 +10,10 @@ from bayesoptuna.meta.forecast import forecaster
 from bayesoptuna.meta.knowledge import Knowledge
 from bayesoptuna.meta.shortlist import choose
 from bayesoptuna.models.cookbook import Cookbook
+from bayesoptuna.models.steps import NO_STEP
+from bayesoptuna.space import PIPELINE, ParamSpec
+from bayesoptuna.text import listed
+from bayesoptuna.vetting import check_space
 
 
 def shortlist(
@@ -33,6 +37,26 @@ def shortlist(
     predicted = dict(zip(pairs, by_tree.mean(axis=0).round(3).tolist(), strict=True))
     drivers = model.drivers(features, [pair for pair, why in choice.reasons.items() if why != "random"][:30])
     return Shortlist(features, reasons, predicted, drivers), list(filter(None, reserves))
+
+
+def listed_pipelines(cookbook: Cookbook, config: AutoMLConfig, given: list[ParamSpec]) -> list[str]:
+    """Those that the settings or the space name, if any."""
+    if config.feature_step != NO_STEP:
+        raise InputError(
+            "A feature step needs a model to go with; name one, or list `pipelines`.", "model_name"
+        )
+    in_space = next((spec.choices for spec in given if spec.name == PIPELINE), ())
+    return cookbook.exact_names(config.pipelines or in_space)
+
+
+def space_of(cookbook: Cookbook, pairs: list[str], given: list[ParamSpec]) -> list[ParamSpec]:
+    space = cookbook.space(pairs, given)
+    if stray := {spec.name for spec in given} - {spec.name for spec in space}:
+        message = f"To search {listed(sorted(stray))}, name the model; without one, parameters are named like 'SVC.C'."
+        raise InputError(message, "model_name")
+    for pair in pairs if given else ():
+        check_space([spec for spec in space[1:] if pair in spec.when[PIPELINE]], cookbook.recipe(pair))
+    return space
 
 
 def lesson_of(history: History) -> Lesson | None:

@@ -18,6 +18,7 @@ from bayesoptuna.evaluation.pool import shared_pool
 from bayesoptuna.guide import Suggestion
 from bayesoptuna.meta.features import FEATURES
 from bayesoptuna.meta.knowledge import CREDITS, METRICS, SCORE_COLUMNS, SCORES_FILE, TABLES_FILE
+from bayesoptuna.meta.starts import learn_order
 from bayesoptuna.models.catalogue import models_for
 from bayesoptuna.models.cookbook import parts_of
 from bayesoptuna.models.steps import NO_STEP
@@ -73,6 +74,9 @@ def survey(folder: Path, out: Path, leave_out: list[str], limits: Limits, say: C
         for row in _measured(problem, wanted, limits.seconds):
             scores.add({"table": entry["name"], **row})
         say(f"{place} of {len(entries)}: {entry['name']}, {len(wanted)} measured")
+    if not (out / SCORES_FILE).exists():
+        raise InputError(f"{folder} holds no table that could be measured.")
+    learn_order(out)
 
 
 def _entries(folder: Path) -> list[dict[str, str]]:
@@ -94,7 +98,7 @@ def _entries(folder: Path) -> list[dict[str, str]]:
 
 def _problem(table: pd.DataFrame, entry: dict[str, str]) -> Problem:
     config = AutoMLConfig(
-        target=table.columns[-1], task_type=entry.get("task") or None, cv=FOLDS, test_size=0
+        target=table.columns[-1], engine="random", task_type=entry.get("task") or None, cv=FOLDS, test_size=0
     )
     task = build_dataset(tidy(table), config, None).target.task_type
     # Any one model will do, since every problem's cookbook has them all.

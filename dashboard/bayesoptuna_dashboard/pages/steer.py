@@ -22,6 +22,7 @@ from bayesoptuna_dashboard.widgets import View, error_message
 
 SCORE = "Score"
 PARTS = ("centre", "confidence", "weight")
+AXES = ("steer-x", "steer-y")
 ANSWERS = {"overrule": Overrule, "withdraw": Withdraw}
 
 
@@ -55,13 +56,19 @@ def _field(part: str, place: Any = ALL, choice: Any = ALL) -> dict[str, Any]:
     return {"steer": part, "place": place, **({"choice": choice} if part == "weight" else {})}
 
 
-def _prior_form(space: list[ParamSpec]) -> View:
+def _varied(space: list[ParamSpec]) -> list[tuple[int, ParamSpec]]:
     varied = [(place, spec) for place, spec in enumerate(space) if spec.size > 1]
-    varied.sort(key=lambda found: (found[1].name != PIPELINE, found[1].kind == "categorical"))
-    options = [{"value": str(place), "label": spec.name} for place, spec in varied]
-    numbers = [
-        option for option, (_, spec) in zip(options, varied, strict=True) if spec.kind != "categorical"
-    ]
+    return sorted(varied, key=lambda found: (found[1].name != PIPELINE, found[1].kind == "categorical"))
+
+
+def _axis_options(space: list[ParamSpec]) -> list[list[dict[str, str]]]:
+    """Across and up."""
+    options = [(spec, {"value": str(place), "label": spec.name}) for place, spec in _varied(space)]
+    numbers = [option for spec, option in options if spec.kind != "categorical"]
+    return [[option for _, option in options], [{"value": SCORE, "label": SCORE}, *numbers]]
+
+
+def _prior_form(space: list[ParamSpec]) -> View:
     axes = [
         dmc.Select(
             id=name,
@@ -71,10 +78,7 @@ def _prior_form(space: list[ParamSpec]) -> View:
             allowDeselect=False,
             w=230,
         )
-        for name, label, data in (
-            ("steer-x", "Across", options),
-            ("steer-y", "Up", [{"value": SCORE, "label": SCORE}, *numbers]),
-        )
+        for name, label, data in zip(AXES, ("Across", "Up"), _axis_options(space), strict=True)
     ]
     hint = (
         "Drag over the chart where you expect the best scores, or type a centre. "
@@ -86,7 +90,7 @@ def _prior_form(space: list[ParamSpec]) -> View:
     ]
     inputs = [
         html.P(hint, className="dim"),
-        *_rows(varied),
+        html.Div(_rows(_varied(space)), id="prior-rows", className="stack"),
         dmc.Group(buttons, gap="xs"),
         html.Div(id="prior-problem"),
     ]
@@ -96,7 +100,7 @@ def _prior_form(space: list[ParamSpec]) -> View:
         widgets.chart("steer-chart"),
         html.Ul(id="priors", className="notices", **announced),
     ]
-    stores = [dcc.Store(id=name) for name in ("prior-typed", "prior-given", "prior-answer")]
+    stores = [dcc.Store(id=name) for name in ("prior-typed", "prior-given", "prior-answer", "widened")]
     return html.Div(
         [html.Div(plot, className="stack"), html.Div(inputs, className="stack"), *stores], className="form"
     )
@@ -190,6 +194,17 @@ def register(app: Dash, workspace: Workspace) -> None:
         Input("prior-given", "data"),
         prevent_initial_call=True,
     )
+
+    @app.callback(
+        Output("prior-rows", "children"),
+        *(Output(axis, "data") for axis in AXES),
+        Input("widened", "data"),
+        run_id,
+        prevent_initial_call=True,
+    )
+    def offer_the_wider_space(_widenings: int, run: str) -> list[View]:
+        space = workspace.outline(run).space
+        return [_rows(_varied(space)), *_axis_options(space)]
 
     @app.callback(
         Output("prior-given", "data"),

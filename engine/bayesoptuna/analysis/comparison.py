@@ -203,7 +203,9 @@ class Comparison:
 
 
 def _facts(plan: Plan) -> dict[str, Any]:
-    settings = {name: storable(value) for name, value in plan.config if name not in ("space", "n_jobs")}
+    settings = {
+        name: storable(value) for name, value in plan.config if name not in ("space", "n_jobs", "start_order")
+    }
     space = "; ".join(f"{spec.name}: {spec.describe()}" for spec in plan.config.space or [])
     table = plan.data.checksum[:12] if plan.data else None
     return {"table": table, **settings, "metric": plan.metric, "direction": plan.direction, "space": space}

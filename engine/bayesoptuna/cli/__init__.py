@@ -23,7 +23,7 @@ app.add_typer(meta.app, name="meta")
 def run(
     model_name: Annotated[
         str | None,
-        option("See `bayesoptuna list`, or auto to choose. A random forest by default.", "--model"),
+        option("See `bayesoptuna list`. By default auto, which chooses among them.", "--model"),
     ] = None,
     engine: Annotated[
         str | None, option("See `bayesoptuna list`. Settings may follow: bayes_gp:acquisition=ucb")

@@ -19,7 +19,7 @@ def _shared(
     feature_step: Annotated[
         str | None, option("Before the model that you name. See `bayesoptuna list`.")
     ] = None,
-    theta: Annotated[float | None, option("With --model auto: the share of pipelines to leave out.")] = None,
+    theta: Annotated[float | None, option("Without --model: the share of pipelines to leave out.")] = None,
     n_trials: Annotated[
         int | None, option("How many trials. 50 unless there is another budget.", "--trials")
     ] = None,

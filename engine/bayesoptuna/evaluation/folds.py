@@ -73,7 +73,10 @@ class FoldObjective:
         with _converging() as has_converged:
             score = self._score(recipe.model(last), fold.x_fit, fold.x_score, task)
         return Measurement(
-            [score] * (len(others) + 1), recipe.typical_work(), has_converged(), frozenset(range(len(others)))
+            [score] * (len(others) + 1),
+            recipe.typical_work(last),
+            has_converged(),
+            frozenset(range(len(others))),
         )
 
     def measure_model(self, model: Any, task: int) -> Measurement:

@@ -45,8 +45,12 @@ class Knowledge:
         )
 
 
+def knowledge_folder() -> Path:
+    return Path(os.environ.get(VARIABLE) or SHIPPED)
+
+
 def knowledge_for(task_type: TaskType) -> Knowledge:
-    return _load(Path(os.environ.get(VARIABLE) or SHIPPED), task_type)
+    return _load(knowledge_folder(), task_type)
 
 
 @cache

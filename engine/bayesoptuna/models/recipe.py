@@ -1,7 +1,7 @@
 """How a set of parameters becomes a scikit-learn pipeline."""
 
 import copy
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -120,22 +120,27 @@ class Recipe:
             3000 + 0.1 * self.shape.rows * (self.shape.columns + self.table_shape.columns) if self.step else 0
         )
 
-    def typical_work(self) -> float:
-        return self.step_work() + self.chosen.family.typical_work(self.shape) * (self.calibration_folds or 1)
+    def typical_work(self, params: Params | None = None) -> float:
+        family = self.chosen.family
+        fits = (self.calibration_folds or 1) * (family.relative_work(self.of_model(params)) if params else 1)
+        return self.step_work() + fits * family.typical_work(self.shape)
 
     def start(self, settings: Params) -> Params:
         """The parameters that one of the family's settings stands for here."""
         return self._named(self.chosen.family.scaled(settings, self.shape))
 
-    def guide(self, searched: Iterable[str]) -> Guide:
-        defaults, shortcut = self.defaults(), self.shortcut_for(searched)
-        starts = [defaults | self.start(settings) for settings in self.chosen.family.settings_for(self.shape)]
+    def guide(self, searched: Iterable[str], start_order: Mapping[str, Sequence[int]]) -> Guide:
+        defaults, shortcut, family = self.defaults(), self.shortcut_for(searched), self.chosen.family
+        known = dict(enumerate(family.trial_settings))
+        learned = [known[place] for place in start_order.get(self.chosen.name, known) if place in known]
+        starts = [
+            defaults | self.start(each) for each in family.settings_for_many_rows(self.shape) or learned
+        ]
+        guide = Guide(starts, work=self.typical_work(starts[0] if starts else None), kind=self.chosen.name)
         if shortcut is None or not shortcut.is_sweep_cheap(self.shape.columns, self.shape.classes):
-            return Guide(starts, work=self.typical_work())
+            return guide
         swept = [self._model_prefix + name for name in shortcut.sweeps]
-        if shortcut.sweeps_a_prefix:
-            return Guide(starts, prefix=swept[0], work=self.typical_work())
-        return Guide(starts, free=swept, work=self.typical_work())
+        return replace(guide, prefix=swept[0]) if shortcut.sweeps_a_prefix else replace(guide, free=swept)
 
     @property
     def _model_prefix(self) -> str:

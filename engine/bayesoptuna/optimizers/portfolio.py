@@ -1,8 +1,10 @@
 """`auto` on several pipelines: each has a search of its own, and the next trial goes to the best buy."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -19,6 +21,7 @@ from bayesoptuna.steering import LivePrior
 # This many pipelines are tried before any gets a second trial. After that, every other trial tries a new one.
 FIRST_ROUND = 8
 THRIFT = 0.5
+PLACES_TO_DOUBLE = 2
 # What proposing and recording cost, for each fold. It keeps a nearly free model from taking every trial.
 OVERHEAD_WORK = 15_000
 
@@ -88,16 +91,26 @@ class Portfolio(Optimizer):
         """Each pipeline's own optimizer does."""
 
     def _by_merit(self, pull: Pull | None) -> list[str]:
-        """Untried pipelines keep the order of the space, which is best first."""
         names = list(self._chooser.choices)
         merits = self._merits(names)
         untried = [place for place, name in enumerate(names) if name not in self._arms]
         if untried and (len(self._arms) < FIRST_ROUND or len(self.suggested) % 2):
-            merits[untried[0]] = merits.max() + 1
+            merits[min(untried, key=self._first_prices.__getitem__)] = merits.max() + 1
         if pull:
             # Merits far behind count alike, or no prior could lift them.
             merits = np.maximum(merits, merits.max() - 5) + self._favour(pull)
         return [names[place] for place in np.argsort(-merits, kind="stable")]
+
+    @cached_property
+    def _first_prices(self) -> list[float]:
+        """The space lists the pipelines best first, but a much cheaper one, or one of a new kind, may go ahead."""
+        seen, prices = Counter[str](), []
+        for place, guide in enumerate(map(self.guide.branch, self._chooser.choices)):
+            seen[guide.kind] += 1
+            prices.append(
+                (PLACES_TO_DOUBLE + place) * seen[guide.kind] * (OVERHEAD_WORK + guide.work) ** THRIFT
+            )
+        return prices
 
     def _merits(self, names: Sequence[str]) -> Floats:
         """Log expected gain for the work. A pipeline's best may yet rise by less, the more trials it has had."""
@@ -107,11 +120,19 @@ class Portfolio(Optimizer):
             bests = np.array([arm.best for arm in scored.values()])
             top = np.sort(bests)[-FIRST_ROUND:]
             spread = max(top[-1] - np.median(top), 0.005 * abs(top[-1]), 1e-12)
-            tries = np.array([len(arm.trials) for arm in scored.values()])
-            gains = log_expected_improvement((bests - top[-1]) / spread, 1.5 / np.sqrt(tries), 0.0)
+            tries, gaps = np.array([self._tries(arm) for arm in scored.values()]), (top[-1] - bests) / spread
+            # One that is far behind may only have begun badly.
+            reach = np.maximum(1.5 / tries**0.75, 0.6 * gaps / tries)
+            gains = log_expected_improvement(-gaps, reach, 0.0)
             works = np.array([arm.work for arm in scored.values()])
             merits[[names.index(name) for name in scored]] = np.maximum(gains - THRIFT * np.log(works), -500)
         return merits
+
+    def _tries(self, arm: _Arm) -> float:
+        """Those of its kind count a little too."""
+        kind = arm.optimizer.guide.kind
+        others = sum(len(each.trials) for each in self._arms.values() if each.optimizer.guide.kind == kind)
+        return len(arm.trials) + 0.2 * (others - len(arm.trials))
 
     def _favour(self, pull: Pull) -> Floats:
         """What the priors make of each pipeline, at the best place that it has for them."""

@@ -19,6 +19,7 @@ from bayesoptuna.trial import Trial
 from bayesoptuna.workspace.store import Workspace, new_id, user_name
 
 Folder = str | PathLike[str]
+LEARNED = {"pipelines", "reserves", "start_order"}
 
 
 class StoredJournal(Journal):
@@ -96,15 +97,11 @@ def callers_journal(
         yield carry_on(StoredJournal(workspace, run_id, first_plan), plan, user_name())
 
 
-def earlier_shortlist(resume: str | Result, folder: Folder | None) -> dict[str, Any]:
+def learned_settings(resume: str | Result, folder: Folder | None) -> dict[str, Any]:
     """The settings that a resumed search keeps, whatever has been learned since."""
     if isinstance(resume, Result):
-        return resume.history.plan.config.model_dump(include={"pipelines", "reserves"})
-    return (
-        Workspace(folder).outline(resume).plan.config.model_dump(include={"pipelines", "reserves"})
-        if folder
-        else {}
-    )
+        return resume.history.plan.config.model_dump(include=LEARNED)
+    return Workspace(folder).outline(resume).plan.config.model_dump(include=LEARNED) if folder else {}
 
 
 def load_result(workspace: Workspace, run_id: str) -> Result:

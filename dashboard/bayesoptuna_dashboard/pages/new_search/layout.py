@@ -6,7 +6,7 @@ from typing import Any, get_args
 import dash_mantine_components as dmc
 from dash import dcc, html
 
-from bayesoptuna.config import DEFAULT_TRIALS, AutoMLConfig
+from bayesoptuna.config import AUTO_MODEL, DEFAULT_TRIALS, AutoMLConfig
 from bayesoptuna.models.catalogue import model_names
 from bayesoptuna.models.metrics import METRICS
 from bayesoptuna.models.steps import STEPS
@@ -219,7 +219,7 @@ def _engine_fields(fields: _Fields) -> list[View]:
 
     return [
         _place(
-            fields.several("model_name", "Model", model_names(None), placeholder="a random forest"),
+            fields.several("model_name", "Model", model_names(None), placeholder=AUTO_MODEL),
             wide=True,
             hidden=False,
         ),

@@ -43,6 +43,8 @@ class Family(ABC):
     is_flexible: ClassVar[bool] = True
     # Cheap settings in units that suit any table, of which one tends to do well. `scaled` converts them.
     trial_settings: ClassVar[tuple[Params, ...]] = ({},)
+    # Those are measured on small samples, so these, if there are any, replace them on a table with many rows.
+    large_settings: ClassVar[tuple[Params, ...]] = ()
 
     @abstractmethod
     def space(self, shape: Shape | None) -> list[ParamSpec]:
@@ -52,8 +54,8 @@ class Family(ABC):
         """Where the untuned model differs from scikit-learn's defaults."""
         return {}
 
-    def settings_for(self, shape: Shape) -> tuple[Params, ...]:
-        return self.trial_settings
+    def settings_for_many_rows(self, shape: Shape) -> tuple[Params, ...]:
+        return self.large_settings if shape.rows >= MANY_ROWS else ()
 
     def scaled(self, settings: Params, shape: Shape) -> Params:
         return settings
@@ -68,6 +70,10 @@ class Family(ABC):
     @abstractmethod
     def typical_work(self, shape: Shape) -> float:
         """What to expect of one fit, in units of very roughly a microsecond."""
+
+    def relative_work(self, settings: Params) -> float:
+        """Of a fit with these settings, where no shortcut counts it. A typical one is 1."""
+        return 1.0
 
 
 class Unknown(Family):

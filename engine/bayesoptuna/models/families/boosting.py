@@ -6,13 +6,21 @@ from sklearn.base import is_classifier
 from sklearn.ensemble import VotingClassifier
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from bayesoptuna.models.families.base import MANY_ROWS, Family, Shape, table_of
+from bayesoptuna.models.families.base import Family, Shape, table_of
 from bayesoptuna.models.shortcuts.trees import BoostingShortcut, HistogramShortcut
 from bayesoptuna.space import Params, ParamSpec
 
 BOOSTING = "n_estimators learning_rate max_depth"
 RATE = ParamSpec("learning_rate", "float", 0.01, 0.5, log=True)
-LEAFY = ((40, 0.15, 10, 10), (60, 0.15, 4, 10), (40, 0.15, 31, 5), (80, 0.06, 8, 20), (40, 0.3, 6, 3))
+LEAFY = (
+    (40, 0.15, 10, 10),
+    (60, 0.15, 4, 10),
+    (40, 0.15, 31, 5),
+    (80, 0.06, 8, 20),
+    (40, 0.3, 6, 3),
+    (120, 0.2, 12, 3),
+)
+LEAFY_FOR_MANY_ROWS = ((80, 0.15, 24, 10), (200, 0.1, 48, 5), (100, 0.1, 8, 20), (200, 0.2, 12, 5))
 
 
 class Boosting(Family):
@@ -20,11 +28,9 @@ class Boosting(Family):
     trial_settings = table_of(
         BOOSTING, (40, 0.25, 2), (60, 0.12, 4), (80, 0.25, 1), (100, 0.06, 2), (50, 0.25, 6)
     )
-
-    def settings_for(self, shape: Shape) -> tuple[Params, ...]:
-        if shape.rows < MANY_ROWS:
-            return self.trial_settings
-        return table_of(BOOSTING, (30, 0.35, 4), (30, 0.22, 7), (50, 0.3, 2), (60, 0.12, 5), (60, 0.12, 8))
+    large_settings = table_of(
+        BOOSTING, (30, 0.35, 4), (30, 0.22, 7), (50, 0.3, 2), (60, 0.12, 5), (60, 0.12, 8)
+    )
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
         return [
@@ -39,7 +45,9 @@ class Boosting(Family):
 
 class Histograms(Family):
     shortcut = HistogramShortcut()
-    trial_settings = table_of("max_iter learning_rate max_leaf_nodes min_samples_leaf", *LEAFY)
+    names = "max_iter learning_rate max_leaf_nodes min_samples_leaf"
+    trial_settings = table_of(names, *LEAFY)
+    large_settings = table_of(names, *LEAFY_FOR_MANY_ROWS)
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
         return [
@@ -60,7 +68,9 @@ class Histograms(Family):
 
 
 class LightBoosting(Family):
-    trial_settings = table_of("n_estimators learning_rate num_leaves min_child_samples", *LEAFY)
+    names = "n_estimators learning_rate num_leaves min_child_samples"
+    trial_settings = table_of(names, *LEAFY)
+    large_settings = table_of(names, *LEAFY_FOR_MANY_ROWS)
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
         return [
@@ -79,12 +89,19 @@ class LightBoosting(Family):
     def typical_work(self, shape: Shape) -> float:
         return 100 * shape.outputs * (150 + shape.columns * (8 + 0.005 * shape.rows))
 
+    def relative_work(self, settings: Params) -> float:
+        leaves = settings.get("num_leaves") or 2 ** min(7, settings.get("max_depth") or 5)
+        return float((settings.get("n_estimators") or 100) / 100 * (0.5 + leaves / 32))
+
+
+def _extreme(*rows: tuple[float, ...]) -> tuple[Params, ...]:
+    rest = {"min_child_weight": 1.0, "subsample": 0.9, "colsample_bytree": 0.9, "reg_lambda": 1.0}
+    return tuple(main | rest for main in table_of(BOOSTING, *rows))
+
 
 class ExtremeBoosting(LightBoosting):
-    trial_settings = table_of(
-        f"{BOOSTING} min_child_weight subsample colsample_bytree reg_lambda",
-        *((*main, 1.0, 0.9, 0.9, 1.0) for main in ((40, 0.2, 4), (60, 0.2, 2), (40, 0.2, 7), (90, 0.06, 4))),
-    )
+    trial_settings = _extreme((40, 0.2, 4), (60, 0.2, 2), (40, 0.2, 7), (90, 0.06, 4), (130, 0.2, 5))
+    large_settings = _extreme((80, 0.15, 6), (200, 0.1, 8), (100, 0.1, 3), (200, 0.2, 4))
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
         return [
@@ -123,6 +140,9 @@ class Adaptive(Family):
 
     def typical_work(self, shape: Shape) -> float:
         return 50 * (2000 + 0.25 * shape.rows * shape.columns)
+
+    def relative_work(self, settings: Params) -> float:
+        return float(settings.get("n_estimators", 50) / 50)
 
 
 # AdaBoost's own default trees, spelt out so that their depth can be searched.

@@ -22,11 +22,11 @@ class Logistic(_Linear):
     def fixed(self, shape: Shape) -> Params:
         return {"max_iter": 1000}
 
-    def settings_for(self, shape: Shape) -> tuple[Params, ...]:
+    def settings_for_many_rows(self, shape: Shape) -> tuple[Params, ...]:
         # Many rows for each column need little regularisation.
         if shape.rows > 100 * shape.columns:
             return table_of("C", (30.0,), (1.0,), (3000.0,), (0.05,))
-        return self.trial_settings
+        return ()
 
 
 class RidgePenalty(_Linear):

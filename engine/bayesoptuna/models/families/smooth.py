@@ -1,5 +1,7 @@
 """Models of a smooth surface: kernels, neighbours and a small network."""
 
+import numpy as np
+
 from bayesoptuna.models.families.base import MANY_ROWS, Family, Shape, in_target_units, rounded, table_of
 from bayesoptuna.models.shortcuts.kernels import KernelShortcut
 from bayesoptuna.models.shortcuts.neighbours import NeighboursShortcut
@@ -8,12 +10,19 @@ from bayesoptuna.space import Params, ParamSpec
 
 class SupportVectors(Family):
     shortcut = KernelShortcut()
-    trial_settings = table_of("C gamma", (10, 0.3), (3, 1.2), (10, 0.04), (50, 1.0), (10, 3.0))
-
-    def settings_for(self, shape: Shape) -> tuple[Params, ...]:
-        if shape.rows < MANY_ROWS:
-            return self.trial_settings
-        return table_of("C gamma", (8, 2.5), (30, 0.6), (5, 10.0), (150, 2.0), (1, 0.4))
+    trial_settings = table_of(
+        "C gamma",
+        (10, 0.3),
+        (3, 1.2),
+        (10, 0.04),
+        (50, 1.0),
+        (10, 3.0),
+        (1, 0.5),
+        (100, 0.1),
+        (3, 0.4),
+        (1, 0.1),
+    )
+    large_settings = table_of("C gamma", (8, 2.5), (30, 0.6), (5, 10.0), (150, 2.0), (1, 0.4))
 
     def scaled(self, settings: Params, shape: Shape) -> Params:
         return {
@@ -88,3 +97,6 @@ class Network(Family):
 
     def typical_work(self, shape: Shape) -> float:
         return 100 * (300 + shape.rows * (0.4 + 0.008 * (shape.columns + shape.classes)))
+
+    def relative_work(self, settings: Params) -> float:
+        return 0.4 + 0.6 * float(np.sum(settings.get("hidden_layer_sizes", 100))) / 32

@@ -2,7 +2,7 @@
 
 import math
 
-from bayesoptuna.models.families.base import MANY_ROWS, Family, Shape, table_of
+from bayesoptuna.models.families.base import Family, Shape, table_of
 from bayesoptuna.models.shortcuts.trees import ForestShortcut
 from bayesoptuna.space import Params, ParamSpec
 
@@ -31,13 +31,9 @@ class Forest(Family):
     trial_settings = table_of(
         FOREST, (30, 32, 3, 0.65), (60, 8, 1, 0.2), (60, 32, 1, 0.4), (60, 8, 1, 0.65), (30, 4, 1, 0.5)
     )
-
-    def settings_for(self, shape: Shape) -> tuple[Params, ...]:
-        if shape.rows < MANY_ROWS:
-            return self.trial_settings
-        return table_of(
-            FOREST, (20, 32, 1, 0.35), (20, 32, 1, 0.65), (20, 16, 4, 0.5), (30, 32, 1, 0.15), (20, 8, 8, 0.5)
-        )
+    large_settings = table_of(
+        FOREST, (20, 32, 1, 0.35), (20, 32, 1, 0.65), (20, 16, 4, 0.5), (30, 32, 1, 0.15), (20, 8, 8, 0.5)
+    )
 
     def scaled(self, settings: Params, shape: Shape) -> Params:
         # Among very many columns, a split that tries a fixed share of them is slow and no better.
@@ -69,9 +65,7 @@ class ExtraTrees(Forest):
     trial_settings = table_of(
         FOREST, (40, 32, 2, 0.65), (60, 32, 1, 0.3), (40, 32, 1, 1.0), (40, 10, 4, 0.9), (60, 6, 1, 0.4)
     )
-
-    def settings_for(self, shape: Shape) -> tuple[Params, ...]:
-        return self.trial_settings
+    large_settings = ()
 
     def typical_work(self, shape: Shape) -> float:
         return 100 * (600 + 0.015 * shape.sorting * math.sqrt(shape.columns))

@@ -1,0 +1,229 @@
+"""Searches of all models, live, on tables whose families are taken out of the knowledge base.
+
+Needs `pip install ".[benchmarks,boosters]"`. The folder is one that `meta build` takes, with an index.csv. It can be
+interrupted and resumed.
+"""
+
+import argparse
+import os
+import tempfile
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from bayesoptuna import AutoMLConfig, read_table
+from bayesoptuna.evaluation.jobs import run_all
+from bayesoptuna.evaluation.pool import shared_pool, worker_count
+from bayesoptuna.journal import Journal
+from bayesoptuna.meta.forecast import warm_forecasters
+from bayesoptuna.meta.knowledge import SCORES_FILE, SHIPPED, TABLES_FILE, VARIABLE, knowledge_for
+from bayesoptuna.meta.starts import learn_order
+from bayesoptuna.problem import prepare
+from bayesoptuna.search import Search
+from forecast import best_on_average
+from records import Records
+
+MAX_ROWS = 10_000
+METRICS = {"classification": "accuracy", "regression": "r2"}
+EVERYTHING, FLAML = "random, every pair", "FLAML"
+# By label: the settings, the budget as a share of T, and the shares of T at which the test rows are scored.
+SEARCHES = {
+    EVERYTHING: ({"engine": "random", "theta": 0}, 1, [1]),
+    "random, θ = 0.95": ({"engine": "random", "theta": 0.95}, 1 / 4, [1 / 10, 1 / 4]),
+    "auto, θ = 0.90": ({"theta": 0.90}, 1 / 6, [1 / 20, 1 / 6]),
+    "auto, θ = 0.95": ({"theta": 0.95}, 1 / 6, [1 / 20, 1 / 6]),
+    "auto, θ = 0.99": ({"theta": 0.99}, 1 / 6, [1 / 20, 1 / 6]),
+    "auto, fixed list": ({"fixed": True}, 1 / 6, [1 / 20, 1 / 6]),
+}
+FLAML_SHARE = 1 / 3
+
+
+def draw_tables(folder, count, used):
+    """One from each of so many families, at random, but none from those of the tables in `used`."""
+    index = pd.read_csv(folder / "index.csv")
+    index = index[~index["family"].isin(index["family"][index["name"].isin(used)]) & (index["rows"] >= 300)]
+    return index.sample(frac=1, random_state=0).drop_duplicates("family").head(count)
+
+
+def leave_out(families, folder):
+    tables, scores = pd.read_csv(SHIPPED / TABLES_FILE), pd.read_csv(SHIPPED / SCORES_FILE)
+    tables = tables[~tables["family"].isin(families)]
+    tables.to_csv(folder / TABLES_FILE, index=False)
+    scores[scores["table"].isin(tables["name"])].to_csv(folder / SCORES_FILE, index=False)
+    learn_order(folder)
+    os.environ[VARIABLE] = str(folder)
+
+
+def fixed_list(problem):
+    """The pairs that are best on average, in groups of the learned shortlist's sizes."""
+    order = best_on_average(knowledge_for(problem.config.task_type).ranks)
+    pairs = (pair for pair in order if pair in problem.shortlist.predicted)
+    first, *reserves = (
+        [next(pairs) for _ in group] for group in (problem.config.pipelines, *problem.config.reserves)
+    )
+    return {"pipelines": first, "reserves": reserves}
+
+
+def search(table, config, label, seconds):
+    """Timed from before the table's checks and the prediction of its shortlist."""
+    settings, share, checkpoints = SEARCHES[label]
+    settings = fixed_list(prepare(table, config)) if "fixed" in settings else settings
+    started, found = time.perf_counter(), []
+    problem = prepare(
+        table, config.replace(**settings, time_budget=share * seconds, trial_timeout=seconds / 4)
+    )
+    journal = Journal(problem.opening_events())
+    journal.tell(
+        lambda trial: trial.state == "complete" and found.append((time.perf_counter() - started, trial)), None
+    )
+    lane = shared_pool().open_lane(problem.objective(), None)
+    Search(journal, lane, config.cv, problem.guide()).run()
+    lane.close()
+    chosen = [
+        max(
+            (trial for at, trial in found if at <= point * seconds),
+            key=lambda trial: trial.score,
+            default=None,
+        )
+        for point in checkpoints
+    ]
+    tests = {
+        trial and trial.number: problem.final_fit().score(
+            problem.cookbook.recipe_for(trial.params).pipeline(trial.params) if trial else problem.baseline()
+        )
+        for trial in {trial and trial.number: trial for trial in chosen}.values()
+    }
+    wait_for_workers()
+    return {
+        "times": [at for at, _ in found],
+        "scores": [trial.score for _, trial in found],
+        "tests": [tests[trial and trial.number] for trial in chosen],
+        "chosen": [trial and trial.params["pipeline"] for trial in chosen],
+        "pairs": len(problem.config.pipelines),
+        "trials": len(journal.history.trials),
+    }
+
+
+def wait_for_workers():
+    """One that was ended with the budget is replaced, and the next search must not pay for that."""
+
+    def nap(_subject):
+        time.sleep(0.1)
+        return os.getpid()
+
+    lane = shared_pool().open_lane(None, None)
+    while len({result.value for result in run_all(lane, [nap] * worker_count(None))}) < worker_count(None):
+        pass
+    lane.close()
+
+
+def flaml(table, config, seconds):
+    """With its defaults, on the columns and rows that BayesOptuna uses."""
+    from flaml import AutoML
+
+    rows, model = prepare(table, config.replace(theta=0.99)).final_fit(), AutoML()
+    x_train, x_test = (
+        x.astype(dict.fromkeys(x.select_dtypes(exclude="number"), "category"))
+        for x in (rows.x_train, rows.x_test)
+    )
+    settings = {"task": config.task_type, "metric": config.metric, "seed": config.seed, "verbose": 0}
+    model.fit(x_train, rows.y_train, time_budget=FLAML_SHARE * seconds, n_jobs=worker_count(None), **settings)
+    return {
+        "tests": [float(model.score(x_test, rows.y_test, metric=config.metric))],
+        "chosen": [model.best_estimator],
+    }
+
+
+def interval(gains):
+    low, high = stats.ttest_1samp(gains, 0).confidence_interval()
+    return f"{np.mean(gains):+.4f} ({low:+.4f} to {high:+.4f})"
+
+
+def best_by(run, seconds):
+    return max(
+        (score for at, score in zip(run["times"], run["scores"], strict=True) if at <= seconds),
+        default=-np.inf,
+    )
+
+
+def report(tasks, seconds):
+    print(f"{len(tasks)} tables, T = {seconds:g} s.\n")
+    print(
+        "| Search | Pairs | Times sooner, median | By | Tables there | Test score minus theirs at T |\n"
+        + "|---" * 6
+        + "|"
+    )
+    goals = [best_by(found[EVERYTHING], seconds) for found in tasks]
+    theirs = np.array([found[EVERYTHING]["tests"][0] for found in tasks])
+    for label, (_, _, checkpoints) in list(SEARCHES.items())[1:]:
+        runs = [found[label] for found in tasks]
+        reached = np.array(
+            [
+                next(
+                    (at for at, score in zip(run["times"], run["scores"], strict=True) if score >= goal),
+                    np.inf,
+                )
+                for run, goal in zip(runs, goals, strict=True)
+            ]
+        )
+        for place, share in enumerate(checkpoints):
+            cells = [
+                label,
+                f"{np.median([run['pairs'] for run in runs]):.0f}",
+                f"{np.median(seconds / reached):.1f}",
+            ]
+            gains = np.array([run["tests"][place] for run in runs]) - theirs
+            cells += [f"T/{1 / share:.0f}", str(np.sum(reached <= share * seconds)), interval(gains)]
+            print(f"| {' | '.join(cells)} |")
+    print(
+        "\n| At T/6 | Score minus the fixed list's | Test score minus FLAML's at T/3 | Tables won, tied, lost |\n"
+        + "|---" * 4
+        + "|"
+    )
+    for label in list(SEARCHES)[2:]:
+        ours, fixed = (
+            [best_by(found[each], seconds / 6) for found in tasks] for each in (label, "auto, fixed list")
+        )
+        answered = np.isfinite(ours) & np.isfinite(fixed)
+        gains = np.array([found[label]["tests"][-1] - found[FLAML]["tests"][0] for found in tasks]).round(9)
+        counts = ", ".join(str(np.sum(np.sign(gains) == sign)) for sign in (1, 0, -1))
+        print(f"| {label} | {interval(np.subtract(ours, fixed)[answered])} | {interval(gains)} | {counts} |")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--count", type=int, default=16)
+    parser.add_argument("--used", nargs="*", default=[], help="Tables that the engine was tuned on.")
+    parser.add_argument("--seconds", type=float, default=48, help="T. A table takes about 2.5 T.")
+    parser.add_argument("--records", default="results/shortlist.jsonl")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    drawn, records, tasks = (
+        draw_tables(options.folder, options.count, options.used),
+        Records(options.records),
+        [],
+    )
+    with tempfile.TemporaryDirectory() as knowledge:
+        leave_out(drawn["family"], Path(knowledge))
+        warm_forecasters()
+        wait_for_workers()
+        for seed, (name, task) in enumerate(zip(drawn["name"], drawn["task"], strict=True)):
+            table = read_table(options.folder / f"{name}.csv.gz")
+            table = table.sample(MAX_ROWS, random_state=0) if len(table) > MAX_ROWS else table
+            config = AutoMLConfig(target="target", task_type=task, metric=METRICS[task], seed=seed)
+            found = {
+                label: records.get((name, label), search, table, config, label, options.seconds)
+                for label in SEARCHES
+            }
+            tasks.append(found | {FLAML: records.get((name, FLAML), flaml, table, config, options.seconds)})
+    report(tasks, options.seconds)
+    print(f"\nThe tables: {', '.join(drawn['name'])}.")
+
+
+if __name__ == "__main__":
+    main()
