@@ -9,14 +9,16 @@ import os
 import tempfile
 import time
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from bayesoptuna import AutoMLConfig, read_table
+from bayesoptuna import AutoMLConfig, SearchFailedError, read_table
 from bayesoptuna.evaluation.jobs import run_all
+from bayesoptuna.evaluation.lanes import open_lane
 from bayesoptuna.evaluation.pool import shared_pool, worker_count
 from bayesoptuna.journal import Journal
 from bayesoptuna.meta.forecast import warm_forecasters
@@ -74,15 +76,15 @@ def search(table, config, label, seconds):
     settings = fixed_list(prepare(table, config)) if "fixed" in settings else settings
     started, found = time.perf_counter(), []
     problem = prepare(
-        table, config.replace(**settings, time_budget=share * seconds, trial_timeout=seconds / 4)
+        table,
+        config.replace(**settings, n_trials=None, time_budget=share * seconds, trial_timeout=seconds / 4),
     )
     journal = Journal(problem.opening_events())
     journal.tell(
         lambda trial: trial.state == "complete" and found.append((time.perf_counter() - started, trial)), None
     )
-    lane = shared_pool().open_lane(problem.objective(), None)
-    Search(journal, lane, config.cv, problem.guide()).run()
-    lane.close()
+    with open_lane(problem.objective(), config) as lane, suppress(SearchFailedError):
+        Search(journal, lane, config.cv, problem.guide()).run()
     chosen = [
         max(
             (trial for at, trial in found if at <= point * seconds),
@@ -126,8 +128,11 @@ def flaml(table, config, seconds):
     from flaml import AutoML
 
     rows, model = prepare(table, config.replace(theta=0.99)).final_fit(), AutoML()
+    # Its LightGBM refuses some signs in a column's name.
     x_train, x_test = (
-        x.astype(dict.fromkeys(x.select_dtypes(exclude="number"), "category"))
+        x.astype(dict.fromkeys(x.select_dtypes(exclude="number"), "category")).set_axis(
+            [f"x{place}" for place in range(x.shape[1])], axis=1
+        )
         for x in (rows.x_train, rows.x_test)
     )
     settings = {"task": config.task_type, "metric": config.metric, "seed": config.seed, "verbose": 0}
@@ -179,6 +184,9 @@ def report(tasks, seconds):
             gains = np.array([run["tests"][place] for run in runs]) - theirs
             cells += [f"T/{1 / share:.0f}", str(np.sum(reached <= share * seconds)), interval(gains)]
             print(f"| {' | '.join(cells)} |")
+    pairs = [[best_by(found[label], seconds / 4) for label in list(SEARCHES)[:2]] for found in tasks]
+    ahead, behind = (sum(sign * short > sign * every for every, short in pairs) for sign in (1, -1))
+    print(f"\nAt T/4, random search is ahead with the shortlist on {ahead} tables, and behind on {behind}.")
     print(
         "\n| At T/6 | Score minus the fixed list's | Test score minus FLAML's at T/3 | Tables won, tied, lost |\n"
         + "|---" * 4

@@ -41,6 +41,8 @@ class Family(ABC):
     shortcut: ClassVar[Shortcut | None] = None
     # Whether the model can learn a curved boundary by itself, and so has no use for a kernel's features.
     is_flexible: ClassVar[bool] = True
+    # The parameter that the work grows with, and its value in a typical fit.
+    typical_size: ClassVar[tuple[str, int]] = ("n_estimators", 100)
     # Cheap settings in units that suit any table, of which one tends to do well. `scaled` converts them.
     trial_settings: ClassVar[tuple[Params, ...]] = ({},)
     # Those are measured on small samples, so these, if there are any, replace them on a table with many rows.
@@ -72,8 +74,9 @@ class Family(ABC):
         """What to expect of one fit, in units of very roughly a microsecond."""
 
     def relative_work(self, settings: Params) -> float:
-        """Of a fit with these settings, where no shortcut counts it. A typical one is 1."""
-        return 1.0
+        """Of a fit with these settings, where a typical one is 1."""
+        name, typical = self.typical_size
+        return float((settings.get(name) or typical) / typical)
 
 
 class Unknown(Family):

@@ -45,6 +45,7 @@ class Boosting(Family):
 
 class Histograms(Family):
     shortcut = HistogramShortcut()
+    typical_size = ("max_iter", 100)
     names = "max_iter learning_rate max_leaf_nodes min_samples_leaf"
     trial_settings = table_of(names, *LEAFY)
     large_settings = table_of(names, *LEAFY_FOR_MANY_ROWS)
@@ -91,7 +92,7 @@ class LightBoosting(Family):
 
     def relative_work(self, settings: Params) -> float:
         leaves = settings.get("num_leaves") or 2 ** min(7, settings.get("max_depth") or 5)
-        return float((settings.get("n_estimators") or 100) / 100 * (0.5 + leaves / 32))
+        return float(super().relative_work(settings) * (0.25 + leaves / 64))
 
 
 def _extreme(*rows: tuple[float, ...]) -> tuple[Params, ...]:
@@ -123,6 +124,7 @@ class ExtremeBoosting(LightBoosting):
 
 
 class Adaptive(Family):
+    typical_size = ("n_estimators", 50)
     trial_settings = table_of(
         "n_estimators learning_rate estimator__max_depth",
         (25, 0.5, 4),
@@ -140,9 +142,6 @@ class Adaptive(Family):
 
     def typical_work(self, shape: Shape) -> float:
         return 50 * (2000 + 0.25 * shape.rows * shape.columns)
-
-    def relative_work(self, settings: Params) -> float:
-        return float(settings.get("n_estimators", 50) / 50)
 
 
 # AdaBoost's own default trees, spelt out so that their depth can be searched.

@@ -96,7 +96,9 @@ class Network(Family):
         return {"solver": "lbfgs", "max_iter": 100 if shape.rows < MANY_ROWS else 200}
 
     def typical_work(self, shape: Shape) -> float:
-        return 100 * (300 + shape.rows * (0.4 + 0.008 * (shape.columns + shape.classes)))
+        return int(self.fixed(shape)["max_iter"]) * (
+            300 + shape.rows * (0.4 + 0.008 * (shape.columns + shape.classes))
+        )
 
     def relative_work(self, settings: Params) -> float:
         return 0.4 + 0.6 * float(np.sum(settings.get("hidden_layer_sizes", 100))) / 32
