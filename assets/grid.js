@@ -17,7 +17,7 @@
   window.dashAgGridComponentFunctions = {
     RunLink: ({ value, data }) => element(dash_core_components.Link, { href: `/${data.page}/${data.id}` }, value),
 
-    StateBadge: ({ value }) => element("span", { className: `state ${value}` }, value),
+    StateBadge: ({ value }) => element("span", { className: `state ${value.split(",")[0]}` }, value),
 
     EngineLabel: ({ value, data }) =>
       element("span", null, data.colour && element("span", { className: "dot", style: { background: data.colour } }), value),

@@ -19,7 +19,7 @@ function follow() {
   if (!root) return;
   mounted = { root, lifetime: new AbortController() };
   document.title = `${root.querySelector("h1").textContent} · BayesOptuna`;
-  MOUNT[root.dataset.live](root, mounted.lifetime.signal);
+  MOUNT[root.dataset.live]?.(root, mounted.lifetime.signal);
   // Loaded while the visitor reads, so that the first chart need not wait for it.
   setTimeout(loadPlotly, 300);
 }

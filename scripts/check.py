@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 from environment import install, run
 
@@ -12,23 +13,27 @@ def has_chromium() -> bool:
     return any(map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
 
 
-def install_chromium() -> None:
-    """The system's package where this user may install one, and Playwright's own build otherwise."""
-    if shutil.which("apt-get") and os.geteuid() == 0:
+def install_system_chromium() -> None:
+    """Where this user may. Otherwise Playwright's own build is used."""
+    if not has_chromium() and shutil.which("apt-get") and os.geteuid() == 0:
         quiet = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
         subprocess.call(["apt-get", "update", "-qq"])
         subprocess.call(
             ["apt-get", "install", "-qq", "--yes", "--no-install-recommends", "chromium"], env=quiet
         )
-    if not has_chromium():
-        run("playwright", "install", "chromium")
 
 
-install(".[dev]")
+# Each of these keeps only one core busy.
+with ThreadPoolExecutor(1) as meanwhile:
+    meanwhile.submit(install_system_chromium)
+    install(".[dev]")
+    types = meanwhile.submit(run, "mypy")
+    run("ruff", "check")
+    run("ruff", "format", "--check")
+    run("lint-imports")
+    # This compiles the libraries once, which the tests' first processes would each do.
+    run("python", "-c", "import bayesoptuna_dashboard.preload, distributed")
+    types.result()
 if not has_chromium():
-    install_chromium()
-run("ruff", "check")
-run("ruff", "format", "--check")
-run("mypy")
-run("lint-imports")
+    run("playwright", "install", "chromium")
 run("pytest", "--numprocesses=2", "--dist=loadfile", "--quiet", *sys.argv[1:])

@@ -4,18 +4,28 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
+import psutil
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 COMMAND = Path(sys.executable).with_name("bayesoptuna-dashboard")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
+CHARTED = "[...document.querySelector('#score-chart').data].filter(t => t.name !== 'Best').flatMap(t => t.x)"
+LISTED = """async () => {
+    const numbers = [];
+    (await dash_ag_grid.getApiAsync('trials')).forEachNode((row) => numbers.push(row.data.number));
+    return numbers;
+}"""
+
 
 class Dashboard:
-    def __init__(self, workspace, command=COMMAND, port=0, **options):
+    def __init__(self, workspace, *extra, command=COMMAND, port=0, **options):
         self.workspace = workspace
-        arguments = [command, "--port", str(port), "--workspace", workspace]
+        arguments = [command, "--port", str(port), "--workspace", workspace, *extra]
         self.process = subprocess.Popen(
             arguments, stdout=subprocess.PIPE, text=True, cwd=workspace.parent, **options
         )
@@ -26,7 +36,8 @@ class Dashboard:
 
     def __exit__(self, *_):
         self.process.terminate()
-        self.process.communicate(timeout=30)
+        self.process.wait(30)
+        self.process.stdout.close()
 
 
 def launch_chromium(playwright):
@@ -73,7 +84,11 @@ def wait_for_trials(page, count):
 
 def download(page, button, folder):
     with page.expect_download() as arriving:
-        page.get_by_role("button", name=button, exact=True).click()
+        if button == "Workbook":
+            press(page, button)
+        else:
+            press(page, "More downloads")
+            page.get_by_role("menuitem", name=button, exact=True).click()
     path = folder / arriving.value.suggested_filename
     arriving.value.save_as(path)
     return path
@@ -84,3 +99,45 @@ def open_sample(page, dashboard, model):
     choose(page, "Or pick a sample or an earlier table", "Diabetes: regression")
     expect(page.get_by_role("combobox", name="Task")).to_have_attribute("placeholder", "regression")
     choose(page, "Model", model)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def assert_shows_each_trial_once(page, count):
+    wait_for_trials(page, count)
+    # Past that, the chart thins its markers.
+    if count <= 600:
+        page.wait_for_function(f"{CHARTED}.length >= {count}")
+        assert sorted(page.evaluate(CHARTED)) == list(range(count))
+    page.wait_for_function(f"dash_ag_grid.getApi('trials').getDisplayedRowCount() >= {count}")
+    assert sorted(page.evaluate(LISTED)) == list(range(count))
+
+
+def serious_flaws(page):
+    """Of accessibility, as axe-core finds them."""
+    found = Axe().run(page).response["violations"]
+    return [
+        (flaw["id"], node["html"][:200], node["failureSummary"])
+        for flaw in found
+        if flaw["impact"] in ("serious", "critical")
+        for node in flaw["nodes"]
+    ]
+
+
+def send_callback(session, address, payload):
+    """Send a background callback's request as the page does, and wait for its outputs."""
+    job = session.post(address, json=payload).json()
+    while True:
+        time.sleep(0.06)
+        answer = session.post(
+            address, json=payload, params={name: job[name] for name in ("cacheKey", "job")}
+        ).json()
+        if "response" in answer:
+            return answer["response"]
+
+
+def runner_of(dashboard):
+    children = psutil.Process(dashboard.process.pid).children()
+    return next(child for child in children if any("workspace.runner" in word for word in child.cmdline()))

@@ -1,7 +1,11 @@
 """Small generated tables, and the answers that plain scikit-learn gives on them."""
 
+import io
 import os
+import runpy
 import signal
+import time
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +13,11 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
+
+from bayesoptuna import AutoMLConfig
+from bayesoptuna.problem import prepare
+from bayesoptuna.tables.source import ReadOptions
+from bayesoptuna_dashboard.samples import add_sample
 
 ROOT = Path(__file__).resolve().parent.parent
 PUBLIC_DATA = ROOT.parent / "shared" / "data"
@@ -60,3 +69,25 @@ def as_in_a_terminal():
 
 def read_sheet(path, sheet, **options):
     return pd.read_excel(path, sheet, engine="openpyxl", **options)
+
+
+def wait_until(is_so, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not is_so():
+        assert time.monotonic() < deadline, "It never happened."
+        time.sleep(0.03)
+
+
+def queue_sample(workspace, name="queued", **settings):
+    """As the form would, on the Diabetes sample."""
+    table_id = add_sample(workspace, "sample_diabetes.csv")
+    table = workspace.tables.load(table_id, ReadOptions())
+    problem = prepare(table, AutoMLConfig(target="progression", **settings))
+    return workspace.create_run(name, problem.opening_events(), "runner", table_id, ReadOptions())
+
+
+def run_script(folder):
+    """What a folder's repro script prints. It runs in this process, whose workers are warm."""
+    with redirect_stdout(io.StringIO()) as printed:
+        runpy.run_path(folder / "repro_bayesoptuna.py")
+    return printed.getvalue()

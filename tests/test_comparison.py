@@ -11,7 +11,7 @@ from bayesoptuna import AutoMLConfig, InputError, Trial, compare, run_automl_sea
 from bayesoptuna.analysis.curves import best_so_far_band
 from bayesoptuna.analysis.methods_text import run_methods
 from bayesoptuna.analysis.verdict import judge
-from samples import mixed_table, read_sheet
+from samples import mixed_table, read_sheet, run_script
 
 CONFIG = AutoMLConfig(target="y", model_name="SVR", n_trials=8, cv=3)
 
@@ -122,8 +122,8 @@ def test_the_export_has_the_table_the_curves_the_methods_and_a_script(race, tmp_
     for words in ("upper confidence bound (κ = 2)", "3 shuffled folds", "run 3 times", race.verdict.sentence):
         assert words in paragraph
     assert len(list(tmp_path.glob("plots/*.png"))) == 2
-    done = subprocess.run([sys.executable, tmp_path / "repro_bayesoptuna.py"], capture_output=True, text=True)
-    assert "All trials match" in done.stdout and race.verdict.sentence in done.stdout
+    printed = run_script(tmp_path)
+    assert "All trials match" in printed and race.verdict.sentence in printed
 
 
 def test_a_runs_methods_paragraph_follows_its_settings():

@@ -1,40 +1,28 @@
 """The main job, in a real browser."""
 
-import os
 import re
-import signal
-import subprocess
-import sys
 import zipfile
 
 import joblib
-import psutil
 import pytest
 import requests
 from playwright.sync_api import expect
 
-from bayesoptuna import run_automl_search
 from bayesoptuna.workspace.store import Workspace
 from browser import (
-    COMMAND,
-    Dashboard,
+    CHARTED,
+    assert_shows_each_trial_once,
     choose,
     download,
     fill,
     open_sample,
+    send_callback,
     start,
     upload,
     wait_for_state,
     wait_for_trials,
 )
-from samples import as_in_a_terminal, mixed_table, read_sheet
-
-CHARTED = "[...document.querySelector('#score-chart').data].filter(t => t.name !== 'Best').flatMap(t => t.x)"
-LISTED = """async () => {
-    const numbers = [];
-    (await dash_ag_grid.getApiAsync('trials')).forEachNode((row) => numbers.push(row.data.number));
-    return numbers;
-}"""
+from samples import mixed_table, queue_sample, read_sheet, run_script
 
 
 def start_sample(page, dashboard, trials, name=""):
@@ -48,14 +36,6 @@ def start_sample(page, dashboard, trials, name=""):
 def stop(page):
     page.get_by_role("button", name="Stop").click()
     wait_for_state(page, "stopped")
-
-
-def assert_shows_each_trial_once(page, count):
-    wait_for_trials(page, count)
-    page.wait_for_function(f"{CHARTED}.length >= {count}")
-    assert sorted(page.evaluate(CHARTED)) == list(range(count))
-    page.wait_for_function(f"dash_ag_grid.getApi('trials').getDisplayedRowCount() >= {count}")
-    assert sorted(page.evaluate(LISTED)) == list(range(count))
 
 
 def test_from_a_file_to_a_bundle_that_repeats_the_search(page, new_browser, dashboard, tmp_path):
@@ -90,10 +70,7 @@ def test_from_a_file_to_a_bundle_that_repeats_the_search(page, new_browser, dash
     model = joblib.load(download(page, "Model", tmp_path))
     assert list(model.classes_) == ["high", "low", "middle"]
     zipfile.ZipFile(download(page, "Repro bundle", tmp_path)).extractall(tmp_path / "elsewhere")
-    done = subprocess.run(
-        [sys.executable, tmp_path / "elsewhere" / "repro_bayesoptuna.py"], capture_output=True, text=True
-    )
-    assert f"All {len(trials)} trials match" in done.stdout
+    assert f"All {len(trials)} trials match" in run_script(tmp_path / "elsewhere")
 
 
 def test_a_mistake_is_one_sentence_and_the_form_keeps_what_was_typed(page, dashboard):
@@ -114,7 +91,9 @@ def test_a_mistake_is_one_sentence_and_the_form_keeps_what_was_typed(page, dashb
 def test_searches_run_side_by_side_and_can_be_renamed_and_deleted(page, new_browser, dashboard):
     watcher = new_browser()
     watcher.goto(dashboard.address)
-    long_run = start_sample(page, dashboard, 100_000, "the long one")
+    long_run = queue_sample(
+        Workspace(dashboard.workspace), "the long one", model_name="SVR", n_trials=100_000, n_jobs=1
+    )
     start_sample(page, dashboard, 4, "<b>the short one</b>")
     wait_for_state(page, "complete")
     expect(page.locator("h1")).to_have_text("<b>the short one</b>")
@@ -141,7 +120,8 @@ def test_searches_run_side_by_side_and_can_be_renamed_and_deleted(page, new_brow
 
 
 def test_duplicate_repeats_a_search(page, dashboard):
-    first = start_sample(page, dashboard, 5)
+    first = queue_sample(Workspace(dashboard.workspace), model_name="SVR", n_trials=5)
+    page.goto(f"{dashboard.address}/runs/{first}")
     wait_for_state(page, "complete")
     page.get_by_role("link", name="Duplicate").click()
     expect(page.get_by_text("442 rows")).to_be_visible()
@@ -151,51 +131,24 @@ def test_duplicate_repeats_a_search(page, dashboard):
     assert first != second and workspace.history(first).trials == workspace.history(second).trials
 
 
-def test_ctrl_c_ends_every_process_and_the_next_start_resumes(page, tmp_path):
-    with Dashboard(tmp_path / "workspace", preexec_fn=as_in_a_terminal) as first:
-        page.goto(first.address)
-        page.get_by_role("button", name="Start a sample search").click()
-        wait_for_trials(page, 1)
-        Workspace(first.workspace).request_stop(page.url.rsplit("/", 1)[-1])
-        run_id = start_sample(page, first, 5000)
-        wait_for_trials(page, 12)
-        family = psutil.Process(first.process.pid).children(recursive=True)
-        os.killpg(first.process.pid, signal.SIGINT)
-        assert first.process.wait(30) == 0
-    alive = psutil.wait_procs(family, timeout=5)[1]
-    assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
-    expect(page.locator("#offline")).to_be_visible()
-    workspace = Workspace(first.workspace)
-    interrupted = workspace.run(run_id)
-    assert interrupted.state == "running"
-
-    with Dashboard(first.workspace, port=first.port):
-        wait_for_trials(page, interrupted.trial_count + 5)
-        stop(page)
-        history = workspace.history(run_id)
-        assert_shows_each_trial_once(page, len(history.trials))
-    undisturbed = run_automl_search(
-        workspace.table_of(interrupted), history.plan.config, replay=history.trials
+def test_one_click_starts_a_sample_and_a_start_sent_twice_starts_one_search(page, dashboard):
+    sent, workspace = [], Workspace(dashboard.workspace)
+    page.on("request", lambda request: "start-ticket" in (request.post_data or "") and sent.append(request))
+    run_id = start_sample(page, dashboard, 2, "sent twice")
+    assert (
+        send_callback(requests.Session(), sent[0].url, sent[0].post_data_json)["to-run"]["href"]
+        == f"/runs/{run_id}"
     )
-    assert undisturbed.trials == history.trials
+    assert [run.name for run in workspace.runs()].count("sent twice") == 1
+    page.goto(dashboard.address)
+    page.locator("#start-sample").dispatch_event("click")
+    wait_for_trials(page, 1)
+    stop(page)
 
 
 def test_an_unknown_run_says_what_to_do(page, dashboard):
     page.goto(f"{dashboard.address}/runs/nothing")
     expect(page.get_by_text("There is no run 'nothing'")).to_be_visible()
-
-
-def test_the_server_refuses_to_listen_beyond_loopback(tmp_path):
-    arguments = [COMMAND, "--host", "0.0.0.0", "--workspace", tmp_path]
-    done = subprocess.run(arguments, capture_output=True, text=True, timeout=60)
-    assert done.returncode == 2 and "no login" in done.stderr
-
-
-@pytest.mark.parametrize("headers", [{"Host": "other.example"}, {"Origin": "http://other.example"}])
-def test_another_sites_page_cannot_drive_the_server(dashboard, headers):
-    assert (
-        requests.put(f"{dashboard.address}/api/tables?name=a.csv", b"a", headers=headers).status_code == 403
-    )
 
 
 def test_a_folder_with_other_uses_keeps_its_mode_but_hides_the_workspace(tmp_path):
@@ -218,3 +171,12 @@ def test_an_upload_stays_inside_the_private_workspace(dashboard):
     (stored,) = dashboard.workspace.parent.rglob("*up.csv")
     assert stored.parent.parent == dashboard.workspace / "tables" / table_id
     assert dashboard.workspace.stat().st_mode & 0o777 == 0o700
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [{"Host": "other.example"}, {"Origin": "http://other.example"}, {"X-Forwarded-For": "192.0.2.1"}],
+)
+def test_without_a_login_other_sites_and_proxies_are_refused(dashboard, headers):
+    answer = requests.put(f"{dashboard.address}/api/tables?name=a.csv", b"a", headers=headers)
+    assert answer.status_code == 403

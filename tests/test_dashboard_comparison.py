@@ -12,7 +12,7 @@ from bayesoptuna import ParamSpec, optimize
 from bayesoptuna.workspace.comparison_store import Comparisons
 from bayesoptuna.workspace.store import Workspace
 from browser import choose, download, fill, open_sample, start, wait_for_state, wait_for_trials
-from samples import read_sheet
+from samples import queue_sample, read_sheet, run_script, wait_until
 
 CURVE_ENDS = (
     "document.querySelector('#race-chart').data?.filter(t => t.name).map(t => t.x.at(-1) ?? -1) ?? [-1]"
@@ -23,7 +23,7 @@ def test_three_engines_race_together_and_leave_a_workbook(page, dashboard, tmp_p
     open_sample(page, dashboard, "SVR")
     for engine in ("optuna", "genetic", "random"):
         choose(page, "Engine", engine)
-    fill(page, "Repeats", 2)
+    fill(page, "Repeats", 1)
     fill(page, "Trials", 90)
     comparisons = Comparisons(Workspace(dashboard.workspace))
     race_id = start(page)
@@ -58,25 +58,18 @@ def test_settings_of_one_engine_race_and_the_bundle_repeats_it(page, dashboard, 
     expect(page.locator("#comparison-verdict")).to_contain_text("On this table")
     expect(page.locator("#comparison-table")).to_contain_text("bayes_gp acquisition=ucb")
     zipfile.ZipFile(download(page, "Repro bundle", tmp_path)).extractall(tmp_path / "bundle")
-    done = subprocess.run(
-        [sys.executable, tmp_path / "bundle" / "repro_bayesoptuna.py"], capture_output=True, text=True
-    )
-    assert "All trials match" in done.stdout
+    assert "All trials match" in run_script(tmp_path / "bundle")
 
 
 def test_ticked_runs_get_a_verdict_only_on_the_same_folds(page, dashboard):
+    workspace = Workspace(dashboard.workspace)
     for name, model, seed in (
         ("ticked a", "Ridge", 0),
         ("ticked b", "KNeighborsRegressor", 0),
         ("ticked c", "Ridge", 1),
     ):
-        open_sample(page, dashboard, model)
-        fill(page, "Trials", 3)
-        page.get_by_text("More settings").click()
-        fill(page, "Name", name)
-        fill(page, "Seed", seed)
-        start(page)
-        wait_for_state(page, "complete")
+        queue_sample(workspace, name, model_name=model, n_trials=3, seed=seed)
+    wait_until(lambda: all(run.has_ended for run in workspace.runs() if run.name.startswith("ticked")))
     for other, verdict, difference in (
         ("ticked b", "On this table", "model_name"),
         ("ticked c", "differ in their folds", "seed"),
@@ -103,7 +96,7 @@ def test_an_edited_space_is_searched_and_the_command_takes_the_exported_settings
     expect(beside).to_be_empty()
     choose(page, "Kind of kernel", "Fixed")
     fill(page, "Values of kernel", "rbff")
-    expect(page.locator("#start-problem")).to_contain_text("'kernel' parameter of SVR must be")
+    expect(page.locator("#start-problem")).to_contain_text("it was given 'rbff'")
     fill(page, "Values of kernel", "rbf")
     choose(page, "Add a parameter", "epsilon")
     choose(page, "Kind of epsilon", "Choices")

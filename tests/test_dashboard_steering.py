@@ -1,19 +1,14 @@
 """Steering, in a real browser."""
 
-import subprocess
-import sys
 import threading
 import zipfile
 
 from playwright.sync_api import expect
 
 from bayesoptuna import AutoMLConfig, ParamSpec, optimize, run_automl_search
-from bayesoptuna.problem import prepare
-from bayesoptuna.tables.source import ReadOptions
 from bayesoptuna.workspace.store import Workspace
-from bayesoptuna_dashboard.samples import add_sample
-from browser import choose, download, fill, wait_for_state, wait_for_trials
-from samples import mixed_table, read_sheet
+from browser import choose, download, fill, press, wait_for_state, wait_for_trials
+from samples import mixed_table, queue_sample, read_sheet, run_script
 
 # Where a value lies on the page, along one of the Steer chart's axes.
 PIXEL = """([axis, value]) => {
@@ -21,14 +16,6 @@ PIXEL = """([axis, value]) => {
     const scale = chart._fullLayout[axis + 'axis'];
     return (axis === 'x' ? box.left : box.top) + scale._offset + scale.d2p(value);
 }"""
-
-
-def queue_sample(workspace, **settings):
-    table_id = add_sample(workspace, "sample_diabetes.csv")
-    problem = prepare(
-        workspace.tables.load(table_id, ReadOptions()), AutoMLConfig(target="progression", **settings)
-    )
-    return workspace.create_run("steered", problem.opening_events(), "runner", table_id, ReadOptions())
 
 
 def open_steering(page, dashboard, run_id, trials):
@@ -41,14 +28,10 @@ def drag(page, x, y=None):
     chart = page.locator("#steer-chart .draglayer")
     chart.scroll_into_view_if_needed()
     box = chart.bounding_box()
-    for end, press in enumerate((page.mouse.down, page.mouse.up)):
+    for end, act in enumerate((page.mouse.down, page.mouse.up)):
         up = page.evaluate(PIXEL, ["y", y[end]]) if y else box["y"] + box["height"] / 3
         page.mouse.move(page.evaluate(PIXEL, ["x", x[end]]), up, steps=3)
-        press()
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
+        act()
 
 
 def test_a_dragged_prior_draws_trials_a_bad_one_is_overruled_and_the_bundle_repeats_it(
@@ -56,7 +39,9 @@ def test_a_dragged_prior_draws_trials_a_bad_one_is_overruled_and_the_bundle_repe
 ):
     workspace = Workspace(dashboard.workspace)
     space = [ParamSpec("C", "float", 0.01, 1e4, log=True), ParamSpec("gamma", "float", 1e-4, 10, log=True)]
-    run_id = queue_sample(workspace, model_name="SVR", engine="bayes_gp", space=space, n_trials=5000, cv=3)
+    run_id = queue_sample(
+        workspace, model_name="SVR", engine="bayes_gp", space=space, n_trials=5000, cv=3, n_jobs=1
+    )
     open_steering(page, dashboard, run_id, 20)
 
     def trials_after(prior):
@@ -106,10 +91,7 @@ def test_a_dragged_prior_draws_trials_a_bad_one_is_overruled_and_the_bundle_repe
         "used prior 2 despite its rejection",
         "resumed",
     ]
-    done = subprocess.run(
-        [sys.executable, tmp_path / "bundle" / "repro_bayesoptuna.py"], capture_output=True, text=True
-    )
-    assert f"All {workspace.run(run_id).trial_count} trials match" in done.stdout
+    assert f"All {workspace.run(run_id).trial_count} trials match" in run_script(tmp_path / "bundle")
 
 
 def test_a_finished_search_of_any_engine_takes_more_trials_and_a_point(page, dashboard):

@@ -1,7 +1,5 @@
 """Awkward files, in a real browser."""
 
-import subprocess
-import sys
 import zipfile
 
 import numpy as np
@@ -10,7 +8,7 @@ from playwright.sync_api import expect
 
 from bayesoptuna.workspace.store import Workspace
 from browser import choose, download, fill, start, upload, wait_for_state, wait_for_trials
-from samples import mixed_table
+from samples import mixed_table, run_script
 
 
 def test_the_reading_and_each_columns_use_can_be_changed_and_repro_keeps_them(page, dashboard, tmp_path):
@@ -46,7 +44,7 @@ def test_the_reading_and_each_columns_use_can_be_changed_and_repro_keeps_them(pa
     zipfile.ZipFile(download(page, "Repro bundle", tmp_path)).extractall(tmp_path / "bundle")
     script = tmp_path / "bundle" / "repro_bayesoptuna.py"
     assert "missing=('77',)" in script.read_text(encoding="utf-8")
-    assert subprocess.run([sys.executable, script], capture_output=True).returncode == 0
+    assert "All 3 trials match" in run_script(script.parent)
 
 
 def test_an_ambiguous_file_opens_the_setting_that_settles_it(page, dashboard, tmp_path):

@@ -12,7 +12,7 @@ import pytest
 
 from bayesoptuna import AutoMLConfig, ParamSpec, read_table, run_automl_search, save_results
 from bayesoptuna.export import workbook
-from samples import mixed_table, read_sheet
+from samples import mixed_table, read_sheet, run_script
 
 HOSTILE = ["=1+1", "<b>x</b>", '"); import os; os.abort() #', "价格 $x^$"]
 
@@ -84,8 +84,8 @@ def test_the_script_repeats_the_search_elsewhere_and_notices_a_difference(saved,
     recorded = json.loads((moved / "repro_inputs" / "trials.json").read_text())
     next(trial for trial in recorded if trial["score"])["score"] += 1e-6
     (moved / "repro_inputs" / "trials.json").write_text(json.dumps(recorded))
-    code, output = run_python(moved / "repro_bayesoptuna.py", cwd=tmp_path)
-    assert code == 1 and "do not match" in output
+    with pytest.raises(SystemExit, match="do not match"):
+        run_script(moved)
 
 
 def test_the_model_loads_without_this_package_and_takes_columns_in_any_order(tmp_path):
@@ -111,7 +111,7 @@ def test_an_edited_table_is_saved_as_it_was_searched(tmp_path):
         run_automl_search(table, AutoMLConfig(target="y", model_name="Ridge", n_trials=3)), tmp_path / "out"
     )
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "out" / "repro_inputs" / "table.parquet"), table)
-    assert run_python("out/repro_bayesoptuna.py", cwd=tmp_path)[0] == 0
+    assert "trials match" in run_script(tmp_path / "out")
 
 
 def test_saving_again_loses_nothing(saved, tmp_path):
@@ -132,7 +132,7 @@ def test_an_odd_dataframe_and_an_infinite_choice_can_be_saved_and_repeated(tmp_p
     (tmp_path / "plots" / "mine.png").touch()
     result = run_automl_search(table, AutoMLConfig(target="y", model_name="LogisticRegression", space=space))
     assert len(read_sheet(save_results(result, tmp_path), "RawData")) == 150
-    assert run_python("repro_bayesoptuna.py", cwd=tmp_path)[0] == 0
+    assert "trials match" in run_script(tmp_path)
     assert (tmp_path / "plots" / "mine.png").exists()
 
 

@@ -34,7 +34,8 @@ def from_git(source, folder):
 
 
 @pytest.mark.parametrize("package", [from_wheel, from_git])
-def test_both_commands_work_once_installed(package, tmp_path):
+def test_the_commands_work_once_installed(package, tmp_path):
+    """pip makes the same wheel either way, so each tries one of the two commands."""
     source = shutil.copytree(
         ROOT, tmp_path / "source", ignore=shutil.ignore_patterns(".*", "results", "dist")
     )
@@ -50,10 +51,12 @@ def test_both_commands_work_once_installed(package, tmp_path):
         home / "bin" / "python", "-c", "import bayesoptuna_dashboard as d; print(d.__file__)"
     )
 
-    mixed_table().to_csv(tmp_path / "table.csv", index=False)
-    line = "run table.csv --target y --model SVC --trials 2 --json"
-    assert json.loads(call(home / "bin" / "bayesoptuna", *line.split(), cwd=tmp_path))["best_score"] > 0.2
-    with Dashboard(tmp_path / "workspace", home / "bin" / "bayesoptuna-dashboard") as dashboard:
+    if package is from_git:
+        mixed_table().to_csv(tmp_path / "table.csv", index=False)
+        line = "run table.csv --target y --trials 2 --json"
+        assert json.loads(call(home / "bin" / "bayesoptuna", *line.split(), cwd=tmp_path))["best_score"] > 0.2
+        return
+    with Dashboard(tmp_path / "workspace", command=home / "bin" / "bayesoptuna-dashboard") as dashboard:
         linked = re.findall(r'"(/assets/[^"]+)"', requests.get(dashboard.address).text)
         assert any("app.css" in address for address in linked)
         for address in [*linked, "/assets/js/run.js"]:

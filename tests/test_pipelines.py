@@ -29,7 +29,7 @@ from bayesoptuna.models.steps import STEPS
 from bayesoptuna.problem import prepare
 from bayesoptuna.tuning import Tuning
 from bayesoptuna.workspace.store import Workspace
-from samples import mixed_table, notices, read_sheet
+from samples import mixed_table, notices, read_sheet, run_script
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 ANY = AutoMLConfig(target="y", cv=3)
@@ -168,10 +168,7 @@ def test_a_workspace_learns_and_an_earlier_search_still_repeats(tmp_path, monkey
     assert set(sheets["Pipelines"].dropna(subset="shortlisted")["pipeline"]) == set(result.config.pipelines)
     assert dict(sheets["MetaFeatures"][["name", "value"]].to_numpy())["rows"] == 120
     monkeypatch.setenv(VARIABLE, str(tmp_path / "no knowledge at all"))
-    done = subprocess.run(
-        [sys.executable, tmp_path / "out" / "repro_bayesoptuna.py"], capture_output=True, text=True
-    )
-    assert "All 10 trials match" in done.stdout
+    assert "All 10 trials match" in run_script(tmp_path / "out")
 
 
 def test_meta_build_resumes_and_its_knowledge_can_be_used(tmp_path, monkeypatch):
@@ -227,5 +224,4 @@ def test_a_race_of_shortlists_that_differ_by_repeat_can_be_repeated(tmp_path):
     comparison = compare(mixed_table(), ANY.replace(n_trials=2, cv=2, theta=0.99), ["auto"], repeats=2)
     assert len({entry.history.plan.config.pipelines for entry in comparison.entries}) == 2
     save_comparison(comparison, tmp_path)
-    done = subprocess.run([sys.executable, tmp_path / "repro_bayesoptuna.py"], capture_output=True, text=True)
-    assert "All trials match" in done.stdout
+    assert "All trials match" in run_script(tmp_path)

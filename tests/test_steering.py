@@ -123,7 +123,8 @@ def test_a_request_and_a_sweep_do_not_crowd_each_other_out(tmp_path, model, spac
     config = AutoMLConfig(target="y", model_name=model, space=space, n_trials=4, parallel_trials=1, cv=2)
     request = at_trials(Workspace(tmp_path), after_0=lambda helm: helm.try_point(point))
     trials = run_automl_search(mixed_table(), config, request, workspace=tmp_path).trials
-    assert trials[1].params == point and len({repr(trial.params) for trial in trials}) == 5
+    finished = [repr(trial.params) for trial in trials if trial.state != "pruned"]
+    assert trials[1].params == point and len(trials) == 5 and len(set(finished)) == len(finished)
 
 
 def test_a_search_that_ran_out_of_patience_gets_it_anew():

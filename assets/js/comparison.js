@@ -1,4 +1,5 @@
 // The live parts of the Comparison page. The server works out the curves; each new trial has it asked again.
+import { liveAttention } from "./attention.js";
 import { draw, loadPlotly, onThemeChange, scoreRange } from "./charts.js";
 import { throttled } from "./pace.js";
 import { fetchJson, listen } from "./stream.js";
@@ -10,6 +11,7 @@ export function mountComparison(root, signal) {
   let byTime = false;
   let asking = Promise.resolve();
   let pulses = 0;
+  const tell = liveAttention(root);
 
   const drawCurves = () => race && drawRace(chart, race, byTime, root.dataset.axis);
   const drawPanelsLater = throttled(() => race && drawPanels(panels, race, root.dataset.axis), 1500, signal);
@@ -22,6 +24,7 @@ export function mountComparison(root, signal) {
     race = answer;
     root.querySelector(".progress-row progress").value = race.done;
     root.querySelector(".progress-row span").textContent = race.progress;
+    tell(race.state, race.done);
     drawAll();
     pulse();
   }
@@ -37,7 +40,8 @@ export function mountComparison(root, signal) {
     });
   }, 250, signal);
 
-  listen({ onEvents: (events) => events.some((event) => runs.has(event.run)) && refresh(), onConnect: refresh }, signal);
+  const matters = (event) => runs.has(event.run) || (race?.state === "queued" && event.kind === "state");
+  listen({ onEvents: (events) => events.some(matters) && refresh(), onConnect: refresh }, signal);
   refresh();
   onThemeChange(drawAll, signal);
   root.querySelector("#axis-switch").addEventListener("change", ({ target }) => {

@@ -24,7 +24,7 @@ export function showPriors(list, priors, run) {
 function newRow(list, { id }) {
   const onclick = ({ target }) => dash_clientside.set_props("prior-answer", { data: { action: target.value, id, at: Date.now() } });
   const text = element("div", {}, element("strong", { className: "title" }), element("span", { className: "dim" }));
-  const row = element("li", {}, text, element("button", { className: "link-button small", onclick }));
+  const row = element("li", {}, text, element("button", { className: "link-button small members-only", onclick }));
   row.dataset.id = id;
   list.prepend(row);
   return row;

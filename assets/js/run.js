@@ -1,10 +1,11 @@
 // The live parts of the Run page.
+import { liveAttention } from "./attention.js";
 import { loadPlotly, onThemeChange } from "./charts.js";
 import { eachFrame, throttled } from "./pace.js";
 import { BY_TIME, BY_TRIAL, drawBest, drawScores } from "./run-charts.js";
 import { RunState, mean } from "./run-state.js";
 import { liveSteering } from "./steer.js";
-import { followRun } from "./stream.js";
+import { followRun, listen } from "./stream.js";
 import { liveSurrogate } from "./surrogate.js";
 
 export function mountRun(root, signal) {
@@ -14,19 +15,23 @@ export function mountRun(root, signal) {
   const refit = liveSurrogate(root, run, signal);
   const showSteering = liveSteering(root, run, signal);
   // The server words the tiles and notices; this tells it when they have changed.
-  let cursor = 0;
-  const pulse = throttled(() => dash_clientside.set_props("run-pulse", { data: cursor }), 700, signal);
+  const pulseOf = (store, milliseconds) => throttled(() => dash_clientside.set_props(store, { data: Date.now() }), milliseconds, signal);
+  const [pulse, pulsePipelines] = [pulseOf("run-pulse", 700), pulseOf("pipelines-pulse", 2500)];
+  const tell = liveAttention(root);
+  // Its place in the queue changes with the others' states.
+  const onEvents = (events) => run.state === "queued" && events.some((event) => event.kind === "state") && pulse();
+  listen({ onEvents, onConnect: pulse }, signal);
 
   followRun(root.dataset.run, (events) => {
     const best = run.best;
     events.forEach((event) => run.apply(event));
-    cursor = events.at(-1).id;
-    showProgress(root, run);
+    tell(run.state, showProgress(root, run));
     redraw();
     addRows();
     refit();
     showSteering(events);
-    if (run.best !== best || run.hasPipelines || events.some((event) => event.kind !== "trial")) pulse();
+    if (run.hasPipelines) pulsePipelines();
+    if (run.best !== best || events.some((event) => event.kind !== "trial")) pulse();
   }, signal);
 }
 
@@ -88,6 +93,7 @@ function tableRow(trial, run) {
   return { id: String(number), parameters, number, state, steered, score, spread, error, seconds: trial.wall_seconds, ...Object.fromEntries(params) };
 }
 
+// Returns the share that is done.
 function showProgress(root, run) {
   const { n_trials: planned, time_budget: budget } = run.budget;
   const [count, elapsed] = [run.trials.length, run.trials.at(-1)?.elapsed ?? 0];
@@ -98,6 +104,7 @@ function showProgress(root, run) {
   else if (done > 0 && run.state !== "paused") parts.push(`about ${duration((elapsed * (1 - done)) / done)} left`);
   root.querySelector(".progress-row progress").value = done;
   root.querySelector("#run-count").textContent = parts.join(" · ");
+  return done;
 }
 
 function duration(seconds) {

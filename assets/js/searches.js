@@ -6,15 +6,22 @@ export function mountSearches(root, signal) {
   const grid = dash_ag_grid.getApiAsync("runs");
   let cursor = Number(root.dataset.cursor);
 
+  function showOrHide(api) {
+    let isEmpty = true;
+    api.forEachNode(() => (isEmpty = false));
+    root.querySelector("#no-runs").hidden = !isEmpty;
+    root.querySelector("#some-runs").hidden = isEmpty;
+  }
+
+  grid.then((api) => api.addEventListener("rowDataUpdated", () => signal.aborted || showOrHide(api)));
   const refresh = throttled(async () => {
-    const rows = (await fetchJson(`/api/runs?after=${cursor}`))?.filter((row) => row.cursor > cursor);
-    const api = await grid;
-    if (!rows?.length || signal.aborted) return;
-    cursor = Math.max(...rows.map((row) => row.cursor));
-    const isShown = (row) => api.getRowNode(row.id);
-    api.applyTransaction({ update: rows.filter(isShown), add: rows.filter((row) => !isShown(row)) });
-    root.querySelector("#no-runs").hidden = true;
-    root.querySelector("#some-runs").hidden = false;
+    const [changed, api] = await Promise.all([fetchJson(`/api/runs?after=${cursor}`), grid]);
+    const shown = (row) => api.getRowNode(row.id)?.data;
+    // Answers may overtake each other.
+    const rows = signal.aborted ? [] : changed?.filter((row) => row.cursor >= (shown(row)?.cursor ?? 0));
+    if (!rows?.length) return;
+    cursor = Math.max(cursor, ...rows.map((row) => row.cursor));
+    api.applyTransaction({ update: rows.filter(shown), add: rows.filter((row) => !shown(row)) });
   }, 400, signal);
 
   listen({ onEvents: refresh, onConnect: refresh }, signal);

@@ -5,6 +5,7 @@ export const worker = new (window.SharedWorker ?? Worker)(new URL("stream-worker
 tabs.addEventListener("message", ({ data }) => {
   const banner = document.getElementById("offline");
   if (banner && "connected" in data) banner.hidden = data.connected;
+  if (data.wasRefused) fetchJson("/api/runs?after=9007199254740991");
 });
 
 export function listen({ onEvents, onConnect }, signal) {
@@ -36,5 +37,9 @@ export function followRun(runId, onEvents, signal) {
   inTurn(catchUp);
 }
 
-// Null if the server cannot be reached.
-export const fetchJson = (address) => fetch(address).then((response) => response.json()).catch(() => null);
+// Null if the server cannot be reached, or refuses. A login that has ended leads to the login page.
+export async function fetchJson(address) {
+  const response = await fetch(address).catch(() => null);
+  if (response?.status === 401) location.reload();
+  return response?.ok ? response.json().catch(() => null) : null;
+}

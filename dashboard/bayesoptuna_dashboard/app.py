@@ -1,19 +1,25 @@
-"""The Dash app: its frame, and which page each address shows."""
+"""The Dash app, and which page each address shows."""
 
+import logging
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from urllib.parse import parse_qs
 
 import dash
-import dash_mantine_components as dmc
-from dash import Dash, Input, Output, dcc, html
+from dash import Dash, Input, Output, html, set_props
 from flask_caching import Cache
 
 from bayesoptuna.errors import InputError
+from bayesoptuna.workspace.people import current_person
+from bayesoptuna.workspace.reserve import is_full_disk
 from bayesoptuna.workspace.store import Workspace
-from bayesoptuna_dashboard import access, routes
+from bayesoptuna_dashboard import access, login, routes
+from bayesoptuna_dashboard.accounts import Accounts
+from bayesoptuna_dashboard.frame import INDEX, frame
+from bayesoptuna_dashboard.histories import Histories
 from bayesoptuna_dashboard.jobs import JobManager
-from bayesoptuna_dashboard.pages import comparison, run, searches
+from bayesoptuna_dashboard.pages import comparison, run, searches, storage
 from bayesoptuna_dashboard.pages.new_search import layout as new_search
 from bayesoptuna_dashboard.pages.new_search import (
     pipeline_map,
@@ -21,22 +27,14 @@ from bayesoptuna_dashboard.pages.new_search import (
     space_editor,
     table_callbacks,
 )
-from bayesoptuna_dashboard.widgets import View, empty_state, link_button
+from bayesoptuna_dashboard.services import Services
+from bayesoptuna_dashboard.widgets import View, empty_state, error_message, link_button
 
-THEME = {
-    "primaryColor": "indigo",
-    "primaryShade": {"light": 7, "dark": 7},
-    "defaultRadius": "md",
-    "fontFamily": "var(--font)",
-}
-INDEX = """<!DOCTYPE html>
-<html lang="en">
-<head>{%metas%}<title>{%title%}</title><link rel="icon" href="/assets/icon.svg">{%css%}</head>
-<body>{%app_entry%}{%config%}{%scripts%}{%renderer%}</body>
-</html>"""
+log = logging.getLogger("bayesoptuna_dashboard.pages")
 
 
-def create_app(workspace: Workspace) -> Dash:
+def create_app(workspace: Workspace, accounts: Accounts | None) -> Dash:
+    """With `accounts`, everything needs a login. Without, it answers only this machine."""
     # Mantine shows a blank page on Dash's default React.
     dash._dash_renderer._set_react_version("19.2.4")
     app = Dash(
@@ -48,68 +46,80 @@ def create_app(workspace: Workspace) -> Dash:
         assets_path_ignore=["js"],
         suppress_callback_exceptions=True,
         background_callback_manager=JobManager(workspace.path / "jobs"),
+        on_error=partial(_report, workspace),
+        add_log_handler=False,
         shared_storage=None,
         enable_mcp=False,
     )
-    access.protect(app.server)
+    access.refuse_other_sites(app.server)
+    if accounts:
+        login.require_login(app.server, accounts, workspace.path)
+        access.restrain_viewers(app)
+    else:
+        access.refuse_other_machines(app.server)
     cache = Cache(app.server, config={"CACHE_TYPE": "SimpleCache", "CACHE_THRESHOLD": 200})
-    app.server.register_blueprint(routes.api(workspace, cache))
-    app.layout = _frame()
+    services = Services(workspace, cache, Histories(workspace.events))
+    app.server.add_url_rule("/health", "health", lambda: routes.health(workspace))
+    app.server.register_blueprint(routes.api(services, accounts))
+    app.layout = lambda: frame(has_login=accounts is not None)
 
-    @app.callback(Output("page", "children"), Input("url", "pathname"), Input("url", "search"))
-    def show_page(path: str, query: str | None) -> View:
+    @app.callback(
+        Output("page", "children"),
+        Output("mishap", "children"),
+        Input("url", "pathname"),
+        Input("url", "search"),
+    )
+    @access.for_viewers
+    def show_page(path: str, query: str | None) -> tuple[View, None]:
         arguments = {name: values[0] for name, values in parse_qs((query or "").lstrip("?")).items()}
         try:
             # A key of its own makes React build each page anew instead of reusing the last one's elements.
-            return html.Div(_page(workspace, path, arguments), key=f"{path}{query}")
+            return html.Div(_page(services, path, arguments), key=f"{path}{query}"), None
         except InputError as error:
-            return empty_state("Nothing here", str(error), link_button("All searches", "/", primary=True))
+            return empty_state(
+                "Nothing here", str(error), link_button("All searches", "/", primary=True)
+            ), None
 
     searches.register(app, workspace)
     table_callbacks.register(app, workspace)
     search_callbacks.register(app, workspace)
     space_editor.register(app)
     pipeline_map.register(app)
-    comparison.register(app, workspace, cache)
-    run.register(app, workspace, cache)
+    comparison.register(app, services)
+    run.register(app, services)
+    storage.register(app, services)
     return app
 
 
-def _page(workspace: Workspace, path: str, arguments: dict[str, str]) -> View:
+def _page(services: Services, path: str, arguments: dict[str, str]) -> View:
+    workspace = services.workspace
     match path.strip("/").split("/"):
         case [""]:
             return searches.layout(workspace)
-        case ["new"]:
-            return new_search.layout(workspace, arguments.get("from"))
         case ["runs", run_id]:
-            return run.layout(workspace, run_id)
+            return run.layout(services, run_id)
         case ["comparisons", comparison_id]:
             return comparison.layout(workspace, comparison_id)
+        case ["new" | "storage"] if current_person().is_viewer:
+            raise InputError(access.ONLY_WATCHING)
+        case ["new"]:
+            return new_search.layout(workspace, arguments.get("from"))
+        case ["storage"]:
+            return storage.layout(workspace)
     raise InputError("There is no page at this address.")
 
 
-def _frame() -> View:
-    brand = dcc.Link([html.Img(src="/assets/icon.svg", alt=""), "BayesOptuna"], href="/", className="brand")
-    toggle = dmc.ColorSchemeToggle(
-        lightIcon=html.Span(className="icon sun"),
-        darkIcon=html.Span(className="icon moon"),
-        variant="subtle",
-        color="gray",
-        **{"aria-label": "Switch between light and dark"},
-    )
-    links = [dcc.Link("Searches", href="/"), dcc.Link("New search", href="/new")]
-    offline = html.Div(
-        "The connection to the server is lost. Trying again…", id="offline", hidden=True, role="status"
-    )
-    # The scripts in assets/ load Plotly themselves, and its version makes the address safe to cache.
-    plotly = {"data-plotly": f"/api/plotly.js?v={metadata.version('plotly')}"}
-    content = [
-        dcc.Location(id="url", refresh="callback-nav"),
-        html.Header(html.Div([brand, html.Nav(links), toggle], className="bar"), className="top"),
-        offline,
-        html.Main(html.P("Loading…", className="dim"), id="page", **plotly),  # type: ignore[arg-type]
-    ]
-    return dmc.MantineProvider(content, theme=THEME, defaultColorScheme="auto")
+def _report(workspace: Workspace, error: Exception) -> None:
+    """For whatever a callback does not answer itself, such as a run that was deleted meanwhile."""
+    if isinstance(error, InputError):
+        text = str(error)
+    elif is_full_disk(error) or not workspace.reserve.is_in_place():
+        workspace.reserve.give_up()
+        text = "That did not work, as the server's disk is full. Deleting tables or searches makes room."
+    else:
+        log.error("A page met an unexpected error.", exc_info=error)
+        text = "That did not work. The server's log says why."
+    set_props("mishap", {"children": error_message(text)})
 
 
 def _assets_folder() -> Path:

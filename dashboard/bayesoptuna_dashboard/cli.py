@@ -1,33 +1,118 @@
 """The `bayesoptuna-dashboard` command."""
 
 import sys
-from pathlib import Path
-from typing import Annotated
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bayesoptuna.cli.options import DEFAULT_WORKSPACE, MEMORY_HELP, SCHEDULER_HELP, WorkspaceOption, option
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from bayesoptuna_dashboard.accounts import Accounts
+
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+users = typer.Typer(help="The accounts that can log in.", no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(users, name="user")
 
 
-@app.command()
+class Role(StrEnum):
+    admin = "admin"
+    member = "member"
+    viewer = "viewer"
+
+
+Ask = Annotated[bool, option("Type the password, instead of having one made.", "--ask")]
+
+
+@app.callback(invoke_without_command=True)
 def dashboard(
-    host: Annotated[str, typer.Option(help="A loopback address.")] = "127.0.0.1",
+    context: typer.Context,
+    host: Annotated[str, typer.Option(help="Any but a loopback address needs a login.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(help="0 takes any free port.", min=0, max=65535)] = 8050,
-    workspace: Annotated[
-        Path, typer.Option(help="The folder that keeps tables and runs.", envvar="BAYESOPTUNA_WORKSPACE")
-    ] = Path("~/.bayesoptuna"),
-    open_browser: Annotated[bool, typer.Option("--open", help="Open the page in a browser.")] = False,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    open_browser: Annotated[bool, option("Open the page in a browser.", "--open")] = False,
+    behind_proxy: Annotated[
+        bool, option("Need a login, and trust one proxy's X-Forwarded-For and -Proto.", "--behind-proxy")
+    ] = False,
+    max_running: Annotated[int, typer.Option(help="Searches at once. The others queue.", min=1)] = 4,
+    memory_limit: Annotated[float | None, option(MEMORY_HELP)] = None,
+    scheduler: Annotated[str | None, option(SCHEDULER_HELP)] = None,
 ) -> None:
     """Serve the dashboard. Ctrl-C ends it, and the next start resumes unfinished searches."""
-    from bayesoptuna.errors import InputError
+    if context.invoked_subcommand:
+        # So that --workspace may also come before the subcommand.
+        context.default_map = {
+            "user": {name: {"workspace": workspace} for name in ("add", "password", "role", "remove", "list")}
+        }
+        return
+    from bayesoptuna.workspace.supervisor import RunnerOptions
     from bayesoptuna_dashboard.server import serve
 
-    try:
-        serve(host, port, workspace, open_browser)
-    except InputError as error:
-        print(error, file=sys.stderr)
-        raise typer.Exit(2) from None
+    options = RunnerOptions(max_running=max_running, memory_limit=memory_limit, scheduler=scheduler)
+    serve(host, port, workspace, open_browser, behind_proxy, options)
+
+
+@users.command()
+def add(
+    name: str,
+    role: Annotated[Role, typer.Option(help="Viewers only watch. Admins can delete anything.")] = Role.member,
+    ask: Ask = False,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+) -> None:
+    """Make an account."""
+    _accounts(workspace).add(name, role.value, password := _password(ask))
+    print(f"{name} can log in as {role}" + ("." if ask else f", with the password {password}"))
+
+
+@users.command("password")
+def set_password(name: str, ask: Ask = False, workspace: WorkspaceOption = DEFAULT_WORKSPACE) -> None:
+    """Give an account a new password, which logs it out everywhere."""
+    _accounts(workspace).set_password(name, password := _password(ask))
+    print(f"{name} has a new password" + ("." if ask else f": {password}"))
+
+
+@users.command("role")
+def set_role(name: str, role: Role, workspace: WorkspaceOption = DEFAULT_WORKSPACE) -> None:
+    """Change what an account may do."""
+    _accounts(workspace).set_role(name, role.value)
+
+
+@users.command()
+def remove(name: str, workspace: WorkspaceOption = DEFAULT_WORKSPACE) -> None:
+    """Close an account. Its searches stay."""
+    _accounts(workspace).remove(name)
+
+
+@users.command("list")
+def list_accounts(workspace: WorkspaceOption = DEFAULT_WORKSPACE) -> None:
+    """Show each account and its role."""
+    for person in _accounts(workspace).people():
+        print(f"{person.name}\t{person.role}")
+
+
+def _accounts(workspace: "Path") -> "Accounts":
+    from bayesoptuna.workspace.database import open_database
+    from bayesoptuna_dashboard.accounts import Accounts
+
+    return Accounts(open_database(workspace.expanduser().resolve()))
+
+
+def _password(ask: bool) -> str:
+    from bayesoptuna_dashboard.accounts import new_password
+
+    return str(typer.prompt("Password", hide_input=True, confirmation_prompt=True)) if ask else new_password()
 
 
 def main() -> None:
-    app()
+    try:
+        app()
+    except ValueError as error:
+        from bayesoptuna.errors import InputError
+
+        if not isinstance(error, InputError):
+            raise
+        print(error, file=sys.stderr)
+        sys.exit(2)

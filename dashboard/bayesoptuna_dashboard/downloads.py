@@ -2,13 +2,12 @@
 
 import shutil
 import tempfile
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
-
-import dash_mantine_components as dmc
-from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
 
 from bayesoptuna.analysis.comparison import Comparison
 from bayesoptuna.errors import InputError
@@ -17,105 +16,82 @@ from bayesoptuna.export.folder import filling, save_results
 from bayesoptuna.export.workbook import save_workbook
 from bayesoptuna.result import MODEL_FILE
 from bayesoptuna.workspace.comparison_store import Comparisons
+from bayesoptuna.workspace.people import current_person
 from bayesoptuna.workspace.recording import load_result
 from bayesoptuna.workspace.store import Workspace
-from bayesoptuna_dashboard.jobs import POLL_MILLISECONDS
-from bayesoptuna_dashboard.widgets import View, error_message
-
-LABELS = {"workbook": "Workbook", "bundle": "Repro bundle", "model": "Model"}
-# What each kind of page offers, by the first part of its address.
-KINDS = {"runs": ("workbook", "bundle", "model"), "comparisons": ("workbook", "bundle")}
 
 
-def button_ids(page: str) -> list[str]:
-    return [f"{page}-download-{kind}" for kind in KINDS[page]]
+@dataclass(frozen=True)
+class Kind:
+    """`save` takes a result or a comparison, a folder, and `rows=`. The search itself saves the model."""
+
+    label: str
+    save: Callable[..., object] | None
 
 
-def buttons(page: str, offered: Sequence[str], is_ready: bool) -> list[View]:
-    return [
-        dmc.Button(
-            LABELS[kind],
-            id=button_id,
-            variant="filled" if kind == "workbook" else "default",
-            disabled=not is_ready,
-            display=None if kind in offered else "none",
+def _zipped(save: Callable[..., object], content: Any, folder: Path, *, rows: bool) -> None:
+    with tempfile.TemporaryDirectory(dir=folder) as unzipped:
+        save(content, unzipped, rows=rows)
+        shutil.make_archive(
+            str(folder / f"BayesOptuna_repro_{datetime.now():%Y%m%d_%H%M%S}"), "zip", unzipped
         )
-        for kind, button_id in zip(KINDS[page], button_ids(page), strict=True)
-    ]
 
 
-def outlet(page: str) -> list[View]:
-    """What the buttons need on their page, besides a store called `<page>-id`."""
-    return [html.Div(id=f"{page}-download-error"), dcc.Store(id=f"{page}-download")]
+# What each kind of page offers, by the first part of its address.
+KINDS = {
+    "runs": {
+        "workbook": Kind("Workbook", save_workbook),
+        "bundle": Kind("Repro bundle", partial(_zipped, save_results)),
+        "model": Kind("Model", None),
+    },
+    "comparisons": {
+        "workbook": Kind("Workbook", save_comparison_workbook),
+        "bundle": Kind("Repro bundle", partial(_zipped, save_comparison)),
+    },
+}
 
 
-def register(app: Dash, workspace: Workspace, page: str) -> None:
-    @app.callback(
-        Output(f"{page}-download", "data"),
-        Output(f"{page}-download-error", "children"),
-        *(Input(button, "n_clicks") for button in button_ids(page)),
-        State(f"{page}-id", "data"),
-        running=[(Output(button, "loading"), True, False) for button in button_ids(page)],
-        background=True,
-        interval=POLL_MILLISECONDS,
-        prevent_initial_call=True,
-    )
-    def build(*inputs: Any) -> tuple[Any, View]:
-        subject, kind = inputs[-1], str(ctx.triggered_id).rsplit("-", 1)[-1]
-        try:
-            if not built_file(workspace, page, subject, kind):
-                _build(workspace, page, subject, kind)
-        except InputError as error:
-            return no_update, error_message(str(error))
-        return f"/api/{page}/{subject}/files/{kind}", None
+class Download:
+    def __init__(self, workspace: Workspace, page: str, subject: str, kind: str, rows: bool) -> None:
+        if kind not in KINDS.get(page, ()):
+            raise InputError("There is no such download.")
+        self._workspace, self._page, self._subject, self._kind = workspace, page, subject, kind
+        self._rows = rows and not current_person().is_viewer
+        if kind == "model" and not self._rows:
+            raise InputError(
+                "Many kinds of model keep rows of their table, so there is none without the rows."
+            )
+        runs = (
+            [workspace.run(subject)]
+            if page == "runs"
+            else [member.run for member in Comparisons(workspace).get(subject).members]
+        )
+        # Inside a run's folder, so that deleting the run deletes every copy of its rows.
+        self._home = workspace.folder_of(runs[0].id)
+        self._versions = self._home / "downloads" / f"{subject}-{kind}-{'rows' if self._rows else 'bare'}"
+        self._folder = self._versions / str(max(run.last_event for run in runs))
 
-    app.clientside_callback(
-        "href => { if (href) Object.assign(document.createElement('a'), {href, download: ''}).click() }",
-        Input(f"{page}-download", "data"),
-    )
+    @property
+    def address(self) -> str:
+        return f"/api/{self._page}/{self._subject}/files/{self._kind}?rows={self._rows:d}"
 
+    def built(self) -> Path | None:
+        found = self._home.glob(MODEL_FILE) if self._kind == "model" else self._folder.glob("BayesOptuna_*")
+        return next(found, None)
 
-def built_file(workspace: Workspace, page: str, subject: str, kind: str) -> Path | None:
-    if kind not in KINDS.get(page, ()):
-        return None
-    if kind == "model":
-        return next(workspace.folder_of(workspace.run(subject).id).glob(MODEL_FILE), None)
-    return next(_folder(workspace, page, subject, kind).glob("BayesOptuna_*"), None)
+    def build(self) -> None:
+        save = KINDS[self._page][self._kind].save
+        if save is None or self.built():
+            return
+        content = load_result(self._workspace, self._subject) if self._page == "runs" else self._comparison()
+        for outdated in set(self._versions.glob("*")) - {self._folder}:
+            shutil.rmtree(outdated, ignore_errors=True)
+        with filling(self._folder) as folder:
+            save(content, folder, rows=self._rows)
+        self._workspace.sweep_up_after(self._home.name)
 
-
-def _build(workspace: Workspace, page: str, subject: str, kind: str) -> None:
-    save_one: Callable[[Any, Path], Path] = save_workbook if page == "runs" else save_comparison_workbook
-    save_all: Callable[[Any, str], Path] = save_results if page == "runs" else save_comparison
-    content = load_result(workspace, subject) if page == "runs" else _load_comparison(workspace, subject)
-    with filling(_folder(workspace, page, subject, kind)) as folder:
-        if kind == "workbook":
-            save_one(content, folder)
-        else:
-            with tempfile.TemporaryDirectory(dir=folder) as unzipped:
-                save_all(content, unzipped)
-                shutil.make_archive(str(folder / f"BayesOptuna_repro_{subject}"), "zip", unzipped)
-
-
-def _load_comparison(workspace: Workspace, comparison_id: str) -> Comparison:
-    comparisons = Comparisons(workspace)
-    stored = comparisons.get(comparison_id)
-    comparison = comparisons.load(stored)
-    return (
-        replace(comparison, source_table=workspace.table_of(stored.members[0].run))
-        if stored.is_race
-        else comparison
-    )
-
-
-def _folder(workspace: Workspace, page: str, subject: str, kind: str) -> Path:
-    """Inside a run's folder, so that deleting the run deletes every copy of its rows."""
-    runs = (
-        [workspace.run(subject)]
-        if page == "runs"
-        else [m.run for m in Comparisons(workspace).get(subject).members]
-    )
-    return (
-        workspace.folder_of(runs[0].id)
-        / "downloads"
-        / f"{subject}-{kind}-{max(run.last_event for run in runs)}"
-    )
+    def _comparison(self) -> Comparison:
+        comparisons = Comparisons(self._workspace)
+        stored = comparisons.get(self._subject)
+        table = self._workspace.table_of(stored.members[0].run) if stored.is_race else None
+        return replace(comparisons.load(stored), source_table=table)

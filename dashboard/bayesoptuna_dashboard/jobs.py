@@ -1,7 +1,10 @@
 """Background callbacks: checks, launches and exports run in short-lived processes, never in the web server."""
 
+import sqlite3
 import threading
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +14,19 @@ import psutil
 from dash import DiskcacheManager
 from multiprocess import forkserver
 
+from bayesoptuna.workspace.people import Person, acting_person, current_person
+
 POLL_MILLISECONDS = 60
+RESULT_SECONDS = 600
+
+
+def forget_results(workspace: Path) -> None:
+    """Those that no page fetched may quote a table that has just been deleted."""
+    with diskcache.Cache(workspace / "jobs") as results:
+        for key in set(results) - {DiskcacheManager.SIGNING_SECRET_KEY}:
+            results.delete(key, retry=True)
+    with closing(sqlite3.connect(workspace / "jobs" / diskcache.core.DBNAME)) as database:
+        database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def start_job_server() -> None:
@@ -29,13 +44,15 @@ class JobManager(DiskcacheManager):
     """Starting one job while another is being ended is a race in the base class."""
 
     def __init__(self, folder: Path) -> None:
-        DiskcacheManager.__init__(self, diskcache.Cache(folder))
+        DiskcacheManager.__init__(
+            self, diskcache.Cache(folder, sqlite_secure_delete=1), expire=RESULT_SECONDS
+        )
         self._lock = threading.Lock()
         self._poll = threading.local()
 
-    def call_job_fn(self, *arguments: Any) -> Any:
+    def call_job_fn(self, key: str, job: Callable[..., None], *arguments: Any) -> Any:
         with self._lock:
-            return DiskcacheManager.call_job_fn(self, *arguments)
+            return DiskcacheManager.call_job_fn(self, key, partial(_as, current_person(), job), *arguments)
 
     def terminate_job(self, job: Any) -> None:
         with self._lock, suppress(psutil.NoSuchProcess):
@@ -53,6 +70,11 @@ class JobManager(DiskcacheManager):
         Dash looks for the result first and asks this second, and drops a job that ends in between.
         """
         return bool(self._poll.is_pending)
+
+
+def _as(person: Person, job: Callable[..., None], *arguments: Any, **options: Any) -> None:
+    acting_person.set(person)
+    job(*arguments, **options)
 
 
 def _is_alive(job: Any) -> bool:

@@ -1,33 +1,58 @@
-"""The plain HTTP routes beside Dash's own: the stream, uploads and downloads."""
+"""The plain HTTP routes beside Dash's own: health, the stream, uploads and downloads."""
 
+from collections.abc import Callable
 from importlib.resources import files
 from typing import Any
 
 from flask import Blueprint, Response, abort, request, send_file
-from flask_caching import Cache
 
 from bayesoptuna.errors import InputError
 from bayesoptuna.workspace.comparison_store import Comparisons
 from bayesoptuna.workspace.store import Workspace
-from bayesoptuna_dashboard.downloads import built_file
+from bayesoptuna.workspace.supervisor import has_runner
+from bayesoptuna_dashboard.accounts import Accounts
+from bayesoptuna_dashboard.downloads import Download
+from bayesoptuna_dashboard.login import revocation_check
 from bayesoptuna_dashboard.pages import comparison, searches
+from bayesoptuna_dashboard.services import Services
 from bayesoptuna_dashboard.stream import Broadcaster, as_json
 
 YEAR_SECONDS = 365 * 24 * 3600
+NOT_KEPT = {"Cache-Control": "no-store"}
 
 
-def api(workspace: Workspace, cache: Cache) -> Blueprint:
+def health(workspace: Workspace) -> tuple[dict[str, bool], int]:
+    checks = {"runner": has_runner(workspace.path), "disk": workspace.reserve.is_in_place()}
+    workspace.events.cursor()
+    return checks, 200 if all(checks.values()) else 503
+
+
+def api(services: Services, accounts: Accounts | None) -> Blueprint:
     routes = Blueprint("api", __name__, url_prefix="/api")
+    _add_live_routes(routes, services, accounts)
+    _add_file_routes(routes, services.workspace)
+    routes.register_error_handler(InputError, lambda error: ({"error": str(error)}, 404))
+    routes.register_error_handler(
+        OSError, lambda error: ({"error": f"The server says: {error.strerror}."}, 507)
+    )
+    return routes
+
+
+def _add_live_routes(routes: Blueprint, services: Services, accounts: Accounts | None) -> None:
+    workspace = services.workspace
     broadcaster, comparisons = Broadcaster(workspace.events), Comparisons(workspace)
 
     @routes.get("/stream")
     def stream() -> Response:
         if broadcaster.is_full:
             abort(503, "Too many browsers are watching.")
-        has_left = request.environ.get("waitress.client_disconnected", lambda: False)
-        messages = broadcaster.messages(request.headers.get("Last-Event-ID", type=int), has_left)
-        headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-        return Response(messages, mimetype="text/event-stream", headers=headers)
+        endings: list[Callable[[], bool]] = [request.environ.get("waitress.client_disconnected", bool)]
+        endings += [revocation_check(accounts)] if accounts else []
+        after = request.headers.get("Last-Event-ID", type=int)
+        messages = broadcaster.messages(after, lambda: any(has_come() for has_come in endings))
+        return Response(
+            messages, mimetype="text/event-stream", headers=NOT_KEPT | {"X-Accel-Buffering": "no"}
+        )
 
     @routes.get("/runs")
     def runs() -> list[dict[str, Any]]:
@@ -35,21 +60,26 @@ def api(workspace: Workspace, cache: Cache) -> Blueprint:
 
     @routes.get("/runs/<run_id>/events")
     def events(run_id: str) -> Response:
-        found = workspace.events.of_run(run_id, request.args.get("after", 0, type=int))
-        return Response(as_json(found), mimetype="application/json", headers={"Cache-Control": "no-store"})
-
-    @routes.get("/<page>/<subject>/files/<kind>")
-    def download(page: str, subject: str, kind: str) -> Response:
-        return send_file(built_file(workspace, page, subject, kind) or abort(404), as_attachment=True)
+        found = workspace.events.news_of_run(run_id, request.args.get("after", 0, type=int))
+        return Response(as_json(found), mimetype="application/json", headers=NOT_KEPT)
 
     @routes.get("/comparisons/<comparison_id>/curves")
     def curves(comparison_id: str) -> dict[str, Any]:
         return curves_at(comparison_id, comparisons.get(comparison_id).cursor)
 
-    @cache.memoize()
+    @services.cache.memoize()
     def curves_at(comparison_id: str, _cursor: int) -> dict[str, Any]:
         stored = comparisons.get(comparison_id)
         return comparison.curves(stored, comparisons.load(stored))
+
+
+def _add_file_routes(routes: Blueprint, workspace: Workspace) -> None:
+    @routes.get("/<page>/<subject>/files/<kind>")
+    def download(page: str, subject: str, kind: str) -> Response:
+        wanted = Download(workspace, page, subject, kind, rows=request.args.get("rows") != "0")
+        response = send_file(wanted.built() or abort(404), as_attachment=True)
+        response.headers.update(NOT_KEPT)
+        return response
 
     @routes.put("/tables")
     def upload() -> dict[str, str]:
@@ -64,9 +94,3 @@ def api(workspace: Workspace, cache: Cache) -> Blueprint:
     @routes.get("/plotly.js")
     def plotly_script() -> Response:
         return send_file(str(files("plotly") / "package_data" / "plotly.min.js"), max_age=YEAR_SECONDS)
-
-    routes.register_error_handler(InputError, lambda error: ({"error": str(error)}, 404))
-    routes.register_error_handler(
-        OSError, lambda error: ({"error": f"The server says: {error.strerror}."}, 507)
-    )
-    return routes

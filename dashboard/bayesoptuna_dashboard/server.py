@@ -3,6 +3,7 @@
 import logging
 import signal
 import socket
+import sqlite3
 import threading
 import webbrowser
 from contextlib import suppress
@@ -11,56 +12,72 @@ from pathlib import Path
 import waitress
 
 from bayesoptuna.errors import InputError
+from bayesoptuna.evaluation.lanes import require_dask
 from bayesoptuna.tables.reading import warm_up
 from bayesoptuna.tables.source import MAX_BYTES
+from bayesoptuna.workspace.logs import start_logging
 from bayesoptuna.workspace.store import Workspace
-from bayesoptuna.workspace.supervisor import supervised_runner
+from bayesoptuna.workspace.supervisor import RunnerOptions, supervised_runner
 from bayesoptuna_dashboard.access import is_loopback
+from bayesoptuna_dashboard.accounts import FIRST_NAME, Accounts
 from bayesoptuna_dashboard.jobs import start_job_server
 from bayesoptuna_dashboard.stream import MAX_STREAMS
 
 PAGE_THREADS = 16
+TRUST_ONE_PROXY = {"trusted_proxy": "*", "trusted_proxy_headers": {"x-forwarded-for", "x-forwarded-proto"}}
 
 
-def serve(host: str, port: int, workspace_path: Path, open_browser: bool) -> None:
-    listener = _listen(host, port)
-    workspace = Workspace(workspace_path)
+def serve(
+    host: str, port: int, workspace_path: Path, open_browser: bool, behind_proxy: bool, options: RunnerOptions
+) -> None:
+    if options.scheduler:
+        require_dask()
+    listener, workspace = _listen(host, port), Workspace(workspace_path)
+    accounts = Accounts(workspace.database) if behind_proxy or not is_loopback(host) else None
     # A service manager's SIGTERM ends things as cleanly as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    start_logging(workspace.path, "server")
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    with suppress(KeyboardInterrupt), listener, supervised_runner(workspace.path):
+    with suppress(KeyboardInterrupt), listener, supervised_runner(workspace.path, options):
         start_job_server()
         # Imported here so that the runner and the job server load their libraries meanwhile.
         from bayesoptuna_dashboard.app import create_app
 
         threading.Thread(target=warm_up, daemon=True).start()
         server = waitress.create_server(
-            create_app(workspace).server,
+            create_app(workspace, accounts).server,
             sockets=[listener],
             # Each stream holds a thread, so there are always more threads than streams.
             threads=MAX_STREAMS + PAGE_THREADS,
-            connection_limit=4 * MAX_STREAMS,
+            connection_limit=7 * MAX_STREAMS,
             channel_request_lookahead=1,
             asyncore_use_poll=True,
             max_request_body_size=MAX_BYTES + 1,
             recv_bytes=1 << 20,
+            # Without a login, a proxy's headers are a reason to refuse.
+            clear_untrusted_proxy_headers=behind_proxy,
+            **(TRUST_ONE_PROXY if behind_proxy else {}),
         )
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         print(f"BayesOptuna is at {address} (workspace {workspace.path}). Ctrl-C ends it.", flush=True)
+        if accounts and (password := accounts.add_first()):
+            print(
+                f"Log in as {FIRST_NAME} with the password {password} (it is shown only this once).",
+                flush=True,
+            )
         if open_browser:
             webbrowser.open(address)
         server.task_dispatcher.shutdown = lambda: None  # Open streams never end, so they are not waited for.
         server.run()
+    with suppress(sqlite3.OperationalError):
+        workspace.forgive_starts()
 
 
 def _listen(host: str, port: int) -> socket.socket:
-    if not is_loopback(host):
-        raise InputError(
-            f"The dashboard has no login, so it listens only on this machine; use --host 127.0.0.1, not '{host}'."
-        )
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=1024)
     except OSError as error:
         raise InputError(
-            f"Port {port} cannot be used ({error.strerror}); choose another with --port."
+            f"Port {port} of {host} cannot be used ({error.strerror}); choose another with --port or --host."
         ) from error

@@ -1,28 +1,44 @@
 """Server-sent events: every run's new events, on one stream for each browser."""
 
+import itertools
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 from bayesoptuna.workspace.event_log import EventLog, StoredEvent
 
 MAX_STREAMS = 200
 POLL_SECONDS = 0.008
-KEEP_ALIVE_SECONDS = 5.0
+# Every message costs a write to each stream, so the more there are, the more events share a message.
+SECONDS_A_STREAM = 0.0006
+BEAT_SECONDS = 5.0
 BATCH = 500
+KEPT_BATCHES = 50
 
 
 def as_json(events: Sequence[StoredEvent]) -> str:
     return f"[{','.join(event.json() for event in events)}]"
 
 
+@dataclass(frozen=True)
+class _Batch:
+    """The events past `after`, up to and with `cursor`."""
+
+    after: int
+    cursor: int
+    message: bytes
+
+
 class Broadcaster:
-    """One thread watches the log while anyone listens, and wakes the streams when it grows."""
+    """One thread reads the log while anyone listens, and words each message once for all the streams."""
 
     def __init__(self, log: EventLog) -> None:
         self._log = log
         self._changed = threading.Condition()
-        self._cursor = log.cursor()
+        self._cursor = 0
+        self._recent: deque[_Batch] = deque(maxlen=KEPT_BATCHES)
         self._streams = 0
         threading.Thread(target=self._watch, daemon=True).start()
 
@@ -30,37 +46,48 @@ class Broadcaster:
     def is_full(self) -> bool:
         return self._streams >= MAX_STREAMS
 
-    def messages(self, after: int | None, has_left: Callable[[], bool]) -> Iterator[str]:
+    def messages(self, after: int | None, has_left: Callable[[], bool]) -> Iterator[bytes]:
         """A browser that reconnects passes the last id that it saw, and misses nothing."""
-        self._count(1)
-        try:
-            cursor = self._log.cursor() if after is None else min(after, self._log.cursor())
-            yield f"retry: 1000\nid: {cursor}\nevent: ready\ndata: {{}}\n\n"
-            while not has_left():
-                newest = self._cursor
-                if events := self._log.after(cursor, BATCH):
-                    cursor = events[-1].id
-                    yield f"id: {cursor}\ndata: {as_json(events)}\n\n"
-                elif not self._wait_for_change(newest):
-                    yield ": still here\n\n"
-        finally:
-            self._count(-1)
-
-    def _wait_for_change(self, newest: int) -> bool:
         with self._changed:
-            return self._changed.wait_for(lambda: self._cursor != newest, KEEP_ALIVE_SECONDS)
-
-    def _count(self, change: int) -> None:
-        with self._changed:
-            self._streams += change
+            if not self._streams:
+                self._cursor = self._log.cursor()
+                self._recent.clear()
+            self._streams += 1
             self._changed.notify_all()
+        try:
+            cursor = self._cursor if after is None else min(after, self._log.cursor())
+            yield f"retry: 1000\nid: {cursor}\nevent: ready\ndata: {{}}\n\n".encode()
+            while not has_left():
+                batch = self._next(cursor)
+                cursor = batch.cursor
+                yield batch.message
+        finally:
+            with self._changed:
+                self._streams -= 1
+
+    def _next(self, cursor: int) -> _Batch:
+        with self._changed:
+            if not self._changed.wait_for(lambda: self._cursor > cursor, BEAT_SECONDS):
+                return _Batch(cursor, cursor, b"event: beat\ndata: {}\n\n")
+            newest = self._cursor
+            fresh = list(itertools.takewhile(lambda batch: batch.cursor > cursor, reversed(self._recent)))[
+                ::-1
+            ]
+        if fresh and fresh[0].after == cursor:
+            return _Batch(cursor, newest, b"".join(batch.message for batch in fresh))
+        return self._read(cursor, newest)
+
+    def _read(self, after: int, until: int) -> _Batch:
+        events = self._log.news(after, until, BATCH)
+        cursor = events[-1].id if len(events) == BATCH else until
+        return _Batch(after, cursor, f"id: {cursor}\ndata: {as_json(events)}\n\n".encode())
 
     def _watch(self) -> None:
         while True:
-            time.sleep(POLL_SECONDS)
-            cursor = self._log.cursor()
+            time.sleep(max(POLL_SECONDS, SECONDS_A_STREAM * self._streams))
             with self._changed:
-                if cursor != self._cursor:
-                    self._cursor = cursor
-                    self._changed.notify_all()
                 self._changed.wait_for(lambda: self._streams)
+                if (newest := self._log.cursor()) > self._cursor:
+                    self._recent.append(self._read(self._cursor, newest))
+                    self._cursor = self._recent[-1].cursor
+                    self._changed.notify_all()

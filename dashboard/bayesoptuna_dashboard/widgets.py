@@ -10,6 +10,8 @@ from dash import dcc, html
 from bayesoptuna.notice import Notice
 
 View = Any
+# Hidden from viewers. It is the server that refuses them.
+MEMBERS_ONLY = "members-only"
 
 
 def card(title: View, *children: View, aside: View = None, **props: Any) -> View:
@@ -47,7 +49,8 @@ def methods_card(text: View) -> View:
 
 
 def link_button(label: str, href: str, primary: bool = False) -> View:
-    return dcc.Link(label, href=href, className="link-button primary" if primary else "link-button")
+    classes = ["link-button", *["primary"] * primary, *[MEMBERS_ONLY] * href.startswith("/new")]
+    return dcc.Link(label, href=href, className=" ".join(classes))
 
 
 def empty_state(title: str, text: str, *actions: View) -> View:
@@ -77,8 +80,17 @@ def _advice(text: str) -> View:
     return html.Span(parts, className="dim")
 
 
-def state_badge(state: str) -> View:
-    return html.Span(state, className=f"state {state}")
+def state_in_words(state: str, place: int | None) -> str:
+    return f"{state}, place {place}" if state == "queued" and place else state
+
+
+def state_badge(state: str, place: int | None = None) -> View:
+    return html.Span(state_in_words(state, place), className=f"state {state}")
+
+
+def notify_button() -> View:
+    """assets/js/attention.js shows it while there is an end to wait for."""
+    return html.Button("Notify me", id="notify", className="link-button", hidden=True)
 
 
 def with_dot(label: str, colour: str) -> View:
@@ -124,3 +136,8 @@ def grid(
 def number_column(field: str, title: str, **props: Any) -> dict[str, Any]:
     formatter = {"function": "formatNumber(params.value)"}
     return {"field": field, "headerName": title, "type": "rightAligned", "valueFormatter": formatter, **props}
+
+
+def moment_column(title: str, **props: Any) -> dict[str, Any]:
+    formatter = {"function": "formatMoment(params.value)"}
+    return {"field": "created", "headerName": title, "minWidth": 140, "valueFormatter": formatter, **props}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from bayesoptuna.config import AutoMLConfig
 from bayesoptuna.errors import InputError, SearchFailedError
-from bayesoptuna.evaluation.pool import shared_pool, worker_count
+from bayesoptuna.evaluation.lanes import start_workers
 from bayesoptuna.notice import Notice
 from bayesoptuna.steering import Steer
 from bayesoptuna.trial import Trial
@@ -44,8 +44,7 @@ def run_automl_search(
         raise InputError(
             "Steering can be repeated only with the trials that it steered, as `replay`.", "replay"
         )
-    # Started first, so that the workers load scikit-learn while this process does.
-    shared_pool().grow(worker_count(config.n_jobs))
+    start_workers(config.n_jobs, config.scheduler)
     from bayesoptuna.problem import prepare
     from bayesoptuna.result import Result
     from bayesoptuna.tuning import Tuning

@@ -12,11 +12,20 @@ import pandas as pd
 from bayesoptuna.analysis.comparison import Comparison, Entry
 from bayesoptuna.config import AutoMLConfig
 from bayesoptuna.errors import SearchFailedError
+from bayesoptuna.evaluation.lanes import start_workers
 from bayesoptuna.export.comparison import save_comparison_workbook
 from bayesoptuna.export.repro import recorded_trials_path
 from bayesoptuna.journal import Journal
 from bayesoptuna.problem import prepare
-from bayesoptuna.race import DEFAULT_REPEATS, EngineChoice, Heat, line_up, plan_heats, seed_of_repeat
+from bayesoptuna.race import (
+    DEFAULT_REPEATS,
+    HEATS_AT_ONCE,
+    EngineChoice,
+    Heat,
+    line_up,
+    plan_heats,
+    seed_of_repeat,
+)
 from bayesoptuna.trial import Trial, differences, load_trials
 from bayesoptuna.tuning import Tuning
 from bayesoptuna.workspace.comparison_store import Comparisons
@@ -50,6 +59,7 @@ def run_heats(
     name: str | None = None,
     replays: Sequence[Sequence[Trial]] = (),
 ) -> Comparison:
+    start_workers(heats[0].problem.config.n_jobs, heats[0].problem.config.scheduler)
     one_at_a_time = threading.Lock()
 
     def report(heat: Heat, trial: Trial) -> None:
@@ -63,7 +73,7 @@ def run_heats(
         with suppress(SearchFailedError):
             Tuning(heat.problem, journal).run(replay)
 
-    with _journals(heats, workspace, name) as journals, ThreadPoolExecutor(len(heats)) as threads:
+    with _journals(heats, workspace, name) as journals, ThreadPoolExecutor(HEATS_AT_ONCE) as threads:
         running = [
             threads.submit(run, *work)
             for work in zip(heats, journals, replays or [()] * len(heats), strict=True)

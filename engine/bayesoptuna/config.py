@@ -32,6 +32,9 @@ class SearchSettings(Frozen):
     early_stop: bool | None = None
     parallel_trials: int | None = Field(None, ge=1, le=1024)
     n_jobs: int | None = None
+    memory_limit: float | None = Field(None, gt=0)
+    # Never stored or exported: it changes no trial, and means nothing elsewhere.
+    scheduler: str | None = Field(None, exclude=True)
     confirm_top: int = Field(0, ge=0)
     acquisition: Literal["ei", "pi", "ucb", "thompson"] = "ei"
     xi: float = Field(0.01, ge=0)
@@ -75,7 +78,7 @@ class AutoMLConfig(SearchSettings):
     task_type: TaskType | None = None
     model_name: str | None = None
     feature_step: str = "none"
-    theta: float = Field(0.95, ge=0, le=1)
+    theta: float = Field(0.9, ge=0, le=1)
     add_pipelines: tuple[str, ...] = ()
     strike_pipelines: tuple[str, ...] = ()
     pipelines: tuple[str, ...] = ()

@@ -120,6 +120,15 @@ class Confirmation:
 
 
 @dataclass(frozen=True)
+class Note:
+    """What someone wrote about the run, and when, in seconds since 1970."""
+
+    author: str
+    at: float
+    text: str
+
+
+@dataclass(frozen=True)
 class StateChange:
     state: RunState
     reason: str = ""
@@ -137,4 +146,5 @@ Event = (
     | Shortlist
     | Widening
     | Lesson
+    | Note
 )

@@ -10,7 +10,7 @@ from bayesoptuna.confirmation import FRESH_SEEDS, confirm, unconfirmed
 from bayesoptuna.errors import InputError, unknown_name
 from bayesoptuna.evaluation.function import FunctionObjective, InlineLane
 from bayesoptuna.evaluation.jobs import Lane
-from bayesoptuna.evaluation.pool import shared_pool
+from bayesoptuna.evaluation.lanes import open_lane, start_workers
 from bayesoptuna.events import Event, Plan, StateChange
 from bayesoptuna.guide import Guide
 from bayesoptuna.notice import Notice
@@ -37,8 +37,9 @@ def optimize(
     """Search `space` for the dict of parameters at which `objective` is best.
 
     `settings` are those of `SearchSettings`: `engine`, `n_trials`, `seed` and so on. The function runs in
-    this process unless `n_jobs` or `trial_timeout` is set. With `workspace`, the run shows live in that
-    workspace's dashboard. `resume` is an earlier result, or the id of a run there, to carry on with.
+    this process unless `n_jobs`, `trial_timeout`, `memory_limit` or `scheduler` is set. With `workspace`,
+    the run shows live in that workspace's dashboard. `resume` is an earlier result, or the id
+    of a run there, to carry on with.
     """
     if not callable(objective):
         raise InputError("The objective must be a function that takes a dict of parameters.", "objective")
@@ -63,12 +64,15 @@ def optimize(
 
 
 def _lane(objective: FunctionObjective, config: SearchSettings) -> closing[Lane]:
-    if config.n_jobs is None and config.trial_timeout is None:
+    if not (config.n_jobs or config.trial_timeout or config.memory_limit or config.scheduler):
         return closing(InlineLane(objective))
+    if not config.scheduler:
+        config = config.replace(n_jobs=config.n_jobs or 1)
+    start_workers(config.n_jobs, config.scheduler)
     try:
-        return closing(shared_pool().open_lane(objective, config.n_jobs or 1))
+        return open_lane(objective, config)
     except (PicklingError, TypeError) as error:
         raise InputError(
-            f"The objective cannot be sent to a worker process ({error}); leave n_jobs and trial_timeout unset.",
+            f"The objective cannot be sent to a worker process ({error}); leave the settings that need one unset.",
             "objective",
         ) from error

@@ -10,6 +10,7 @@ from bayesoptuna.events import (
     Confirmation,
     Event,
     HeldOut,
+    Note,
     Plan,
     References,
     Shortlist,
@@ -37,6 +38,7 @@ class History:
         self.opening_notices: list[Notice] = []
         self.shortlist: Shortlist | None = None
         self.widenings: list[Widening] = []
+        self.notes: list[Note] = []
         self.references: References | None = None
         self.held_out: HeldOut | None = None
         self.confirmations: dict[int, Confirmation] = {}
@@ -69,6 +71,12 @@ class History:
                 self.shortlist = event
             case Widening():
                 self.widenings.append(event)
+            case Note():
+                self.notes.append(event)
+
+    def without_rows(self) -> "History":
+        """For those who may not see the table, of which a notice can quote cells."""
+        return History(event.without_cells() if isinstance(event, Notice) else event for event in self.events)
 
     def _add_notice(self, notice: Notice) -> None:
         self.notices.append(notice)
@@ -146,6 +154,10 @@ class Journal:
     def stop_requested(self) -> bool:
         return self.stop.is_set()
 
+    def hindrance(self) -> str:
+        """Why the search must wait, if so."""
+        return ""
+
     def take_steering(self, at_trial: int) -> None:
         """Record what people have asked for meanwhile. `at_trial` is the next to be proposed."""
 
@@ -175,6 +187,8 @@ class Journal:
                 on_trial(event)
             if on_notice and isinstance(event, Notice):
                 on_notice(event)
+            if on_notice and isinstance(event, StateChange) and event.state == "paused" and event.reason:
+                on_notice(Notice("waiting", event.reason, level="warning"))
 
         for notice in self.history.notices:
             pass_on(notice)

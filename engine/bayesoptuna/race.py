@@ -19,6 +19,8 @@ EngineChoice = str | Mapping[str, Any]
 BASELINE = "random"
 DEFAULT_REPEATS = 5
 MAX_SEARCHES = 200
+# Each holds a copy of its rows in every worker.
+HEATS_AT_ONCE = 12
 FREE_SETTINGS = ("engine", "model_name", "early_stop", "parallel_trials", *ENGINE_SETTINGS)
 
 

@@ -37,5 +37,5 @@ def carry_on(journal: Journal, asked: Plan, author: str) -> Journal:
 
 
 def _facts(plan: Plan) -> dict[str, object]:
-    settings = storable(plan.config.model_dump(exclude={"n_jobs", *BUDGET}))
+    settings = storable(plan.config.model_dump(exclude={"n_jobs", "memory_limit", *BUDGET}))
     return {**settings, "direction": plan.direction, "table": plan.data and plan.data.checksum}

@@ -47,7 +47,7 @@ class Search:
         self._lane = lane
         self._task_count = task_count
         self._proposer = Proposer(journal, guide)
-        self._known = {trial.number: trial for trial in replay if trial.failure in ("timeout", "crash")}
+        self._known = {trial.number: trial for trial in replay if trial.failure not in (None, "error")}
         self._known |= {trial.number: trial for trial in self._history.trials}
         self._in_flight: deque[_Asked] = deque()
         self._told = 0
@@ -102,10 +102,12 @@ class Search:
 
     def _take_steering(self) -> None:
         self._journal.take_steering(max(self._asked, len(self._history.trials)))
-        is_paused = self._history.steering.is_paused and not self._replayed
-        if is_paused != (self._history.status.state == "paused"):
+        hindrance = self._journal.hindrance() or self._lane.hindrance()
+        is_paused = bool(hindrance) or (self._history.steering.is_paused and not self._replayed)
+        status = StateChange("paused" if is_paused else "running", hindrance)
+        if status != self._history.status and (is_paused or self._history.status.state == "paused"):
             self._lane.hold(is_paused)
-            self._journal.record(StateChange("paused" if is_paused else "running"))
+            self._journal.record(status)
 
     def _ask_ahead(self) -> None:
         """Fill the window of trials in flight."""

@@ -25,3 +25,11 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 
 def spelt_settings(settings: Mapping[str, object], exact: bool = False) -> str:
     return ", ".join(f"{name}={value if exact else number(value)}" for name, value in settings.items())
+
+
+def size_in_words(size: float) -> str:
+    for unit in ("bytes", "kB", "MB", "GB"):
+        if size < 999.5:
+            return f"{size:.3g} {unit}"
+        size /= 1000
+    return f"{size:.3g} TB"

@@ -14,7 +14,7 @@ from bayesoptuna.space import StoredParams, storable
 
 TrialState = Literal["complete", "pruned", "failed"]
 # Only an "error" follows from the parameters alone; the others depend on the machine and its load.
-Failure = Literal["error", "timeout", "crash"]
+Failure = Literal["error", "timeout", "crash", "memory"]
 
 
 @dataclass(frozen=True)

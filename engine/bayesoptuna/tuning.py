@@ -12,8 +12,9 @@ from bayesoptuna.confirmation import FRESH_ROUNDS, confirm, unconfirmed
 from bayesoptuna.errors import SearchFailedError
 from bayesoptuna.evaluation.attempt import Attempt
 from bayesoptuna.evaluation.jobs import Call, Lane, run_all
-from bayesoptuna.evaluation.pool import shared_pool
+from bayesoptuna.evaluation.lanes import open_lane
 from bayesoptuna.events import Event, HeldOut, References, StateChange
+from bayesoptuna.finishing_lane import FinishingLane
 from bayesoptuna.guide import Suggestion
 from bayesoptuna.interrupts import ctrl_c_resisted
 from bayesoptuna.journal import Journal
@@ -26,12 +27,16 @@ from bayesoptuna.trial import Trial
 
 
 class Tuning:
-    """`watched` scores the references early, for someone who follows the run, instead of at its end."""
+    """`watched` scores the references early, for someone who follows the run, instead of at its end.
 
-    def __init__(self, problem: Problem, journal: Journal, watched: bool = False) -> None:
+    Searches of one `team` share one search's part of the workers.
+    """
+
+    def __init__(self, problem: Problem, journal: Journal, watched: bool = False, team: str = "") -> None:
         self._problem = problem
         self._journal = journal
         self._watched = watched
+        self._team = team
         self._references: list[Attempt] = []
 
     def run(self, replay: Sequence[Trial] = ()) -> SearchResult | None:
@@ -50,15 +55,18 @@ class Tuning:
         if trials := unconfirmed(self._journal.history, count):
             objective = self._problem.objective(fresh_rounds=FRESH_ROUNDS)
             with self._lane(objective) as lane:
-                confirm(self._journal, lane, objective.task_count, trials)
+                confirm(self._journal, FinishingLane(lane, self._journal), objective.task_count, trials)
 
     def _lane(self, subject: object) -> closing[Lane]:
-        return closing(shared_pool().open_lane(subject, self._problem.config.n_jobs))
+        return open_lane(subject, self._problem.config, self._team)
 
     def _finish(self, best: Trial, lane: Lane) -> SearchResult:
         journal, problem = self._journal, self._problem
         journal.record(StateChange("finishing"))
         self._start_references(lane)
+        for attempt in self._references:
+            while not attempt.done.is_set():
+                FinishingLane(lane, journal).wait(attempt.done, 0.1)
         self._record_references()
         self.confirm(problem.config.confirm_top)
         model = self._fit_best(best)
@@ -118,8 +126,8 @@ class Tuning:
             methodcaller("fit_and_score", problem.cookbook.recipe_for(best.params).pipeline(best.params))
         ]
         calls += [methodcaller("score", model) for model in others]
-        with closing(shared_pool().open_lane(problem.final_fit(), problem.config.n_jobs)) as lane:
-            fitted, *scored = run_all(lane, calls)
+        with self._lane(problem.final_fit()) as lane:
+            fitted, *scored = run_all(FinishingLane(lane, self._journal), calls)
         if fitted.failure:
             raise SearchFailedError(
                 f"The best trial could not be fitted on all training rows. {fitted.error}"

@@ -4,7 +4,6 @@ from typing import Any
 
 import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, dcc, html
-from flask_caching import Cache
 
 from bayesoptuna.analysis.comparison import COLUMNS, Comparison, Entry
 from bayesoptuna.analysis.curves import best_so_far_band
@@ -12,8 +11,13 @@ from bayesoptuna.analysis.methods_text import comparison_methods
 from bayesoptuna.models.metrics import axis_label
 from bayesoptuna.text import counted, number
 from bayesoptuna.workspace.comparison_store import Comparisons, StoredComparison
+from bayesoptuna.workspace.people import current_person
 from bayesoptuna.workspace.store import Workspace
-from bayesoptuna_dashboard import downloads, widgets
+from bayesoptuna.workspace.waiting_line import places
+from bayesoptuna_dashboard import widgets
+from bayesoptuna_dashboard.access import for_viewers
+from bayesoptuna_dashboard.pages import download_menu
+from bayesoptuna_dashboard.services import Services
 from bayesoptuna_dashboard.widgets import View, card
 
 PAGE = "comparisons"
@@ -31,22 +35,30 @@ def layout(workspace: Workspace, comparison_id: str) -> View:
     comparisons = Comparisons(workspace)
     stored = comparisons.get(comparison_id)
     comparison = comparisons.load(stored)
-    views = _overview(comparisons, stored, comparison)
+    views = _overview(
+        comparisons, stored, comparison, places(workspace.database).get(stored.id), current_person().is_viewer
+    )
     part = {name: html.Div(view, id=name) for name, view in zip(PARTS, views, strict=True)}
     shown = None if stored.is_race else "none"
     buttons = [
-        dmc.Button("Stop", id="comparison-stop", variant="default", disabled=stored.has_ended, display=shown)
+        widgets.notify_button(),
+        dmc.Button(
+            "Stop",
+            id="comparison-stop",
+            variant="default",
+            disabled=stored.has_ended,
+            display=shown,
+            className=widgets.MEMBERS_ONLY,
+        ),
     ]
-    buttons += downloads.buttons(
-        PAGE, ["workbook", "bundle"] if stored.is_race else ["workbook"], stored.has_ended
-    )
+    buttons += download_menu.buttons(PAGE, ["bundle"] * stored.is_race, stored.has_ended)
     repeated = (
         ": median and quartiles over repeats" if len(comparison.entries) > len(comparison.contestants) else ""
     )
     content = [
         widgets.title_row(stored.name, part["comparison-state"], _facts(stored, comparison), buttons),
         widgets.progress_row(),
-        *downloads.outlet(PAGE),
+        *download_menu.outlet(PAGE),
         card("Verdict", part["comparison-verdict"]),
         card(
             f"Best so far{repeated}",
@@ -85,6 +97,7 @@ def curves(stored: StoredComparison, comparison: Comparison) -> dict[str, Any]:
     progress = f"{trials} · {ended} of {len(stored.members)} searches ended"
     return {
         "sign": comparison.plan.sign,
+        "state": stored.state,
         "done": stored.share_done,
         "progress": progress,
         "contestants": contestants,
@@ -136,10 +149,16 @@ def _differences(comparison: Comparison) -> View:
     )
 
 
-def _overview(comparisons: Comparisons, stored: StoredComparison, comparison: Comparison) -> list[View]:
+def _overview(
+    comparisons: Comparisons,
+    stored: StoredComparison,
+    comparison: Comparison,
+    place: int | None,
+    is_viewer: bool,
+) -> list[View]:
     # Notices about one search's own outcome stay on its page.
     notices = dict.fromkeys(
-        notice
+        notice.without_cells() if is_viewer else notice
         for entry in comparison.entries
         if entry.repeat == 0
         for notice in entry.history.opening_notices
@@ -148,7 +167,7 @@ def _overview(comparisons: Comparisons, stored: StoredComparison, comparison: Co
         f"{e.label}: {e.history.status.reason}" for e in comparison.entries if e.history.status.reason
     )
     return [
-        widgets.state_badge(stored.state),
+        widgets.state_badge(stored.state, place),
         [_verdict(comparisons, stored, comparison), *map(widgets.error_message, failures)],
         _results(comparison),
         widgets.notice_list(notices) or html.P("Nothing was changed or left out.", className="dim"),
@@ -194,28 +213,39 @@ def _results(comparison: Comparison) -> View:
     )
 
 
-def register(app: Dash, workspace: Workspace, cache: Cache) -> None:
-    comparisons = Comparisons(workspace)
-    downloads.register(app, workspace, PAGE)
+def register(app: Dash, services: Services) -> None:
+    workspace, comparisons = services.workspace, Comparisons(services.workspace)
+    download_menu.register(app, workspace, PAGE)
 
-    @cache.memoize()
-    def overview(comparison_id: str, _cursor: int, _being_scored: bool) -> list[View]:
+    @services.cache.memoize()
+    def overview(
+        comparison_id: str, place: int | None, is_viewer: bool, _cursor: int, _being_scored: bool
+    ) -> list[View]:
         stored = comparisons.get(comparison_id)
-        return _overview(comparisons, stored, comparisons.load(stored))
+        return _overview(comparisons, stored, comparisons.load(stored), place, is_viewer)
 
     @app.callback(
         *(Output(part, "children") for part in PARTS),
-        *(Output(button, "disabled") for button in downloads.button_ids(PAGE)),
+        *(Output(button, "disabled") for button in download_menu.button_ids(PAGE)),
         Output("comparison-stop", "disabled"),
         Input("comparison-pulse", "data"),
-        Input("comparison-stop", "n_clicks"),
         State(f"{PAGE}-id", "data"),
         prevent_initial_call=True,
     )
-    def refresh(_pulse: int, stop_clicks: int | None, comparison_id: str) -> list[View]:
-        stored = comparisons.get(comparison_id)
-        for member in stored.members if stop_clicks else ():
+    @for_viewers
+    def refresh(_pulse: int, comparison_id: str) -> list[View]:
+        stored, place = comparisons.get(comparison_id), places(workspace.database).get(comparison_id)
+        disabled = [not stored.has_ended] * len(download_menu.button_ids(PAGE))
+        is_scored = comparisons.is_being_scored(stored)
+        return [
+            *overview(stored.id, place, current_person().is_viewer, stored.cursor, is_scored),
+            *disabled,
+            stored.has_ended,
+        ]
+
+    @app.callback(
+        Input("comparison-stop", "n_clicks"), State(f"{PAGE}-id", "data"), prevent_initial_call=True
+    )
+    def stop(_clicks: int, comparison_id: str) -> None:
+        for member in comparisons.get(comparison_id).members:
             workspace.request_stop(member.run.id)
-        disabled = [not stored.has_ended] * len(downloads.button_ids(PAGE))
-        views = overview(comparison_id, stored.cursor, comparisons.is_being_scored(stored))
-        return [*views, *disabled, stored.has_ended or bool(stop_clicks)]

@@ -4,11 +4,7 @@ from typing import Any
 
 import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, dcc, html
-from flask_caching import Cache
 
-from bayesoptuna.analysis.leaderboard import leaderboard
-from bayesoptuna.analysis.methods_text import run_methods
-from bayesoptuna.analysis.summary import headline_figures
 from bayesoptuna.analysis.surrogate_slice import has_surrogate
 from bayesoptuna.config import AUTO_MODEL
 from bayesoptuna.events import Plan
@@ -16,43 +12,48 @@ from bayesoptuna.journal import History
 from bayesoptuna.models.metrics import axis_label
 from bayesoptuna.optimizers.engines import ENGINES
 from bayesoptuna.space import PIPELINE
-from bayesoptuna.text import counted, number, spelt_settings
+from bayesoptuna.text import counted
+from bayesoptuna.workspace.people import current_person
 from bayesoptuna.workspace.steer import NOT_IN_A_RACE
 from bayesoptuna.workspace.store import Run, Workspace
-from bayesoptuna_dashboard import downloads, widgets
-from bayesoptuna_dashboard.pages import run_controls, steer, surrogate
+from bayesoptuna.workspace.waiting_line import places
+from bayesoptuna_dashboard import widgets
+from bayesoptuna_dashboard.access import for_viewers
+from bayesoptuna_dashboard.pages import download_menu, notes, run_controls, steer, surrogate
+from bayesoptuna_dashboard.pages.run_overview import PARTS, overview, pipelines
+from bayesoptuna_dashboard.services import Services
 from bayesoptuna_dashboard.widgets import View, card, number_column
 
 PAGE = "runs"
-LEADERS = 12
-# What `_overview` fills in, by the id of its place on the page.
-PARTS = ("run-state", "run-failure", "run-tiles", "run-notices", "run-best", "run-methods", "run-pipelines")
 
 
-def layout(workspace: Workspace, run_id: str) -> View:
+def layout(services: Services, run_id: str) -> View:
+    workspace = services.workspace
     run, outline = workspace.run(run_id), workspace.outline(run_id)
-    part = {
-        name: html.Div(view, id=name) for name, view in zip(PARTS, _overview(workspace, run), strict=True)
-    }
+    views = overview(services, run, _place(workspace, run), current_person().is_viewer)
+    part = {name: html.Div(view, id=name) for name, view in zip(PARTS, views, strict=True)}
     scores = card("Score of each trial", widgets.chart("score-chart"), aside=widgets.axis_switch("By time"))
     content = [
         widgets.title_row(
-            run.name, part["run-state"], _facts(run, outline.plan), _buttons(run, outline.plan)
+            run.name, part["run-state"], _facts(run, outline.plan), _buttons(workspace, run, outline.plan)
         ),
         widgets.progress_row(),
         part["run-failure"],
-        *downloads.outlet(PAGE),
+        *download_menu.outlet(PAGE),
         part["run-tiles"],
         html.Div([scores, card("Best so far", widgets.chart("best-chart"))], className="halves"),
-        part["run-pipelines"],
+        html.Div(pipelines(History()) if outline.shortlist else None, id="run-pipelines"),
         html.Div(
             [card("Best parameters", part["run-best"]), card("Notices", part["run-notices"])],
             className="halves",
         ),
         _tabs(run, outline),
-        widgets.methods_card(part["run-methods"]),
+        html.Div(
+            [notes.layout(part["run-notes"]), widgets.methods_card(part["run-methods"])], className="halves"
+        ),
         dcc.Store(id=f"{PAGE}-id", data=run.id),
         dcc.Store(id="run-pulse"),
+        dcc.Store(id="pipelines-pulse"),
     ]
     live: dict[str, Any] = {
         "data-live": "run",
@@ -63,9 +64,14 @@ def layout(workspace: Workspace, run_id: str) -> View:
     return html.Div(content, className="stack", **live)
 
 
+def _place(workspace: Workspace, run: Run) -> int | None:
+    return places(workspace.database).get(run.race_id or run.id) if run.state == "queued" else None
+
+
 def _facts(run: Run, plan: Plan) -> list[View]:
     facts = [
         run.table_name,
+        f"by {run.author}",
         "any model" if run.model == AUTO_MODEL else run.model,
         widgets.with_dot(run.engine, ENGINES[run.engine].colour),
     ]
@@ -78,14 +84,14 @@ def _facts(run: Run, plan: Plan) -> list[View]:
     return [*facts, run.race_id and dcc.Link("part of a comparison", href=f"/comparisons/{run.race_id}")]
 
 
-def _buttons(run: Run, plan: Plan) -> list[View]:
-    buttons = run_controls.buttons(run)
-    offered = ["workbook", "model"] if plan.data else ["workbook"]
+def _buttons(workspace: Workspace, run: Run, plan: Plan) -> list[View]:
+    buttons = [widgets.notify_button(), *run_controls.buttons(workspace, run)]
+    offered = ["model"] if plan.data else []
     if not plan.own_code:
         offered.append("bundle")
         if run.read_options:
             buttons.append(widgets.link_button("Duplicate", f"/new?from={run.id}"))
-    return buttons + downloads.buttons(PAGE, offered, run.has_result)
+    return buttons + download_menu.buttons(PAGE, offered, run.has_result)
 
 
 def _tabs(run: Run, outline: History) -> View:
@@ -130,90 +136,45 @@ def _trial_grid(outline: History) -> View:
     return widgets.grid("trials", columns, "420px", options, rowData=[], getRowId="params.data.id")
 
 
-def _overview(workspace: Workspace, run: Run) -> list[View]:
-    outline = workspace.outline(run.id)
-    status = outline.status
-    tiles = [
-        html.Div(
-            [html.Div(f.label, className="dim"), html.Strong(f.value), html.Div(f.detail, className="dim")],
-            className="card tile",
-        )
-        for f in headline_figures(outline)
-    ]
-    return [
-        widgets.state_badge(status.state),
-        widgets.error_message(status.reason) if status.reason else None,
-        html.Div(tiles, className="tiles"),
-        widgets.notice_list(outline.notices) or html.P("Nothing was changed or left out.", className="dim"),
-        [_best_parameters(outline), _confirmed(outline)],
-        run_methods(workspace.history(run.id))
-        if run.has_result
-        else "It is written when the search has ended.",
-        outline.shortlist and _leaderboard(workspace.history(run.id)),
-    ]
-
-
-def _leaderboard(history: History) -> View:
-    rows = [
-        (
-            html.Strong(standing.pipeline) if standing.best is history.best else standing.pipeline,
-            number(standing.best.score)
-            if standing.best
-            else "failed"
-            if standing.behind is None
-            else "pruned",
-            number(standing.behind) if standing.behind else "",
-            standing.trials,
-            f"{standing.seconds:.2f}",
-        )
-        for standing in leaderboard(history)[:LEADERS]
-    ]
-    table = widgets.plain_table(("Pipeline", "Best score", "Behind by", "Trials", "CPU seconds"), rows)
-    return card("Pipelines", table if rows else html.P("They appear with the first trial.", className="dim"))
-
-
-def _best_parameters(outline: History) -> View:
-    if outline.best is None:
-        return html.P("They appear with the first complete trial.", className="dim")
-    params = outline.best.params
-    specs = [spec for spec in outline.space if spec.name in params]
-    rows = [
-        (
-            spec.name,
-            html.Strong(number(params[spec.name])),
-            counted(int(spec.size), PIPELINE) if spec.name == PIPELINE else spec.describe(),
-        )
-        for spec in specs
-    ]
-    return widgets.plain_table(("Parameter", "Value", "Range searched"), rows)
-
-
-def _confirmed(outline: History) -> View:
-    rows = [
-        (again.number, f"{number(again.mean)} ± {number(again.spread)}", spelt_settings(again.params))
-        for again in outline.confirmed()
-    ]
-    return widgets.plain_table(("Trial", "Scored again, mean ± SD", "Parameters"), rows) if rows else None
-
-
-def register(app: Dash, workspace: Workspace, cache: Cache) -> None:
-    buttons = downloads.button_ids(PAGE)
-    downloads.register(app, workspace, PAGE)
-    surrogate.register(app, workspace)
-    steer.register(app, workspace)
-    run_controls.register(app, workspace)
+def register(app: Dash, services: Services) -> None:
+    workspace, cache, buttons = services.workspace, services.cache, download_menu.button_ids(PAGE)
+    download_menu.register(app, workspace, PAGE)
+    for part in (surrogate, steer, run_controls, notes):
+        part.register(app, workspace)
 
     @cache.memoize()
-    def overview(run_id: str, _cursor: int) -> list[View]:
-        return _overview(workspace, workspace.run(run_id))
+    def cached_overview(run_id: str, place: int | None, is_viewer: bool, *_cursors: int | None) -> list[View]:
+        return overview(services, workspace.run(run_id), place, is_viewer)
 
     @app.callback(
         *(Output(part, "children") for part in PARTS),
         *(Output(button, "disabled") for button in buttons),
+        *run_controls.STATES,
         Input("run-pulse", "data"),
         State(f"{PAGE}-id", "data"),
         prevent_initial_call=True,
     )
+    @for_viewers
     def refresh(_pulse: int, run_id: str) -> list[View]:
+        cursor, run = workspace.events.last_but_trials(run_id), workspace.run(run_id)
+        views = cached_overview(
+            run_id, _place(workspace, run), current_person().is_viewer, cursor, run.best_event
+        )
+        return [*views, *[not run.has_result] * len(buttons), *run_controls.states(workspace, run)]
+
+    @cache.memoize()
+    def cached_pipelines(run_id: str, _moment: float) -> View:
+        with services.histories.of(run_id) as history:
+            return pipelines(history)
+
+    @app.callback(
+        Output("run-pipelines", "children"),
+        Input("pipelines-pulse", "data"),
+        State(f"{PAGE}-id", "data"),
+        prevent_initial_call=True,
+    )
+    @for_viewers
+    def refresh_pipelines(_pulse: int, run_id: str) -> View:
+        # While trials pour in, those who watch share one table a second.
         run = workspace.run(run_id)
-        return [*overview(run_id, run.last_event), *[not run.has_result] * len(buttons)]
+        return cached_pipelines(run_id, int(run.elapsed) if run.state == "running" else -run.last_event)

@@ -1,5 +1,6 @@
 """The buttons that pause, stop and prolong a run."""
 
+from functools import partial
 from typing import Any
 
 import dash_mantine_components as dmc
@@ -9,48 +10,49 @@ from bayesoptuna.errors import InputError
 from bayesoptuna.steering import Pause
 from bayesoptuna.workspace.steer import Helm
 from bayesoptuna.workspace.store import Run, Workspace
-from bayesoptuna_dashboard.widgets import View, dialog, error_message
+from bayesoptuna_dashboard.widgets import MEMBERS_ONLY, View, dialog, error_message
 
 MORE_TRIALS = 25
+STATES = (Output("run-pause", "children"), Output("run-pause", "disabled"), Output("run-stop", "disabled"))
 
 
-def buttons(run: Run) -> list[View]:
+def buttons(workspace: Workspace, run: Run) -> list[View]:
     # A race's searches must keep one budget.
     display = "none" if run.race_id else None
-    label, cannot_pause, cannot_stop = _states(run, is_stopping=False)
+    label, cannot_pause, cannot_stop = states(workspace, run)
+    button = partial(dmc.Button, variant="default", className=MEMBERS_ONLY)
     amount = dmc.NumberInput(
         id="more-amount", label="Carry on for", value=MORE_TRIALS, hideControls=True, flex=1
     )
     unit = dmc.SegmentedControl(id="more-unit", data=["trials", "seconds"], value="trials")
     return [
-        dmc.Button(label, id="run-pause", variant="default", disabled=cannot_pause, display=display),
-        dmc.Button("Stop", id="run-stop", variant="default", disabled=cannot_stop),
-        dmc.Button("More trials", id="run-more", variant="default", display=display),
+        button(label, id="run-pause", disabled=cannot_pause, display=display),
+        button("Stop", id="run-stop", disabled=cannot_stop),
+        button("More trials", id="run-more", display=display),
         dialog("more", "More trials", dmc.Group([amount, unit], align="flex-end", gap="xs"), "Carry on"),
     ]
 
 
-def _states(run: Run, is_stopping: bool) -> tuple[str, bool, bool]:
-    cannot_pause = is_stopping or run.state not in ("queued", "running", "paused")
-    return "Resume" if run.state == "paused" else "Pause", cannot_pause, is_stopping or run.has_ended
+def states(workspace: Workspace, run: Run) -> tuple[str, bool, bool]:
+    """For `STATES`. A search that waits for a disk or a cluster is not paused by anyone who could resume it."""
+    is_stopping = workspace.commands.is_waiting(run.id, "stop")
+    is_held = run.state == "paused" and workspace.outline(run.id).steering.is_paused
+    cannot_pause = is_stopping or run.state not in ("running", "paused")
+    return "Resume" if is_held else "Pause", cannot_pause, is_stopping or run.has_ended
 
 
 def register(app: Dash, workspace: Workspace) -> None:
     run_id = State("runs-id", "data")
 
     @app.callback(
-        Output("run-pause", "children"),
-        Output("run-pause", "disabled"),
-        Output("run-stop", "disabled"),
-        Input("run-pulse", "data"),
+        Output("run-stop", "disabled", allow_duplicate=True),
         Input("run-stop", "n_clicks"),
         run_id,
         prevent_initial_call=True,
     )
-    def stop_and_refresh(_pulse: int, _clicks: int, run: str) -> tuple[str, bool, bool]:
-        if "run-stop.n_clicks" in ctx.triggered_prop_ids:
-            workspace.request_stop(run)
-        return _states(workspace.run(run), workspace.commands.is_waiting(run, "stop"))
+    def stop(_clicks: int, run: str) -> bool:
+        workspace.request_stop(run)
+        return True
 
     @app.callback(
         Input("run-pause", "n_clicks"), State("run-pause", "children"), run_id, prevent_initial_call=True

@@ -13,24 +13,29 @@ from bayesoptuna.problem import prepare
 from bayesoptuna.tables.source import ReadOptions
 from bayesoptuna.text import listed
 from bayesoptuna.workspace.comparison_store import Comparisons, StoredComparison
+from bayesoptuna.workspace.removal import delete_searches
 from bayesoptuna.workspace.store import Run, Workspace
+from bayesoptuna.workspace.waiting_line import places
 from bayesoptuna_dashboard.jobs import POLL_MILLISECONDS
 from bayesoptuna_dashboard.samples import SAMPLES, add_sample
 from bayesoptuna_dashboard.widgets import (
+    MEMBERS_ONLY,
     View,
     dialog,
     empty_state,
     error_message,
     grid,
     link_button,
+    moment_column,
     number_column,
+    state_in_words,
 )
 
 Row = dict[str, Any]
 
 COLUMNS = [
     {"field": "name", "cellRenderer": "RunLink", "flex": 3, "minWidth": 200, "tooltipField": "name"},
-    {"field": "state", "cellRenderer": "StateBadge", "minWidth": 104},
+    {"field": "state", "cellRenderer": "StateBadge", "minWidth": 132},
     {"field": "done", "headerName": "Trials", "cellRenderer": "Progress", "minWidth": 115},
     number_column("best", "Best"),
     {"field": "metric", "minWidth": 100},
@@ -45,20 +50,15 @@ COLUMNS = [
     {"field": "model", "flex": 2, "minWidth": 150},
     {"field": "engine", "cellRenderer": "EngineLabel", "minWidth": 104},
     {"field": "author", "headerName": "Who", "minWidth": 70},
-    {
-        "field": "created",
-        "headerName": "Started",
-        "sort": "desc",
-        "minWidth": 140,
-        "valueFormatter": {"function": "formatMoment(params.value)"},
-    },
+    moment_column("Started", sort="desc"),
 ]
 
 
 def rows(workspace: Workspace, changed_after: int = 0) -> list[Row]:
     """A race is one row, however many searches it holds."""
-    races = Comparisons(workspace).races(changed_after)
-    return [*map(_run_row, workspace.runs(changed_after)), *map(_race_row, races)]
+    races, place_of = Comparisons(workspace).races(changed_after), places(workspace.database)
+    found = [*map(_run_row, workspace.runs(changed_after)), *map(_race_row, races)]
+    return [row | {"state": state_in_words(row["state"], place_of.get(row["id"]))} for row in found]
 
 
 def _race_row(race: StoredComparison) -> Row:
@@ -105,16 +105,19 @@ def layout(workspace: Workspace) -> View:
     shown = rows(workspace)
     toolbar = [
         dmc.TextInput(id="runs-filter", placeholder="Filter", w=240, **{"aria-label": "Filter the searches"}),
-        dmc.Button("Compare", id="runs-compare", variant="default", disabled=True),
-        dmc.Button("Rename", id="runs-rename", variant="default", disabled=True),
-        dmc.Button("Delete", id="runs-delete", variant="default", disabled=True),
+        *(
+            dmc.Button(
+                action, id=f"runs-{action.lower()}", variant="default", disabled=True, className=MEMBERS_ONLY
+            )
+            for action in ("Compare", "Rename", "Delete")
+        ),
     ]
     options = {"rowSelection": {"mode": "multiRow", "selectAll": "filtered"}, "rowHeight": 40}
     table = grid("runs", COLUMNS, "calc(100vh - 230px)", options, rowData=shown, getRowId="params.data.id")
     welcome = empty_state(
         "No searches yet",
         "Drop a spreadsheet, choose what to predict, and watch every trial arrive.",
-        dmc.Button("Start a sample search", id="start-sample"),
+        dmc.Button("Start a sample search", id="start-sample", className=MEMBERS_ONLY),
         link_button("Use my own file", "/new"),
     )
     content = [
@@ -214,11 +217,11 @@ def _register_delete(app: Dash, workspace: Workspace) -> None:
                 None,
                 no_update,
             )
-        deleted = []
         try:
-            for row in ticked:
-                (workspace.delete if row["page"] == "runs" else Comparisons(workspace).delete_race)(row["id"])
-                deleted.append(row)
+            delete_searches(
+                workspace,
+                *([row["id"] for row in ticked if row["page"] == page] for page in ("runs", "comparisons")),
+            )
         except InputError as error:
-            return True, no_update, error_message(str(error)), {"remove": deleted}
-        return False, no_update, None, {"remove": deleted}
+            return True, no_update, error_message(str(error)), no_update
+        return False, no_update, None, {"remove": ticked}

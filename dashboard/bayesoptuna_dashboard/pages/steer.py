@@ -17,8 +17,9 @@ from bayesoptuna.typed_text import parse_settings, parse_value
 from bayesoptuna.workspace.steer import Helm
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard import widgets
+from bayesoptuna_dashboard.access import for_viewers
 from bayesoptuna_dashboard.jobs import POLL_MILLISECONDS
-from bayesoptuna_dashboard.widgets import View, error_message
+from bayesoptuna_dashboard.widgets import MEMBERS_ONLY, View, error_message
 
 SCORE = "Score"
 PARTS = ("centre", "confidence", "weight")
@@ -45,7 +46,12 @@ def layout(plan: Plan, space: list[ParamSpec]) -> View:
     )
     content = [
         priors,
-        dmc.Group([point, dmc.Button("Try", id="try-send", variant="default")], align="flex-end", gap="xs"),
+        dmc.Group(
+            [point, dmc.Button("Try", id="try-send", variant="default")],
+            align="flex-end",
+            gap="xs",
+            className=MEMBERS_ONLY,
+        ),
         html.Div(id="try-answer", role="status"),
     ]
     return html.Div(content, className="stack")
@@ -102,7 +108,8 @@ def _prior_form(space: list[ParamSpec]) -> View:
     ]
     stores = [dcc.Store(id=name) for name in ("prior-typed", "prior-given", "prior-answer", "widened")]
     return html.Div(
-        [html.Div(plot, className="stack"), html.Div(inputs, className="stack"), *stores], className="form"
+        [html.Div(plot, className="stack"), html.Div(inputs, className=f"stack {MEMBERS_ONLY}"), *stores],
+        className="form",
     )
 
 
@@ -202,6 +209,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         run_id,
         prevent_initial_call=True,
     )
+    @for_viewers
     def offer_the_wider_space(_widenings: int, run: str) -> list[View]:
         space = workspace.outline(run).space
         return [_rows(_varied(space)), *_axis_options(space)]

@@ -11,6 +11,7 @@ from bayesoptuna.events import Plan
 from bayesoptuna.text import spelt_settings
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard import widgets
+from bayesoptuna_dashboard.access import for_viewers
 from bayesoptuna_dashboard.jobs import POLL_MILLISECONDS
 from bayesoptuna_dashboard.widgets import View
 
@@ -52,6 +53,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         interval=POLL_MILLISECONDS,
         prevent_initial_call=True,
     )
+    @for_viewers
     def fit(name: str, _pulse: int, run_id: str) -> tuple[Any, str]:
         history = workspace.history(run_id)
         try:

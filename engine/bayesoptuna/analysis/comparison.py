@@ -1,7 +1,7 @@
 """Several searches side by side: their table, what differs between them, and the verdict."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean, median
 from typing import Any
@@ -104,6 +104,10 @@ class Comparison:
         values = {name: [found.get(name) for found in facts] for name in names}
         return {name: found for name, found in values.items() if any(value != found[0] for value in found)}
 
+    def without_rows(self) -> "Comparison":
+        entries = [replace(entry, history=entry.history.without_rows()) for entry in self.entries]
+        return replace(self, entries=entries, source_table=None)
+
     @cached_property
     def verdict(self) -> Verdict:
         if reason := self._reason_for_no_verdict():
@@ -204,7 +208,9 @@ class Comparison:
 
 def _facts(plan: Plan) -> dict[str, Any]:
     settings = {
-        name: storable(value) for name, value in plan.config if name not in ("space", "n_jobs", "start_order")
+        name: storable(value)
+        for name, value in plan.config
+        if name not in ("space", "n_jobs", "scheduler", "start_order")
     }
     space = "; ".join(f"{spec.name}: {spec.describe()}" for spec in plan.config.space or [])
     table = plan.data.checksum[:12] if plan.data else None

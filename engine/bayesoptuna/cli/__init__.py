@@ -1,12 +1,13 @@
 """The `bayesoptuna` command. Each subcommand imports the engine itself, so that `--help` is instant."""
 
 import sys
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from bayesoptuna.cli import meta
-from bayesoptuna.cli.options import option, with_shared_options
+from bayesoptuna.cli.options import DEFAULT_WORKSPACE, WorkspaceOption, option, with_shared_options
 
 app = typer.Typer(
     help="Tune machine-learning models on tables.",
@@ -31,7 +32,7 @@ def run(
     **options: Any,
 ) -> None:
     """Search for a model's best parameters, and save a workbook, the model and a repro script."""
-    _start_workers(options["n_jobs"])
+    _start_workers(options)
     from bayesoptuna.cli.run import run_search
 
     run_search({**options, "model_name": model_name, "engine": engine})
@@ -53,10 +54,22 @@ def compare(
     **options: Any,
 ) -> None:
     """Race engines or models on the same folds and budget, and say whether one really wins."""
-    _start_workers(options["n_jobs"])
+    _start_workers(options)
     from bayesoptuna.cli.compare import run_comparison
 
     run_comparison({**options, "engines": engines, "models": models, "repeats": repeats})
+
+
+@app.command()
+def backup(
+    destination: Annotated[Path, typer.Argument(help="A folder that does not exist yet.")],
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+) -> None:
+    """Copy a workspace, even while searches run. The copy is itself a workspace."""
+    from bayesoptuna.workspace.backup import back_up
+
+    back_up(workspace, destination)
+    print(f"Backed up to {destination}.")
 
 
 @app.command("list")
@@ -67,11 +80,10 @@ def list_names() -> None:
     print(catalogue_tables())
 
 
-def _start_workers(n_jobs: int | None) -> None:
-    """They load their libraries while this process loads its own."""
-    from bayesoptuna.evaluation.pool import shared_pool, worker_count
+def _start_workers(options: dict[str, Any]) -> None:
+    from bayesoptuna.evaluation.lanes import start_workers
 
-    shared_pool().grow(worker_count(n_jobs))
+    start_workers(options["n_jobs"], options["scheduler"])
 
 
 def main() -> None:

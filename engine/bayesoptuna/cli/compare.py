@@ -41,7 +41,7 @@ def run_comparison(options: Options) -> None:
             bar.update(tasks[heat.label], completed=sum(shares[heat.label]))
 
         comparison = run_heats(heats, advance, options["workspace"])
-    workbook = save_comparison(comparison, folder)
+    workbook = save_comparison(comparison, folder, rows=options["with_rows"])
     if options["as_json"]:
         print(json.dumps(_as_json(comparison)))
     else:

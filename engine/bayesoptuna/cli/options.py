@@ -7,6 +7,13 @@ from typing import Annotated, Any
 
 import typer
 
+DEFAULT_WORKSPACE = Path("~/.bayesoptuna")
+WorkspaceOption = Annotated[
+    Path, typer.Option(help="The folder that keeps tables and runs.", envvar="BAYESOPTUNA_WORKSPACE")
+]
+SCHEDULER_HELP = "The address of a Dask scheduler to run the trials on."
+MEMORY_HELP = "The gigabytes that one fold may take. Half the machine's by default."
+
 
 def option(text: str, *names: str) -> Any:
     return typer.Option(*names, help=text, show_default=False)
@@ -35,6 +42,14 @@ def _shared(
     ] = None,
     workspace: Annotated[Path | None, option("Also record there, to show live in its dashboard.")] = None,
     n_jobs: Annotated[int | None, option("Worker processes. All cores by default.", "--jobs")] = None,
+    scheduler: Annotated[str | None, option(SCHEDULER_HELP)] = None,
+    parallel_trials: Annotated[
+        int | None, option("Trials under way at once. Raise it for a cluster.")
+    ] = None,
+    memory_limit: Annotated[float | None, option(MEMORY_HELP)] = None,
+    with_rows: Annotated[
+        bool, typer.Option("--rows/--no-rows", help="Whether the results may hold rows of the table.")
+    ] = True,
     task_type: Annotated[
         str | None, option("classification or regression. Inferred from the target.", "--task")
     ] = None,

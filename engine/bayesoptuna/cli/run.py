@@ -42,11 +42,11 @@ def run_search(options: Options) -> None:
     finally:
         if bar.live.is_started:
             bar.stop()
-    workbook = save_results(result, folder)
+    workbook = save_results(result, folder, rows=options["with_rows"])
     if options["as_json"]:
         print(json.dumps(_as_json(result)))
     else:
-        _show_result(result, workbook)
+        _show_result(result, workbook, options["with_rows"])
     if result.history.status.state == "stopped":
         raise typer.Exit(INTERRUPTED)
 
@@ -61,7 +61,7 @@ def _as_json(result: SearchResult) -> dict[str, object]:
     }
 
 
-def _show_result(result: SearchResult, workbook: Path) -> None:
+def _show_result(result: SearchResult, workbook: Path, has_model: bool) -> None:
     terminal = console()
     terminal.print()
     for figure in headline_figures(result.history):
@@ -73,4 +73,8 @@ def _show_result(result: SearchResult, workbook: Path) -> None:
     terminal.print(
         printable(settings if result.history.shortlist else f"{result.config.model_name}({settings})")
     )
-    terminal.print(printable(f"Saved {workbook}, with the model, the plots and a repro script beside it."))
+    terminal.print(
+        printable(
+            f"Saved {workbook}, with {'the model, ' * has_model}the plots and a repro script beside it."
+        )
+    )

@@ -61,6 +61,9 @@ class InlineLane:
     def hold(self, is_held: bool) -> None:
         self._is_held = is_held
 
+    def hindrance(self) -> str:
+        return ""
+
     def queued_seconds(self) -> float:
         return self._held_seconds
 

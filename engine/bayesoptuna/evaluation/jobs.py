@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from threading import Event
 from typing import Any, Protocol
 
@@ -37,6 +37,8 @@ class Job:
     priority: tuple[int, ...] = ()
     seconds_left: Callable[[], float] = lambda: math.inf
     cancelled: bool = False
+    # For each worker that it has lost, whether the whole machine went.
+    mishaps: list[bool] = field(default_factory=list)
 
 
 class Lane(Protocol):
@@ -49,6 +51,9 @@ class Lane(Protocol):
 
     def hold(self, is_held: bool) -> None:
         """While it is held, running jobs finish and no other starts."""
+
+    def hindrance(self) -> str:
+        """Why no job can start, if so."""
 
     def queued_seconds(self) -> float:
         """How long its jobs have waited with none of them running."""

@@ -1,206 +1,231 @@
-"""Warm worker processes, shared fairly between the runs of one process."""
+"""Warm workers, shared fairly between the runs of one process."""
 
 import atexit
-import itertools
+import logging
+import math
+import secrets
 import threading
 import time
+from collections.abc import Callable, Iterable
 from functools import cache
+from typing import Protocol
+from weakref import WeakValueDictionary
 
 import cloudpickle
 from loky import cpu_count
 
 from bayesoptuna.evaluation.jobs import Job, JobResult, take_first
-from bayesoptuna.evaluation.worker import Worker, WorkerDiedError
+from bayesoptuna.evaluation.pool_lane import PoolLane, Share
+from bayesoptuna.evaluation.worker import Errand, Subject, Worker, WorkerDiedError
 
 ATTEMPTS = 3
-# A new worker takes over a second to load its libraries, so a cancelled job may first try to end by itself.
-CANCEL_GRACE_SECONDS = 1.0
+# A machine that leaves a cluster is seldom the task's fault.
+ATTEMPTS_ON_LOST_MACHINES = 10
+# When every worker's job is older than this, a search with shorter ones gets a spare worker.
+LONG_JOB_SECONDS = 0.5
+SPARE_POLL_SECONDS = 0.02
 
 CRASHED = JobResult(
-    failure="crash", error=f"The worker process died {ATTEMPTS} times on this task, perhaps out of memory."
+    failure="crash", error="The worker process died again and again on this task, perhaps out of memory."
 )
+
+log = logging.getLogger(__name__)
+log.addHandler(logging.NullHandler())
+
+
+class Hand(Protocol):
+    """A `Worker`, here or on another machine. Once it `is_gone`, it gets no more jobs."""
+
+    @property
+    def subjects(self) -> set[str]: ...
+
+    @property
+    def is_gone(self) -> bool: ...
+
+    def load(self, subject: Subject) -> JobResult: ...
+
+    def run(self, errand: Errand) -> JobResult: ...
+
+    def forget(self, key: str) -> None: ...
 
 
 def worker_count(n_jobs: int | None) -> int:
     return int(cpu_count()) if n_jobs in (None, -1) else int(n_jobs or 1)
 
 
-class PoolLane:
-    """The pool's condition guards every field."""
+class Pool:
+    """Each worker is fed by a thread of its own.
 
-    def __init__(self, pool: "WorkerPool", key: int, pickled_subject: bytes, width: int) -> None:
-        self.key = key
-        self.pickled_subject = pickled_subject
-        self.width = width
-        self.queue: list[Job] = []
-        self.running = 0
-        self.served_seconds = 0.0
-        self.closed = False
-        self._pool = pool
-        self._is_held = False
-        self._unfinished = 0
-        self._evaluating = 0
-        self._queued_seconds = 0.0
-        self._counted_at = time.monotonic()
+    `hindrance` says why there is none, if so, and `refusal` is that too unless waiting may help.
+    """
 
-    def submit(self, job: Job) -> None:
-        with self._pool.changed:
-            self.queue.append(job)
-            self.count(unfinished=1)
-            self._pool.changed.notify()
-
-    def wait(self, done: threading.Event, seconds: float) -> None:
-        done.wait(seconds)
-
-    def hold(self, is_held: bool) -> None:
-        with self._pool.changed:
-            self._is_held = is_held
-            self._pool.changed.notify_all()
-
-    def queued_seconds(self) -> float:
-        self.count()
-        return self._queued_seconds
-
-    def close(self) -> None:
-        with self._pool.changed:
-            self.closed = True
-            self._pool.lanes.pop(self.key, None)
-            self._pool.changed.notify_all()
-
-    def count(self, unfinished: int = 0, evaluating: int = 0) -> None:
-        with self._pool.changed:
-            now = time.monotonic()
-            if self._unfinished and not self._evaluating:
-                self._queued_seconds += now - self._counted_at
-            self._counted_at = now
-            self._unfinished += unfinished
-            self._evaluating += evaluating
-
-    def can_start(self) -> bool:
-        wanted = [job for job in self.queue if not job.cancelled]
-        if len(wanted) < len(self.queue):
-            self.count(unfinished=len(wanted) - len(self.queue))
-            self.queue = wanted
-        return bool(self.queue) and self.running < self.width and not self._is_held
-
-
-class WorkerPool:
     def __init__(self) -> None:
-        self.changed = threading.Condition()
-        self.lanes: dict[int, PoolLane] = {}
-        self.closing = False
-        self._keys = itertools.count()
-        self._slots: list[_Slot] = []
+        self.hindrance = self.refusal = ""
+        self._changed = threading.Condition()
+        self._lanes: list[PoolLane] = []
+        self._teams = WeakValueDictionary[str, Share]()
+        self._busy_since: dict[Hand, float] = {}
+        self._is_closing = False
+        atexit.register(self._close)
 
-    def grow(self, workers: int) -> None:
-        with self.changed:
-            self._slots += [_Slot(self) for _ in range(workers - len(self._slots))]
-
-    def open_lane(self, subject: object, n_jobs: int | None) -> PoolLane:
-        width = worker_count(n_jobs)
-        self.grow(width)
-        pickled = cloudpickle.dumps(subject)
-        with self.changed:
-            lane = PoolLane(self, next(self._keys), pickled, width)
-            # A newcomer starts level with the others instead of being owed their whole past.
-            lane.served_seconds = min((other.served_seconds for other in self.lanes.values()), default=0.0)
-            self.lanes[lane.key] = lane
+    def open_lane(
+        self, subject: object, n_jobs: int | None, gigabytes: float | None = None, team: str = ""
+    ) -> PoolLane:
+        """The lanes of one `team` count as one when the workers are shared out."""
+        width, held = self._width(n_jobs), Subject(secrets.token_hex(8), cloudpickle.dumps(subject))
+        with self._changed:
+            ours = self._teams.setdefault(team, _level_with(lane.team for lane in self._open_lanes()))
+            own = _level_with(lane.own for lane in self._open_lanes() if lane.team is ours)
+            lane = PoolLane(self._changed, lambda: self.hindrance, held, width, gigabytes, (ours, own))
+            self._lanes.append(lane)
         return lane
 
-    def next_lane(self) -> PoolLane | None:
-        ready = [lane for lane in self.lanes.values() if lane.can_start()]
-        return min(ready, key=lambda lane: (lane.running, lane.served_seconds), default=None)
+    def add(self, worker: Hand) -> None:
+        threading.Thread(target=self._feed, args=(worker,), daemon=True, name="bayesoptuna-slot").start()
 
-    def close(self) -> None:
-        """Keep workers from being replaced while the interpreter ends them."""
-        self.closing = True
+    def _width(self, n_jobs: int | None) -> float:
+        return math.inf if n_jobs in (None, -1) else n_jobs or 1
 
+    def _open_lanes(self) -> list[PoolLane]:
+        self._lanes = [lane for lane in self._lanes if not lane.closed]
+        return self._lanes
 
-class _Slot:
-    """A thread that feeds one worker, and replaces it when it dies or overruns."""
+    def _feed(self, worker: Hand) -> None:
+        while not (self._is_closing or worker.is_gone):
+            with self._changed:
+                self._changed.wait_for(lambda: worker.is_gone or self._stale(worker) or self._next_lane())
+                taken = None if worker.is_gone else self._take(worker, self._next_lane())
+                if worker.is_gone:
+                    self._changed.notify()
+            self._work(worker, taken)
 
-    def __init__(self, pool: WorkerPool) -> None:
-        self._pool = pool
-        self._worker = Worker()
-        threading.Thread(target=self._serve, daemon=True, name="bayesoptuna-slot").start()
+    def _next_lane(self, may_go: Callable[[PoolLane], bool] = lambda _: True) -> PoolLane | None:
+        ready = [lane for lane in self._open_lanes() if lane.can_start() and may_go(lane)]
+        return min(ready, key=PoolLane.claim, default=None)
 
-    def _serve(self) -> None:
-        while not self._pool.closing:
-            with self._pool.changed:
-                self._pool.changed.wait_for(lambda: self._pool.next_lane() or self._stale_subjects())
-                stale, lane = self._stale_subjects(), self._pool.next_lane()
-                if lane is not None:
-                    job = take_first(lane.queue)
-                    lane.running += 1
-            self._forget(stale)
-            if lane is not None:
-                self._see_through(lane, job)
+    def _stale(self, worker: Hand) -> set[str]:
+        with self._changed:
+            return worker.subjects - {lane.subject.key for lane in self._open_lanes()}
 
-    def _see_through(self, lane: PoolLane, job: Job) -> None:
-        started = time.monotonic()
-        result = self._run_with_retries(lane, job)
-        if not job.cancelled and not lane.closed and not self._pool.closing:
+    def _take(self, worker: Hand, lane: PoolLane | None) -> tuple[PoolLane, Job] | None:
+        if lane is None:
+            return None
+        lane.team.running += 1
+        lane.own.running += 1
+        self._busy_since[worker] = time.monotonic()
+        return lane, take_first(lane.queue)
+
+    def _work(self, worker: Hand, taken: tuple[PoolLane, Job] | None) -> None:
+        for key in self._stale(worker):
+            worker.forget(key)
+        if taken is None:
+            return
+        lane, job = taken
+        result = _attempt(worker, lane, job)
+        if result is None:
+            lane.submit(job)
+        elif not (job.cancelled or lane.closed or self._is_closing):
             job.on_done(result)
-        with self._pool.changed:
-            lane.running -= 1
-            lane.served_seconds += time.monotonic() - started
+        with self._changed:
+            lane.last_job_seconds = time.monotonic() - self._busy_since.pop(worker)
+            for share in (lane.team, lane.own):
+                share.running -= 1
+                share.served_seconds += lane.last_job_seconds
             lane.count(unfinished=-1)
+            if result is None:
+                self._changed.notify_all()
 
-    def _run_with_retries(self, lane: PoolLane, job: Job) -> JobResult:
-        for _ in range(ATTEMPTS):
-            try:
-                return self._run(lane, job)
-            except WorkerDiedError:
-                self._replace_worker()
-        return CRASHED
+    def _close(self) -> None:
+        """The workers end with the interpreter, which must not be taken for crashes."""
+        self._is_closing = True
 
-    def _run(self, lane: PoolLane, job: Job) -> JobResult:
-        if lane.key not in self._worker.subjects:
-            loaded = self._worker.load(lane.key, lane.pickled_subject)
-            if loaded.failure:
-                return loaded
-        started = wanted_at = time.monotonic()
-        cancel_once = cache(self._worker.cancel)
 
-        def give_up() -> bool:
-            nonlocal wanted_at
-            now = time.monotonic()
-            if job.cancelled or lane.closed:
-                cancel_once()
-                return now - wanted_at > CANCEL_GRACE_SECONDS
-            wanted_at = now
-            return now - started > job.seconds_left()
+class LocalPool(Pool):
+    def __init__(self) -> None:
+        super().__init__()
+        self._workers: list[Worker] = []
+        self._idle_spare: Worker | None = None
 
+    def grow(self, workers: int) -> None:
+        with self._changed:
+            while len(self._workers) < workers:
+                self._workers.append(Worker())
+                self.add(self._workers[-1])
+
+    def keep_a_spare(self) -> None:
+        """A job cannot be interrupted, so without one a small search could wait for minutes behind a long one."""
+        threading.Thread(target=self._lend_spares, daemon=True, name="bayesoptuna-spares").start()
+
+    def _width(self, n_jobs: int | None) -> float:
+        self.grow(worker_count(n_jobs))
+        return worker_count(n_jobs)
+
+    def _lend_spares(self) -> None:
+        """A spare's job may turn out to be long itself, so there is one for each search that needs it."""
+        while not self._is_closing:
+            time.sleep(SPARE_POLL_SECONDS)
+            with self._changed:
+                if lane := self._stuck_lane():
+                    spare = self._idle_spare or Worker()
+                    self._idle_spare = None
+                    threading.Thread(
+                        target=self._lend, args=(spare, self._take(spare, lane)), daemon=True
+                    ).start()
+                elif self._idle_spare and self._stale(self._idle_spare):
+                    self._idle_spare.close()
+                    self._idle_spare = None
+
+    def _lend(self, spare: Worker, taken: tuple[PoolLane, Job] | None) -> None:
+        while taken:
+            self._work(spare, taken)
+            with self._changed:
+                self._changed.notify_all()
+                taken = self._take(spare, self._stuck_lane())
+        with self._changed:
+            if self._idle_spare:
+                self._idle_spare.close()
+            self._idle_spare = spare
+
+    def _stuck_lane(self) -> PoolLane | None:
+        if any(worker not in self._busy_since for worker in self._workers):
+            return None
+        if time.monotonic() - max(self._busy_since.values(), default=0) < LONG_JOB_SECONDS:
+            return None
+        return self._next_lane(
+            lambda lane: not lane.team.running and lane.last_job_seconds < LONG_JOB_SECONDS
+        )
+
+
+def _level_with(others: Iterable[Share]) -> Share:
+    """A newcomer is not owed the others' whole past."""
+    return Share(served_seconds=min((share.served_seconds for share in others), default=0.0))
+
+
+def _attempt(worker: Hand, lane: PoolLane, job: Job) -> JobResult | None:
+    """None if it is to be tried again."""
+    try:
+        if (loaded := worker.load(lane.subject)).failure:
+            return loaded
+        call = cloudpickle.dumps(job.call)
+        errand = Errand(
+            lane.subject, call, job.seconds_left, lambda: job.cancelled or lane.closed, lane.gigabytes
+        )
         lane.count(evaluating=1)
         try:
-            result = self._worker.run(lane.key, job.call, give_up)
+            return worker.run(errand)
         finally:
             lane.count(evaluating=-1)
-        if result is None:
-            seconds = time.monotonic() - started
-            self._replace_worker()
-            return JobResult(failure="timeout", cpu_seconds=seconds, wall_seconds=seconds)
-        return result
-
-    def _stale_subjects(self) -> set[int]:
-        return self._worker.subjects - self._pool.lanes.keys()
-
-    def _forget(self, keys: set[int]) -> None:
-        try:
-            for key in keys:
-                self._worker.forget(key)
-        except WorkerDiedError:
-            self._replace_worker()
-
-    def _replace_worker(self) -> None:
-        if not self._pool.closing:
-            self._worker.kill()
-            self._worker = Worker()
+    except WorkerDiedError:
+        log.warning("A worker %s during a task.", "left the cluster" if worker.is_gone else "died")
+        job.mishaps.append(worker.is_gone)
+        is_hopeless = job.mishaps.count(False) >= ATTEMPTS or len(job.mishaps) >= ATTEMPTS_ON_LOST_MACHINES
+        return CRASHED if is_hopeless else None
+    except Exception as error:
+        # Such as a result that cannot be unpickled. The job must get some answer.
+        return JobResult(failure="crash", error=f"{type(error).__name__}: {error}")
 
 
 @cache
-def shared_pool() -> WorkerPool:
+def shared_pool() -> LocalPool:
     """This process's pool. Its workers stay warm from one search to the next."""
-    pool = WorkerPool()
-    atexit.register(pool.close)
-    return pool
+    return LocalPool()

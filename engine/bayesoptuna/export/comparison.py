@@ -27,24 +27,26 @@ PRINT_DPI = 300
 LINE_STYLES = ("-", "--", "-.", ":")
 
 
-def save_comparison(comparison: Comparison, folder: str | PathLike[str]) -> Path:
+def save_comparison(comparison: Comparison, folder: str | PathLike[str], *, rows: bool = True) -> Path:
     """Write the workbook, the curves and, for a race, a repro script. Returns the workbook's path."""
     with filling(Path(folder)) as staging:
         plots = _plots(comparison)
         (staging / "plots").mkdir()
         for name, content in plots.items():
             (staging / "plots" / name).write_bytes(content)
-        workbook = save_comparison_workbook(comparison, staging, plots)
+        workbook = save_comparison_workbook(comparison, staging, plots, rows=rows)
         if comparison.is_race:
-            write_comparison_repro(comparison, staging)
+            write_comparison_repro(comparison, staging, rows)
     return Path(folder) / workbook.name
 
 
 def save_comparison_workbook(
-    comparison: Comparison, folder: Path, plots: dict[str, bytes] | None = None
+    comparison: Comparison, folder: Path, plots: dict[str, bytes] | None = None, *, rows: bool = True
 ) -> Path:
     path = unused_workbook_path(folder, "comparison")
-    write_xlsx(list(_sheets(comparison, plots or _plots(comparison))), path)
+    write_xlsx(
+        list(_sheets(comparison if rows else comparison.without_rows(), plots or _plots(comparison))), path
+    )
     return path
 
 

@@ -15,20 +15,22 @@ from bayesoptuna.interrupts import ctrl_c_resisted
 from bayesoptuna.result import Result, SearchResult
 
 
-def save_results(result: Result, folder: str | PathLike[str]) -> Path:
+def save_results(result: Result, folder: str | PathLike[str], *, rows: bool = True) -> Path:
     """Write the workbook, plots, model and repro script, and return the workbook's path.
 
     Results that the folder already holds are moved into a subfolder, never overwritten.
+    Without `rows`, nothing holds a row of the table: so there is no model, since many kinds keep theirs.
     """
     with filling(Path(folder)) as staging:
         plots = run_plots(result.history)
-        workbook = save_workbook(result, staging, plots)
+        workbook = save_workbook(result, staging, plots, rows=rows)
         (staging / "plots").mkdir()
         for name, content in plots.items():
             (staging / "plots" / name).write_bytes(content)
         if isinstance(result, SearchResult):
-            result.save_model(staging)
-            write_repro(result, staging)
+            write_repro(result, staging, rows)
+            if rows:
+                result.save_model(staging)
     return Path(folder) / workbook.name
 
 

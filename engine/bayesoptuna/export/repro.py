@@ -45,8 +45,13 @@ from bayesoptuna import {names}
 HERE = Path(__file__).resolve().parent
 INPUTS = HERE / "repro_inputs"
 
-table = {load}
+{missing}table = {load}
 '''
+
+NO_TABLE = """TABLE = {path}
+if not TABLE.exists():
+    sys.exit(f"These results were saved without their rows. Put the table at {{TABLE}}, and run this again.")
+"""
 
 SEARCH = """{own_code}config = {config}
 recorded = load_trials(INPUTS / "trials.json")
@@ -73,7 +78,7 @@ print("All trials match the original comparison.")
 """
 
 
-def write_repro(result: SearchResult, folder: Path) -> None:
+def write_repro(result: SearchResult, folder: Path, rows: bool) -> None:
     config, own_code = result.config, ""
     names = ["AutoMLConfig", "ParamSpec", "load_trials", "run_automl_search", "save_workbook"]
     log = result.history.steering.log
@@ -82,7 +87,9 @@ def write_repro(result: SearchResult, folder: Path) -> None:
     pickled = result.own_estimator is not None or not is_literal(
         config.model_dump(include={"space", "points"})
     )
-    prologue = _prologue("search", result.history.plan, result.table, folder, names, ["pickle"] * pickled)
+    prologue = _prologue(
+        "search", result.history.plan, result.table, folder, rows, names, ["pickle"] * pickled
+    )
     if pickled:
         content = (result.own_estimator, config.space, config.points)
         (folder / INPUTS / "own_code.pickle").write_bytes(cloudpickle.dumps(content))
@@ -99,11 +106,11 @@ def write_repro(result: SearchResult, folder: Path) -> None:
     (folder / SCRIPT_NAME).write_text(prologue + body, encoding="utf-8")
 
 
-def write_comparison_repro(comparison: Comparison, folder: Path) -> None:
+def write_comparison_repro(comparison: Comparison, folder: Path, rows: bool) -> None:
     assert comparison.source_table is not None
     names = ["AutoMLConfig", "ParamSpec", "repeat_comparison"]
     names += ["Prior"] * any(entry.history.plan.config.priors for entry in comparison.entries)
-    prologue = _prologue("comparison", comparison.plan, comparison.source_table, folder, names)
+    prologue = _prologue("comparison", comparison.plan, comparison.source_table, folder, rows, names)
     configs = []
     for place, (label, entries) in enumerate(comparison.contestants.items()):
         plans = [entry.history.plan.config for entry in entries]
@@ -126,7 +133,13 @@ def recorded_trials_path(inputs: Path, contestant: int, repeat: int) -> Path:
 
 
 def _prologue(
-    kind: str, plan: Plan, table: pd.DataFrame, folder: Path, names: list[str], modules: Iterable[str] = ()
+    kind: str,
+    plan: Plan,
+    table: pd.DataFrame,
+    folder: Path,
+    rows: bool,
+    names: list[str],
+    modules: Iterable[str] = (),
 ) -> str:
     """Saves the table, and returns the start of a script that loads it."""
     snapshot = save_snapshot(table, folder / INPUTS)
@@ -134,7 +147,10 @@ def _prologue(
     load = f"pd.read_parquet({path})"
     if snapshot.options:
         load = f"read_table({', '.join([path, *_arguments(snapshot.options.model_dump(exclude_defaults=True))])})"
+    if not rows:
+        snapshot.path.unlink()
     return PROLOGUE.format(
+        missing="" if rows else NO_TABLE.format(path=path),
         kind=kind,
         versions=", ".join(f"{library} {version}" for library, version in plan.versions.items()),
         modules="\n".join(f"import {module}" for module in (*modules, "sys")),

@@ -2,7 +2,8 @@
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
+from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
 from statistics import fmean, pstdev
@@ -32,12 +33,20 @@ MAX_SHEET_ROWS = 1_000_000
 
 
 def save_workbook(
-    result: Result, folder: str | PathLike[str], plots: Mapping[str, bytes] | None = None
+    result: Result,
+    folder: str | PathLike[str],
+    plots: Mapping[str, bytes] | None = None,
+    *,
+    rows: bool = True,
 ) -> Path:
     """Write a new workbook in `folder`, beside any that are there, and return its path."""
     Path(folder).mkdir(parents=True, exist_ok=True)
     path = unused_workbook_path(Path(folder))
-    write_xlsx(list(_sheets(result, plots or run_plots(result.history))), path)
+    history = result.history if rows else result.history.without_rows()
+    sheets = list(_sheets(replace(result, history=history), plots or run_plots(history)))
+    if rows and isinstance(result, SearchResult):
+        sheets += _data_sheets(result)
+    write_xlsx(sheets, path)
     return path
 
 
@@ -54,6 +63,11 @@ def _sheets(result: Result, plots: Mapping[str, bytes]) -> Iterator[Sheet]:
     if log := steering_log(history):
         header = ("from trial", "who", "action", "details", "safeguard", "trials drawn")
         yield Sheet("Steering", header, [astuple(entry) for entry in log])
+    if history.notes:
+        notes = [
+            (datetime.fromtimestamp(int(note.at), UTC), note.author, note.text) for note in history.notes
+        ]
+        yield Sheet("Notes", ("when (UTC)", "who", "note"), notes)
     yield Sheet("Charts", images=list(plots.values()))
     space = history.space
     ranges = [(spec.name, _value(best, spec.name), spec.describe()) for spec in space if spec.name in best]
@@ -78,7 +92,6 @@ def _sheets(result: Result, plots: Mapping[str, bytes]) -> Iterator[Sheet]:
         )
     if isinstance(result, SearchResult):
         yield _metrics(result)
-        yield from _data_sheets(result)
 
 
 def _value(params: Params, name: str) -> Any:

@@ -79,6 +79,9 @@ def settle(settings: Settings) -> tuple[Settings, list[Notice]]:
     if unread := [name for name in changed if name not in optimizer.own_settings]:
         message = f"The engine '{engine.name}' does not use {listed(unread)}."
         notices.append(Notice("setting_unused", message, "Choose an engine that does, or leave it unset."))
+    if settings.scheduler and settings.parallel_trials is None:
+        message = f"Only {engine.parallel_trials} trials run at once, which may leave a cluster idle."
+        notices.append(Notice("few_parallel_trials", message, "Raise `parallel_trials`."))
     return settled, notices
 
 

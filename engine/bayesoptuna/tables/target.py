@@ -124,7 +124,8 @@ def _classes(
             "The model never predicts them, and the scores do not count them."
         )
         advice = "To keep them, use fewer folds, merge them into another class or add rows."
-        notices.append(Notice("small_classes", message, advice, "warning"))
+        discreet = message.replace(f": {listed(small.index, 20)}.", ".")
+        notices.append(Notice("small_classes", message, advice, "warning", discreet))
         known = known[~known.isin(small.index)]
     class_sizes: dict[Label, int] = sizes[sizes >= needed].to_dict()
     if doubtful := [label for label in class_sizes if _spelling(label) in MISSING_WORDS]:

@@ -25,11 +25,13 @@ class Commands:
         sql = "INSERT INTO commands (run_id, kind, author, data) VALUES (?, 'steer', ?, ?)"
         self._database.query(sql, run_id, author, _REQUEST.dump_json(request).decode())
 
-    def take_steering(self, run_id: str) -> list[tuple[Request, str]]:
-        """Each with its author, oldest first. Call it in the transaction that records them."""
-        sql = "DELETE FROM commands WHERE run_id = ? AND kind = 'steer' RETURNING id, data, author"
-        rows = sorted(map(tuple, self._database.query(sql, run_id)))
-        return [(_REQUEST.validate_json(data), author) for _, data, author in rows]
+    def steering(self, run_id: str) -> list[tuple[int, Request, str]]:
+        """Each with its id and its author, oldest first."""
+        sql = "SELECT id, data, author FROM commands WHERE run_id = ? AND kind = 'steer' ORDER BY id"
+        return [(row[0], _REQUEST.validate_json(row[1]), row[2]) for row in self._database.query(sql, run_id)]
+
+    def remove(self, command_id: int) -> None:
+        self._database.query("DELETE FROM commands WHERE id = ?", command_id)
 
     def is_waiting(self, run_id: str, command: Command) -> bool:
         return bool(

@@ -36,9 +36,11 @@ class StoredComparison:
 
     @property
     def state(self) -> str:
-        if not self.has_ended:
-            return "running"
         states = {member.run.state for member in self.members}
+        if states == {"queued"}:
+            return "queued"
+        if not self.has_ended:
+            return "paused" if "paused" in states else "running"
         return next(state for state in ("interrupted", "stopped", "complete", "failed") if state in states)
 
     @property
@@ -59,10 +61,13 @@ class Comparisons:
         table_id: str,
         options: ReadOptions | None,
         run_ids: Sequence[str] = (),
+        comparison_id: str | None = None,
     ) -> str:
         openings = [heat.problem.opening_events() for heat in heats]
         with self._database.transaction():
-            comparison_id = self._create(name, is_race=True)
+            if comparison_id and self.exists(comparison_id):
+                return comparison_id
+            comparison_id = self._create(name, True, comparison_id)
             for heat, opening, run_id in zip(
                 heats, openings, run_ids or [new_id() for _ in heats], strict=True
             ):
@@ -100,7 +105,7 @@ class Comparisons:
         return StoredComparison(**found, members=members)
 
     def races(self, changed_after: int = 0) -> list[StoredComparison]:
-        sql = "SELECT DISTINCT race_id FROM runs WHERE race_id IS NOT NULL AND last_event > ?"
+        sql = "SELECT DISTINCT race_id FROM runs WHERE race_id IS NOT NULL AND (last_event > ? OR state = 'queued')"
         return [self.get(row[0]) for row in self._database.query(sql, changed_after)]
 
     def load(self, stored: StoredComparison) -> Comparison:
@@ -115,16 +120,8 @@ class Comparisons:
     def rename(self, comparison_id: str, name: str) -> None:
         self._database.query("UPDATE comparisons SET name = ? WHERE id = ?", name, comparison_id)
 
-    def delete_race(self, comparison_id: str) -> None:
-        race = self.get(comparison_id)
-        if not race.has_ended:
-            raise InputError(f"'{race.name}' is still running; stop it before deleting it.")
-        for member in race.members:
-            self._workspace.delete(member.run.id)
-        self._database.query("DELETE FROM comparisons WHERE id = ?", race.id)
-
-    def _create(self, name: str, is_race: bool) -> str:
-        comparison_id = new_id()
+    def _create(self, name: str, is_race: bool, comparison_id: str | None = None) -> str:
+        comparison_id = comparison_id or new_id()
         self._database.query(
             "INSERT INTO comparisons VALUES (?, ?, ?, ?)", comparison_id, name, time.time(), is_race
         )

@@ -11,6 +11,7 @@ from bayesoptuna.events import (
     Event,
     HeldOut,
     Lesson,
+    Note,
     Plan,
     References,
     Shortlist,
@@ -34,7 +35,13 @@ KINDS: dict[type, str] = {
     Shortlist: "shortlist",
     Widening: "widening",
     Lesson: "lesson",
+    Note: "note",
 }
+# What browsers are sent. The server words the notices, which can quote cells of the table.
+FOR_PAGES = """CASE
+    WHEN kind = 'trial' THEN json_remove(data, '$.proposed', '$.work', '$.converged', '$.cpu_seconds', '$.propose_seconds')
+    WHEN kind IN ('notice', 'lesson', 'shortlist') THEN '{}'
+    ELSE data END"""
 _ADAPTERS: dict[str, TypeAdapter[Any]] = {kind: TypeAdapter(cls) for cls, kind in KINDS.items()}
 
 
@@ -71,8 +78,16 @@ class EventLog:
     def cursor(self) -> int:
         return int(self._database.query("SELECT coalesce(max(id), 0) FROM events")[0][0])
 
-    def after(self, cursor: int, limit: int) -> list[StoredEvent]:
-        return self._select("id > ? ORDER BY id LIMIT ?", cursor, limit)
+    def news(self, after: int, until: int, limit: int) -> list[StoredEvent]:
+        """Of all runs, as pages need them."""
+        return self._select("id > ? AND id <= ? ORDER BY id LIMIT ?", after, until, limit, data=FOR_PAGES)
+
+    def news_of_run(self, run_id: str, after: int) -> list[StoredEvent]:
+        return self._select("run_id = ? AND id > ? ORDER BY id", run_id, after, data=FOR_PAGES)
+
+    def last_but_trials(self, run_id: str) -> int:
+        sql = "SELECT max(id) FROM events WHERE run_id = ? AND kind != 'trial'"
+        return int(self._database.query(sql, run_id)[0][0] or 0)
 
     def of_run(self, run_id: str, after: int = 0) -> list[StoredEvent]:
         return self._select("run_id = ? AND id > ? ORDER BY id", run_id, after)
@@ -87,8 +102,8 @@ class EventLog:
         latest = "SELECT max(id) FROM events WHERE kind = 'lesson' GROUP BY run_id"
         return self._select(f"id IN ({latest}) ORDER BY id DESC LIMIT ?", limit)
 
-    def _select(self, condition: str, *values: Any) -> list[StoredEvent]:
+    def _select(self, condition: str, *values: Any, data: str = "data") -> list[StoredEvent]:
         rows = self._database.query(
-            f"SELECT id, run_id, kind, at, data FROM events WHERE {condition}", *values
+            f"SELECT id, run_id, kind, at, {data} FROM events WHERE {condition}", *values
         )
         return [StoredEvent(*row) for row in rows]

@@ -1,8 +1,11 @@
 """Writing a running search to a workspace, and loading its result again."""
 
+import sqlite3
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,15 +13,18 @@ from typing import Any
 import pandas as pd
 
 from bayesoptuna.errors import InputError
-from bayesoptuna.events import Event, Plan
+from bayesoptuna.events import Event, Plan, StateChange
 from bayesoptuna.journal import Journal
 from bayesoptuna.result import Result, SearchResult
 from bayesoptuna.resuming import carry_on, resumable_plan
 from bayesoptuna.space import PIPELINE
 from bayesoptuna.trial import Trial
-from bayesoptuna.workspace.store import Workspace, new_id, user_name
+from bayesoptuna.workspace.people import user_name
+from bayesoptuna.workspace.reserve import FULL_DISK, is_full_disk
+from bayesoptuna.workspace.store import Workspace, new_id
 
 Folder = str | PathLike[str]
+RETRY_SECONDS = 1.0
 LEARNED = {"pipelines", "reserves", "start_order"}
 
 
@@ -31,24 +37,57 @@ class StoredJournal(Journal):
         super().__init__([plan, *(_with_own_values(event, plan) for event in events[1:])] if plan else events)
         self.run_id = run_id
         self._workspace = workspace
+        # What a command leads to is stored together with its removal.
+        self._gathered: list[Event] | None = None
 
     def store(self, event: Event) -> None:
-        self._workspace.record(self.run_id, event, is_best=event is self.history.best)
+        if self._gathered is not None:
+            self._gathered.append(event)
+        else:
+            self._patiently(partial(self._workspace.record, self.run_id, event, event is self.history.best))
 
     def stop_requested(self) -> bool:
         return super().stop_requested() or self._workspace.commands.is_waiting(self.run_id, "stop")
 
+    def hindrance(self) -> str:
+        return "" if self._workspace.reserve.is_in_place() else FULL_DISK
+
     def take_steering(self, at_trial: int) -> None:
-        commands = self._workspace.commands
-        if commands.is_waiting(self.run_id, "steer"):
-            with self._workspace.database.transaction():
-                for action, author in commands.take_steering(self.run_id):
-                    self.steer(action, at_trial, author)
+        for command_id, request, author in self._workspace.commands.steering(self.run_id):
+            self._gathered = []
+            self.steer(request, at_trial, author)
+            events, self._gathered = self._gathered, None
+            self._patiently(partial(self._exchange, command_id, events))
 
     def keep_files(self, write: Callable[[Path], None]) -> None:
-        folder = self._workspace.folder_of(self.run_id)
-        folder.mkdir(parents=True, exist_ok=True)
-        write(folder)
+        self._patiently(lambda: self._workspace.keep_files(self.run_id, write))
+
+    def _exchange(self, command_id: int, events: Sequence[Event]) -> None:
+        with self._workspace.database.transaction():
+            self._workspace.commands.remove(command_id)
+            for event in events:
+                self._workspace.record(self.run_id, event)
+
+    def _patiently(self, write: Callable[[], None]) -> None:
+        """On a full disk it takes the reserve, and if that is not enough it waits for room."""
+        if self._workspace.database.is_in_transaction():
+            return write()
+        if _fits(write) or (self._workspace.reserve.give_up() and _fits(write)):
+            return None
+        _fits(partial(self._workspace.record, self.run_id, StateChange("paused", FULL_DISK)))
+        while not _fits(write):
+            time.sleep(RETRY_SECONDS)
+        return self._patiently(partial(self._workspace.record, self.run_id, self.history.status))
+
+
+def _fits(write: Callable[[], None]) -> bool:
+    try:
+        write()
+    except (OSError, sqlite3.Error) as error:
+        if not is_full_disk(error):
+            raise
+        return False
+    return True
 
 
 def _with_own_values(event: Event, plan: Plan) -> Event:

@@ -5,113 +5,182 @@ import os
 import signal
 import sys
 import threading
+import time
+from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 from filelock import FileLock
 
 from bayesoptuna.config import AutoMLConfig
 from bayesoptuna.errors import InputError, SearchFailedError
-from bayesoptuna.evaluation.pool import shared_pool, worker_count
+from bayesoptuna.evaluation.lanes import pool_at, start_workers
+from bayesoptuna.evaluation.pool import shared_pool
 from bayesoptuna.events import StateChange
 from bayesoptuna.optimizers.engines import ENGINES
 from bayesoptuna.problem import prepare
 from bayesoptuna.tables.reading import warm_up
 from bayesoptuna.tuning import Tuning
+from bayesoptuna.workspace.logs import start_logging
 from bayesoptuna.workspace.recording import StoredJournal
+from bayesoptuna.workspace.reserve import is_full_disk
 from bayesoptuna.workspace.store import Run, Workspace
+from bayesoptuna.workspace.supervisor import RUNNER_LOCK, RunnerOptions
+from bayesoptuna.workspace.waiting_line import admitted, unfinished
 
 POLL_SECONDS = 0.025
+MOST_FRUITLESS_STARTS = 10
+KEEPS_ENDING = (
+    f"The process that runs searches ended {MOST_FRUITLESS_STARTS} times while this one made no progress. "
+    "Its table may not fit in memory."
+)
 
 log = logging.getLogger(__name__)
 
+Chore = Callable[[str], None]
 
-def serve(workspace: Workspace, leave: threading.Event) -> None:
-    """Runs that an earlier runner left unfinished are resumed like any queued run."""
-    threads: dict[str, threading.Thread] = {}
-    while not leave.wait(POLL_SECONDS):
-        threads = {run_id: thread for run_id, thread in threads.items() if thread.is_alive()}
-        work = dict.fromkeys(workspace.commands.runs_waiting_for("confirm"), _confirm)
-        work |= dict.fromkeys(workspace.commands.runs_waiting_for("steer"), _steer_after_the_end)
-        for run in workspace.unfinished_runs():
-            work.pop(run.id, None)
+
+class Runner:
+    """Each run has a thread. Those that an earlier runner left unfinished are resumed like any other."""
+
+    def __init__(self, workspace: Workspace, options: RunnerOptions) -> None:
+        self._workspace, self._options = workspace, options
+        # These are started again for want of room, which is not their fault.
+        self._cramped: set[str] = set()
+        self._pool = pool_at(options.scheduler)
+        self._threads: dict[str, threading.Thread] = {}
+
+    def look_for_work(self) -> None:
+        self._threads = {run_id: thread for run_id, thread in self._threads.items() if thread.is_alive()}
+        for run_id, chore in self._chores().items():
+            if run_id not in self._threads:
+                self._threads[run_id] = threading.Thread(target=self._do, args=(chore, run_id), daemon=True)
+                self._threads[run_id].start()
+
+    def is_needed(self) -> bool:
+        """Whether anything would happen with no one to steer."""
+        runs = unfinished(self._workspace.database)
+        return any(run.owner == "runner" and run.state != "paused" for run in runs)
+
+    def _chores(self) -> dict[str, Chore]:
+        waiting_for, runs = self._workspace.commands.runs_waiting_for, unfinished(self._workspace.database)
+        chores: dict[str, Chore] = dict.fromkeys(waiting_for("confirm"), self._confirm)
+        chores |= dict.fromkeys(waiting_for("steer"), self._steer_after_the_end)
+        stopped = set(waiting_for("stop"))
+        for run in runs:
+            chores.pop(run.id, None)
             if run.owner == "caller":
-                _notice_absence(workspace, run)
+                chores[run.id] = self._notice_absence
+            elif run.id in stopped:
+                chores[run.id] = self._stop_in_the_queue
+        is_hindered = bool(self._pool.hindrance) or not self._workspace.reserve.is_in_place()
+        going = admitted(runs, self._threads, self._options.max_running, is_hindered)
+        return dict.fromkeys(going, self._carry_out) | chores
+
+    def _do(self, chore: Chore, run_id: str) -> None:
+        try:
+            chore(run_id)
+        except Exception as error:
+            if is_full_disk(error):
+                self._workspace.reserve.give_up()
             else:
-                work[run.id] = _carry_out
-        for run_id in work.keys() - threads.keys():
-            threads[run_id] = threading.Thread(target=work[run_id], args=(workspace, run_id), daemon=True)
-            threads[run_id].start()
+                log.exception("Run %s met an unexpected error.", run_id)
+            # It is tried again, but not forty times a second.
+            time.sleep(1)
+
+    def _carry_out(self, run_id: str) -> None:
+        workspace, run = self._workspace, self._workspace.run(run_id)
+        # It may have ended since it was listed.
+        if run.has_ended:
+            return
+        log.info("Run %s, %r by %r, goes from trial %s.", run.id, run.name, run.author, run.trial_count)
+        try:
+            if run_id not in self._cramped and workspace.count_start(run_id) > MOST_FRUITLESS_STARTS:
+                raise SearchFailedError(KEEPS_ENDING)
+            self._tuning(run).run()
+        except Exception as error:
+            if is_full_disk(error):
+                self._cramped.add(run_id)
+                raise
+            if not isinstance(error, InputError | SearchFailedError):
+                log.exception("Run %s failed.", run_id)
+            if not workspace.run(run_id).has_ended:
+                workspace.record(run_id, StateChange("failed", str(error)))
+        with suppress(InputError):
+            run = workspace.run(run_id)
+            log.info("Run %s is %s, with %s trials.", run.id, run.state, run.trial_count)
+
+    def _stop_in_the_queue(self, run_id: str) -> None:
+        """With earlier trials, it still has a model to fit."""
+        run = self._workspace.run(run_id)
+        if run.trial_count:
+            self._carry_out(run_id)
+        elif not run.has_ended:
+            self._workspace.record(run_id, StateChange("stopped"))
+
+    def _notice_absence(self, run_id: str) -> None:
+        with suppress(InputError), self._workspace.owning(run_id, patience=0):
+            if not (run := self._workspace.run(run_id)).has_ended:
+                advice = "" if run.race_id else f" Call it again with resume='{run.id}' to continue."
+                reason = f"The program that ran this search has gone.{advice}"
+                self._workspace.record(run.id, StateChange("interrupted", reason))
+            return
+        time.sleep(0.25)
+
+    def _steer_after_the_end(self, run_id: str) -> None:
+        """If that sets the search going again, it is the runner's from then on, unless it needs its caller's code."""
+        with suppress(InputError), self._workspace.owning(run_id, patience=0):
+            journal = StoredJournal(self._workspace, run_id)
+            history = journal.history
+            if history.has_ended:
+                with self._workspace.database.transaction():
+                    journal.take_steering(len(history.trials))
+                    if history.status.state == "queued" and not history.plan.own_code:
+                        self._workspace.hand_to_runner(run_id)
+
+    def _confirm(self, run_id: str) -> None:
+        try:
+            run = self._workspace.run(run_id)
+            if run.has_result and self._workspace.outline(run_id).needs_fresh_score:
+                self._tuning(run).confirm(1)
+        finally:
+            self._workspace.commands.clear(run_id, "confirm")
+
+    def _tuning(self, run: Run) -> Tuning:
+        journal = StoredJournal(self._workspace, run.id)
+        config, options = journal.history.plan.config, self._options
+        assert isinstance(config, AutoMLConfig)
+        config = config.replace(
+            scheduler=options.scheduler, memory_limit=config.memory_limit or options.memory_limit
+        )
+        problem = prepare(self._workspace.table_of(run), config)
+        return Tuning(problem, journal, watched=run.race_id is None, team=run.race_id or run.id)
 
 
-def _notice_absence(workspace: Workspace, run: Run) -> None:
-    with suppress(InputError), workspace.owning(run.id, patience=0):
-        if not workspace.run(run.id).has_ended:
-            advice = "" if run.race_id else f" Call it again with resume='{run.id}' to continue."
-            workspace.record(
-                run.id, StateChange("interrupted", f"The program that ran this search has gone.{advice}")
-            )
-
-
-def _tuning(workspace: Workspace, run: Run) -> Tuning:
-    journal = StoredJournal(workspace, run.id)
-    config = journal.history.plan.config
-    assert isinstance(config, AutoMLConfig)
-    return Tuning(prepare(workspace.table_of(run), config), journal, watched=run.race_id is None)
-
-
-def _carry_out(workspace: Workspace, run_id: str) -> None:
-    try:
-        _tuning(workspace, workspace.run(run_id)).run()
-    except Exception as error:
-        if not isinstance(error, InputError | SearchFailedError):
-            log.exception("Run %s failed", run_id)
-        if not workspace.run(run_id).has_ended:
-            workspace.record(run_id, StateChange("failed", str(error)))
-
-
-def _steer_after_the_end(workspace: Workspace, run_id: str) -> None:
-    """If that sets the search going again, it is the runner's from then on, unless it needs its caller's code."""
-    with suppress(InputError), workspace.owning(run_id, patience=0):
-        journal = StoredJournal(workspace, run_id)
-        history = journal.history
-        if history.has_ended:
-            with workspace.database.transaction():
-                journal.take_steering(len(history.trials))
-                if history.status.state == "queued" and not history.plan.own_code:
-                    workspace.hand_to_runner(run_id)
-
-
-def _confirm(workspace: Workspace, run_id: str) -> None:
-    try:
-        run = workspace.run(run_id)
-        if run.has_result and workspace.outline(run_id).needs_fresh_score:
-            _tuning(workspace, run).confirm(1)
-    finally:
-        workspace.commands.clear(run_id, "confirm")
-
-
-def main(path: str) -> None:
-    """Serves until standard input closes, which is how the parent's end, or death, is seen."""
+def main(permit_path: str, options_json: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform != "win32":
         # The workers fill every core, and pages must not wait behind them.
         os.nice(5)
-    workspace, leave = Workspace(path), threading.Event()
-
-    def wait_for_parent() -> None:
-        sys.stdin.read()
-        leave.set()
-
-    threading.Thread(target=wait_for_parent, daemon=True).start()
-    with FileLock(workspace.path / "runner.lock"):
-        shared_pool().grow(worker_count(None))
-        warm_up()
-        for engine in ENGINES.values():
-            engine.optimizer_class()
-        serve(workspace, leave)
-    # At once: in an orderly shutdown, a search's thread could fail and record that, instead of being resumed.
-    os._exit(0)
-
-
-if __name__ == "__main__":
-    main(sys.argv[1])
+    permit, options = Path(permit_path), RunnerOptions.model_validate_json(options_json)
+    workspace = Workspace(permit.parent)
+    start_logging(workspace.path, "runner")
+    # The server never writes, so this ends when the server does.
+    server = threading.Thread(target=sys.stdin.read, daemon=True)
+    server.start()
+    if not options.scheduler:
+        start_workers(None, None)
+        shared_pool().keep_a_spare()
+    warm_up()
+    for engine in ENGINES.values():
+        engine.optimizer_class()
+    runner = Runner(workspace, options)
+    with FileLock(workspace.path / RUNNER_LOCK):
+        try:
+            while permit.exists() and (server.is_alive() or runner.is_needed()):
+                runner.look_for_work()
+                time.sleep(POLL_SECONDS)
+        except Exception:
+            log.exception("The runner cannot go on.")
+        # At once, and with the lock held: a search's thread must not record anything more.
+        os._exit(0)

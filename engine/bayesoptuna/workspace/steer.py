@@ -10,7 +10,8 @@ from bayesoptuna.prior import Prior
 from bayesoptuna.space import Params
 from bayesoptuna.steering import GivePrior, More, Request, TryPoint
 from bayesoptuna.text import listed, number
-from bayesoptuna.workspace.store import Workspace, new_id, user_name
+from bayesoptuna.workspace.people import user_name
+from bayesoptuna.workspace.store import Workspace, new_id
 
 MAX_MORE = 1e9
 NOT_IN_A_RACE = "This search is part of a comparison, which steering would make unfair."

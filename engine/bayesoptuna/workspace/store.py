@@ -1,13 +1,13 @@
 """The runs of a workspace."""
 
-import getpass
 import json
 import secrets
 import shutil
 import sqlite3
+import tempfile
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -18,19 +18,22 @@ from filelock import FileLock, Timeout
 
 from bayesoptuna.config import share_of_budget
 from bayesoptuna.errors import InputError
-from bayesoptuna.events import ENDED_STATES, Event, Lesson, Plan, RunState, StateChange
+from bayesoptuna.events import ENDED_STATES, Event, Lesson, Note, Plan, RunState, StateChange
 from bayesoptuna.journal import History
 from bayesoptuna.steering import Budget, Steer
 from bayesoptuna.tables.source import ReadOptions
 from bayesoptuna.trial import Trial
 from bayesoptuna.workspace.commands import Commands
-from bayesoptuna.workspace.database import Database
+from bayesoptuna.workspace.database import open_database
 from bayesoptuna.workspace.event_log import EventLog
+from bayesoptuna.workspace.people import user_name
+from bayesoptuna.workspace.reserve import Reserve
 from bayesoptuna.workspace.table_store import TableStore
 
 # The runner carries out runs that came from the dashboard. A program that records its own is their "caller".
 Owner = Literal["runner", "caller"]
 MAX_LESSONS = 200
+MAX_NOTE = 5000
 
 
 @dataclass(frozen=True)
@@ -78,36 +81,14 @@ def new_id() -> str:
     return secrets.token_hex(5)
 
 
-def user_name() -> str:
-    # A container may run under an account that has no name.
-    with suppress(KeyError, OSError):
-        return getpass.getuser()
-    return "unknown"
-
-
-def _make_private(folder: Path) -> None:
-    """It holds users' rows, and caches that are unpickled. A folder that has other uses keeps its own mode."""
-    if (folder / "workspace.sqlite").exists():
-        return
-    folder.mkdir(parents=True, exist_ok=True)
-    if not any(folder.iterdir()):
-        folder.chmod(0o700)
-    for part in ("tables", "runs", "jobs"):
-        (folder / part).mkdir(mode=0o700, exist_ok=True)
-    (folder / "workspace.sqlite").touch(mode=0o600)
-
-
 class Workspace:
     def __init__(self, path: str | PathLike[str]) -> None:
         self.path = Path(path).expanduser().resolve()
-        try:
-            _make_private(self.path)
-            self.database = Database(self.path / "workspace.sqlite")
-        except (OSError, sqlite3.DatabaseError) as error:
-            raise InputError(f"{self.path} cannot be used as a workspace: {error}.", "workspace") from error
+        self.database = open_database(self.path)
         self.events = EventLog(self.database)
         self.commands = Commands(self.database)
         self.tables = TableStore(self.database, self.path / "tables")
+        self.reserve = Reserve(self.path)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process opens the workspace anew, since connections cannot travel."""
@@ -123,7 +104,7 @@ class Workspace:
         run_id: str | None = None,
         race_id: str | None = None,
     ) -> str:
-        """`opening` starts with the run's plan."""
+        """`opening` starts with the run's plan. If there is a run with `run_id` already, nothing is added."""
         plan = opening[0]
         assert isinstance(plan, Plan)
         run_id, config = run_id or new_id(), plan.config
@@ -143,9 +124,12 @@ class Workspace:
             "time_budget": config.time_budget,
         }
         with self.database.transaction():
+            if self.database.query("SELECT 1 FROM runs WHERE id = ?", run_id):
+                return run_id
             marks = ", ".join("?" * len(row))
             self.database.query(f"INSERT INTO runs ({', '.join(row)}) VALUES ({marks})", *row.values())
-            self._update(run_id, last_event=max(self.events.append(run_id, event) for event in opening))
+            last_event = max(self.events.append(run_id, event) for event in opening)
+            self._update(run_id, last_event=last_event, queued_at=last_event)
         return run_id
 
     def record(self, run_id: str, event: Event, is_best: bool = False) -> None:
@@ -154,12 +138,16 @@ class Workspace:
             changes: dict[str, Any] = {"last_event": event_id}
             if isinstance(event, StateChange):
                 changes |= {"state": event.state}
+                if event.state == "queued":
+                    changes |= {"queued_at": event_id}
+                if event.state not in ("running", "finishing"):
+                    changes |= {"fruitless_starts": 0}
                 if event.state in ("queued", *ENDED_STATES):
                     self.commands.clear(run_id, "stop")
             if isinstance(event, Steer) and isinstance(event.action, Budget):
                 changes |= {"n_trials": event.action.n_trials, "time_budget": event.action.time_budget}
             if isinstance(event, Trial):
-                changes |= {"trial_count": event.number + 1, "elapsed": event.elapsed}
+                changes |= {"trial_count": event.number + 1, "elapsed": event.elapsed, "fruitless_starts": 0}
             if isinstance(event, Trial) and is_best:
                 improvements = json.dumps([*self.run(run_id).improvements, (event.number, event.score)])
                 changes |= {"best_score": event.score, "best_event": event_id, "improvements": improvements}
@@ -172,15 +160,17 @@ class Workspace:
         return found[0]
 
     def runs(self, changed_after: int = 0) -> list[Run]:
-        """Those that are not part of a race."""
+        """Those that are not part of a race. Queued ones are always there, since their places change."""
         return self._select(
-            "WHERE race_id IS NULL AND last_event > ? ORDER BY runs.created DESC", changed_after
+            "WHERE race_id IS NULL AND (last_event > ? OR state = 'queued') ORDER BY runs.created DESC",
+            changed_after,
         )
 
-    def unfinished_runs(self) -> list[Run]:
-        return self._select(
-            "WHERE state IN ('queued', 'running', 'paused', 'finishing') ORDER BY runs.created"
-        )
+    def every_run(self) -> list[Run]:
+        return self._select("")
+
+    def runs_on(self, table_id: str) -> list[Run]:
+        return self._select("WHERE table_id = ?", table_id)
 
     def history(self, run_id: str) -> History:
         return History(stored.event() for stored in self.events.of_run(run_id))
@@ -200,18 +190,42 @@ class Workspace:
     def folder_of(self, run_id: str) -> Path:
         return self.path / "runs" / run_id
 
+    def keep_files(self, run_id: str, write: Callable[[Path], None]) -> None:
+        """No one sees one of them half written."""
+        folder = self.folder_of(run_id)
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".", dir=folder) as staging:
+            write(Path(staging))
+            for path in Path(staging).iterdir():
+                path.replace(folder / path.name)
+
+    def sweep_up_after(self, run_id: str) -> None:
+        """Call it after writing to an ended run's folder: if the run was deleted meanwhile, nothing else would."""
+        with self.database.transaction():
+            if not self.database.query("SELECT 1 FROM runs WHERE id = ?", run_id):
+                shutil.rmtree(self.folder_of(run_id), ignore_errors=True)
+
     def rename(self, run_id: str, name: str) -> None:
         self._update(run_id, name=name)
 
     def hand_to_runner(self, run_id: str) -> None:
         self._update(run_id, owner="runner")
 
-    def delete(self, run_id: str) -> None:
-        run = self.run(run_id)
-        if not run.has_ended:
-            raise InputError(f"'{run.name}' is still running; stop it before deleting it.")
-        self.database.query("DELETE FROM runs WHERE id = ?", run.id)
-        shutil.rmtree(self.folder_of(run.id), ignore_errors=True)
+    def count_start(self, run_id: str) -> int:
+        """How often a runner has now taken the run up without its making progress."""
+        sql = (
+            "UPDATE runs SET fruitless_starts = fruitless_starts + 1 WHERE id = ? RETURNING fruitless_starts"
+        )
+        return int(self.database.query(sql, run_id)[0][0])
+
+    def forgive_starts(self) -> None:
+        """When a server is ended on purpose."""
+        self.database.query("UPDATE runs SET fruitless_starts = 0 WHERE fruitless_starts")
+
+    def add_note(self, run_id: str, text: str) -> None:
+        if not 0 < len(text.strip()) <= MAX_NOTE:
+            raise InputError(f"A note needs some text, and at most {MAX_NOTE:,} characters.")
+        self.record(self.run(run_id).id, Note(user_name(), time.time(), text.strip()))
 
     def request_stop(self, run_id: str) -> None:
         if not self.run(run_id).has_ended:
@@ -240,6 +254,7 @@ class Workspace:
 
 def _run(row: sqlite3.Row) -> Run:
     fields = dict(row)
+    del fields["queued_at"], fields["fruitless_starts"]
     fields["improvements"] = json.loads(row["improvements"])
     if row["read_options"]:
         fields["read_options"] = ReadOptions(**json.loads(row["read_options"]))

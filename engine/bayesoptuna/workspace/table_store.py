@@ -1,12 +1,13 @@
 """The tables of a workspace, each kept as the file that it came in."""
 
+import filecmp
 import hashlib
 import re
 import secrets
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -18,6 +19,7 @@ from bayesoptuna.events import library_versions
 from bayesoptuna.tables.snapshot import Snapshot, save_snapshot
 from bayesoptuna.tables.source import ReadOptions
 from bayesoptuna.workspace.database import Database
+from bayesoptuna.workspace.people import user_name
 
 CHUNK_BYTES = 1 << 20
 # Below this, reading the file again is as quick as loading a parsed copy.
@@ -33,6 +35,7 @@ class StoredTable:
     size: int
     created: float
     is_whole: bool
+    author: str
 
 
 class TableStore:
@@ -50,7 +53,7 @@ class TableStore:
     def complete_file(self, table_id: str, content: IO[bytes]) -> None:
         """Put the whole file in the place of its start."""
         table = self.get(table_id)
-        if table.is_whole:
+        if table.is_whole or table.author != user_name():
             raise InputError("A table cannot be replaced; upload the file as a new one.")
         with _replacing(self._path(table)) as file:
             shutil.copyfileobj(content, file, CHUNK_BYTES)
@@ -74,25 +77,49 @@ class TableStore:
         )
         return [StoredTable(**row) for row in rows]
 
+    def every(self) -> list[StoredTable]:
+        return [
+            StoredTable(**row) for row in self._database.query("SELECT * FROM tables ORDER BY created DESC")
+        ]
+
+    def copies(self, table_id: str) -> list[StoredTable]:
+        """The table, other uploads of the same bytes, and unfinished uploads that it begins with."""
+        table = self.get(table_id)
+        return [other for other in self.every() if other.id == table.id or self._is_copy(other, table)]
+
+    def folder_of(self, table_id: str) -> Path:
+        return self._folder / table_id
+
     def load(self, table_id: str, options: ReadOptions | None) -> pd.DataFrame:
         stored = self.get(table_id)
         snapshot = Snapshot(self._path(stored), options)
         if options is None or not stored.is_whole or stored.size < PARSED_COPY_BYTES:
             return snapshot.load()
         recipe = f"{snapshot.path} {options.model_dump_json()} {library_versions()}"
-        parsed = self._folder / stored.id / f"{hashlib.sha256(recipe.encode()).hexdigest()[:16]}.arrow"
+        parsed = self.folder_of(stored.id) / f"{hashlib.sha256(recipe.encode()).hexdigest()[:16]}.arrow"
         try:
             return pd.read_feather(parsed)
         except FileNotFoundError:
             table = snapshot.load()
         for earlier in parsed.parent.glob("*.arrow"):
             earlier.unlink(missing_ok=True)
-        with _replacing(parsed) as file:
+        # It only saves time, so a full disk is no reason to fail.
+        with suppress(OSError), _replacing(parsed) as file:
             table.to_feather(file, compression="uncompressed")
         return table
 
+    def _is_copy(self, other: StoredTable, table: StoredTable) -> bool:
+        if not (self._path(other).exists() and self._path(table).exists()):
+            return False
+        if other.is_whole:
+            return other.size == table.size and filecmp.cmp(
+                self._path(other), self._path(table), shallow=False
+            )
+        with self._path(table).open("rb") as file:
+            return other.size > 0 and file.read(other.size) == self._path(other).read_bytes()
+
     def _path(self, table: StoredTable) -> Path:
-        return self._folder / table.id / "file" / table.name
+        return self.folder_of(table.id) / "file" / table.name
 
     @contextmanager
     def _new_folder(self) -> Iterator[Path]:
@@ -105,8 +132,15 @@ class TableStore:
             raise
 
     def _register(self, path: Path, is_whole: bool = True) -> StoredTable:
-        table = StoredTable(path.parent.parent.name, path.name, path.stat().st_size, time.time(), is_whole)
-        self._database.query("INSERT INTO tables VALUES (?, ?, ?, ?, ?)", *vars(table).values())
+        """A file that the same person has brought before is kept once."""
+        folder = path.parent.parent
+        table = StoredTable(folder.name, path.name, path.stat().st_size, time.time(), is_whole, user_name())
+        sql = "SELECT * FROM tables WHERE name = ? AND size = ? AND author = ? AND is_whole"
+        for row in self._database.query(sql, table.name, table.size, table.author) if is_whole else ():
+            if self._is_copy(earlier := StoredTable(**row), table):
+                shutil.rmtree(folder)
+                return earlier
+        self._database.query("INSERT INTO tables VALUES (?, ?, ?, ?, ?, ?)", *vars(table).values())
         return table
 
 

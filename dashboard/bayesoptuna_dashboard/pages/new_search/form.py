@@ -9,6 +9,7 @@ from dash import Output
 
 from bayesoptuna.config import AutoMLConfig
 from bayesoptuna.errors import InputError
+from bayesoptuna.models.harmless import check_harmless
 from bayesoptuna.models.steps import NO_STEP
 from bayesoptuna.optimizers.engines import engines_that_take_priors, find_engine
 from bayesoptuna.prior import parse_prior
@@ -128,11 +129,14 @@ class Request:
         return len(self.engines) > 1 or len(self.models) > 1
 
     def search(self) -> Problem:
-        return self.base.vary(**dict(self.config))
+        return _vetted(self.base.vary(**dict(self.config)))
 
     def heats(self, repeats: int | None = None) -> list[Heat]:
         contestants = line_up(self.config, self.engines, self.models)
-        return list(plan_heats(self.base.table, self.config, contestants, repeats or self.repeats))
+        heats = list(plan_heats(self.base.table, self.config, contestants, repeats or self.repeats))
+        for heat in heats:
+            _vetted(heat.problem)
+        return heats
 
     def settings_file(self, options: ReadOptions) -> Values:
         """What `--config` takes."""
@@ -140,6 +144,11 @@ class Request:
         settings["read"] = options.model_dump(mode="json", exclude_defaults=True)
         race = {"engines": self.engines, "models": self.models, "repeats": self.repeats}
         return settings | {"compare": race} if self.is_race else settings
+
+
+def _vetted(problem: Problem) -> Problem:
+    check_harmless(problem.cookbook, problem.config.space or [])
+    return problem
 
 
 def request(base: Problem, values: Values) -> Request:

@@ -13,7 +13,7 @@ from bayesoptuna.models.steps import STEPS
 from bayesoptuna.optimizers.engines import ENGINES
 from bayesoptuna.race import DEFAULT_REPEATS
 from bayesoptuna.tables.source import MAX_BYTES
-from bayesoptuna.workspace.store import Workspace
+from bayesoptuna.workspace.store import Workspace, new_id
 from bayesoptuna_dashboard.pages.new_search import form, pipeline_map, space_editor
 from bayesoptuna_dashboard.pages.new_search.form import Values, field_id
 from bayesoptuna_dashboard.samples import SAMPLES
@@ -122,6 +122,8 @@ def layout(workspace: Workspace, copied_run: str | None) -> View:
             ],
             className="form",
         ),
+        # It becomes the id of what is started, so that a Start that is sent twice starts one search.
+        dcc.Store(id="start-ticket", data=new_id()),
         dcc.Download(id="settings-file"),
         dcc.Location(id="to-run", refresh="callback-nav"),
         *stores,

@@ -30,7 +30,7 @@ def layout(values: Values) -> View:
         step=0.01,
         marks=[
             {"value": 0, "label": "all"},
-            *({"value": mark, "label": f"{mark:g}"} for mark in (0.5, 0.75, 0.95)),
+            *({"value": mark, "label": f"{mark:g}"} for mark in (0.5, 0.75, 0.9)),
         ],
         thumbLabel="θ",
         flex=1,

@@ -1,6 +1,7 @@
 """The form's second half: check the settings as they change, and start."""
 
 import json
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -178,7 +179,11 @@ def _register_start(app: Dash, workspace: Workspace) -> None:
 
     @app.callback(
         output=(Output("to-run", "href"), problem),
-        inputs={"_clicks": Input("start", "n_clicks"), "values": watch(State, PROPERTY)},
+        inputs={
+            "_clicks": Input("start", "n_clicks"),
+            "ticket": State("start-ticket", "data"),
+            "values": watch(State, PROPERTY),
+        },
         running=[(Output("start", "loading"), True, False)],
         progress=[Output("start-status", "children")],
         progress_default=[""],
@@ -186,13 +191,13 @@ def _register_start(app: Dash, workspace: Workspace) -> None:
         interval=POLL_MILLISECONDS,
         prevent_initial_call=True,
     )
-    def start(say: Callable[[str], None], _clicks: int, values: Values) -> tuple[Any, Any]:
+    def start(say: Callable[[str], None], _clicks: int, ticket: str, values: Values) -> tuple[Any, Any]:
         try:
             say("Reading the table…")
             table = form.whole_table(workspace, values)
             say("Checking the settings…")
             return _queue(
-                workspace, form.request(form.base_problem(workspace, table, values), values), values
+                workspace, form.request(form.base_problem(workspace, table, values), values), values, ticket
             ), None
         except InputError as error:
             return no_update, error_message(str(error))
@@ -215,11 +220,23 @@ def _register_start(app: Dash, workspace: Workspace) -> None:
         return {"content": content, "filename": "bayesoptuna_settings.json"}, no_update
 
 
-def _queue(workspace: Workspace, request: form.Request, values: Values) -> str:
-    """The address of what was queued."""
-    name, table = values["name"].strip(), (values["table"], form.read_options(values))
+def _queue(workspace: Workspace, request: form.Request, values: Values, ticket: str) -> str:
+    """The address of what was queued, now or with the same ticket before."""
+    if not re.fullmatch("[0-9a-f]{10}", ticket):
+        raise InputError("Reload the page, and start again.")
+    name, table = values["name"].strip()[:200], (values["table"], form.read_options(values))
+    comparisons = Comparisons(workspace)
     if request.is_race:
-        title = name or f"{request.base.config.target} compared"
-        return f"/comparisons/{Comparisons(workspace).create_race(title, request.heats(), 'runner', *table)}"
+        comparisons.create_race(
+            name or f"{request.base.config.target} compared",
+            request.heats(),
+            "runner",
+            *table,
+            comparison_id=ticket,
+        )
+        return f"/comparisons/{ticket}"
     search = request.search()
-    return f"/runs/{workspace.create_run(name or search.default_name(), search.opening_events(), 'runner', *table)}"
+    workspace.create_run(
+        name or search.default_name(), search.opening_events(), "runner", *table, run_id=ticket
+    )
+    return f"/runs/{ticket}"

@@ -4,8 +4,9 @@ from typing import Any
 
 from sklearn.base import clone
 
-from bayesoptuna.errors import InputError
+from bayesoptuna.errors import InputError, unknown_name
 from bayesoptuna.models.catalogue import find_model
+from bayesoptuna.models.harmless import NOT_OFFERED, check_value
 from bayesoptuna.space import ParamSpec
 from bayesoptuna.typed_text import parse_value, parse_values
 
@@ -14,8 +15,6 @@ Row = dict[str, Any]
 MODES = {"Range": "float", "Whole numbers": "int", "Choices": "categorical", "Fixed": "categorical"}
 NOT_SEARCHED = "Not searched"
 TYPED = ("mode", "low", "high", "log", "values")
-# These would take cores from other trials or fill the log.
-NOT_OFFERED = ("n_jobs", "verbose", "warm_start")
 
 
 def row_of(spec: ParamSpec) -> Row:
@@ -95,9 +94,13 @@ def _end(name: str, text: str) -> float:
 
 
 def _check_with_model(model_name: str, name: str, value: Any) -> None:
-    if name in NOT_OFFERED:
-        raise InputError(f"The parameter '{name}' cannot be set here.", "space")
+    estimator = clone(find_model(model_name).estimator)
+    if name not in estimator.get_params():
+        raise unknown_name(f"parameter of {model_name}", name, estimator.get_params(), "space")
+    check_value(estimator, name, value)
     try:
-        clone(find_model(model_name).estimator).set_params(**{name: value})._validate_params()
+        # LightGBM and XGBoost check their parameters only when they are fitted.
+        if hasattr(estimator, "_parameter_constraints"):
+            estimator.set_params(**{name: value})._validate_params()
     except ValueError as error:
         raise InputError(str(error), "space") from error

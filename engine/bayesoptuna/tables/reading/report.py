@@ -152,10 +152,13 @@ class Report:
         for code, columns in self._columns.items():
             examples = dict.fromkeys(example for found in columns.values() for example in found)
             details[code] = {"columns": listed(columns), "examples": quoted(examples)}
-        return tuple(
-            replace(_BY_CODE[code], message=_BY_CODE[code].message.format(**values))
-            for code, values in details.items()
-        )
+        return tuple(_worded(_BY_CODE[code], values) for code, values in details.items())
+
+
+def _worded(wording: Notice, values: dict[str, str]) -> Notice:
+    hidden = dict.fromkeys(("cell", "cells", "examples"), "'…'")
+    message, discreet = (wording.message.format(**given) for given in (values, values | hidden))
+    return replace(wording, message=message, discreet="" if discreet == message else discreet)
 
 
 def quoted(cells: Iterable[str]) -> str:

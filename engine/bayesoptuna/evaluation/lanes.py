@@ -1,0 +1,37 @@
+"""Where a search's settings say that its tasks are to run."""
+
+from contextlib import closing
+from importlib.util import find_spec
+
+from bayesoptuna.config import SearchSettings
+from bayesoptuna.errors import InputError
+from bayesoptuna.evaluation.jobs import Lane
+from bayesoptuna.evaluation.pool import Pool, shared_pool, worker_count
+
+
+def require_dask() -> None:
+    if find_spec("distributed") is None:
+        raise InputError("A scheduler needs Dask; install BayesOptuna with its `dask` extra.", "scheduler")
+
+
+def pool_at(scheduler: str | None) -> Pool:
+    if not scheduler:
+        return shared_pool()
+    require_dask()
+    from bayesoptuna.evaluation.cluster import cluster_pool
+
+    return cluster_pool(scheduler)
+
+
+def start_workers(n_jobs: int | None, scheduler: str | None) -> None:
+    """Call it early, so that they load their libraries while this process loads its own."""
+    if not scheduler:
+        shared_pool().grow(worker_count(n_jobs))
+    elif refusal := pool_at(scheduler).refusal:
+        raise InputError(refusal, "scheduler")
+
+
+def open_lane(subject: object, settings: SearchSettings, team: str = "") -> closing[Lane]:
+    return closing(
+        pool_at(settings.scheduler).open_lane(subject, settings.n_jobs, settings.memory_limit, team)
+    )

@@ -1,0 +1,66 @@
+"""A copy of a workspace that is whole in itself, made while searches run."""
+
+import shutil
+import sqlite3
+import tempfile
+from contextlib import closing, suppress
+from pathlib import Path
+
+from bayesoptuna.errors import InputError
+from bayesoptuna.workspace.database import FILE_NAME
+
+TRIES = 5
+TABLES = "SELECT id FROM tables WHERE is_whole"
+LAST_STATES = (
+    "SELECT run_id, max(events.id) FROM events JOIN runs ON runs.id = run_id "
+    "WHERE kind != 'trial' AND kind = 'state' AND state IN ('complete', 'stopped') GROUP BY run_id"
+)
+
+
+def back_up(source: Path, destination: Path) -> None:
+    if not (source.expanduser() / FILE_NAME).exists():
+        raise InputError(f"There is no workspace at {source}.", "workspace")
+    if destination.exists():
+        raise InputError(f"{destination} exists; name a new folder for the backup.")
+    try:
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        for _ in range(TRIES):
+            with tempfile.TemporaryDirectory(prefix=".unfinished", dir=destination.parent) as staging:
+                if _copy(source.expanduser(), Path(staging, "copy")):
+                    Path(staging, "copy").rename(destination)
+                    return
+    except (OSError, sqlite3.Error) as error:
+        raise InputError(f"The backup cannot be written to {destination}: {error}.") from error
+    raise InputError("Searches kept being deleted or continued during the backup; try again.")
+
+
+def _copy(source: Path, folder: Path) -> bool:
+    """The database is copied as of one moment. False if a file that it refers to has changed or gone since."""
+    folder.mkdir(mode=0o700)
+    # Not as a `Workspace`, which would upgrade the original's format.
+    with (
+        closing(sqlite3.connect(source / FILE_NAME, timeout=30)) as live,
+        closing(sqlite3.connect(folder / FILE_NAME)) as copy,
+    ):
+        live.backup(copy)
+        tables, ended = (set(copy.execute(sql)) for sql in (TABLES, LAST_STATES))
+        for (table_id,) in tables:
+            _copy_folder(source / "tables" / table_id, folder / "tables" / table_id, "*.arrow", ".*")
+        for run_id, _ in ended:
+            _copy_folder(source / "runs" / run_id, folder / "runs" / run_id, "downloads", "*.lock", ".*")
+        return tables <= set(live.execute(TABLES)) and ended <= set(live.execute(LAST_STATES))
+
+
+def _copy_folder(source: Path, destination: Path, *left_out: str) -> None:
+    """What is left out is half written, or is made again when it is needed."""
+
+    def copy_if_there(file: str, to: str) -> None:
+        with suppress(FileNotFoundError):
+            shutil.copy2(file, to)
+
+    def ignored(folder: str, names: list[str]) -> set[str]:
+        # An upload may have any name.
+        return set() if Path(folder) != source else shutil.ignore_patterns(*left_out)(folder, names)
+
+    with suppress(FileNotFoundError):
+        shutil.copytree(source, destination, ignore=ignored, copy_function=copy_if_there)

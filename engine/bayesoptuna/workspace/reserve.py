@@ -1,0 +1,45 @@
+"""A few megabytes that are given up when the disk fills, so that searches can still record their trials and pause."""
+
+import errno
+import shutil
+import sqlite3
+from contextlib import suppress
+from pathlib import Path
+
+RESERVE_BYTES = 4_000_000
+ROOM_TO_CARRY_ON = 5 * RESERVE_BYTES
+FULL_DISK = (
+    "The disk that holds the workspace is full, so the search is paused. No trial is lost. "
+    "Free some space, and it carries on by itself."
+)
+
+
+def is_full_disk(error: BaseException) -> bool:
+    if isinstance(error, sqlite3.Error):
+        # A quota shows as a failed write.
+        codes = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE")
+        return getattr(error, "sqlite_errorname", "") in codes
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+class Reserve:
+    """While it is missing, the disk counts as full, for every process that uses the workspace."""
+
+    def __init__(self, folder: Path) -> None:
+        self._file = folder / "reserve"
+
+    def is_in_place(self) -> bool:
+        """It is put back as soon as there is room."""
+        if not self._file.exists() and shutil.disk_usage(self._file.parent).free >= ROOM_TO_CARRY_ON:
+            try:
+                self._file.write_bytes(bytes(RESERVE_BYTES))
+            except OSError:
+                self.give_up()
+        return self._file.exists()
+
+    def give_up(self) -> bool:
+        """Whether there was any."""
+        with suppress(FileNotFoundError):
+            self._file.unlink()
+            return True
+        return False

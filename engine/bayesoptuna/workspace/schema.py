@@ -1,0 +1,92 @@
+"""The database's formats. Each step leads from the format before it, and a released step is never edited."""
+
+_SEARCHES = """
+CREATE TABLE tables (
+    id TEXT PRIMARY KEY,
+    name TEXT NOT NULL,
+    size INTEGER NOT NULL,
+    created REAL NOT NULL,
+    is_whole INTEGER NOT NULL
+);
+CREATE TABLE comparisons (
+    id TEXT PRIMARY KEY,
+    name TEXT NOT NULL,
+    created REAL NOT NULL,
+    is_race INTEGER NOT NULL
+);
+CREATE TABLE members (
+    comparison_id TEXT NOT NULL REFERENCES comparisons ON DELETE CASCADE,
+    run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+    label TEXT NOT NULL,
+    repeat INTEGER NOT NULL,
+    PRIMARY KEY (comparison_id, run_id)
+);
+CREATE TABLE runs (
+    id TEXT PRIMARY KEY,
+    name TEXT NOT NULL,
+    author TEXT NOT NULL,
+    created REAL NOT NULL,
+    owner TEXT NOT NULL,
+    race_id TEXT REFERENCES comparisons,
+    table_id TEXT REFERENCES tables,
+    read_options TEXT,
+    -- The rest repeats what the events say, so that a list of runs need not read them.
+    model TEXT NOT NULL,
+    engine TEXT NOT NULL,
+    metric TEXT NOT NULL,
+    n_trials INTEGER,
+    time_budget REAL,
+    state TEXT NOT NULL DEFAULT 'queued',
+    trial_count INTEGER NOT NULL DEFAULT 0,
+    elapsed REAL NOT NULL DEFAULT 0,
+    best_score REAL,
+    best_event INTEGER,
+    improvements TEXT NOT NULL DEFAULT '[]',
+    last_event INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX runs_by_state ON runs (state);
+CREATE TABLE events (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+    kind TEXT NOT NULL,
+    at REAL NOT NULL,
+    data TEXT NOT NULL
+);
+CREATE INDEX events_by_run ON events (run_id, id);
+CREATE INDEX rare_events_by_run ON events (run_id, id) WHERE kind != 'trial';
+CREATE INDEX lessons ON events (run_id, id) WHERE kind = 'lesson';
+CREATE TABLE commands (
+    id INTEGER PRIMARY KEY,
+    run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+    kind TEXT NOT NULL,
+    author TEXT,
+    data TEXT
+);
+CREATE INDEX commands_by_run ON commands (run_id)
+"""
+
+_TEAMS = """
+CREATE TABLE accounts (
+    name TEXT PRIMARY KEY COLLATE NOCASE,
+    role TEXT NOT NULL,
+    password_hash TEXT NOT NULL,
+    -- It is in each of the account's cookies, so a new one logs them all out.
+    stamp TEXT NOT NULL
+);
+ALTER TABLE tables ADD COLUMN author TEXT NOT NULL DEFAULT '';
+UPDATE tables SET author = coalesce((SELECT author FROM runs WHERE table_id = tables.id), '');
+-- The event with which it last joined the queue.
+ALTER TABLE runs ADD COLUMN queued_at INTEGER NOT NULL DEFAULT 0;
+UPDATE runs SET queued_at = (SELECT min(id) FROM events WHERE run_id = runs.id);
+-- How often a runner has taken it up since it last made progress.
+ALTER TABLE runs ADD COLUMN fruitless_starts INTEGER NOT NULL DEFAULT 0;
+UPDATE events SET data = json_set(data, '$.discreet', 'This notice may quote cells, so it is not shown.')
+WHERE kind = 'notice' AND data LIKE '%''%' AND id < (
+    SELECT min(id) FROM events AS later WHERE later.run_id = events.run_id AND later.kind = 'state'
+);
+CREATE INDEX runs_by_last_event ON runs (last_event);
+CREATE INDEX members_by_run ON members (run_id)
+"""
+
+MIGRATIONS = (_SEARCHES, _TEAMS)
+FORMAT_VERSION = len(MIGRATIONS)
