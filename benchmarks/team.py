@@ -210,8 +210,16 @@ def long_list(dashboard, workspace, browser, count=2000):
             for event in history.events[1:]:
                 workspace.record(copy, event, getattr(event, "number", None) in dict(run.improvements))
     page = browser.new_page()
-    opened = seconds_until(page, dashboard.address, page.locator("#runs a").first.wait_for)
-    print(f"The Searches page with {len(workspace.runs()):,} runs: {opened:.2f} s.")
+    opened = seconds_until(
+        page, dashboard.address, lambda: page.wait_for_function("document.querySelector('#runs a')")
+    )
+    has_all = (
+        f"document.querySelector('#runs a') && dash_ag_grid.getApi('runs').getDisplayedRowCount() >= {count}"
+    )
+    whole = seconds_until(page, dashboard.address, lambda: page.wait_for_function(has_all))
+    print(
+        f"The Searches page with {len(workspace.runs()):,} runs: {opened:.2f} s, and {whole:.2f} s until it holds them all."
+    )
 
 
 def main():

@@ -4,7 +4,7 @@ import { fetchJson, listen } from "./stream.js";
 
 export function mountSearches(root, signal) {
   const grid = dash_ag_grid.getApiAsync("runs");
-  let cursor = Number(root.dataset.cursor);
+  let cursor = 0;
 
   function showOrHide(api) {
     let isEmpty = true;
@@ -13,7 +13,7 @@ export function mountSearches(root, signal) {
     root.querySelector("#some-runs").hidden = isEmpty;
   }
 
-  grid.then((api) => api.addEventListener("rowDataUpdated", () => signal.aborted || showOrHide(api)));
+  grid.then((api) => api.addEventListener("rowDataUpdated", () => signal.aborted || !cursor || showOrHide(api)));
   const refresh = throttled(async () => {
     const [changed, api] = await Promise.all([fetchJson(`/api/runs?after=${cursor}`), grid]);
     const shown = (row) => api.getRowNode(row.id)?.data;

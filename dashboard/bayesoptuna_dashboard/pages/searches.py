@@ -32,6 +32,7 @@ from bayesoptuna_dashboard.widgets import (
 )
 
 Row = dict[str, Any]
+FIRST_ROWS = 30
 
 COLUMNS = [
     {"field": "name", "cellRenderer": "RunLink", "flex": 3, "minWidth": 200, "tooltipField": "name"},
@@ -102,7 +103,9 @@ def _run_row(run: Run) -> Row:
 
 
 def layout(workspace: Workspace) -> View:
-    shown = rows(workspace)
+    # The page fetches the rest itself, which is several times quicker than through Dash.
+    shown = [_run_row(run) for run in workspace.runs(limit=FIRST_ROWS)]
+    has_runs = bool(shown) or workspace.events.cursor() > 0
     toolbar = [
         dmc.TextInput(id="runs-filter", placeholder="Filter", w=240, **{"aria-label": "Filter the searches"}),
         *(
@@ -124,14 +127,13 @@ def layout(workspace: Workspace) -> View:
         html.Div(
             [html.H1("Searches"), link_button("New search", "/new", primary=True)], className="title-row"
         ),
-        html.Div(welcome, id="no-runs", hidden=bool(shown)),
-        html.Div([dmc.Group(toolbar, gap="xs", mb="sm"), table], id="some-runs", hidden=not shown),
+        html.Div(welcome, id="no-runs", hidden=has_runs),
+        html.Div([dmc.Group(toolbar, gap="xs", mb="sm"), table], id="some-runs", hidden=not has_runs),
         dialog("rename", "Rename the search", dmc.TextInput(id="new-name", label="Name"), "Save"),
         dialog("delete", "Delete for good?", html.P(id="delete-question"), "Delete", color="red.9"),
         dcc.Location(id="go-to", refresh="callback-nav"),
     ]
-    cursor = max((row["cursor"] for row in shown), default=0)
-    return html.Div(content, **{"data-live": "searches", "data-cursor": cursor})  # type: ignore[arg-type]
+    return html.Div(content, **{"data-live": "searches"})  # type: ignore[arg-type]
 
 
 def register(app: Dash, workspace: Workspace) -> None:

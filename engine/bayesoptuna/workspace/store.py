@@ -159,11 +159,12 @@ class Workspace:
             raise InputError(f"There is no run '{run_id}' in this workspace.", "run")
         return found[0]
 
-    def runs(self, changed_after: int = 0) -> list[Run]:
+    def runs(self, changed_after: int = 0, limit: int = -1) -> list[Run]:
         """Those that are not part of a race. Queued ones are always there, since their places change."""
         return self._select(
-            "WHERE race_id IS NULL AND (last_event > ? OR state = 'queued') ORDER BY runs.created DESC",
+            "WHERE race_id IS NULL AND (last_event > ? OR state = 'queued') ORDER BY runs.created DESC LIMIT ?",
             changed_after,
+            limit,
         )
 
     def every_run(self) -> list[Run]:
