@@ -94,9 +94,9 @@ def search(table, config, label, seconds):
         for point in checkpoints
     ]
     tests = {
-        trial and trial.number: problem.final_fit().score(
+        trial and trial.number: problem.final_fit().fit_and_score(
             problem.cookbook.recipe_for(trial.params).pipeline(trial.params) if trial else problem.baseline()
-        )
+        )[1]
         for trial in {trial and trial.number: trial for trial in chosen}.values()
     }
     wait_for_workers()

@@ -12,13 +12,25 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 COMMAND = Path(sys.executable).with_name("bayesoptuna-dashboard")
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--disable-gpu",
+]
 
 CHARTED = "[...document.querySelector('#score-chart').data].filter(t => t.name !== 'Best').flatMap(t => t.x)"
 LISTED = """async () => {
     const numbers = [];
     (await dash_ag_grid.getApiAsync('trials')).forEachNode((row) => numbers.push(row.data.number));
     return numbers;
+}"""
+
+# Where a value lies on the page, along one of a chart's axes.
+PIXEL = """(chart, [axis, value]) => {
+    const [box, scale] = [chart.getBoundingClientRect(), chart._fullLayout[axis + 'axis']];
+    return (axis === 'x' ? box.left : box.top) + scale._offset + scale.d2p(value);
 }"""
 
 
@@ -99,6 +111,17 @@ def open_sample(page, dashboard, model):
     choose(page, "Or pick a sample or an earlier table", "Diabetes: regression")
     expect(page.get_by_role("combobox", name="Task")).to_have_attribute("placeholder", "regression")
     choose(page, "Model", model)
+
+
+def drag(page, selector, x, y=None):
+    """From the first of each pair of values to the second."""
+    chart = page.locator(selector).first
+    chart.locator(".draglayer").scroll_into_view_if_needed()
+    box = chart.bounding_box()
+    for end, act in enumerate((page.mouse.down, page.mouse.up)):
+        up = chart.evaluate(PIXEL, ["y", y[end]]) if y else box["y"] + box["height"] / 3
+        page.mouse.move(chart.evaluate(PIXEL, ["x", x[end]]), up, steps=3)
+        act()
 
 
 def press(page, name):

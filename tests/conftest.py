@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 from browser import Dashboard, launch_chromium
 
 PATIENCE_MILLISECONDS = 30_000
+THIS_MACHINE = "http://127.0.0.1:|file:|data:"
 SERVER_IS_DOWN = "net::ERR|the server did not respond"
 
 
@@ -49,7 +50,7 @@ def new_browser(chromium):
         page = contexts[-1].new_page()
         page.on("pageerror", faults.append)
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.on("request", lambda request: "//127.0.0.1:" in request.url or faults.append(request.url))
+        page.on("request", lambda request: re.match(THIS_MACHINE, request.url) or faults.append(request.url))
         return page
 
     yield open_page

@@ -7,31 +7,14 @@ from playwright.sync_api import expect
 
 from bayesoptuna import AutoMLConfig, ParamSpec, optimize, run_automl_search
 from bayesoptuna.workspace.store import Workspace
-from browser import choose, download, fill, press, wait_for_state, wait_for_trials
+from browser import choose, download, drag, fill, press, wait_for_state, wait_for_trials
 from samples import mixed_table, queue_sample, read_sheet, run_script
-
-# Where a value lies on the page, along one of the Steer chart's axes.
-PIXEL = """([axis, value]) => {
-    const chart = document.querySelector('#steer-chart'), box = chart.getBoundingClientRect();
-    const scale = chart._fullLayout[axis + 'axis'];
-    return (axis === 'x' ? box.left : box.top) + scale._offset + scale.d2p(value);
-}"""
 
 
 def open_steering(page, dashboard, run_id, trials):
     page.goto(f"{dashboard.address}/runs/{run_id}")
     wait_for_trials(page, trials)
     page.get_by_role("tab", name="Steer").click()
-
-
-def drag(page, x, y=None):
-    chart = page.locator("#steer-chart .draglayer")
-    chart.scroll_into_view_if_needed()
-    box = chart.bounding_box()
-    for end, act in enumerate((page.mouse.down, page.mouse.up)):
-        up = page.evaluate(PIXEL, ["y", y[end]]) if y else box["y"] + box["height"] / 3
-        page.mouse.move(page.evaluate(PIXEL, ["x", x[end]]), up, steps=3)
-        act()
 
 
 def test_a_dragged_prior_draws_trials_a_bad_one_is_overruled_and_the_bundle_repeats_it(
@@ -50,7 +33,7 @@ def test_a_dragged_prior_draws_trials_a_bad_one_is_overruled_and_the_bundle_repe
         wait_for_trials(page, start + 6)
         return workspace.history(run_id).trials[start : start + 6]
 
-    drag(page, (200, 800))
+    drag(page, "#steer-chart", (200, 800))
     expect(page.get_by_label("Confidence of C")).to_have_value("90%")
     expect(page.locator("#steer-chart").locator("xpath=preceding-sibling::div")).to_contain_text("Your prior")
     press(page, "Apply")
@@ -69,7 +52,7 @@ def test_a_dragged_prior_draws_trials_a_bad_one_is_overruled_and_the_bundle_repe
 
     choose(page, "Up", "gamma")
     expect(page.locator("#steer-chart .ytitle")).to_have_text("gamma")
-    drag(page, (0.012, 0.05), (2, 8))
+    drag(page, "#steer-chart", (0.012, 0.05), (2, 8))
     expect(page.get_by_label("Centre of gamma")).not_to_be_empty()
     press(page, "Apply")
     expect(page.locator("#priors .error")).to_contain_text("speak against it")

@@ -43,6 +43,12 @@ export function draw(element, traces, { xTitle, yTitle, x = {}, y = {}, ...extra
   showLegend(element.previousElementSibling, traces.filter((trace) => trace.name));
 }
 
+// One that the server has described.
+export function drawChart(element, { traces, across, up, axes: { x, y, height } }) {
+  if (height) element.style.height = `${height}px`;
+  draw(element, traces, { xTitle: across, yTitle: up, x, y, ...(height && { height }) });
+}
+
 // Lays round markers over the chart until its next draw, in a hundredth of a draw's time.
 // Returns false, and does nothing, if one of them lies outside the axes.
 export function sketch(element, points) {
@@ -85,7 +91,7 @@ export function worstWorthShowing(scores, sign) {
 // An axis from that point to the best score, widened to take in `alsoShown`.
 export function scoreRange(scores, sign, alsoShown = []) {
   if (!scores.length) return {};
-  const ends = [worstWorthShowing(scores, sign), sign * Math.max(...scores.map((score) => sign * score)), ...alsoShown];
+  const ends = [worstWorthShowing(scores, sign), scores.reduce((best, score) => (sign * score > sign * best ? score : best)), ...alsoShown];
   const [low, high] = [Math.min(...ends), Math.max(...ends)];
   const margin = 0.06 * (high - low || Math.abs(high) || 1);
   return { range: [low - margin, high + margin] };

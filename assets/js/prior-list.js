@@ -1,11 +1,7 @@
 // The priors of a run, newest first. Rows are changed in place, so that a button keeps its focus.
-const SHOWN_TRIALS = 12;
+import { element } from "./elements.js";
 
-const element = (tag, properties, ...children) => {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-};
+const SHOWN_TRIALS = 12;
 
 export function showPriors(list, priors, run) {
   for (const prior of priors) {
@@ -15,7 +11,7 @@ export function showPriors(list, priors, run) {
     const who = prior.isPending ? "Your prior" : `Prior ${prior.number}, by ${prior.author || "the settings"}`;
     const texts = [`${who}: ${summary(prior.prior)}. `, `${standing(prior, isRejected, run)} ${drawn(prior, run)}`, isRejected ? "Use it anyway" : "Withdraw"];
     [title, details, button].forEach((part, place) => part.textContent === texts[place] || (part.textContent = texts[place]));
-    row.className = `notice prior${isRejected ? " error" : ""}`;
+    row.className = `notice with-button prior${isRejected ? " error" : ""}`;
     button.value = isRejected ? "overrule" : "withdraw";
     button.hidden = prior.end != null;
   }

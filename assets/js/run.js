@@ -1,17 +1,25 @@
 // The live parts of the Run page.
 import { liveAttention } from "./attention.js";
 import { loadPlotly, onThemeChange } from "./charts.js";
+import { liveModel } from "./model.js";
 import { eachFrame, throttled } from "./pace.js";
+import { liveParameters } from "./parameters.js";
 import { BY_TIME, BY_TRIAL, drawBest, drawScores } from "./run-charts.js";
-import { RunState, mean } from "./run-state.js";
+import { RunState } from "./run-state.js";
 import { liveSteering } from "./steer.js";
 import { followRun, listen } from "./stream.js";
 import { liveSurrogate } from "./surrogate.js";
+import { followTabs, openTab } from "./tabs.js";
+import { liveTable } from "./trial-table.js";
 
 export function mountRun(root, signal) {
   const run = new RunState();
   const redraw = liveCharts(root, run, signal);
-  const addRows = liveTable(run, signal);
+  const { addRows, select } = liveTable(root, run, signal);
+  const showParameters = liveParameters(root, run, select, signal);
+  const showModel = liveModel(root, run, signal);
+  followTabs(root);
+  root.addEventListener("dropped", () => openTab(root, "model"));
   const refit = liveSurrogate(root, run, signal);
   const showSteering = liveSteering(root, run, signal);
   // The server words the tiles and notices; this tells it when they have changed.
@@ -29,6 +37,8 @@ export function mountRun(root, signal) {
     redraw();
     addRows();
     refit();
+    showParameters();
+    showModel(events);
     showSteering(events);
     if (run.hasPipelines) pulsePipelines();
     if (run.best !== best || events.some((event) => event.kind !== "trial")) pulse();
@@ -67,30 +77,6 @@ function liveCharts(root, run, signal) {
     drawAll();
   });
   return () => (drawnBest && !run.hasEnded ? sketchNew : drawAll)();
-}
-
-function liveTable(run, signal) {
-  let shown = 0;
-  return throttled(async () => {
-    const grid = await dash_ag_grid.getApiAsync("trials");
-    if (signal.aborted || shown === run.trials.length) return;
-    grid.applyTransaction({ add: run.trials.slice(shown).map((trial) => tableRow(trial, run)) });
-    shown = run.trials.length;
-  }, 1000, signal);
-}
-
-function tableRow(trial, run) {
-  const folds = trial.fold_scores;
-  const spread = folds.length > 1 ? Math.sqrt(mean(folds.map((score) => (score - trial.score) ** 2))) : null;
-  const params = Object.entries(trial.params).map(([name, value]) => [
-    `param:${name}`,
-    typeof value === "object" ? JSON.stringify(value) : value,
-  ]);
-  const { number, state, score, error } = trial;
-  const steered = trial.prior ? `prior ${trial.prior}` : run.requested.has(number) ? "asked for" : null;
-  const parameters = run.hasPipelines && Object.entries(trial.params).filter(([name]) => name !== "pipeline")
-    .map(([name, value]) => `${name.split(".").at(-1)}=${Number.isInteger(value) ? value : dashAgGridFunctions.formatNumber(value)}`).join(", ");
-  return { id: String(number), parameters, number, state, steered, score, spread, error, seconds: trial.wall_seconds, ...Object.fromEntries(params) };
 }
 
 // Returns the share that is done.

@@ -1,8 +1,10 @@
 // The Run page's Steer tab: drag or type a prior, see it over the trials, and follow the priors given.
+import { fromUnit, toUnit } from "./axes.js";
 import { loadPlotly, onThemeChange } from "./charts.js";
+import { whenShown } from "./elements.js";
 import { throttled } from "./pace.js";
 import { showPriors } from "./prior-list.js";
-import { drawSteering, fromUnit, toUnit } from "./steer-chart.js";
+import { drawSteering } from "./steer-chart.js";
 
 // Returns the function to call when events have arrived.
 export function liveSteering(root, run, signal) {
@@ -35,9 +37,7 @@ export function liveSteering(root, run, signal) {
   addEventListener("pointerup", () => isDragging && [(isDragging = false), setTimeout(showNow, 100)], { signal });
   root.querySelector("#prior-clear").addEventListener("click", clear);
   onThemeChange(showNow, signal);
-  const shown = new ResizeObserver(showNow);
-  shown.observe(chart);
-  signal.addEventListener("abort", () => shown.disconnect());
+  whenShown(chart, showNow, signal);
   return (events) => (events.some((event) => event.kind === "steer") ? showNow : showSoon)();
 }
 

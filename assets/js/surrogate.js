@@ -1,5 +1,6 @@
 // The Run page's Surrogate tab. It is fitted on the server, and only while someone is looking at it.
 import { asText, draw, loadPlotly, onThemeChange, scoreRange, themeColour } from "./charts.js";
+import { whenShown } from "./elements.js";
 import { throttled } from "./pace.js";
 
 // Returns the function to call when trials have arrived.
@@ -18,9 +19,7 @@ export function liveSurrogate(root, run, signal) {
 
   addEventListener("slice", ({ detail }) => [(slice = detail), redraw()], { signal });
   onThemeChange(redraw, signal);
-  const shown = new ResizeObserver(refit);
-  shown.observe(chart);
-  signal.addEventListener("abort", () => shown.disconnect());
+  whenShown(chart, refit, signal);
   return refit;
 }
 

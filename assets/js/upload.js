@@ -1,4 +1,6 @@
 // Sends a dropped or chosen file to the server as a stream, with progress.
+import { element } from "./elements.js";
+
 const LARGE_BYTES = 4e6;
 const START_BYTES = 1e5;
 
@@ -8,8 +10,20 @@ async function firstLines(file) {
 }
 
 export function mountUpload(root, signal) {
+  dropZone(root, signal, async (file, put) => {
+    // A large text file's first lines go ahead, so that its preview need not wait for the rest.
+    const start = file.size > LARGE_BYTES && /\.(csv|tsv|txt)$/i.test(file.name) ? await firstLines(file) : null;
+    const id = await put(`/api/tables?name=${encodeURIComponent(file.name)}${start ? "&start" : ""}`, start ?? file);
+    dash_clientside.set_props("pick-table", { value: null });
+    dash_clientside.set_props("chosen-table", { data: id });
+    if (start) dash_clientside.set_props("upload-finished", { data: await put(`/api/tables/${id}`, file) });
+  });
+}
+
+// `deliver` gets the file, and a function that sends content to an address and gives the server's id for it.
+export function dropZone(root, signal, deliver) {
   const [zone, status] = [root.querySelector("#drop-zone"), root.querySelector("#upload-status")];
-  const picker = Object.assign(document.createElement("input"), { type: "file", accept: zone.dataset.accept, hidden: true });
+  const picker = element("input", { type: "file", accept: zone.dataset.accept, hidden: true });
   root.append(picker);
   let request = null;
 
@@ -19,7 +33,7 @@ export function mountUpload(root, signal) {
   }
 
   // Unlike fetch, XMLHttpRequest reports an upload's progress.
-  const put = (address, content, name) =>
+  const put = (name, address, content) =>
     new Promise((resolve, reject) => {
       request?.abort();
       request = new XMLHttpRequest();
@@ -34,15 +48,10 @@ export function mountUpload(root, signal) {
 
   async function send(file) {
     if (!file) return;
-    const limit = Number(root.dataset.maxBytes);
+    const limit = Number(zone.dataset.maxBytes);
     if (file.size > limit) return say(`${file.name} is ${(file.size / 1e9).toFixed(2)} GB; the limit is ${limit / 1e9} GB.`, true);
     try {
-      // A large text file's first lines go ahead, so that its preview need not wait for the rest.
-      const start = file.size > LARGE_BYTES && /\.(csv|tsv|txt)$/i.test(file.name) ? await firstLines(file) : null;
-      const id = await put(`/api/tables?name=${encodeURIComponent(file.name)}${start ? "&start" : ""}`, start ?? file, file.name);
-      dash_clientside.set_props("pick-table", { value: null });
-      dash_clientside.set_props("chosen-table", { data: id });
-      if (start) dash_clientside.set_props("upload-finished", { data: await put(`/api/tables/${id}`, file, file.name) });
+      await deliver(file, (address, content) => put(file.name, address, content));
       say("");
     } catch (reason) {
       say(String(reason), true);
@@ -54,12 +63,14 @@ export function mountUpload(root, signal) {
     send(picker.files[0]);
     picker.value = "";
   });
-  // Anywhere on the page will do: a near miss would otherwise open the file in place of the form.
+  // Anywhere on the page will do: a near miss would otherwise open the file in place of the page.
   for (const type of ["dragover", "dragleave", "drop"]) {
     document.addEventListener(type, (event) => {
       event.preventDefault();
       zone.classList.toggle("over", type === "dragover");
-      if (type === "drop") send(event.dataTransfer.files[0]);
+      if (type !== "drop" || root.hidden || !event.dataTransfer.files.length) return;
+      zone.dispatchEvent(new CustomEvent("dropped", { bubbles: true }));
+      send(event.dataTransfer.files[0]);
     }, { signal });
   }
   signal.addEventListener("abort", () => request?.abort());

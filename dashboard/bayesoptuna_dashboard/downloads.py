@@ -12,9 +12,10 @@ from typing import Any
 from bayesoptuna.analysis.comparison import Comparison
 from bayesoptuna.errors import InputError
 from bayesoptuna.export.comparison import save_comparison, save_comparison_workbook
+from bayesoptuna.export.extras import EXTRAS
 from bayesoptuna.export.folder import filling, save_results
 from bayesoptuna.export.workbook import save_workbook
-from bayesoptuna.result import MODEL_FILE
+from bayesoptuna.result import MODEL_FILE, NO_MODEL_WITHOUT_ROWS
 from bayesoptuna.workspace.comparison_store import Comparisons
 from bayesoptuna.workspace.people import current_person
 from bayesoptuna.workspace.recording import load_result
@@ -27,6 +28,7 @@ class Kind:
 
     label: str
     save: Callable[..., object] | None
+    is_a_model: bool = False
 
 
 def _zipped(save: Callable[..., object], content: Any, folder: Path, *, rows: bool) -> None:
@@ -42,7 +44,8 @@ KINDS = {
     "runs": {
         "workbook": Kind("Workbook", save_workbook),
         "bundle": Kind("Repro bundle", partial(_zipped, save_results)),
-        "model": Kind("Model", None),
+        "model": Kind("Model", None, is_a_model=True),
+        **{name: Kind(extra.label, extra.save, extra.is_a_model) for name, extra in EXTRAS.items()},
     },
     "comparisons": {
         "workbook": Kind("Workbook", save_comparison_workbook),
@@ -57,10 +60,8 @@ class Download:
             raise InputError("There is no such download.")
         self._workspace, self._page, self._subject, self._kind = workspace, page, subject, kind
         self._rows = rows and not current_person().is_viewer
-        if kind == "model" and not self._rows:
-            raise InputError(
-                "Many kinds of model keep rows of their table, so there is none without the rows."
-            )
+        if KINDS[page][kind].is_a_model and not self._rows:
+            raise InputError(NO_MODEL_WITHOUT_ROWS)
         runs = (
             [workspace.run(subject)]
             if page == "runs"
@@ -79,16 +80,17 @@ class Download:
         found = self._home.glob(MODEL_FILE) if self._kind == "model" else self._folder.glob("BayesOptuna_*")
         return next(found, None)
 
-    def build(self) -> None:
+    def build(self) -> Path | None:
         save = KINDS[self._page][self._kind].save
         if save is None or self.built():
-            return
+            return self.built()
         content = load_result(self._workspace, self._subject) if self._page == "runs" else self._comparison()
         for outdated in set(self._versions.glob("*")) - {self._folder}:
             shutil.rmtree(outdated, ignore_errors=True)
         with filling(self._folder) as folder:
             save(content, folder, rows=self._rows)
         self._workspace.sweep_up_after(self._home.name)
+        return self.built()
 
     def _comparison(self) -> Comparison:
         comparisons = Comparisons(self._workspace)

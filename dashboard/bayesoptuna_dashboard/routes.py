@@ -13,7 +13,7 @@ from bayesoptuna.workspace.supervisor import has_runner
 from bayesoptuna_dashboard.accounts import Accounts
 from bayesoptuna_dashboard.downloads import Download
 from bayesoptuna_dashboard.login import revocation_check
-from bayesoptuna_dashboard.pages import comparison, searches
+from bayesoptuna_dashboard.pages import comparison, model, parameters, predict, searches
 from bayesoptuna_dashboard.services import Services
 from bayesoptuna_dashboard.stream import Broadcaster, as_json
 
@@ -31,6 +31,9 @@ def api(services: Services, accounts: Accounts | None) -> Blueprint:
     routes = Blueprint("api", __name__, url_prefix="/api")
     _add_live_routes(routes, services, accounts)
     _add_file_routes(routes, services.workspace)
+    parameters.add_routes(routes, services)
+    model.add_routes(routes, services)
+    predict.add_routes(routes, services.workspace)
     routes.register_error_handler(InputError, lambda error: ({"error": str(error)}, 404))
     routes.register_error_handler(
         OSError, lambda error: ({"error": f"The server says: {error.strerror}."}, 507)

@@ -8,8 +8,10 @@ import dash_mantine_components as dmc
 from dash import dcc, html
 
 from bayesoptuna.notice import Notice
+from bayesoptuna.tables.source import MAX_BYTES
 
 View = Any
+FILE_TYPES = ".csv,.tsv,.txt,.gz,.xlsx,.xlsm,.xls,.ods,.parquet"
 # Hidden from viewers. It is the server that refuses them.
 MEMBERS_ONLY = "members-only"
 
@@ -37,6 +39,17 @@ def chart(chart_id: str | None = None, small: bool = False) -> View:
     named: dict[str, Any] = {"id": chart_id} if chart_id else {}
     place = html.Div(className="chart small" if small else "chart", **named)
     return html.Div([html.Div(className="legend"), place], className="stack")
+
+
+def drop_zone(invitation: str) -> View:
+    """For assets/js/upload.js."""
+    kinds = html.Span(f"CSV, TSV, text, Excel, ODS or Parquet, up to {MAX_BYTES / 1e9:g} GB", className="dim")
+    limits: dict[str, Any] = {"data-accept": FILE_TYPES, "data-max-bytes": MAX_BYTES}
+    return html.Button(
+        [html.Strong(invitation), kinds, html.Span(id="upload-status", role="status")],
+        id="drop-zone",
+        **limits,
+    )
 
 
 def axis_switch(by_time: str) -> View:

@@ -12,12 +12,15 @@ if TYPE_CHECKING:
     from bayesoptuna.errors import SearchFailedError as SearchFailedError
     from bayesoptuna.export.comparison import save_comparison as save_comparison
     from bayesoptuna.export.folder import save_results as save_results
+    from bayesoptuna.export.sklearn_code import sklearn_code as sklearn_code
     from bayesoptuna.export.workbook import save_workbook as save_workbook
     from bayesoptuna.functions import optimize as optimize
     from bayesoptuna.models.catalogue import default_search_space as default_search_space
     from bayesoptuna.notice import Notice as Notice
+    from bayesoptuna.predicting import predict as predict
     from bayesoptuna.prior import Prior as Prior
     from bayesoptuna.result import SearchResult as SearchResult
+    from bayesoptuna.search_cv import BayesOptunaSearchCV as BayesOptunaSearchCV
     from bayesoptuna.space import ParamSpec as ParamSpec
     from bayesoptuna.steering import load_steering as load_steering
     from bayesoptuna.tables.reading import read_table as read_table
@@ -27,6 +30,7 @@ if TYPE_CHECKING:
 # Each name is imported on first use: scikit-learn alone takes a second, which `--help` must not wait for.
 _MODULE_OF = {
     "AutoMLConfig": "config",
+    "BayesOptunaSearchCV": "search_cv",
     "InputError": "errors",
     "Notice": "notice",
     "ParamSpec": "space",
@@ -36,6 +40,8 @@ _MODULE_OF = {
     "Trial": "trial",
     "compare": "comparing",
     "optimize": "functions",
+    "predict": "predicting",
+    "sklearn_code": "export.sklearn_code",
     "repeat_comparison": "comparing",
     "save_comparison": "export.comparison",
     "default_search_space": "models.catalogue",

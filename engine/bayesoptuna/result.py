@@ -15,6 +15,7 @@ from bayesoptuna.config import AutoMLConfig
 from bayesoptuna.errors import SearchFailedError
 from bayesoptuna.events import Confirmation
 from bayesoptuna.journal import History
+from bayesoptuna.models.guesses import Guesses
 from bayesoptuna.models.metrics import METRICS
 from bayesoptuna.notice import Notice
 from bayesoptuna.space import Params
@@ -23,6 +24,16 @@ from bayesoptuna.text import number
 from bayesoptuna.trial import Trial, differences
 
 MODEL_FILE = "model.joblib"
+GUESSES_FILE = "references.joblib"
+NO_MODEL_WITHOUT_ROWS = "Many kinds of model keep rows of their table, so there is none without the rows."
+
+
+def dump_model(model: Pipeline, path: Path, has_own_code: bool) -> None:
+    if has_own_code:
+        # joblib loads this too, and it carries classes and functions that were defined in a notebook.
+        path.write_bytes(cloudpickle.dumps(model))
+    else:
+        joblib.dump(model, path)
 
 
 @dataclass(frozen=True, repr=False)
@@ -85,6 +96,7 @@ class SearchResult(Result):
     test_rows: Rows
     folds: list[Fold]
     own_estimator: Any = field(default=None, kw_only=True)
+    reference_guesses: dict[str, Guesses] = field(default_factory=dict, kw_only=True)
 
     @property
     def config(self) -> AutoMLConfig:
@@ -98,15 +110,14 @@ class SearchResult(Result):
         return METRICS[self.metric_used].scorer(self.config.positive_class)
 
     def save_model(self, folder: Path) -> None:
-        if self.history.plan.own_code:
-            # joblib loads this too, and it carries classes and functions that were defined in a notebook.
-            (folder / MODEL_FILE).write_bytes(cloudpickle.dumps(self.best_estimator))
-        else:
-            joblib.dump(self.best_estimator, folder / MODEL_FILE)
+        dump_model(self.best_estimator, folder / MODEL_FILE, self.history.plan.own_code)
 
     def save_fitted(self, folder: Path) -> None:
         """The split is kept too, so that a later release's checks cannot change a finished run's rows."""
         self.save_model(folder)
+        joblib.dump(
+            {name: vars(found) for name, found in self.reference_guesses.items()}, folder / GUESSES_FILE
+        )
         np.savez(
             folder / "split.npz",
             self.train_rows,
@@ -119,4 +130,8 @@ class SearchResult(Result):
         with np.load(folder / "split.npz") as arrays:
             train, test, *sides = arrays.values()
         folds = list(zip(sides[::2], sides[1::2], strict=True))
-        return cls(history, table, joblib.load(folder / MODEL_FILE), train, test, folds, run_id=run_id)
+        # A run of format 1 has none.
+        kept = joblib.load(folder / GUESSES_FILE) if (folder / GUESSES_FILE).exists() else {}
+        guesses = {name: Guesses(**fields) for name, fields in kept.items()}
+        model = joblib.load(folder / MODEL_FILE)
+        return cls(history, table, model, train, test, folds, run_id=run_id, reference_guesses=guesses)

@@ -145,7 +145,9 @@ class Search:
         if trial.number == len(self._history.trials):
             trial = replace(trial, propose_seconds=asked.propose_seconds)
             self._compute_seconds += trial.compute_seconds
-            self._journal.record(replace(trial, elapsed=self._clock()))
+            now = self._clock()
+            span = asked.outcome.span(now) if isinstance(asked.outcome, Attempt) else None
+            self._journal.record(replace(trial, elapsed=now, span=span))
         self._proposer.tell(trial)
         self._told += 1
 

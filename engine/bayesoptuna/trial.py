@@ -23,7 +23,7 @@ class Trial:
 
     `work` is counted, not timed, so it is the same on every machine. `wall_seconds` and `cpu_seconds`
     add up the trial's tasks, and `elapsed` is the search's clock when the trial was recorded.
-    `prior` is the number of the prior that drew it, if one did.
+    `span` is from its first task to its last, on that clock. `prior` is the number of the prior that drew it, if one did.
     """
 
     number: int
@@ -41,6 +41,7 @@ class Trial:
     wall_seconds: float = field(default=0.0, repr=False, compare=False)
     propose_seconds: float = field(default=0.0, repr=False, compare=False)
     elapsed: float = field(default=0.0, repr=False, compare=False)
+    span: tuple[float, float] | None = field(default=None, repr=False, compare=False)
 
     @property
     def spread(self) -> float | None:

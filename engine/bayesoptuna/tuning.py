@@ -18,6 +18,7 @@ from bayesoptuna.finishing_lane import FinishingLane
 from bayesoptuna.guide import Suggestion
 from bayesoptuna.interrupts import ctrl_c_resisted
 from bayesoptuna.journal import Journal
+from bayesoptuna.models.guesses import Guesses
 from bayesoptuna.notice import Notice
 from bayesoptuna.problem import Problem
 from bayesoptuna.result import SearchResult
@@ -69,7 +70,7 @@ class Tuning:
                 FinishingLane(lane, journal).wait(attempt.done, 0.1)
         self._record_references()
         self.confirm(problem.config.confirm_top)
-        model = self._fit_best(best)
+        model, guesses = self._fit_best(best)
         rows, split = problem.dataset.target.rows, problem.dataset.split
         result = SearchResult(
             journal.history,
@@ -80,6 +81,7 @@ class Tuning:
             split.folds,
             run_id=journal.run_id,
             own_estimator=problem.own_estimator,
+            reference_guesses=guesses,
         )
         journal.keep_files(result.save_fitted)
         if lesson := lesson_of(journal.history):
@@ -116,16 +118,18 @@ class Tuning:
             message = f"The untuned model could not be scored, so there is no gain to show. {untuned.error}"
             self._journal.record(Notice("untuned_failed", message))
 
-    def _fit_best(self, best: Trial) -> Pipeline:
+    def _fit_best(self, best: Trial) -> tuple[Pipeline, dict[str, Guesses]]:
+        """With what the untuned model and the baseline say of the test rows."""
         problem, references = self._problem, self._journal.history.references
-        has_test = len(problem.dataset.split.test) > 0
-        others = [Pipeline([("model", problem.baseline())])] if has_test else []
+        has_test, others = len(problem.dataset.split.test) > 0, {}
         if has_test and references and references.untuned:
-            others.append(problem.recipe.pipeline({}))
+            others["untuned"] = problem.recipe.pipeline({})
+        if has_test:
+            others["baseline"] = Pipeline([("model", problem.baseline())])
         calls: list[Call] = [
             methodcaller("fit_and_score", problem.cookbook.recipe_for(best.params).pipeline(best.params))
         ]
-        calls += [methodcaller("score", model) for model in others]
+        calls += [methodcaller("score_and_guess", model) for model in others.values()]
         with self._lane(problem.final_fit()) as lane:
             fitted, *scored = run_all(FinishingLane(lane, self._journal), calls)
         if fitted.failure:
@@ -133,7 +137,12 @@ class Tuning:
                 f"The best trial could not be fitted on all training rows. {fitted.error}"
             )
         model, test_score = fitted.value
+        found = {
+            name: result.value for name, result in zip(others, scored, strict=True) if not result.failure
+        }
         if has_test:
-            untuned = scored[1].value if len(scored) > 1 else None
-            self._journal.record(HeldOut(test_score, scored[0].value, untuned))
-        return model
+            baseline, untuned = (
+                found[name][0] if name in found else None for name in ("baseline", "untuned")
+            )
+            self._journal.record(HeldOut(test_score, baseline, untuned))
+        return model, {name: guesses for name, (_, guesses) in found.items()}

@@ -17,16 +17,17 @@ from bayesoptuna_dashboard.widgets import View, error_message
 
 def button_ids(page: str) -> list[str]:
     """Those to disable until there is something to download."""
-    return [f"{page}-download-workbook", f"{page}-downloads"]
+    return [f"{page}-download-{kind}" for kind in KINDS[page]]
 
 
 def buttons(page: str, offered: Sequence[str], is_ready: bool) -> list[View]:
-    is_viewer, (workbook, menu) = current_person().is_viewer, button_ids(page)
+    is_viewer = current_person().is_viewer
     items = [
         dmc.MenuItem(
             found.label,
             id=f"{page}-download-{kind}",
-            display=None if kind in offered and not (is_viewer and kind == "model") else "none",
+            disabled=not is_ready,
+            display=None if kind in offered and not (is_viewer and found.is_a_model) else "none",
         )
         for kind, found in KINDS[page].items()
         if kind != "workbook"
@@ -34,9 +35,11 @@ def buttons(page: str, offered: Sequence[str], is_ready: bool) -> list[View]:
     bare = dmc.Checkbox(
         id=f"{page}-bare", label="Leave out the rows", checked=is_viewer, disabled=is_viewer, p="xs"
     )
-    target = dmc.MenuTarget(dmc.Button("More downloads", id=menu, variant="default", disabled=not is_ready))
+    # The wrapper gets the menu's ARIA attributes, so it must be the button itself.
+    as_button = {"component": "button", "className": "link-button"}
+    target = dmc.MenuTarget(html.Span("More downloads"), boxWrapperProps=as_button)
     return [
-        dmc.Button("Workbook", id=workbook, disabled=not is_ready),
+        dmc.Button("Workbook", id=f"{page}-download-workbook", disabled=not is_ready),
         dmc.Menu([target, dmc.MenuDropdown([*items, dmc.MenuDivider(), bare])], position="bottom-end"),
     ]
 
@@ -53,7 +56,7 @@ def register(app: Dash, workspace: Workspace, page: str) -> None:
         *(Input(f"{page}-download-{kind}", "n_clicks") for kind in KINDS[page]),
         State(f"{page}-id", "data"),
         State(f"{page}-bare", "checked"),
-        running=[(Output(button, "loading"), True, False) for button in button_ids(page)],
+        running=[(Output(f"{page}-download-workbook", "loading"), True, False)],
         background=True,
         interval=POLL_MILLISECONDS,
         prevent_initial_call=True,

@@ -19,7 +19,16 @@ from bayesoptuna.workspace.store import Run, Workspace
 from bayesoptuna.workspace.waiting_line import places
 from bayesoptuna_dashboard import widgets
 from bayesoptuna_dashboard.access import for_viewers
-from bayesoptuna_dashboard.pages import download_menu, notes, run_controls, steer, surrogate
+from bayesoptuna_dashboard.pages import (
+    download_menu,
+    model,
+    notes,
+    parameters,
+    predict,
+    run_controls,
+    steer,
+    surrogate,
+)
 from bayesoptuna_dashboard.pages.run_overview import PARTS, overview, pipelines
 from bayesoptuna_dashboard.services import Services
 from bayesoptuna_dashboard.widgets import View, card, number_column
@@ -86,9 +95,9 @@ def _facts(run: Run, plan: Plan) -> list[View]:
 
 def _buttons(workspace: Workspace, run: Run, plan: Plan) -> list[View]:
     buttons = [widgets.notify_button(), *run_controls.buttons(workspace, run)]
-    offered = ["model"] if plan.data else []
+    offered = ["report", "csv", "study", *["model"] * bool(plan.data)]
     if not plan.own_code:
-        offered.append("bundle")
+        offered += ["bundle", "refit"]
         if run.read_options:
             buttons.append(widgets.link_button("Duplicate", f"/new?from={run.id}"))
     return buttons + download_menu.buttons(PAGE, offered, run.has_result)
@@ -96,14 +105,29 @@ def _buttons(workspace: Workspace, run: Run, plan: Plan) -> list[View]:
 
 def _tabs(run: Run, outline: History) -> View:
     plan = outline.plan
-    panels = {"Trials": _trial_grid(outline)}
+    panels = {"Trials": _trial_grid(outline), "Parameters": parameters.layout()}
     panels["Steer"] = (
         html.P(NOT_IN_A_RACE, className="dim") if run.race_id else steer.layout(plan, outline.space)
     )
+    if plan.data:
+        panels["Model"] = model.layout(plan)
     if has_surrogate(plan.config.engine):
         panels["Surrogate"] = surrogate.layout(plan)
     names = dmc.TabsList([dmc.TabsTab(name, value=name) for name in panels], mb="sm")
-    content = [names, *(dmc.TabsPanel(panel, value=name) for name, panel in panels.items())]
+    buttons = [
+        html.Button(label, id=f"selection-{label.split()[0].lower()}", className="link-button small")
+        for label in ("Show them", "Clear")
+    ]
+    selection = html.Div(
+        [html.Span(role="status"), *buttons], id="selection", className="notice with-button", hidden=True
+    )
+    named: dict[str, Any] = {"aria-label": "Trial"}
+    content = [
+        names,
+        selection,
+        html.Dialog(id="trial", **named),
+        *(dmc.TabsPanel(panel, value=name) for name, panel in panels.items()),
+    ]
     return html.Section(dmc.Tabs(content, value="Trials", keepMountedMode="display-none"), className="card")
 
 
@@ -139,7 +163,7 @@ def _trial_grid(outline: History) -> View:
 def register(app: Dash, services: Services) -> None:
     workspace, cache, buttons = services.workspace, services.cache, download_menu.button_ids(PAGE)
     download_menu.register(app, workspace, PAGE)
-    for part in (surrogate, steer, run_controls, notes):
+    for part in (surrogate, steer, run_controls, notes, predict):
         part.register(app, workspace)
 
     @cache.memoize()

@@ -7,7 +7,13 @@ from typing import Annotated, Any
 import typer
 
 from bayesoptuna.cli import meta
-from bayesoptuna.cli.options import DEFAULT_WORKSPACE, WorkspaceOption, option, with_shared_options
+from bayesoptuna.cli.options import (
+    DEFAULT_WORKSPACE,
+    WorkspaceOption,
+    option,
+    with_reading_options,
+    with_shared_options,
+)
 
 app = typer.Typer(
     help="Tune machine-learning models on tables.",
@@ -29,13 +35,16 @@ def run(
     engine: Annotated[
         str | None, option("See `bayesoptuna list`. Settings may follow: bayes_gp:acquisition=ucb")
     ] = None,
+    extras: Annotated[
+        list[str] | None, option("Also save a report, csv, study or refit. Repeatable.", "--export")
+    ] = None,
     **options: Any,
 ) -> None:
     """Search for a model's best parameters, and save a workbook, the model and a repro script."""
     _start_workers(options)
     from bayesoptuna.cli.run import run_search
 
-    run_search({**options, "model_name": model_name, "engine": engine})
+    run_search({**options, "model_name": model_name, "engine": engine, "extras": extras or []})
 
 
 @app.command()
@@ -58,6 +67,24 @@ def compare(
     from bayesoptuna.cli.compare import run_comparison
 
     run_comparison({**options, "engines": engines, "models": models, "repeats": repeats})
+
+
+@app.command()
+@with_reading_options
+def predict(
+    results: Annotated[Path, typer.Argument(help="The folder that a search saved its results in.")],
+    file: Annotated[Path, typer.Argument(help="New rows, with the model's columns in any order.")],
+    out: Annotated[Path, option("The file to write, ending in .csv or .xlsx.")],
+    refit: Annotated[
+        bool, option("First refit the model on all the searched table's rows.", "--refit")
+    ] = False,
+    as_json: Annotated[bool, option("Print only a JSON object.", "--json")] = False,
+    **options: Any,
+) -> None:
+    """Add a model's predictions to a file. If the file holds the target, report every metric too."""
+    from bayesoptuna.cli.predict import run_prediction
+
+    run_prediction(results, file, out, {**options, "refit": refit, "as_json": as_json})
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""The options that `run` and `compare` share."""
+"""The options that several commands share."""
 
 import inspect
 from collections.abc import Callable
@@ -78,6 +78,11 @@ def _shared(
     group_repeats: Annotated[
         bool | None, option("Keep repeated rows on one side of each split.", "--group-repeats")
     ] = None,
+) -> None:
+    """Only its signature is used."""
+
+
+def _reading(
     sheet: Annotated[str | None, option("The sheet of a workbook.")] = None,
     header_row: Annotated[int | None, option("The row with the names, from 1; 0 if there is none.")] = None,
     encoding: Annotated[str | None, option("The text encoding, such as gbk.")] = None,
@@ -103,7 +108,20 @@ def _shared(
 
 def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
     """Typer reads a command's options from its signature; the shared ones arrive in its `**options`."""
-    *own, _rest = inspect.signature(command).parameters.values()
-    file, target, *others = inspect.signature(_shared).parameters.values()
-    command.__signature__ = inspect.Signature([file, target, *own, *others])  # type: ignore[attr-defined]
+    file, target, *others = _parameters(_shared)
+    return _with_signature(
+        command, [file, target, *_parameters(command)[:-1], *others, *_parameters(_reading)]
+    )
+
+
+def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    return _with_signature(command, [*_parameters(command)[:-1], *_parameters(_reading)])
+
+
+def _parameters(function: Callable[..., None]) -> list[inspect.Parameter]:
+    return list(inspect.signature(function).parameters.values())
+
+
+def _with_signature(command: Callable[..., None], parameters: list[inspect.Parameter]) -> Callable[..., None]:
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     return command

@@ -55,11 +55,16 @@ def race_from(options: Options) -> tuple[list[Any], list[str], int]:
     )
 
 
-def table_from(options: Options) -> pd.DataFrame:
+def read_options_from(options: Options) -> Options:
     given = _given(options, ReadOptions)
     if "column_types" in given:
         given["column_types"] = dict(pair.rpartition("=")[::2] for pair in given["column_types"])
-    return read_table(options["file"], **{**_settings_file(options["config_file"]).get("read", {}), **given})
+    return given
+
+
+def table_from(options: Options) -> pd.DataFrame:
+    saved = _settings_file(options["config_file"]).get("read", {})
+    return read_table(options["file"], **saved | read_options_from(options))
 
 
 def out_folder(options: Options) -> Path:

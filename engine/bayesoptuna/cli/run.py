@@ -11,6 +11,7 @@ from bayesoptuna.api import run_automl_search
 from bayesoptuna.cli.request import Options, config_from, out_folder, table_from
 from bayesoptuna.cli.terminal import INTERRUPTED, console, printable, progress_bar, show_notice
 from bayesoptuna.config import share_of_budget
+from bayesoptuna.export.extras import find_extras
 from bayesoptuna.export.folder import save_results
 from bayesoptuna.journal import better_of
 from bayesoptuna.result import SearchResult
@@ -21,6 +22,7 @@ from bayesoptuna.trial import Trial
 
 def run_search(options: Options) -> None:
     config, folder = config_from(options), out_folder(options)
+    find_extras(options["extras"], options["with_rows"])
     table = table_from(options)
     terminal = console(stderr=True, quiet=options["as_json"])
     bar = progress_bar(terminal)
@@ -42,7 +44,7 @@ def run_search(options: Options) -> None:
     finally:
         if bar.live.is_started:
             bar.stop()
-    workbook = save_results(result, folder, rows=options["with_rows"])
+    workbook = save_results(result, folder, rows=options["with_rows"], extras=options["extras"])
     if options["as_json"]:
         print(json.dumps(_as_json(result)))
     else:

@@ -3,6 +3,7 @@
 import math
 import statistics
 import threading
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from operator import methodcaller
@@ -55,6 +56,7 @@ class Attempt:
         self._results = {task: JobResult(Measurement([score], work=0.0)) for task, score in enumerate(known)}
         self._measurements: list[Measurement] = []
         self._work = 0.0
+        self._began, self._ended = math.inf, 0.0
         self._state: TrialState = "complete"
         self._failure: Failure | None = None
         self._error: str | None = None
@@ -91,6 +93,13 @@ class Attempt:
             wall_seconds=self._seconds_used(),
         )
 
+    def span(self, now: float) -> tuple[float, float]:
+        """When it began and ended, on a clock that reads `now`."""
+        began, ended = (
+            round(max(0.0, now - (time.monotonic() - at)), 4) for at in (self._began, self._ended)
+        )
+        return began, ended
+
     def carries(self) -> list[Any]:
         return [measurement.carry for measurement in self._measurements]
 
@@ -120,6 +129,8 @@ class Attempt:
                 return
             self._results[task] = result
             self._spent.append(result)
+            self._ended = time.monotonic()
+            self._began = min(self._began, self._ended - result.wall_seconds)
             if result.failure == "timeout" or self._seconds_left() < 0:
                 self._fail("timeout", f"Timed out: it needed more than {self._timeout:g} s.")
             while not self.done.is_set() and len(self._measurements) in self._results:

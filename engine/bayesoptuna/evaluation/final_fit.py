@@ -10,6 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
+from bayesoptuna.models.guesses import Guesses, guesses_of
+
 
 @dataclass(frozen=True)
 class FinalFit:
@@ -28,5 +30,6 @@ class FinalFit:
                 score = float(self.scorer(pipeline, self.x_test, self.y_test))
         return pipeline, score if math.isfinite(score) else None
 
-    def score(self, pipeline: Pipeline) -> float | None:
-        return self.fit_and_score(pipeline)[1]
+    def score_and_guess(self, pipeline: Pipeline) -> tuple[float | None, Guesses]:
+        """For a model that is only there to be compared with, and is not kept."""
+        return self.fit_and_score(pipeline)[1], guesses_of(pipeline, self.x_test)

@@ -2,35 +2,44 @@
 
 import datetime
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
 from bayesoptuna.errors import InputError
+from bayesoptuna.export.extras import find_extras
 from bayesoptuna.export.plots import run_plots
 from bayesoptuna.export.repro import write_repro
 from bayesoptuna.export.workbook import save_workbook
 from bayesoptuna.interrupts import ctrl_c_resisted
-from bayesoptuna.result import Result, SearchResult
+from bayesoptuna.model_card import CARD_FILE, ModelCard
+from bayesoptuna.result import MODEL_FILE, Result, SearchResult
 
 
-def save_results(result: Result, folder: str | PathLike[str], *, rows: bool = True) -> Path:
+def save_results(
+    result: Result, folder: str | PathLike[str], *, rows: bool = True, extras: Sequence[str] = ()
+) -> Path:
     """Write the workbook, plots, model and repro script, and return the workbook's path.
 
     Results that the folder already holds are moved into a subfolder, never overwritten.
     Without `rows`, nothing holds a row of the table: so there is no model, since many kinds keep theirs.
+    `extras` may be "report", "csv", "study" and "refit".
     """
+    wanted = find_extras(extras, rows)
     with filling(Path(folder)) as staging:
+        for extra in wanted:
+            extra.save(result, staging, rows=rows)
         plots = run_plots(result.history)
         workbook = save_workbook(result, staging, plots, rows=rows)
         (staging / "plots").mkdir()
         for name, content in plots.items():
             (staging / "plots" / name).write_bytes(content)
         if isinstance(result, SearchResult):
-            write_repro(result, staging, rows)
+            snapshot = write_repro(result, staging, rows)
             if rows:
                 result.save_model(staging)
+                ModelCard.of(result, table=snapshot.path.name, read=snapshot.options).save(staging)
     return Path(folder) / workbook.name
 
 
@@ -61,7 +70,8 @@ def _move_in(staging: Path, folder: Path) -> None:
         earlier = Path(
             tempfile.mkdtemp(prefix=f"earlier_{datetime.datetime.now():%Y%m%d_%H%M%S}_", dir=folder)
         )
-        _move([*replaced | {Path(path.name) for path in folder.glob("BayesOptuna_*.xlsx")}], folder, earlier)
+        ours = (path for pattern in ("BayesOptuna_*", MODEL_FILE, CARD_FILE) for path in folder.glob(pattern))
+        _move([*replaced | {Path(path.name) for path in ours}], folder, earlier)
     _move(new, staging, folder)
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle
-import pandas as pd
 
 from bayesoptuna.analysis.comparison import Comparison
 from bayesoptuna.config import AutoMLConfig, SearchSettings
@@ -13,7 +12,7 @@ from bayesoptuna.events import Plan
 from bayesoptuna.result import SearchResult
 from bayesoptuna.space import ParamSpec, is_literal
 from bayesoptuna.steering import save_steering
-from bayesoptuna.tables.snapshot import save_snapshot
+from bayesoptuna.tables.snapshot import Snapshot, save_snapshot
 from bayesoptuna.trial import save_trials
 
 SCRIPT_NAME = "repro_bayesoptuna.py"
@@ -78,7 +77,7 @@ print("All trials match the original comparison.")
 """
 
 
-def write_repro(result: SearchResult, folder: Path, rows: bool) -> None:
+def write_repro(result: SearchResult, folder: Path, rows: bool) -> Snapshot:
     config, own_code = result.config, ""
     names = ["AutoMLConfig", "ParamSpec", "load_trials", "run_automl_search", "save_workbook"]
     log = result.history.steering.log
@@ -87,9 +86,8 @@ def write_repro(result: SearchResult, folder: Path, rows: bool) -> None:
     pickled = result.own_estimator is not None or not is_literal(
         config.model_dump(include={"space", "points"})
     )
-    prologue = _prologue(
-        "search", result.history.plan, result.table, folder, rows, names, ["pickle"] * pickled
-    )
+    snapshot = save_snapshot(result.table, folder / INPUTS)
+    prologue = _prologue("search", result.history.plan, snapshot, rows, names, ["pickle"] * pickled)
     if pickled:
         content = (result.own_estimator, config.space, config.points)
         (folder / INPUTS / "own_code.pickle").write_bytes(cloudpickle.dumps(content))
@@ -104,13 +102,16 @@ def write_repro(result: SearchResult, folder: Path, rows: bool) -> None:
         arguments="estimator=estimator, " * pickled + "replay=recorded" + ", steering=steering" * bool(log),
     )
     (folder / SCRIPT_NAME).write_text(prologue + body, encoding="utf-8")
+    return snapshot
 
 
 def write_comparison_repro(comparison: Comparison, folder: Path, rows: bool) -> None:
     assert comparison.source_table is not None
     names = ["AutoMLConfig", "ParamSpec", "repeat_comparison"]
     names += ["Prior"] * any(entry.history.plan.config.priors for entry in comparison.entries)
-    prologue = _prologue("comparison", comparison.plan, comparison.source_table, folder, rows, names)
+    prologue = _prologue(
+        "comparison", comparison.plan, save_snapshot(comparison.source_table, folder / INPUTS), rows, names
+    )
     configs = []
     for place, (label, entries) in enumerate(comparison.contestants.items()):
         plans = [entry.history.plan.config for entry in entries]
@@ -135,14 +136,12 @@ def recorded_trials_path(inputs: Path, contestant: int, repeat: int) -> Path:
 def _prologue(
     kind: str,
     plan: Plan,
-    table: pd.DataFrame,
-    folder: Path,
+    snapshot: Snapshot,
     rows: bool,
     names: list[str],
     modules: Iterable[str] = (),
 ) -> str:
-    """Saves the table, and returns the start of a script that loads it."""
-    snapshot = save_snapshot(table, folder / INPUTS)
+    """The start of a script that loads the table. Without `rows`, the table is taken away again."""
     path = f"INPUTS / {snapshot.path.name!r}"
     load = f"pd.read_parquet({path})"
     if snapshot.options:

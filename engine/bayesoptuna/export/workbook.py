@@ -18,8 +18,10 @@ from bayesoptuna.export.plots import run_plots
 from bayesoptuna.export.xlsx import Sheet, unused_workbook_path, write_xlsx
 from bayesoptuna.journal import History
 from bayesoptuna.meta.features import FEATURES
+from bayesoptuna.models.guesses import guesses_of
 from bayesoptuna.models.metrics import plain_error
 from bayesoptuna.models.preprocessing import feature_names
+from bayesoptuna.notice import Notice
 from bayesoptuna.result import Result, SearchResult
 from bayesoptuna.space import Params, ParamSpec
 from bayesoptuna.tables.frames import tidy
@@ -56,10 +58,9 @@ def _sheets(result: Result, plots: Mapping[str, bytes]) -> Iterator[Sheet]:
         "Parameters", ("name", "value"), [*plan_rows(history.plan, history.space), *_file_rows(result)]
     )
     yield Sheet("Best", ("best_score", *best), [(result.best_score, *(_value(best, name) for name in best))])
-    yield _trials(history)
+    yield trials_sheet(history, FAILED_SCORE * history.plan.sign)
     if history.notices:
-        rows = [(notice.level, notice.code, notice.message, notice.advice) for notice in history.notices]
-        yield Sheet("Warnings", ("level", "code", "message", "what to do"), rows)
+        yield notices_sheet(history.notices)
     if log := steering_log(history):
         header = ("from trial", "who", "action", "details", "safeguard", "trials drawn")
         yield Sheet("Steering", header, [astuple(entry) for entry in log])
@@ -94,6 +95,11 @@ def _sheets(result: Result, plots: Mapping[str, bytes]) -> Iterator[Sheet]:
         yield _metrics(result)
 
 
+def notices_sheet(notices: Sequence[Notice]) -> Sheet:
+    rows = [(notice.level, notice.code, notice.message, notice.advice) for notice in notices]
+    return Sheet("Warnings", ("level", "code", "message", "what to do"), rows)
+
+
 def _value(params: Params, name: str) -> Any:
     """An empty cell means that the parameter was inactive, so a value of None is spelt out."""
     return "None" if params.get(name, "") is None else params.get(name)
@@ -125,13 +131,12 @@ def _file_rows(result: Result) -> Iterator[tuple[str, Any]]:
         yield "file_sha256", source.sha256
 
 
-def _trials(history: History) -> Sheet:
+def trials_sheet(history: History, failed_score: float | None) -> Sheet:
     names = [spec.name for spec in history.space]
     header = ("number", "state", "score", "spread", "seconds", "error", *(f"param_{name}" for name in names))
-    failed = FAILED_SCORE * history.plan.sign
     rows = [
         (
-            *(trial.number, trial.state, failed if trial.score is None else trial.score, trial.spread),
+            *(trial.number, trial.state, failed_score if trial.score is None else trial.score, trial.spread),
             *(round(trial.wall_seconds, 4), trial.error, *(_value(trial.params, name) for name in names)),
         )
         for trial in history.trials
@@ -211,13 +216,10 @@ def _predictions(result: SearchResult, table: pd.DataFrame) -> Sheet:
     header = ["row", "actual", "predicted"]
     if test.empty:
         return Sheet("Predictions", header, [["No rows were held out for testing."]])
-    columns = [(test.index + 1).tolist(), test[result.config.target].tolist(), model.predict(test).tolist()]
-    if hasattr(model, "predict_proba"):
-        header += [f"probability_{label}" for label in model.classes_]
-        columns += model.predict_proba(test).T.tolist()
-    return Sheet(
-        "Predictions", header, _with_cut_line(list(zip(*columns, strict=True)), len(result.test_rows))
-    )
+    guesses = guesses_of(model, test).columns()
+    columns = [test.index + 1, test[result.config.target], *guesses.values()]
+    rows = list(zip(*(column.tolist() for column in columns), strict=True))
+    return Sheet("Predictions", [*header[:2], *guesses], _with_cut_line(rows, len(result.test_rows)))
 
 
 def _rows_that_fit(columns: int) -> int:

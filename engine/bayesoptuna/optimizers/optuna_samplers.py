@@ -5,10 +5,11 @@ import warnings
 from abc import abstractmethod
 from collections import deque
 from collections.abc import Callable
+from typing import Any
 
 import optuna
 
-from bayesoptuna.config import SearchSettings, Settings
+from bayesoptuna.config import Direction, SearchSettings, Settings
 from bayesoptuna.guide import Guide, Suggestion
 from bayesoptuna.notice import Notice
 from bayesoptuna.optimizers.base import Observation, Optimizer
@@ -18,14 +19,21 @@ from bayesoptuna.text import listed
 ASKS_FOR_A_NEW_POINT = 3
 
 
+def new_study(direction: Direction, **options: Any) -> optuna.Study:
+    """Without the line that Optuna would print."""
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    try:
+        return optuna.create_study(direction=direction, **options)
+    finally:
+        optuna.logging.set_verbosity(verbosity)
+
+
 class OptunaOptimizer(Optimizer):
     def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None], guide: Guide) -> None:
         super().__init__(settings, notify, guide)
-        verbosity = optuna.logging.get_verbosity()
-        optuna.logging.set_verbosity(optuna.logging.WARNING)
         with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
-            self._study = optuna.create_study(direction="maximize", sampler=self.sampler())
-        optuna.logging.set_verbosity(verbosity)
+            self._study = new_study("maximize", sampler=self.sampler())
         self._waiting: deque[optuna.Trial] = deque()
 
     @abstractmethod

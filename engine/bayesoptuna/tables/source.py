@@ -61,6 +61,11 @@ class Source(Frozen):
     understood: ReadOptions
     sheets: tuple[str, ...] = ()
     notices: tuple[Notice, ...] = ()
+    # By the code of a notice and by column, what it quotes.
+    remarks: dict[str, dict[str, tuple[str, ...]]] = Field(default_factory=dict)
+
+    def remarks_on(self, column: str, code: str) -> tuple[str, ...]:
+        return self.remarks.get(code, {}).get(column, ())
 
 
 def source_of(table: pd.DataFrame) -> Source | None:

@@ -7,8 +7,8 @@ from pydantic import TypeAdapter
 from bayesoptuna.steering import Request
 from bayesoptuna.workspace.database import Database
 
-# "confirm" asks for a finished run's best trial to be scored on fresh folds.
-Command = Literal["stop", "confirm", "steer"]
+# "confirm" asks for a finished run's best trial to be scored on fresh folds, and "assess" for its Model tab.
+Command = Literal["stop", "confirm", "assess", "steer"]
 
 _REQUEST: TypeAdapter[Request] = TypeAdapter(Request)
 

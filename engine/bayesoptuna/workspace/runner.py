@@ -1,6 +1,7 @@
 """The one process of a workspace that carries out its queued runs, on one pool of warm workers."""
 
 import logging
+import math
 import os
 import signal
 import sys
@@ -21,6 +22,7 @@ from bayesoptuna.optimizers.engines import ENGINES
 from bayesoptuna.problem import prepare
 from bayesoptuna.tables.reading import warm_up
 from bayesoptuna.tuning import Tuning
+from bayesoptuna.workspace.assessments import make_assessment
 from bayesoptuna.workspace.logs import start_logging
 from bayesoptuna.workspace.recording import StoredJournal
 from bayesoptuna.workspace.reserve import is_full_disk
@@ -29,6 +31,7 @@ from bayesoptuna.workspace.supervisor import RUNNER_LOCK, RunnerOptions
 from bayesoptuna.workspace.waiting_line import admitted, unfinished
 
 POLL_SECONDS = 0.025
+ASSESSMENTS_AT_ONCE = 3
 MOST_FRUITLESS_STARTS = 10
 KEEPS_ENDING = (
     f"The process that runs searches ended {MOST_FRUITLESS_STARTS} times while this one made no progress. "
@@ -49,18 +52,30 @@ class Runner:
         self._cramped: set[str] = set()
         self._pool = pool_at(options.scheduler)
         self._threads: dict[str, threading.Thread] = {}
+        self._assessors: dict[str, threading.Thread] = {}
 
     def look_for_work(self) -> None:
-        self._threads = {run_id: thread for run_id, thread in self._threads.items() if thread.is_alive()}
-        for run_id, chore in self._chores().items():
-            if run_id not in self._threads:
-                self._threads[run_id] = threading.Thread(target=self._do, args=(chore, run_id), daemon=True)
-                self._threads[run_id].start()
+        self._keep_busy(self._threads, self._chores())
+        waiting = self._workspace.commands.runs_waiting_for("assess")
+        # The newest is the likeliest to be looked at.
+        self._keep_busy(
+            self._assessors, dict.fromkeys(waiting[-ASSESSMENTS_AT_ONCE:], self._assess), ASSESSMENTS_AT_ONCE
+        )
 
     def is_needed(self) -> bool:
         """Whether anything would happen with no one to steer."""
         runs = unfinished(self._workspace.database)
         return any(run.owner == "runner" and run.state != "paused" for run in runs)
+
+    def _keep_busy(
+        self, threads: dict[str, threading.Thread], chores: dict[str, Chore], most: float = math.inf
+    ) -> None:
+        for run_id in [run_id for run_id, thread in threads.items() if not thread.is_alive()]:
+            del threads[run_id]
+        for run_id, chore in chores.items():
+            if run_id not in threads and len(threads) < most:
+                threads[run_id] = threading.Thread(target=self._do, args=(chore, run_id), daemon=True)
+                threads[run_id].start()
 
     def _chores(self) -> dict[str, Chore]:
         waiting_for, runs = self._workspace.commands.runs_waiting_for, unfinished(self._workspace.database)
@@ -109,6 +124,8 @@ class Runner:
         with suppress(InputError):
             run = workspace.run(run_id)
             log.info("Run %s is %s, with %s trials.", run.id, run.state, run.trial_count)
+            if run.has_result and not run.race_id:
+                workspace.commands.send(run_id, "assess")
 
     def _stop_in_the_queue(self, run_id: str) -> None:
         """With earlier trials, it still has a model to fit."""
@@ -137,6 +154,13 @@ class Runner:
                     journal.take_steering(len(history.trials))
                     if history.status.state == "queued" and not history.plan.own_code:
                         self._workspace.hand_to_runner(run_id)
+
+    def _assess(self, run_id: str) -> None:
+        try:
+            if (run := self._workspace.run(run_id)).has_result:
+                make_assessment(self._workspace, run, self._options.scheduler)
+        finally:
+            self._workspace.commands.clear(run_id, "assess")
 
     def _confirm(self, run_id: str) -> None:
         try:

@@ -12,14 +12,12 @@ from bayesoptuna.models.metrics import METRICS
 from bayesoptuna.models.steps import STEPS
 from bayesoptuna.optimizers.engines import ENGINES
 from bayesoptuna.race import DEFAULT_REPEATS
-from bayesoptuna.tables.source import MAX_BYTES
 from bayesoptuna.workspace.store import Workspace, new_id
 from bayesoptuna_dashboard.pages.new_search import form, pipeline_map, space_editor
 from bayesoptuna_dashboard.pages.new_search.form import Values, field_id
 from bayesoptuna_dashboard.samples import SAMPLES
-from bayesoptuna_dashboard.widgets import View, card, folded, grid
+from bayesoptuna_dashboard.widgets import View, card, drop_zone, folded, grid
 
-FILE_TYPES = ".csv,.tsv,.txt,.gz,.xlsx,.xlsm,.xls,.ods,.parquet"
 COLUMN_GRID = [
     {"field": "name", "headerName": "Column", "flex": 2, "minWidth": 130, "tooltipField": "name"},
     {
@@ -128,21 +126,10 @@ def layout(workspace: Workspace, copied_run: str | None) -> View:
         dcc.Location(id="to-run", refresh="callback-nav"),
         *stores,
     ]
-    return html.Div(content, className="stack", **{"data-live": "upload", "data-max-bytes": MAX_BYTES})  # type: ignore[arg-type]
+    return html.Div(content, className="stack", **{"data-live": "upload"})  # type: ignore[arg-type]
 
 
 def _table_card(workspace: Workspace, fields: _Fields) -> View:
-    drop_zone = html.Button(
-        [
-            html.Strong("Drop a file here, or click to choose one"),
-            html.Span(
-                f"CSV, TSV, text, Excel, ODS or Parquet, up to {MAX_BYTES / 1e9:g} GB", className="dim"
-            ),
-            html.Span(id="upload-status", role="status"),
-        ],
-        id="drop-zone",
-        **{"data-accept": FILE_TYPES},  # type: ignore[arg-type]
-    )
     earlier = [
         {
             "value": table.id,
@@ -171,7 +158,7 @@ def _table_card(workspace: Workspace, fields: _Fields) -> View:
     )
     return card(
         "1. Table",
-        html.Div([drop_zone, pick], className="source"),
+        html.Div([drop_zone("Drop a file here, or click to choose one"), pick], className="source"),
         html.Div(id="read-problem"),
         html.Div([html.P(id="table-summary"), tabs], id="preview", hidden=True),
         _reading_settings(fields),

@@ -22,7 +22,7 @@ from bayesoptuna.tables.reading.tidy import named_columns
 from bayesoptuna.tables.reading.workbook import read_workbook
 from bayesoptuna.tables.source import ReadOptions, Source
 
-__all__ = ["read_table", "warm_up"]
+__all__ = ["read_as_written", "read_table", "warm_up"]
 
 
 def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
@@ -42,8 +42,18 @@ def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
         understood=given.replace(**report.understood),
         sheets=report.sheets,
         notices=report.notices(),
+        remarks=report.remarks("sentinels_removed", "units_removed", "short_years"),
     ).model_dump(mode="json")
     return table
+
+
+def read_as_written(path: Path, options: ReadOptions) -> tuple[pd.DataFrame, ReadOptions]:
+    """The rows that `read_table` gives, but with every column and no cell changed; and the layout that was found."""
+    report = Report()
+    columns = named_columns(_read_grid(path, options, report)[0], options, report, keep_empty=True)
+    return pd.DataFrame({name: cells.to_pandas() for name, cells in columns.items()}), options.replace(
+        **report.understood
+    )
 
 
 def _read_grid(file: Path, options: ReadOptions, report: Report) -> tuple[Grid, str]:

@@ -147,6 +147,9 @@ class Report:
         """All the columns with the same remark share one notice."""
         self._columns.setdefault(code, {})[column] = examples
 
+    def remarks(self, *codes: str) -> dict[str, dict[str, Iterable[str]]]:
+        return {code: self._columns[code] for code in codes if code in self._columns}
+
     def notices(self) -> tuple[Notice, ...]:
         details = dict(self._details)
         for code, columns in self._columns.items():

@@ -24,14 +24,16 @@ _TOTAL = re.compile(
 _NOTE = re.compile(r"(?i)[*#©†]|```|(source|notes?|quelle|备注|注|说明|(数据|资料)?来源)\s*[:：]|\(\d+ rows")
 
 
-def named_columns(grid: Grid, options: ReadOptions, report: Report) -> dict[str, Cells]:
+def named_columns(
+    grid: Grid, options: ReadOptions, report: Report, keep_empty: bool = False
+) -> dict[str, Cells]:
     """Takes the columns out of `grid`, so that each can be freed once it is typed."""
     columns, grid.columns = grid.columns, []
     if columns and not options.keep_all_rows:
         _drop_empty_rows(columns, report)
         _drop_repeated_headers(columns, grid.header or [], report)
         _drop_footer(columns, report)
-    written = [_clean(name) for name in grid.header or map(str, range(len(columns)))]
+    written = [clean_name(name) for name in grid.header or map(str, range(len(columns)))]
     written += [""] * (len(columns) - len(written))
     names = _unique_names(written)
     for name in options.column_types:
@@ -39,7 +41,7 @@ def named_columns(grid: Grid, options: ReadOptions, report: Report) -> dict[str,
             raise unknown_name("column", name, names, "column_types")
     kept = {}
     for name, as_written, cells in zip(names, written, columns, strict=False):
-        if _is_empty(cells) and name not in options.column_types:
+        if not keep_empty and _is_empty(cells) and name not in options.column_types:
             report.remark("empty_columns", name)
             continue
         if name != as_written:
@@ -50,7 +52,7 @@ def named_columns(grid: Grid, options: ReadOptions, report: Report) -> dict[str,
     return kept
 
 
-def _clean(name: str) -> str:
+def clean_name(name: str) -> str:
     return unicodedata.normalize("NFC", re.sub(r"\s*[\r\n]\s*", " ", name.strip(SPACES)))
 
 

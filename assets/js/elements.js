@@ -1,0 +1,18 @@
+// Text goes in as text nodes, so it is never read as markup.
+export function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+// Calls `show` whenever `place` comes into view with its tab.
+export function whenShown(place, show, signal) {
+  let wasShown = false;
+  const observer = new ResizeObserver(() => {
+    const isShown = place.checkVisibility();
+    if (isShown && !wasShown) show();
+    wasShown = isShown;
+  });
+  observer.observe(place);
+  signal.addEventListener("abort", () => observer.disconnect());
+}

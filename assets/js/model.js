@@ -1,0 +1,46 @@
+// The Run page's Model tab. The server words it, with all of the user's text escaped.
+import { drawChart, loadPlotly, onThemeChange } from "./charts.js";
+import { element, whenShown } from "./elements.js";
+import { fetchJson } from "./stream.js";
+import { dropZone } from "./upload.js";
+
+// Returns the function to call when events have arrived.
+export function liveModel(root, run, signal) {
+  const place = root.querySelector("#assessment");
+  if (!place) return () => {};
+  const [use, code, copy] = ["#use-model", "#model-code", "#copy-code"].map((part) => root.querySelector(part));
+  let [shown, timer] = [null, null];
+
+  const say = (text) => [place.replaceChildren(element("p", { className: "dim" }, text)), (shown = null)];
+  const drawAll = () => place.checkVisibility() && place.querySelectorAll("[data-chart]").forEach((chart) => drawChart(chart, JSON.parse(chart.dataset.chart)));
+
+  async function show() {
+    clearTimeout(timer);
+    if (signal.aborted || !place.parentElement.checkVisibility()) return;
+    const hasModel = ["complete", "stopped"].includes(run.state) && run.best;
+    use.hidden = !hasModel;
+    if (!hasModel) return say(run.hasEnded ? "This search ended without a model." : "The model is fitted and tested when the search ends or is stopped.");
+    const [answer] = await Promise.all([fetchJson(`/api/runs/${root.dataset.run}/model`), loadPlotly()]);
+    if (!answer?.isWhole) timer = setTimeout(show, 300);
+    if (!answer?.html) return shown || say("Testing the model…");
+    if (answer.html !== shown) {
+      place.querySelectorAll(".chart").forEach((chart) => Plotly.purge(chart));
+      place.innerHTML = shown = answer.html;
+      code.textContent = answer.code;
+      drawAll();
+    }
+  }
+
+  copy.addEventListener("click", async () => {
+    code.parentElement.open = true;
+    getSelection().selectAllChildren(code);
+    // A page that is not served securely has no clipboard, so there the code is only selected.
+    await navigator.clipboard?.writeText(code.textContent);
+  });
+  dropZone(use, signal, async (file, put) => {
+    dash_clientside.set_props("new-rows", { data: await put(`/api/runs/${root.dataset.run}/new-rows?name=${encodeURIComponent(file.name)}`, file) });
+  });
+  onThemeChange(drawAll, signal);
+  whenShown(place.parentElement, () => show().then(drawAll), signal);
+  return (events) => events.some((event) => event.kind === "state") && show();
+}

@@ -1,0 +1,69 @@
+// The table of trials: its rows, the selection that filters them, and the trial that is opened.
+import { labelOf } from "./axes.js";
+import { element } from "./elements.js";
+import { throttled } from "./pace.js";
+import { mean } from "./run-state.js";
+import { openTab } from "./tabs.js";
+
+const figure = (value) => dashAgGridFunctions.formatNumber(value);
+const spelt = (value) => (typeof value === "number" && !Number.isInteger(value) ? figure(value) : labelOf(value));
+
+// `addRows` is to be called when trials have arrived. `select` takes a list of their numbers, or null for all.
+export function liveTable(root, run, signal) {
+  const bar = root.querySelector("#selection");
+  let [shown, selected] = [0, null];
+  const grid = () => dash_ag_grid.getApiAsync("trials");
+  const open = ({ data }) => data && showTrial(root.querySelector("#trial"), run.trials[data.number], run.best);
+
+  grid().then((api) => {
+    api.addEventListener("rowClicked", open);
+    api.addEventListener("cellKeyDown", (cell) => cell.event.key === "Enter" && open(cell));
+  });
+
+  const addRows = throttled(async () => {
+    const api = await grid();
+    if (signal.aborted || shown === run.trials.length) return;
+    api.applyTransaction({ add: run.trials.slice(shown).map((trial) => tableRow(trial, run)) });
+    shown = run.trials.length;
+  }, 1000, signal);
+
+  async function select(numbers) {
+    selected = numbers && new Set(numbers);
+    bar.hidden = !selected;
+    bar.querySelector("span").textContent = `${selected?.size.toLocaleString()} of ${run.trials.length.toLocaleString()} trials are selected.`;
+    const api = await grid();
+    api.updateGridOptions({ isExternalFilterPresent: () => Boolean(selected), doesExternalFilterPass: ({ data }) => selected.has(data.number) });
+    api.onFilterChanged();
+    root.dispatchEvent(new CustomEvent("selection", { detail: selected }));
+  }
+
+  bar.querySelector("#selection-show").addEventListener("click", () => openTab(root, "trials"));
+  bar.querySelector("#selection-clear").addEventListener("click", () => select(null));
+  return { addRows, select };
+}
+
+function tableRow(trial, run) {
+  const { number, state, score, error, fold_scores: folds } = trial;
+  const spread = folds.length > 1 ? Math.sqrt(mean(folds.map((each) => (each - score) ** 2))) : null;
+  const steered = trial.prior ? `prior ${trial.prior}` : run.requested.has(number) ? "asked for" : null;
+  const row = { id: String(number), number, state, steered, score, spread, error, seconds: trial.wall_seconds };
+  const params = Object.entries(trial.params);
+  for (const [name, value] of params) row[`param:${name}`] = typeof value === "object" ? labelOf(value) : value;
+  if (run.hasPipelines) row.parameters = params.filter(([name]) => name !== "pipeline").map(([name, value]) => `${name.split(".").at(-1)}=${spelt(value)}`).join(", ");
+  return row;
+}
+
+function showTrial(dialog, trial, best) {
+  const line = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, String(cell))));
+  const table = (header, rows) => element("table", { className: "plain" }, line("th", header), ...rows.map((row) => line("td", row)));
+  const compared = [trial, ...(best && best !== trial ? [best] : [])];
+  const folds = compared.at(-1).fold_scores.map((_, fold) => [fold + 1, ...compared.map((each) => figure(each.fold_scores[fold] ?? "not scored"))]);
+  const outcome = trial.error
+    ? element("p", { className: "notice error paragraph" }, trial.error)
+    : table(["Fold", "Score", `Best, trial ${best?.number}`].slice(0, compared.length + 1), folds);
+  const close = element("button", { className: "link-button small", onclick: () => dialog.close() }, "Close");
+  const heading = element("div", { className: "card-heading" }, element("h2", {}, `Trial ${trial.number}: ${trial.state}`), close);
+  const params = table(["Parameter", "Value"], Object.entries(trial.params).map(([name, value]) => [name, spelt(value)]));
+  dialog.replaceChildren(element("div", { className: "stack" }, heading, outcome, params));
+  dialog.showModal();
+}

@@ -1,0 +1,43 @@
+"""`bayesoptuna predict`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from bayesoptuna.cli.request import Options, read_options_from
+from bayesoptuna.cli.terminal import console, printable, show_notice
+from bayesoptuna.errors import InputError
+from bayesoptuna.export.predictions import check_ending
+from bayesoptuna.predicting import predict
+from bayesoptuna.text import counted, number
+
+
+def run_prediction(results: Path, file: Path, out: Path, options: Options) -> None:
+    check_ending(out)
+    if out.exists() and file.exists() and out.samefile(file):
+        raise InputError(f"The predictions would replace {file} itself; give --out another name.", "out")
+    found = predict(results, file, refit_on_all_rows=options["refit"], **read_options_from(options))
+    found.save(out)
+    if options["as_json"]:
+        scores = {metric: estimate and asdict(estimate) for metric, estimate in found.scores.items()}
+        print(
+            json.dumps({"rows": len(found.table), "metrics": scores, "warnings": [*map(str, found.notices)]})
+        )
+        return
+    for notice in found.notices:
+        show_notice(console(stderr=True), notice)
+    terminal = console()
+    if found.scores:
+        terminal.print(
+            f"On the {counted(found.scored_rows, 'row')} with the target (95% intervals; higher is better):"
+        )
+    for metric, score in found.scores.items():
+        terminal.print(
+            f"  {metric}: "
+            + (
+                f"{number(score.value)} ({number(score.low)} to {number(score.high)})"
+                if score
+                else "undefined"
+            )
+        )
+    terminal.print(printable(f"Saved {counted(len(found.table), 'prediction')} in {out}."))

@@ -1,0 +1,180 @@
+"""A stand-in for scikit-learn's `RandomizedSearchCV`, whose candidates come from BayesOptuna's loop."""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.exceptions import FitFailedWarning
+from sklearn.model_selection import ParameterSampler, RandomizedSearchCV, check_cv
+from sklearn.utils import check_random_state, get_tags
+from sklearn.utils._param_validation import StrOptions
+
+from bayesoptuna.errors import SearchFailedError
+from bayesoptuna.functions import optimize
+from bayesoptuna.optimizers.engines import ENGINES
+from bayesoptuna.space import Params, ParamSpec
+from bayesoptuna.trial import Trial
+
+GRID = "grid"
+# A distribution without ends is searched between this quantile and its mirror.
+TAIL = 0.001
+
+
+class BayesOptunaSearchCV(RandomizedSearchCV):  # type: ignore[misc]
+    """Takes the arguments of `RandomizedSearchCV`, and `engine`. scikit-learn itself scores each candidate."""
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **RandomizedSearchCV._parameter_constraints,
+        "engine": [StrOptions(set(ENGINES) - {"manual"})],
+    }
+
+    def __init__(
+        self,
+        estimator: Any,
+        param_distributions: Mapping[str, Any] | Sequence[Mapping[str, Any]],
+        *,
+        n_iter: int = 10,
+        engine: str = "auto",
+        scoring: Any = None,
+        n_jobs: int | None = None,
+        refit: Any = True,
+        cv: Any = None,
+        verbose: int = 0,
+        pre_dispatch: int | str = "2*n_jobs",
+        random_state: Any = None,
+        error_score: Any = np.nan,
+        return_train_score: bool = False,
+    ) -> None:
+        self.engine = engine
+        super().__init__(
+            estimator,
+            param_distributions,
+            n_iter=n_iter,
+            scoring=scoring,
+            n_jobs=n_jobs,
+            refit=refit,
+            cv=cv,
+            verbose=verbose,
+            pre_dispatch=pre_dispatch,
+            random_state=random_state,
+            error_score=error_score,
+            return_train_score=return_train_score,
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = get_tags(self.estimator).target_tags.multi_output
+        return tags
+
+    def _check_input_parameters(self, X: Any, y: Any, split_params: Params) -> None:
+        # A splitter that shuffles without a seed would give each candidate other folds.
+        self._checked_cv_orig: Any = check_cv(list(self._checked_cv_orig.split(X, y, **split_params)))
+
+    def _format_results(
+        self, candidate_params: list[Params], n_splits: int, out: list[Params], more_results: Any = None
+    ) -> Any:
+        self._scored = (candidate_params, out)
+        return super()._format_results(candidate_params, n_splits, out, more_results)
+
+    def _run_search(self, evaluate_candidates: Callable[..., Params], *, callback_ctx: Any = None) -> None:
+        space = _Space(ParameterSampler(self.param_distributions, self.n_iter).param_distributions)
+        scoring = _Scoring(evaluate_candidates, space, self.refit, self.error_score == "raise")
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        settings = {"engine": self.engine, "n_trials": self.n_iter, "seed": seed, "parallel_trials": 1}
+        with suppress(SearchFailedError):
+            result = optimize(scoring.score, space.specs, on_trial=scoring.raise_if_fatal, **settings)
+            if result.history.status.state == "stopped":
+                raise KeyboardInterrupt
+        if scoring.errors and not scoring.results:
+            raise scoring.errors[0]
+        if scoring.failed:
+            self._add_failures(scoring)
+        del self._scored
+
+    def _add_failures(self, scoring: "_Scoring") -> None:
+        """scikit-learn refuses to record a batch in which every fit failed, and each candidate is a batch."""
+        message = (
+            f"Every fit failed for {len(scoring.failed)} candidates. The first error:\n{scoring.errors[0]}"
+        )
+        warnings.warn(message, FitFailedWarning, stacklevel=2)
+        candidates, folds = self._scored
+        like = folds[0]["test_scores"]
+        score = dict.fromkeys(like, self.error_score) if isinstance(like, dict) else self.error_score
+        failure = folds[0] | {"test_scores": score, "train_scores": score, "fit_time": 0.0, "score_time": 0.0}
+        folds = folds + [failure] * (self.n_splits_ * len(scoring.failed))
+        scoring.results.update(self._format_results([*candidates, *scoring.failed], self.n_splits_, folds))
+
+
+class _Space:
+    """Each distribution is searched by its quantiles, so a log-uniform one is searched on a log scale."""
+
+    def __init__(self, grids: Sequence[Mapping[str, Any]]) -> None:
+        self._grids = grids
+        self.specs = [ParamSpec(GRID, "categorical", choices=range(len(grids)))]
+        for place, grid in enumerate(grids):
+            when = {GRID: [place]} if len(grids) > 1 else {}
+            self.specs += [
+                _spec(f"{place}.{name}", values).replace(when=when) for name, values in sorted(grid.items())
+            ]
+        if len(grids) == 1 and grids[0]:
+            del self.specs[0]
+
+    def candidate(self, point: Params) -> Params:
+        place = point.get(GRID, 0)
+        return {name: _value(values, point[f"{place}.{name}"]) for name, values in self._grids[place].items()}
+
+
+def _is_countable(values: Any) -> bool:
+    """Whole numbers between two ends, which are searched as such so that none is tried twice."""
+    return getattr(getattr(values, "dist", None), "name", "") == "randint"
+
+
+def _spec(name: str, values: Any) -> ParamSpec:
+    if hasattr(values, "ppf"):
+        low, high = values.support()
+        if _is_countable(values):
+            return ParamSpec(name, "int", low, high)
+        return ParamSpec(
+            name, "float", TAIL if np.isinf(low) else 1e-9, 1 - (TAIL if np.isinf(high) else 1e-9)
+        )
+    if hasattr(values, "rvs"):
+        return ParamSpec(name, "int", 0, 2**31 - 1)
+    if all(isinstance(value, Real) for value in values) and list(values) == sorted(values):
+        return ParamSpec(name, "int", 0, len(values) - 1)
+    return ParamSpec(name, "categorical", choices=range(len(values)))
+
+
+def _value(values: Any, position: Any) -> Any:
+    if _is_countable(values):
+        return position
+    if hasattr(values, "ppf"):
+        return (int if hasattr(values, "pmf") else float)(values.ppf(position))
+    return values.rvs(random_state=position) if hasattr(values, "rvs") else values[position]
+
+
+class _Scoring:
+    def __init__(self, evaluate: Callable[..., Params], space: _Space, refit: Any, is_strict: bool) -> None:
+        self.results: Params = {}
+        self.failed: list[Params] = []
+        self.errors: list[Exception] = []
+        self._evaluate, self._space, self._refit, self._is_strict = evaluate, space, refit, is_strict
+
+    def score(self, point: Params) -> float:
+        candidate = self._space.candidate(point)
+        try:
+            self.results = self._evaluate([candidate])
+        except Exception as error:
+            self.errors.append(error)
+            self.failed.append(candidate)
+            raise
+        # Of several metrics, the one to refit by, or else the first.
+        followed = f"mean_test_{self._refit}"
+        means = [name for name in self.results if name.startswith("mean_test_")]
+        return float(self.results[followed if followed in means else means[0]][-1])
+
+    def raise_if_fatal(self, _trial: Trial) -> None:
+        if self.errors and (self._is_strict or "fits failed" not in str(self.errors[-1])):
+            raise self.errors[-1]
