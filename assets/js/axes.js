@@ -33,6 +33,6 @@ export function axisOf(spec) {
     return { type: "linear", range: [-0.5, ticktext.length - 0.5], tickvals: ticktext.map((_, place) => place), ticktext, automargin: true };
   }
   const [from, to] = scaledEnds(spec);
-  const decades = spec.log && to - from > 2.5 ? { dtick: 1, tickformat: "", exponentformat: "power" } : {};
+  const decades = spec.log && to - from > 2.5 ? { dtick: 1, tickformat: "", exponentformat: "power" } : { minorloglabels: "complete" };
   return { type: spec.log ? "log" : "linear", range: [from - 0.02 * (to - from), to + 0.02 * (to - from)], ...decades };
 }

@@ -46,7 +46,7 @@ export function draw(element, traces, { xTitle, yTitle, x = {}, y = {}, ...extra
 // One that the server has described.
 export function drawChart(element, { traces, across, up, axes: { x, y, height } }) {
   if (height) element.style.height = `${height}px`;
-  draw(element, traces, { xTitle: across, yTitle: up, x, y, ...(height && { height }) });
+  draw(element, traces, { xTitle: across, yTitle: up, x, y: { tickformat: "", ...y }, ...(height && { height }) });
 }
 
 // Lays round markers over the chart until its next draw, in a hundredth of a draw's time.
@@ -98,9 +98,9 @@ export function scoreRange(scores, sign, alsoShown = []) {
 }
 
 // Drawing slows with every marker, so older ones are thinned. Zooming in brings them back.
-export function thinned(points) {
+export function thinned(points, hasEnded) {
   if (points.length <= MAX_MARKERS) return points;
-  const old = points.length - MAX_MARKERS / 3;
+  const old = points.length - (hasEnded ? 0 : MAX_MARKERS / 3);
   const step = 2 ** Math.ceil(Math.log2((1.5 * old) / MAX_MARKERS));
   return points.filter((_, index) => index >= old || index % step === 0);
 }

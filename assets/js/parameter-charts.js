@@ -3,6 +3,7 @@ import { axisOf, labelOf, placeOf, toUnit } from "./axes.js";
 import { asText, draw, scoreRange, themeColour } from "./charts.js";
 
 const MOST_MARKERS = 250;
+const FEWEST_FOR_A_CONTOUR = 5;
 const BANDS = 4;
 // Where a parallel axis has the trials in which its parameter is inactive.
 const INACTIVE = -0.12;
@@ -10,7 +11,7 @@ const DRAGGING = { dragmode: "select", selections: [], uirevision: undefined };
 
 const figure = (value) => dashAgGridFunctions.formatNumber(value);
 const inside = (value, ends) => value >= Math.min(...ends) && value <= Math.max(...ends);
-const short = (text, most) => asText(text.length > most ? `${text.slice(0, most - 1)}…` : text);
+const short = (text, most) => asText(text.length > most ? `${text.slice(0, most / 2)}…${text.slice(1 - most / 2)}` : text);
 const withoutTask = (name) => name.replace(/(Classifier|Regressor)\b/, "");
 
 // What the charts share. `some` thins a list of trials evenly, but keeps the best.
@@ -28,19 +29,21 @@ function dots(view, trials, x, y, colour = view.colour) {
   const symbol = (trial) => (trial === view.run.best ? "star" : { complete: "circle", pruned: "circle-open", failed: "x" }[trial.state]);
   const color = trials.map((trial) => (trial === view.run.best ? themeColour("text") : trial.state === "failed" ? themeColour("bad") : colour));
   const marker = { color, symbol: trials.map(symbol), size: trials.map((trial) => (trial === view.run.best ? 12 : 6)), opacity: trials.map((trial) => (view.isPicked(trial) ? 0.85 : 0.12)), line: { width: 0 } };
-  const text = trials.map((trial) => `Trial ${trial.number}: ${figure(trial.score ?? "failed")}`);
+  const text = trials.map((trial) => `Trial ${trial.number}: ${figure(trial.score ?? "failed")}${view.run.hasPipelines ? `<br>${asText(trial.params.pipeline)}` : ""}`);
   return { x: trials.map(x), y: trials.map(y), text, mode: "markers", marker, hoverinfo: "text", cliponaxis: false };
 }
 
 function shortAxis(spec) {
   const axis = axisOf(spec);
-  return axis.ticktext ? { ...axis, ticktext: spec.choices.map((choice) => short(withoutTask(labelOf(choice)), 16)) } : axis;
+  return axis.ticktext ? { ...axis, ticktext: spec.choices.map((choice) => short(withoutTask(labelOf(choice)), 26)) } : axis;
 }
 
 export function drawSlice(chart, view, spec) {
   const has = (trial) => trial.score !== null && spec.name in trial.params;
   const x = (trial) => placeOf(spec, trial.params[spec.name]);
-  const trace = dots(view, view.some(view.scored.filter(has)), x, view.shown);
+  const trials = view.some(view.scored.filter(has));
+  const trace = dots(view, trials, x, view.shown);
+  trials.forEach((trial, n) => view.shown(trial) === trial.score || (trace.marker.symbol[n] = view.run.sign > 0 ? "triangle-down" : "triangle-up"));
   chart.parentElement.className = spec.choices.length > 6 ? "wide" : "";
   draw(chart, [trace], { xTitle: spec.name, yTitle: view.axis, x: shortAxis(spec), y: { range: [view.low, view.high] }, ...DRAGGING });
   return (trial, box) => has(trial) && inside(x(trial), box.x) && inside(view.shown(trial), box.y);
@@ -48,11 +51,11 @@ export function drawSlice(chart, view, spec) {
 
 export function drawContour(chart, note, view, [across, up], grid) {
   const trials = grid ? view.scored.filter((trial) => across.name in trial.params && up.name in trial.params) : [];
-  chart.hidden = !trials.length;
-  note.textContent = trials.length
+  chart.hidden = trials.length < FEWEST_FOR_A_CONTOUR;
+  note.textContent = !chart.hidden
     ? "The mean score of the trials nearby, whatever their other parameters. Where there is none, it is blank."
-    : "It takes two different parameters that some trial has together.";
-  if (!trials.length) return;
+    : `It takes two different parameters, and ${FEWEST_FOR_A_CONTOUR} trials that have both.`;
+  if (chart.hidden) return;
   const colorbar = { thickness: 10, outlinewidth: 0, tickformat: ".4~g" };
   const look = { ...grid, colorscale: "Viridis", reversescale: view.run.sign < 0, colorbar, hoverinfo: "z", zhoverformat: ".4g" };
   const kind = [across, up].some((spec) => spec.kind === "categorical") ? { type: "heatmap" } : { type: "contour", line: { width: 0 }, connectgaps: false };
@@ -78,7 +81,7 @@ export function drawParallel(chart, view, specs) {
   const bands = Array.from({ length: BANDS }, (_, band) => trials.slice((band * trials.length) / BANDS, ((band + 1) * trials.length) / BANDS));
   const traces = bands.map((band, n) => lines(band, { color: n < BANDS - 1 ? themeColour("dim") : view.colour, width: 1 }, 0.1 + (0.6 * n ** 2) / BANDS ** 2));
   traces.push(lines(trials.filter((trial) => trial === view.run.best), { color: themeColour("text"), width: 2 }, 1));
-  const labels = [...specs.map(marksOf), [[0, figure(view.low)], [1, figure(view.high)]]].flatMap((marks, x) => marks.map(([y, text]) => ({ x, y, text })));
+  const labels = [...specs.map(marksOf), scoreMarks(view, trials)].flatMap((marks, x) => marks.map(([y, text]) => ({ x, y, text })));
   const column = (field) => labels.map((label) => label[field]);
   // Markers are what makes a chart selectable.
   traces.push({ x: column("x"), y: column("y"), text: column("text"), mode: "markers+text", textposition: "top right", textfont: { size: 10, color: themeColour("text") }, marker: { size: 4, color: themeColour("text") }, hoverinfo: "skip", cliponaxis: false });
@@ -91,6 +94,10 @@ export function drawParallel(chart, view, specs) {
     margin: { l: hasGaps ? 56 : 8, r: 8, t: 8, b: 30 },
   });
   return (trial, box) => trial.score !== null && heights(trial).some((height, x) => inside(x, box.x) && inside(height, box.y));
+}
+
+function scoreMarks({ shown, low, high }, trials) {
+  return [trials[0], trials.at(-1)].filter(Boolean).map((trial) => [(shown(trial) - low) / (high - low), figure(shown(trial))]);
 }
 
 function marksOf(spec) {

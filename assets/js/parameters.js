@@ -76,7 +76,7 @@ function chosen(run, pick) {
   const pipeline = isAll ? (run.best ?? run.trials[0]).params.pipeline : pick.pipeline.value;
   const belongs = ({ name, when }) => !run.hasPipelines || (name === "pipeline" ? isAll : when.pipeline?.includes(pipeline));
   const varies = ({ kind, choices, low, high }) => (kind === "categorical" ? choices.length > 1 : low < high);
-  const specs = run.space.filter((spec) => belongs(spec) && varies(spec));
+  const specs = run.space.filter((spec) => belongs(spec) && varies(spec) && trials.some((trial) => spec.name in trial.params));
   const names = specs.toSorted((one, other) => (one.kind === "categorical") - (other.kind === "categorical")).map((spec) => spec.name);
   [pick.across, pick.up].forEach((picker, n) => offer(picker, names, n));
   return { trials, specs };

@@ -9,7 +9,7 @@ function axes(run, by, yTitle) {
   // While the search runs, there is room for the next trials, so that the axis need not move for each.
   const planned = by === BY_TRIAL ? run.budget.n_trials : run.budget.time_budget;
   const ahead = run.hasEnded ? last : Math.min(planned ?? Infinity, 2 ** Math.ceil(Math.log2(1.25 * last + 4)));
-  const x = { autorangeoptions: { include: [0, ahead] }, dtick: by === BY_TRIAL && ahead < 8 ? 1 : undefined };
+  const x = { autorangeoptions: { include: [0, ahead] }, dtick: by === BY_TRIAL && ahead < 8 ? 1 : undefined, showticklabels: run.trials.length > 0 };
   return { xTitle: by.title, yTitle, x, ...steeringMarks(run, by) };
 }
 
@@ -71,7 +71,7 @@ function placer(run, by, colour, worst) {
 // Returns a function that sketches later trials on the chart as drawn, and says whether it could.
 export function drawScores(element, run, by, { colour, axis }) {
   const [from, to] = zoomedRange(element);
-  const visible = thinned(run.trials.filter((trial) => by.of(trial) >= from && by.of(trial) <= to));
+  const visible = thinned(run.trials.filter((trial) => by.of(trial) >= from && by.of(trial) <= to), run.hasEnded);
   const scores = visible.map((trial) => trial.score).filter((score) => score !== null);
   const place = placer(run, by, colour, scores.length ? worstWorthShowing(scores, run.sign) : 0);
   const points = visible.map(place);
@@ -97,6 +97,7 @@ export function drawBest(element, run, by, { colour, axis }) {
     const worst = worstWorthShowing([...scores, run.best.score], run.sign);
     const steps = run.improvements.filter((trial) => run.sign * trial.score >= run.sign * worst);
     const [start, end] = [by.of(run.trials[0]), by.of(run.trials.at(-1))];
+    const margin = start === end ? 0.5 : 0;
     traces.push({
       name: "Best so far",
       x: [...steps.map(by.of), end],
@@ -108,8 +109,8 @@ export function drawBest(element, run, by, { colour, axis }) {
     });
     if (run.untuned !== null && run.sign * run.untuned >= run.sign * worstWorthShowing([...scores, run.untuned], run.sign)) {
       const line = { color: themeColour("dim"), dash: "dash", width: 1 };
-      traces.push({ name: "Untuned model", x: [start, end], y: [run.untuned, run.untuned], mode: "lines", line, hoverinfo: "y" });
+      traces.push({ name: "Untuned model", x: [start - margin, end + margin], y: [run.untuned, run.untuned], mode: "lines", line, hoverinfo: "y" });
     }
   }
-  draw(element, traces, axes(run, by, axis));
+  draw(element, traces, { ...axes(run, by, axis), y: { showticklabels: traces.length > 0 } });
 }

@@ -84,7 +84,7 @@ function showProgress(root, run) {
   const { n_trials: planned, time_budget: budget } = run.budget;
   const [count, elapsed] = [run.trials.length, run.trials.at(-1)?.elapsed ?? 0];
   const done = run.state === "complete" ? 1 : Math.min(1, Math.max(planned ? count / planned : 0, budget ? elapsed / budget : 0));
-  const parts = [`${count.toLocaleString()}${planned ? ` of ${planned.toLocaleString()}` : ""} trials`];
+  const parts = [`${count.toLocaleString()}${planned ? ` of ${planned.toLocaleString()}` : ""} ${(planned ?? count) === 1 ? "trial" : "trials"}`];
   if (run.hasEnded) parts.push(`took ${duration(elapsed)}`);
   else if (run.state === "finishing") parts.push("fitting the best model");
   else if (done > 0 && run.state !== "paused") parts.push(`about ${duration((elapsed * (1 - done)) / done)} left`);

@@ -135,6 +135,8 @@ def grid(
     **props: Any,
 ) -> View:
     shared = {"suppressFieldDotNotation": True, "enableCellTextSelection": True, "animateRows": False}
+    # Or a grid that is out of view would be blank to a screen reader, and in print.
+    shared["suppressContentVisibilityAuto"] = True
     return dag.AgGrid(
         id=grid_id,
         columnDefs=columns,

@@ -143,7 +143,7 @@ class Exam:
 
         return [[*header, *shown.columns]] * bool(order) + [
             [
-                *(str(label + 1), outcome(truth[place]), outcome(found.predicted[place])),
+                *(str(label + 1), spelt(self.actual[place]), outcome(found.predicted[place])),
                 *(number(float(values[place])) for values in extra),
                 *(
                     "" if pd.isna(cell) else f"{cell:.6g}" if isinstance(cell, float) else spelt(cell)[:60]

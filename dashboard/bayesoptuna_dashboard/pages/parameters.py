@@ -43,7 +43,7 @@ def layout() -> View:
         ),
         html.H3("Score against each parameter"),
         html.P(
-            "Drag over any of the charts below to select trials. Hollow markers are pruned trials.",
+            "Drag over any of the charts below to select trials. Hollow markers are pruned, and triangles off the scale.",
             className="dim",
         ),
         html.Div(id="slices", className="panels"),

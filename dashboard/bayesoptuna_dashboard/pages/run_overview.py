@@ -14,7 +14,7 @@ from bayesoptuna_dashboard.pages import notes
 from bayesoptuna_dashboard.services import Services
 from bayesoptuna_dashboard.widgets import View, card
 
-LEADERS = 12
+LEADERS = 8
 # What `overview` fills in, by the id of its place on the page.
 PARTS = ("run-state", "run-failure", "run-tiles", "run-notices", "run-best", "run-methods", "run-notes")
 

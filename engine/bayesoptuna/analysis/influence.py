@@ -23,6 +23,7 @@ from bayesoptuna.space import PIPELINE, Floats, ParamSpec
 from bayesoptuna.trial import Trial
 
 MIN_TRIALS = 10
+FEWEST_WITH_A_PARAMETER = 5
 GRID = 30
 MOST_SMOOTHED = 2000
 
@@ -67,8 +68,13 @@ def importances(
     if method not in EVALUATORS:
         raise unknown_name("evaluator", method, EVALUATORS)
     trials = trials[:: 1 + (len(trials) - 1) // EVALUATORS[method].most_trials or 1]
+    tried = (
+        [spec.to_number(t.params[spec.name]) for t, _ in trials if spec.name in t.params] for spec in space
+    )
     varied = [
-        s for s in space if len({s.to_number(t.params[s.name]) for t, _ in trials if s.name in t.params}) > 1
+        spec
+        for spec, values in zip(space, tried, strict=True)
+        if len(values) >= FEWEST_WITH_A_PARAMETER and len(set(values)) > 1
     ]
     if len(trials) < MIN_TRIALS or len({score for _, score in trials}) < 2 or not varied:
         return {}
@@ -99,10 +105,10 @@ def landscape(trials: Sequence[Scored], across: ParamSpec, up: ParamSpec) -> dic
         (trial, score) for trial, score in trials if across.name in trial.params and up.name in trial.params
     ]
     trials = trials[:: 1 + len(trials) // MOST_SMOOTHED]
-    reach = float(np.clip(0.6 / np.sqrt(len(trials) or 1), 0.04, 0.2))
+    reach = float(np.clip(0.6 / np.sqrt(len(trials) or 1), 0.04, 0.1))
     (x, near_x), (y, near_y) = (_nearness(spec, trials, reach) for spec in (across, up))
     weights, totals = near_y @ near_x.T, (near_y * [score for _, score in trials]) @ near_x.T
-    means = np.where(weights > np.exp(-2), totals / np.maximum(weights, 1e-300), None)  # type: ignore[call-overload]
+    means = np.where(weights > np.exp(-1.5), totals / np.maximum(weights, 1e-300), None)  # type: ignore[call-overload]
     return {"x": x, "y": y, "z": means.tolist()}
 
 

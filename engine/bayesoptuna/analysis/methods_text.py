@@ -128,16 +128,17 @@ def _engine(plan: Plan) -> str:
 def _pipelines(history: History) -> str:
     config = history.plan.config
     assert isinstance(config, AutoMLConfig) and history.shortlist
-    source = "The pipelines were"
+    source = f"The pipelines were {', '.join(config.pipelines)}"
     if history.shortlist.predicted:
         source = (
-            f"Of {len(history.shortlist.predicted)} pairs of a feature step and a model, a random forest trained on other "
-            f"tables shortlisted these from the training rows' meta-features (θ = {config.theta:g}):"
+            f"Of {len(history.shortlist.predicted)} pairs of a feature step and a model, {len(config.pipelines)} were "
+            f"shortlisted (θ = {config.theta:g}) by a random forest, trained on other tables, from the training rows' "
+            "meta-features"
         )
     later = "".join(
-        f"; from trial {each.at_trial}, also {', '.join(each.added)}" for each in history.widenings
+        f"; {len(each.added)} more were added at trial {each.at_trial}" for each in history.widenings
     )
-    return f"{source} {', '.join(config.pipelines)}{later}. The workbook lists their ranges."
+    return f"{source}{later}. The workbook lists them and their ranges."
 
 
 def _space(plan: Plan, of: str = "") -> str:

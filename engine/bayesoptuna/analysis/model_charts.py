@@ -56,7 +56,10 @@ def bars(title: str, across: str, sizes: dict[str, float], spreads: dict[str, fl
 
 def _named(labels: list[Any]) -> dict[str, Any]:
     """Plotly reads a few tags in any text."""
-    texts = [escape(text if len(text) <= 28 else f"{text[:27]}…", quote=False) for text in map(str, labels)]
+    texts = [
+        escape(text if len(text) <= 28 else f"{text[:11]}…{text[-16:]}", quote=False)
+        for text in map(str, labels)
+    ]
     return {"tickvals": list(range(len(texts))), "ticktext": texts, "automargin": True}
 
 

@@ -49,7 +49,11 @@ def write_predictions(
 def _sheets(
     table: pd.DataFrame, scores: Mapping[str, Estimate | None], notices: Sequence[Notice]
 ) -> list[Sheet]:
-    sheets = [Sheet("Predictions", list(table.columns), list(table.itertuples(index=False, name=None)))]
+    sheets = [
+        Sheet(
+            "Predictions", list(table.columns), list(table.itertuples(index=False, name=None)), is_data=True
+        )
+    ]
     if scores:
         rows = [(metric, *astuple(found)) for metric, found in scores.items() if found]
         sheets.append(

@@ -23,7 +23,11 @@ from bayesoptuna.text import number
 @cache
 def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(loader=jinja2.PackageLoader("bayesoptuna.export"), autoescape=True)
-    templates.filters |= {"number": number, "plain": asdict}
+    templates.filters |= {
+        "number": number,
+        "plain": asdict,
+        "undefined_in": lambda card: None in card.values(),
+    }
     templates.tests["negated"] = lambda metric: metric.startswith("neg_")
     return templates
 

@@ -219,7 +219,9 @@ def _predictions(result: SearchResult, table: pd.DataFrame) -> Sheet:
     guesses = guesses_of(model, test).columns()
     columns = [test.index + 1, test[result.config.target], *guesses.values()]
     rows = list(zip(*(column.tolist() for column in columns), strict=True))
-    return Sheet("Predictions", [*header[:2], *guesses], _with_cut_line(rows, len(result.test_rows)))
+    return Sheet(
+        "Predictions", [*header[:2], *guesses], _with_cut_line(rows, len(result.test_rows)), is_data=True
+    )
 
 
 def _rows_that_fit(columns: int) -> int:
@@ -227,7 +229,9 @@ def _rows_that_fit(columns: int) -> int:
 
 
 def _frame_sheet(name: str, header: list[str], frame: pd.DataFrame, total_rows: int) -> Sheet:
-    return Sheet(name, header, _with_cut_line(list(frame.itertuples(index=False, name=None)), total_rows))
+    return Sheet(
+        name, header, _with_cut_line(list(frame.itertuples(index=False, name=None)), total_rows), is_data=True
+    )
 
 
 def _with_cut_line(rows: Sequence[Sequence[Any]], total: int) -> Sequence[Sequence[Any]]:

@@ -23,7 +23,11 @@ from bayesoptuna.space import storable
 NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 IMAGE_WIDTH = 840
 ROWS_PER_IMAGE = 25
-HEADER_FONT = Font(bold=True)
+WIDEST = 90
+# Styles triple the time that a cell takes.
+MOST_CELLS_STYLED = 20_000
+READABLE = Alignment(horizontal="left", vertical="top", wrap_text=True)
+HEADER_FONT = Font(name="Calibri", size=11, bold=True)
 HEADER_FILL = PatternFill("solid", start_color="E9ECF5")
 
 
@@ -34,6 +38,7 @@ class Sheet:
     rows: Sequence[Sequence[Any]] = ()
     images: Sequence[bytes] = ()
     note: str = ""
+    is_data: bool = False
 
 
 def unused_workbook_path(folder: Path, kind: str = "results") -> Path:
@@ -50,8 +55,10 @@ def write_xlsx(sheets: Sequence[Sheet], path: Path) -> None:
         page = book.create_sheet(sheet.name)
         if sheet.header:
             _write_header(page, sheet)
+        is_styled = not sheet.is_data and len(sheet.rows) * len(sheet.header) <= MOST_CELLS_STYLED
         for row in sheet.rows:
-            page.append([_cell(page, value) for value in row])
+            cells = [_cell(page, value) for value in row]
+            page.append([_styled(page, cell) for cell in cells] if is_styled else cells)
         if sheet.note:
             _write_note(page, sheet)
         for position, content in enumerate(sheet.images):
@@ -64,7 +71,9 @@ def write_xlsx(sheets: Sequence[Sheet], path: Path) -> None:
 def _write_header(page: Any, sheet: Sheet) -> None:
     for column, title in enumerate(sheet.header):
         sample = [title, *(row[column] for row in sheet.rows[:60] if column < len(row))]
-        page.column_dimensions[get_column_letter(column + 1)].width = min(90, 2 + max(map(_width, sample)))
+        page.column_dimensions[get_column_letter(column + 1)].width = min(
+            WIDEST, 3 + max(map(_width, sample))
+        )
     page.freeze_panes = "A2"
     cells = [_text_cell(page, title) for title in sheet.header]
     for cell in cells:
@@ -75,8 +84,12 @@ def _write_header(page: Any, sheet: Sheet) -> None:
 def _write_note(page: Any, sheet: Sheet) -> None:
     """A paragraph in one cell below the rows, so that it can be copied whole."""
     row = len(sheet.rows) + 2 * bool(sheet.header) + 1
-    page.row_dimensions[row].height = min(400, 15 * (2 + len(sheet.note) // 100))
-    page.merged_cells.ranges.add(CellRange(min_col=1, max_col=12, min_row=row, max_row=row))
+    page.row_dimensions[row].height = min(400, 15 * (2 + len(sheet.note) // 70))
+    page.merged_cells.ranges.add(
+        CellRange(
+            min_col=1, max_col=max(1, len(sheet.header)) if sheet.rows else 12, min_row=row, max_row=row
+        )
+    )
     cell = _text_cell(page, sheet.note)
     cell.alignment = Alignment(wrap_text=True, vertical="top")
     if sheet.header:
@@ -87,7 +100,7 @@ def _write_note(page: Any, sheet: Sheet) -> None:
 def _width(value: object) -> int:
     if isinstance(value, float):
         return 11
-    return sum(2 if east_asian_width(character) in "WF" else 1 for character in str(value)[:90])
+    return sum(2 if east_asian_width(character) in "WF" else 1 for character in str(value)[:WIDEST])
 
 
 def _cell(page: Any, value: Any) -> Any:
@@ -101,6 +114,23 @@ def _cell(page: Any, value: Any) -> Any:
     # A spreadsheet keeps 15 digits of a number.
     is_number = isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**15)
     return value if value is None or is_number else _text_cell(page, str(value))
+
+
+def _styled(page: Any, content: Any) -> Any:
+    """A number keeps all its digits, and shows a few."""
+    if content is None:
+        return None
+    cell = content if hasattr(content, "alignment") else WriteOnlyCell(page, content)
+    cell.alignment = READABLE
+    if isinstance(content, float) and content != float(f"{content:.4g}"):
+        cell.number_format = (
+            "0.0000"
+            if 0.01 <= abs(content) < 100
+            else "#,##0.0"
+            if 100 <= abs(content) < 1e8
+            else "0.000E+00"
+        )
+    return cell
 
 
 def _text_cell(page: Any, text: str) -> Any:

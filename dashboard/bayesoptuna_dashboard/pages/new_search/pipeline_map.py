@@ -34,6 +34,7 @@ def layout(values: Values) -> View:
         ],
         thumbLabel="θ",
         flex=1,
+        miw=240,
         mb="lg",
         mx="sm",
     )
