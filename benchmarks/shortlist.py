@@ -19,7 +19,7 @@ from scipy import stats
 from bayesoptuna import AutoMLConfig, SearchFailedError, read_table
 from bayesoptuna.evaluation.jobs import run_all
 from bayesoptuna.evaluation.lanes import open_lane
-from bayesoptuna.evaluation.pool import shared_pool, worker_count
+from bayesoptuna.evaluation.local_pool import shared_pool, worker_count
 from bayesoptuna.journal import Journal
 from bayesoptuna.meta.forecast import warm_forecasters
 from bayesoptuna.meta.knowledge import SCORES_FILE, SHIPPED, TABLES_FILE, VARIABLE, knowledge_for

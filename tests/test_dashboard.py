@@ -17,6 +17,7 @@ from browser import (
     fill,
     open_sample,
     send_callback,
+    serious_flaws,
     start,
     upload,
     wait_for_state,
@@ -114,6 +115,7 @@ def test_searches_run_side_by_side_and_can_be_renamed_and_deleted(page, new_brow
     expect(row("renamed")).to_have_count(0)
     assert "renamed" not in [run.name for run in Workspace(dashboard.workspace).runs()]
 
+    assert serious_flaws(watcher) == []
     row("the long one").get_by_role("link").click()
     expect(watcher).to_have_url(re.compile(long_run))
     stop(watcher)

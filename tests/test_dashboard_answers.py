@@ -2,6 +2,7 @@
 
 import re
 
+import optuna
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
@@ -122,6 +123,11 @@ def test_the_model_is_assessed_and_used(page, dashboard, result, tmp_path):
     expect(page.locator("#predicted")).to_contain_text("refitted on all 150 rows")
     assert page.locator("main img").count() == 0 and serious_flaws(page) == []
 
+    assert len(pd.read_csv(download(page, "Trials as CSV", tmp_path))) == 30
+    study = optuna.load_study(
+        study_name=None, storage=f"sqlite:///{download(page, 'Optuna study', tmp_path)}"
+    )
+    assert study.best_value == result.best_score
     report = download(page, "HTML report", tmp_path)
     page.goto(report.as_uri())
     expect(page.locator(".chart .main-svg").first).to_be_visible()

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from bayesoptuna import ParamSpec, optimize
 from bayesoptuna.workspace.comparison_store import Comparisons
 from bayesoptuna.workspace.store import Workspace
-from browser import choose, download, fill, open_sample, start, wait_for_state, wait_for_trials
+from browser import choose, download, fill, open_sample, serious_flaws, start, wait_for_state, wait_for_trials
 from samples import queue_sample, read_sheet, run_script, wait_until
 
 CURVE_ENDS = (
@@ -80,6 +80,7 @@ def test_ticked_runs_get_a_verdict_only_on_the_same_folds(page, dashboard):
         page.get_by_role("button", name="Compare").click()
         expect(page.locator("#comparison-verdict")).to_contain_text(verdict)
         expect(page.get_by_role("cell", name=difference, exact=True)).to_be_visible()
+    assert serious_flaws(page) == []
 
 
 def test_an_edited_space_is_searched_and_the_command_takes_the_exported_settings(page, dashboard, tmp_path):

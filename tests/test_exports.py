@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from bayesoptuna import AutoMLConfig, ParamSpec, read_table, run_automl_search, save_results
-from bayesoptuna.export import workbook
+from bayesoptuna.export import data_sheets, workbook
 from samples import mixed_table, read_sheet, run_script
 
 HOSTILE = ["=1+1", "<b>x</b>", '"); import os; os.abort() #', "价格 $x^$"]
@@ -137,6 +137,6 @@ def test_an_odd_dataframe_and_an_infinite_choice_can_be_saved_and_repeated(tmp_p
 
 
 def test_a_long_table_is_cut_with_a_line_that_says_so(saved, tmp_path, monkeypatch):
-    monkeypatch.setattr(workbook, "MAX_ROWS", 20)
+    monkeypatch.setattr(data_sheets, "MAX_ROWS", 20)
     raw = read_sheet(workbook.save_workbook(saved[0], tmp_path), "RawData")
     assert len(raw) == 21 and "first 20 of 150 rows" in raw.iloc[-1, 0]

@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 
 from bayesoptuna import ParamSpec, optimize, run_automl_search
 from bayesoptuna.evaluation.jobs import Job, run_all
-from bayesoptuna.evaluation.pool import LocalPool
+from bayesoptuna.evaluation.local_pool import LocalPool
 from bayesoptuna.events import StateChange
 from bayesoptuna.workspace import reserve
 from bayesoptuna.workspace.runner import MOST_FRUITLESS_STARTS, Runner

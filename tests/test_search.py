@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_info
 
 from bayesoptuna import AutoMLConfig, InputError, ParamSpec, SearchFailedError, run_automl_search
 from bayesoptuna.evaluation.jobs import Job, abandon_if_unwanted, run_all
-from bayesoptuna.evaluation.pool import shared_pool
+from bayesoptuna.evaluation.local_pool import shared_pool
 from bayesoptuna.journal import Journal
 from bayesoptuna.optimizers.engines import ENGINES
 from bayesoptuna.problem import prepare

@@ -25,6 +25,7 @@ from bayesoptuna_dashboard.pages.new_search import (
     pipeline_map,
     search_callbacks,
     space_editor,
+    start_callbacks,
     table_callbacks,
 )
 from bayesoptuna_dashboard.services import Services
@@ -83,6 +84,7 @@ def create_app(workspace: Workspace, accounts: Accounts | None) -> Dash:
     searches.register(app, workspace)
     table_callbacks.register(app, workspace)
     search_callbacks.register(app, workspace)
+    start_callbacks.register(app, workspace)
     space_editor.register(app)
     pipeline_map.register(app)
     comparison.register(app, services)

@@ -13,7 +13,7 @@ from bayesoptuna.workspace.supervisor import has_runner
 from bayesoptuna_dashboard.accounts import Accounts
 from bayesoptuna_dashboard.downloads import Download
 from bayesoptuna_dashboard.login import revocation_check
-from bayesoptuna_dashboard.pages import comparison, model, parameters, predict, searches
+from bayesoptuna_dashboard.pages import comparison_curves, model, parameters, predict, searches
 from bayesoptuna_dashboard.services import Services
 from bayesoptuna_dashboard.stream import Broadcaster, as_json
 
@@ -73,7 +73,7 @@ def _add_live_routes(routes: Blueprint, services: Services, accounts: Accounts |
     @services.cache.memoize()
     def curves_at(comparison_id: str, _cursor: int) -> dict[str, Any]:
         stored = comparisons.get(comparison_id)
-        return comparison.curves(stored, comparisons.load(stored))
+        return comparison_curves.curves(stored, comparisons.load(stored))
 
 
 def _add_file_routes(routes: Blueprint, workspace: Workspace) -> None:

@@ -14,7 +14,7 @@ import pandas as pd
 from bayesoptuna.config import AutoMLConfig
 from bayesoptuna.errors import InputError
 from bayesoptuna.evaluation.attempt import Attempt
-from bayesoptuna.evaluation.pool import shared_pool
+from bayesoptuna.evaluation.local_pool import shared_pool
 from bayesoptuna.guide import Suggestion
 from bayesoptuna.meta.features import FEATURES
 from bayesoptuna.meta.knowledge import CREDITS, METRICS, SCORE_COLUMNS, SCORES_FILE, TABLES_FILE

@@ -1,12 +1,11 @@
-"""The Comparison page. Its charts are drawn by assets/js/comparison.js, from `curves`."""
+"""The Comparison page. Its charts are drawn by assets/js/comparison.js, from `comparison_curves`."""
 
 from typing import Any
 
 import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, dcc, html
 
-from bayesoptuna.analysis.comparison import COLUMNS, Comparison, Entry
-from bayesoptuna.analysis.curves import best_so_far_band
+from bayesoptuna.analysis.comparison import COLUMNS, Comparison
 from bayesoptuna.analysis.methods_text import comparison_methods
 from bayesoptuna.models.metrics import axis_label
 from bayesoptuna.text import counted, number
@@ -28,7 +27,6 @@ PARTS = (
     "comparison-notices",
     "comparison-methods",
 )
-PANEL_MARKERS = 300
 
 
 def layout(workspace: Workspace, comparison_id: str) -> View:
@@ -85,37 +83,6 @@ def layout(workspace: Workspace, comparison_id: str) -> View:
         "data-axis": "score" if "metric" in comparison.differences else axis_label(comparison.plan.metric),
     }
     return html.Div(content, className="stack", **live)
-
-
-def curves(stored: StoredComparison, comparison: Comparison) -> dict[str, Any]:
-    contestants = [
-        {"label": label, "colour": comparison.colours[label], **_series(entries)}
-        for label, entries in comparison.contestants.items()
-    ]
-    trials = counted(sum(member.run.trial_count for member in stored.members), "trial")
-    ended = sum(member.run.has_ended for member in stored.members)
-    progress = f"{trials} · {ended} of {len(stored.members)} searches ended"
-    return {
-        "sign": comparison.plan.sign,
-        "state": stored.state,
-        "done": stored.share_done,
-        "progress": progress,
-        "contestants": contestants,
-    }
-
-
-def _series(entries: list[Entry]) -> dict[str, Any]:
-    repeats, sign = [entry.history.trials for entry in entries], entries[0].history.plan.sign
-    bands = {name: best_so_far_band(repeats, sign, by_time=name == "time") for name in ("trial", "time")}
-    scored = [trial for trials in repeats for trial in trials if trial.score is not None]
-    shown = scored[:: 1 + len(scored) // PANEL_MARKERS]
-    return {
-        **{
-            name: {field: values.tolist() for field, values in vars(band).items()}
-            for name, band in bands.items()
-        },
-        "scores": {"x": [trial.number for trial in shown], "y": [trial.score for trial in shown]},
-    }
 
 
 def _facts(stored: StoredComparison, comparison: Comparison) -> list[View]:

@@ -14,8 +14,9 @@ from bayesoptuna.optimizers.engines import ENGINES
 from bayesoptuna.space import PIPELINE
 from bayesoptuna.text import counted
 from bayesoptuna.workspace.people import current_person
+from bayesoptuna.workspace.run import Run
 from bayesoptuna.workspace.steer import NOT_IN_A_RACE
-from bayesoptuna.workspace.store import Run, Workspace
+from bayesoptuna.workspace.store import Workspace
 from bayesoptuna.workspace.waiting_line import places
 from bayesoptuna_dashboard import widgets
 from bayesoptuna_dashboard.access import for_viewers

@@ -8,8 +8,9 @@ from dash import Dash, Input, Output, State, ctx, no_update
 
 from bayesoptuna.errors import InputError
 from bayesoptuna.steering import Pause
+from bayesoptuna.workspace.run import Run
 from bayesoptuna.workspace.steer import Helm
-from bayesoptuna.workspace.store import Run, Workspace
+from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard.widgets import MEMBERS_ONLY, View, dialog, error_message
 
 MORE_TRIALS = 25

@@ -8,7 +8,7 @@ from bayesoptuna.analysis.summary import headline_figures
 from bayesoptuna.journal import History
 from bayesoptuna.space import PIPELINE
 from bayesoptuna.text import counted, number, spelt_settings
-from bayesoptuna.workspace.store import Run
+from bayesoptuna.workspace.run import Run
 from bayesoptuna_dashboard import widgets
 from bayesoptuna_dashboard.pages import notes
 from bayesoptuna_dashboard.services import Services

@@ -14,7 +14,8 @@ from bayesoptuna.tables.source import ReadOptions
 from bayesoptuna.text import listed
 from bayesoptuna.workspace.comparison_store import Comparisons, StoredComparison
 from bayesoptuna.workspace.removal import delete_searches
-from bayesoptuna.workspace.store import Run, Workspace
+from bayesoptuna.workspace.run import Run
+from bayesoptuna.workspace.store import Workspace
 from bayesoptuna.workspace.waiting_line import places
 from bayesoptuna_dashboard.jobs import POLL_MILLISECONDS
 from bayesoptuna_dashboard.samples import SAMPLES, add_sample

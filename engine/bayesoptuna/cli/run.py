@@ -14,8 +14,9 @@ from bayesoptuna.config import share_of_budget
 from bayesoptuna.export.extras import find_extras
 from bayesoptuna.export.folder import save_results
 from bayesoptuna.journal import better_of
+from bayesoptuna.models.cookbook import parts_of
 from bayesoptuna.result import SearchResult
-from bayesoptuna.space import storable
+from bayesoptuna.space import PIPELINE, storable
 from bayesoptuna.text import counted, number, spelt_settings
 from bayesoptuna.trial import Trial
 
@@ -71,10 +72,10 @@ def _show_result(result: SearchResult, workbook: Path, has_model: bool) -> None:
         terminal.print(f"({figure.detail})", style="dim")
     for again in result.confirmed:
         terminal.print(f"Trial {again.number} on fresh folds: {number(again.mean)} ± {number(again.spread)}")
-    settings = spelt_settings(result.best_params)
-    terminal.print(
-        printable(settings if result.history.shortlist else f"{result.config.model_name}({settings})")
-    )
+    params = result.best_params
+    pipeline = params.pop(PIPELINE, result.config.model_name)
+    settings = {name.removeprefix(f"{parts_of(pipeline)[1]}."): value for name, value in params.items()}
+    terminal.print(printable(f"{pipeline}({spelt_settings(settings)})"))
     terminal.print(
         printable(
             f"Saved {workbook}, with {'the model, ' * has_model}the plots and a repro script beside it."

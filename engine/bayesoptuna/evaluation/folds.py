@@ -18,7 +18,7 @@ from sklearn.utils import check_array
 from bayesoptuna.config import Label
 from bayesoptuna.evaluation.cache import process_cache
 from bayesoptuna.evaluation.jobs import abandon_if_unwanted
-from bayesoptuna.evaluation.objective import Measurement
+from bayesoptuna.evaluation.objective import Measurement, Objective
 from bayesoptuna.guide import Sweep, variants
 from bayesoptuna.models.cookbook import Cookbook
 from bayesoptuna.models.fold_matrices import FoldMatrices
@@ -30,7 +30,7 @@ from bayesoptuna.space import Floats, Params
 from bayesoptuna.tables.split import Fold
 
 
-class FoldObjective:
+class FoldObjective(Objective):
     """Holds the training rows only, so nothing in a search can see the test rows."""
 
     def __init__(

@@ -8,12 +8,12 @@ from threading import Event
 from typing import Any
 
 from bayesoptuna.evaluation.jobs import Job, run_timed, take_first
-from bayesoptuna.evaluation.objective import Measurement
+from bayesoptuna.evaluation.objective import Measurement, Objective
 from bayesoptuna.guide import Sweep
 from bayesoptuna.space import Params
 
 
-class FunctionObjective:
+class FunctionObjective(Objective):
     """One task for each seed. The seed is passed on only if the function has an argument called `seed`."""
 
     def __init__(self, function: Callable[..., Any], seeds: Sequence[int]) -> None:

@@ -6,7 +6,8 @@ from importlib.util import find_spec
 from bayesoptuna.config import SearchSettings
 from bayesoptuna.errors import InputError
 from bayesoptuna.evaluation.jobs import Lane
-from bayesoptuna.evaluation.pool import Pool, shared_pool, worker_count
+from bayesoptuna.evaluation.local_pool import shared_pool, worker_count
+from bayesoptuna.evaluation.pool import Pool
 
 
 def require_dask() -> None:

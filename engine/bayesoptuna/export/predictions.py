@@ -8,7 +8,8 @@ import pandas as pd
 
 from bayesoptuna.analysis.scorecard import Estimate
 from bayesoptuna.errors import InputError
-from bayesoptuna.export.workbook import MAX_SHEET_ROWS, notices_sheet
+from bayesoptuna.export.data_sheets import MAX_SHEET_ROWS
+from bayesoptuna.export.workbook import notices_sheet
 from bayesoptuna.export.xlsx import Sheet, write_xlsx
 from bayesoptuna.notice import Notice
 

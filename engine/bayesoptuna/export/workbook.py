@@ -1,6 +1,5 @@
 """The sheets of a run's workbook."""
 
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple, replace
 from datetime import UTC, datetime
@@ -9,29 +8,22 @@ from pathlib import Path
 from statistics import fmean, pstdev
 from typing import Any
 
-import pandas as pd
-
 from bayesoptuna.analysis.leaderboard import leaderboard
 from bayesoptuna.analysis.steering_log import steering_log
 from bayesoptuna.events import Plan
+from bayesoptuna.export.data_sheets import data_sheets
 from bayesoptuna.export.plots import run_plots
 from bayesoptuna.export.xlsx import Sheet, unused_workbook_path, write_xlsx
 from bayesoptuna.journal import History
 from bayesoptuna.meta.features import FEATURES
-from bayesoptuna.models.guesses import guesses_of
 from bayesoptuna.models.metrics import plain_error
-from bayesoptuna.models.preprocessing import feature_names
 from bayesoptuna.notice import Notice
 from bayesoptuna.result import Result, SearchResult
 from bayesoptuna.space import Params, ParamSpec
-from bayesoptuna.tables.frames import tidy
 from bayesoptuna.tables.source import source_of
 from bayesoptuna.text import spelt_settings
 
 FAILED_SCORE = -1e18
-MAX_ROWS = 10_000
-MAX_CELLS = 250_000
-MAX_SHEET_ROWS = 1_000_000
 
 
 def save_workbook(
@@ -47,7 +39,7 @@ def save_workbook(
     history = result.history if rows else result.history.without_rows()
     sheets = list(_sheets(replace(result, history=history), plots or run_plots(history)))
     if rows and isinstance(result, SearchResult):
-        sheets += _data_sheets(result)
+        sheets += data_sheets(result)
     write_xlsx(sheets, path)
     return path
 
@@ -195,45 +187,3 @@ def _metrics(result: SearchResult) -> Sheet:
     looks = result.history.steering.looks_at_test
     note = f"The test rows were scored {looks} times: the search went on after their score was known."
     return Sheet("Metrics", header, rows, note=note if test and looks > 1 else "")
-
-
-def _data_sheets(result: SearchResult) -> Iterator[Sheet]:
-    table, model, target = tidy(result.table), result.best_estimator, result.config.target
-    with warnings.catch_warnings(action="ignore"):
-        yield _predictions(result, table)
-        shown = table.head(_rows_that_fit(table.shape[1]))
-        yield _frame_sheet("RawData", list(shown.columns), shown, len(table))
-        names = feature_names(model)
-        train = table.take(result.train_rows[: _rows_that_fit(len(names))])
-        matrix = pd.DataFrame(
-            model[: list(model.named_steps).index("prepare") + 1].transform(train), index=train.index
-        ).assign(target=train[target])
-        yield _frame_sheet("ProcessedData", [*names, target], matrix, len(result.train_rows))
-
-
-def _predictions(result: SearchResult, table: pd.DataFrame) -> Sheet:
-    test, model = table.take(result.test_rows[:MAX_SHEET_ROWS]), result.best_estimator
-    header = ["row", "actual", "predicted"]
-    if test.empty:
-        return Sheet("Predictions", header, [["No rows were held out for testing."]])
-    guesses = guesses_of(model, test).columns()
-    columns = [test.index + 1, test[result.config.target], *guesses.values()]
-    rows = list(zip(*(column.tolist() for column in columns), strict=True))
-    return Sheet(
-        "Predictions", [*header[:2], *guesses], _with_cut_line(rows, len(result.test_rows)), is_data=True
-    )
-
-
-def _rows_that_fit(columns: int) -> int:
-    return max(10, min(MAX_ROWS, MAX_CELLS // columns))
-
-
-def _frame_sheet(name: str, header: list[str], frame: pd.DataFrame, total_rows: int) -> Sheet:
-    return Sheet(
-        name, header, _with_cut_line(list(frame.itertuples(index=False, name=None)), total_rows), is_data=True
-    )
-
-
-def _with_cut_line(rows: Sequence[Sequence[Any]], total: int) -> Sequence[Sequence[Any]]:
-    line = f"Cut here: these are the first {len(rows):,} of {total:,} rows. The search used them all."
-    return rows if len(rows) == total else [*rows, [line]]

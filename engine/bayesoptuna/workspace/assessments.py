@@ -13,7 +13,8 @@ from bayesoptuna.evaluation.lanes import open_lane
 from bayesoptuna.export.sklearn_code import sklearn_code
 from bayesoptuna.result import SearchResult
 from bayesoptuna.workspace.recording import load_result
-from bayesoptuna.workspace.store import Run, Workspace
+from bayesoptuna.workspace.run import Run
+from bayesoptuna.workspace.store import Workspace
 
 _ASSESSMENT = TypeAdapter(Assessment)
 

@@ -8,7 +8,8 @@ from bayesoptuna.analysis.comparison import Comparison, Entry
 from bayesoptuna.errors import InputError
 from bayesoptuna.race import Heat
 from bayesoptuna.tables.source import ReadOptions
-from bayesoptuna.workspace.store import Owner, Run, Workspace, new_id
+from bayesoptuna.workspace.run import Owner, Run
+from bayesoptuna.workspace.store import Workspace, new_id
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from pathlib import Path
 from bayesoptuna.errors import InputError
 from bayesoptuna.workspace.comparison_store import Comparisons
 from bayesoptuna.workspace.people import check_may_delete, user_name
-from bayesoptuna.workspace.store import Run, Workspace
+from bayesoptuna.workspace.run import Run
+from bayesoptuna.workspace.store import Workspace
 
 COMPARED_WITH = """SELECT comparison_id, others.run_id FROM members JOIN members AS others USING (comparison_id)
 WHERE members.run_id = ? AND others.rowid = (SELECT min(rowid) FROM members WHERE comparison_id = others.comparison_id)"""

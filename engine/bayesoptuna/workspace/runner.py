@@ -16,7 +16,7 @@ from filelock import FileLock
 from bayesoptuna.config import AutoMLConfig
 from bayesoptuna.errors import InputError, SearchFailedError
 from bayesoptuna.evaluation.lanes import pool_at, start_workers
-from bayesoptuna.evaluation.pool import shared_pool
+from bayesoptuna.evaluation.local_pool import shared_pool
 from bayesoptuna.events import StateChange
 from bayesoptuna.optimizers.engines import ENGINES
 from bayesoptuna.problem import prepare
@@ -26,7 +26,8 @@ from bayesoptuna.workspace.assessments import make_assessment
 from bayesoptuna.workspace.logs import start_logging
 from bayesoptuna.workspace.recording import StoredJournal
 from bayesoptuna.workspace.reserve import is_full_disk
-from bayesoptuna.workspace.store import Run, Workspace
+from bayesoptuna.workspace.run import Run
+from bayesoptuna.workspace.store import Workspace
 from bayesoptuna.workspace.supervisor import RUNNER_LOCK, RunnerOptions
 from bayesoptuna.workspace.waiting_line import admitted, unfinished
 

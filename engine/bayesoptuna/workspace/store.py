@@ -3,22 +3,19 @@
 import json
 import secrets
 import shutil
-import sqlite3
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import pandas as pd
 from filelock import FileLock, Timeout
 
-from bayesoptuna.config import share_of_budget
 from bayesoptuna.errors import InputError
-from bayesoptuna.events import ENDED_STATES, Event, Lesson, Note, Plan, RunState, StateChange
+from bayesoptuna.events import ENDED_STATES, Event, Lesson, Note, Plan, StateChange
 from bayesoptuna.journal import History
 from bayesoptuna.steering import Budget, Steer
 from bayesoptuna.tables.source import ReadOptions
@@ -28,53 +25,11 @@ from bayesoptuna.workspace.database import open_database
 from bayesoptuna.workspace.event_log import EventLog
 from bayesoptuna.workspace.people import user_name
 from bayesoptuna.workspace.reserve import Reserve
+from bayesoptuna.workspace.run import Owner, Run, run_from
 from bayesoptuna.workspace.table_store import TableStore
 
-# The runner carries out runs that came from the dashboard. A program that records its own is their "caller".
-Owner = Literal["runner", "caller"]
 MAX_LESSONS = 200
 MAX_NOTE = 5000
-
-
-@dataclass(frozen=True)
-class Run:
-    """`improvements` holds the number and score of each trial that was the best so far."""
-
-    id: str
-    name: str
-    author: str
-    created: float
-    owner: Owner
-    race_id: str | None
-    table_id: str | None
-    table_name: str | None
-    read_options: ReadOptions | None
-    model: str
-    engine: str
-    metric: str
-    n_trials: int | None
-    time_budget: float | None
-    state: RunState
-    trial_count: int
-    elapsed: float
-    best_score: float | None
-    best_event: int | None
-    improvements: list[tuple[int, float]]
-    last_event: int
-
-    @property
-    def has_ended(self) -> bool:
-        return self.state in ENDED_STATES
-
-    @property
-    def has_result(self) -> bool:
-        return self.state in ("complete", "stopped") and self.best_score is not None
-
-    @property
-    def share_done(self) -> float:
-        if self.state == "complete":
-            return 1.0
-        return share_of_budget(self.trial_count, self.n_trials, self.elapsed, self.time_budget)
 
 
 def new_id() -> str:
@@ -250,13 +205,4 @@ class Workspace:
 
     def _select(self, clauses: str, *values: Any) -> list[Run]:
         joined = "SELECT runs.*, tables.name AS table_name FROM runs LEFT JOIN tables ON tables.id = table_id"
-        return [_run(row) for row in self.database.query(f"{joined} {clauses}", *values)]
-
-
-def _run(row: sqlite3.Row) -> Run:
-    fields = dict(row)
-    del fields["queued_at"], fields["fruitless_starts"]
-    fields["improvements"] = json.loads(row["improvements"])
-    if row["read_options"]:
-        fields["read_options"] = ReadOptions(**json.loads(row["read_options"]))
-    return Run(**fields)
+        return [run_from(row) for row in self.database.query(f"{joined} {clauses}", *values)]

@@ -18,7 +18,8 @@ from bayesoptuna.race import DEFAULT_REPEATS, Contestant, Heat, line_up, plan_he
 from bayesoptuna.tables.source import ReadOptions
 from bayesoptuna.text import spelt_settings
 from bayesoptuna.typed_text import parse_settings, parse_value
-from bayesoptuna.workspace.store import Run, Workspace
+from bayesoptuna.workspace.run import Run
+from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard.pages.new_search import space_rows
 
 Values = dict[str, Any]

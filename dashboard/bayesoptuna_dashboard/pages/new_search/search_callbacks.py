@@ -1,8 +1,5 @@
-"""The form's second half: check the settings as they change, and start."""
+"""The form's second half: check the settings as they change."""
 
-import json
-import re
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -17,7 +14,6 @@ from bayesoptuna.optimizers.engines import ENGINE_SETTINGS, ENGINES
 from bayesoptuna.problem import Problem
 from bayesoptuna.tables.source import source_of
 from bayesoptuna.tables.target import Target, read_target
-from bayesoptuna.workspace.comparison_store import Comparisons
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard.jobs import POLL_MILLISECONDS
 from bayesoptuna_dashboard.pages.new_search import form, pipeline_map, space_rows
@@ -40,7 +36,6 @@ FOLLOWED = {"task": "found-task", "space": "default-space"}
 def register(app: Dash, workspace: Workspace) -> None:
     _register_check(app, workspace)
     _register_choices(app)
-    _register_start(app, workspace)
 
 
 def _register_check(app: Dash, workspace: Workspace) -> None:
@@ -172,71 +167,3 @@ def _register_choices(app: Dash) -> None:
         if any(len(found or []) > 1 for found in values.values()):
             used.add("repeats")
         return {name: name not in used for name in (*ENGINE_SETTINGS, "repeats")}
-
-
-def _register_start(app: Dash, workspace: Workspace) -> None:
-    problem = Output("start-problem", "children", allow_duplicate=True)
-
-    @app.callback(
-        output=(Output("to-run", "href"), problem),
-        inputs={
-            "_clicks": Input("start", "n_clicks"),
-            "ticket": State("start-ticket", "data"),
-            "values": watch(State, PROPERTY),
-        },
-        running=[(Output("start", "loading"), True, False)],
-        progress=[Output("start-status", "children")],
-        progress_default=[""],
-        background=True,
-        interval=POLL_MILLISECONDS,
-        prevent_initial_call=True,
-    )
-    def start(say: Callable[[str], None], _clicks: int, ticket: str, values: Values) -> tuple[Any, Any]:
-        try:
-            say("Reading the table…")
-            table = form.whole_table(workspace, values)
-            say("Checking the settings…")
-            return _queue(
-                workspace, form.request(form.base_problem(workspace, table, values), values), values, ticket
-            ), None
-        except InputError as error:
-            return no_update, error_message(str(error))
-
-    @app.callback(
-        output=(Output("settings-file", "data"), Output("start-problem", "children", allow_duplicate=True)),
-        inputs={"_clicks": Input("export-settings", "n_clicks"), "values": watch(State, PROPERTY)},
-        background=True,
-        interval=POLL_MILLISECONDS,
-        prevent_initial_call=True,
-    )
-    def export_settings(_clicks: int, values: Values) -> tuple[Any, Any]:
-        try:
-            request = form.request(
-                form.base_problem(workspace, form.whole_table(workspace, values), values), values
-            )
-        except InputError as error:
-            return no_update, error_message(str(error))
-        content = json.dumps(request.settings_file(form.read_options(values)), indent=2, ensure_ascii=False)
-        return {"content": content, "filename": "bayesoptuna_settings.json"}, no_update
-
-
-def _queue(workspace: Workspace, request: form.Request, values: Values, ticket: str) -> str:
-    """The address of what was queued, now or with the same ticket before."""
-    if not re.fullmatch("[0-9a-f]{10}", ticket):
-        raise InputError("Reload the page, and start again.")
-    name, table = values["name"].strip()[:200], (values["table"], form.read_options(values))
-    comparisons = Comparisons(workspace)
-    if request.is_race:
-        comparisons.create_race(
-            name or f"{request.base.config.target} compared",
-            request.heats(),
-            "runner",
-            *table,
-            comparison_id=ticket,
-        )
-        return f"/comparisons/{ticket}"
-    search = request.search()
-    workspace.create_run(
-        name or search.default_name(), search.opening_events(), "runner", *table, run_id=ticket
-    )
-    return f"/runs/{ticket}"

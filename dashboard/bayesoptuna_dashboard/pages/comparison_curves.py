@@ -1,0 +1,41 @@
+"""What assets/js/comparison.js draws."""
+
+from typing import Any
+
+from bayesoptuna.analysis.comparison import Comparison, Entry
+from bayesoptuna.analysis.curves import best_so_far_band
+from bayesoptuna.text import counted
+from bayesoptuna.workspace.comparison_store import StoredComparison
+
+PANEL_MARKERS = 300
+
+
+def curves(stored: StoredComparison, comparison: Comparison) -> dict[str, Any]:
+    contestants = [
+        {"label": label, "colour": comparison.colours[label], **_series(entries)}
+        for label, entries in comparison.contestants.items()
+    ]
+    trials = counted(sum(member.run.trial_count for member in stored.members), "trial")
+    ended = sum(member.run.has_ended for member in stored.members)
+    progress = f"{trials} · {ended} of {len(stored.members)} searches ended"
+    return {
+        "sign": comparison.plan.sign,
+        "state": stored.state,
+        "done": stored.share_done,
+        "progress": progress,
+        "contestants": contestants,
+    }
+
+
+def _series(entries: list[Entry]) -> dict[str, Any]:
+    repeats, sign = [entry.history.trials for entry in entries], entries[0].history.plan.sign
+    bands = {name: best_so_far_band(repeats, sign, by_time=name == "time") for name in ("trial", "time")}
+    scored = [trial for trials in repeats for trial in trials if trial.score is not None]
+    shown = scored[:: 1 + len(scored) // PANEL_MARKERS]
+    return {
+        **{
+            name: {field: values.tolist() for field, values in vars(band).items()}
+            for name, band in bands.items()
+        },
+        "scores": {"x": [trial.number for trial in shown], "y": [trial.score for trial in shown]},
+    }

@@ -1,0 +1,84 @@
+"""The form's last step: start what it describes, or export it as a file of settings."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+from dash import Dash, Input, Output, State, no_update
+
+from bayesoptuna.errors import InputError
+from bayesoptuna.workspace.comparison_store import Comparisons
+from bayesoptuna.workspace.store import Workspace
+from bayesoptuna_dashboard.jobs import POLL_MILLISECONDS
+from bayesoptuna_dashboard.pages.new_search import form
+from bayesoptuna_dashboard.pages.new_search.form import PROPERTY, Values, watch
+from bayesoptuna_dashboard.widgets import error_message
+
+
+def register(app: Dash, workspace: Workspace) -> None:
+    problem = Output("start-problem", "children", allow_duplicate=True)
+
+    @app.callback(
+        output=(Output("to-run", "href"), problem),
+        inputs={
+            "_clicks": Input("start", "n_clicks"),
+            "ticket": State("start-ticket", "data"),
+            "values": watch(State, PROPERTY),
+        },
+        running=[(Output("start", "loading"), True, False)],
+        progress=[Output("start-status", "children")],
+        progress_default=[""],
+        background=True,
+        interval=POLL_MILLISECONDS,
+        prevent_initial_call=True,
+    )
+    def start(say: Callable[[str], None], _clicks: int, ticket: str, values: Values) -> tuple[Any, Any]:
+        try:
+            say("Reading the table…")
+            table = form.whole_table(workspace, values)
+            say("Checking the settings…")
+            return _queue(
+                workspace, form.request(form.base_problem(workspace, table, values), values), values, ticket
+            ), None
+        except InputError as error:
+            return no_update, error_message(str(error))
+
+    @app.callback(
+        output=(Output("settings-file", "data"), Output("start-problem", "children", allow_duplicate=True)),
+        inputs={"_clicks": Input("export-settings", "n_clicks"), "values": watch(State, PROPERTY)},
+        background=True,
+        interval=POLL_MILLISECONDS,
+        prevent_initial_call=True,
+    )
+    def export_settings(_clicks: int, values: Values) -> tuple[Any, Any]:
+        try:
+            request = form.request(
+                form.base_problem(workspace, form.whole_table(workspace, values), values), values
+            )
+        except InputError as error:
+            return no_update, error_message(str(error))
+        content = json.dumps(request.settings_file(form.read_options(values)), indent=2, ensure_ascii=False)
+        return {"content": content, "filename": "bayesoptuna_settings.json"}, no_update
+
+
+def _queue(workspace: Workspace, request: form.Request, values: Values, ticket: str) -> str:
+    """The address of what was queued, now or with the same ticket before."""
+    if not re.fullmatch("[0-9a-f]{10}", ticket):
+        raise InputError("Reload the page, and start again.")
+    name, table = values["name"].strip()[:200], (values["table"], form.read_options(values))
+    comparisons = Comparisons(workspace)
+    if request.is_race:
+        comparisons.create_race(
+            name or f"{request.base.config.target} compared",
+            request.heats(),
+            "runner",
+            *table,
+            comparison_id=ticket,
+        )
+        return f"/comparisons/{ticket}"
+    search = request.search()
+    workspace.create_run(
+        name or search.default_name(), search.opening_events(), "runner", *table, run_id=ticket
+    )
+    return f"/runs/{ticket}"
