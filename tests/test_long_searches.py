@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 
 import numpy as np
 import psutil
+import pytest
 import requests
 from playwright.sync_api import expect
 
@@ -17,8 +18,7 @@ from bayesoptuna import ParamSpec, optimize, run_automl_search
 from bayesoptuna.evaluation.jobs import Job, run_all
 from bayesoptuna.evaluation.local_pool import LocalPool
 from bayesoptuna.events import StateChange
-from bayesoptuna.workspace import reserve
-from bayesoptuna.workspace.runner import MOST_FRUITLESS_STARTS, Runner
+from bayesoptuna.workspace import reserve, runner
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna.workspace.supervisor import RunnerOptions
 from bayesoptuna.workspace.waiting_line import Unfinished, admitted
@@ -140,14 +140,21 @@ def test_workers_do_not_share_their_random_numbers():
     )
 
 
-def test_a_search_that_keeps_ending_the_runner_fails(tmp_path):
+@pytest.mark.parametrize(("more_starts", "ending"), [(0, "complete"), (10, "failed")])
+def test_a_search_that_may_be_ending_the_runner_waits_and_can_be_stopped(
+    tmp_path, monkeypatch, more_starts, ending
+):
+    monkeypatch.setattr(runner, "FIRST_WAIT_SECONDS", 0.2)
     workspace = Workspace(tmp_path)
-    run_id = queue_sample(workspace, **ENDLESS)
-    for _ in range(MOST_FRUITLESS_STARTS):
+    run_id = queue_sample(workspace, model_name="Ridge", n_trials=1)
+    for _ in range(runner.FRUITLESS_STARTS + more_starts):
         workspace.count_start(run_id)
-    Runner(workspace, RunnerOptions(max_running=1)).look_for_work()
-    wait_until(lambda: workspace.run(run_id).state == "failed")
-    assert "made no progress" in workspace.outline(run_id).status.reason
+    runner.Runner(workspace, RunnerOptions(max_running=1)).look_for_work()
+    wait_until(lambda: any("keeps ending" in event.data for event in workspace.events.of_run(run_id)))
+    if more_starts:
+        workspace.request_stop(run_id)
+    wait_until(lambda: workspace.run(run_id).has_ended)
+    assert workspace.run(run_id).state == ending
 
 
 def test_a_full_disk_pauses_the_search_until_there_is_room(tmp_path, monkeypatch):

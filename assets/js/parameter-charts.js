@@ -2,7 +2,7 @@
 import { axisOf, labelOf, placeOf, toUnit } from "./axes.js";
 import { asText, draw, scoreRange, themeColour } from "./charts.js";
 
-const MOST_MARKERS = 250;
+const MOST_MARKERS = 150;
 const FEWEST_FOR_A_CONTOUR = 5;
 const BANDS = 4;
 // Where a parallel axis has the trials in which its parameter is inactive.
@@ -14,9 +14,10 @@ const inside = (value, ends) => value >= Math.min(...ends) && value <= Math.max(
 const short = (text, most) => asText(text.length > most ? `${text.slice(0, most / 2)}…${text.slice(1 - most / 2)}` : text);
 const withoutTask = (name) => name.replace(/(Classifier|Regressor)\b/, "");
 
-// What the charts share. `some` thins a list of trials evenly, but keeps the best.
+// What the charts share. `some` thins a list of trials evenly, but keeps the best and a small selection.
 export function viewOf(run, trials, selected, { colour, axis }) {
-  const some = (list) => list.filter((trial, n) => n % Math.ceil(list.length / MOST_MARKERS) === 0 || trial === run.best);
+  const isKept = (trial) => trial === run.best || (selected?.size < MOST_MARKERS && selected.has(trial.number));
+  const some = (list) => list.filter((trial, n) => n % Math.ceil(list.length / MOST_MARKERS) === 0 || isKept(trial));
   const scored = trials.filter((trial) => trial.score !== null);
   const [low, high] = scoreRange(scored.map((trial) => trial.score), run.sign).range ?? [0, 1];
   const shown = ({ score }) => Math.min(high, Math.max(low, score));

@@ -14,13 +14,13 @@ export function liveSteering(root, run, signal) {
   let isDragging = false;
   // One's own prior shows at once, though a function's search records it only between trials.
   let sent = null;
-  let widenings = 0;
+  let widenings = -1;
 
   const priors = () => [...run.priors.values(), ...(sent && !run.priors.has(sent.id) ? [sent] : [])];
   const show = async () => {
     if (!run.plan || !chart.checkVisibility()) return;
     // New rows would lose what is typed, so they wait until it is applied or cleared.
-    if (widenings < run.widenings.length && !draft?.typed.length) dash_clientside.set_props("widened", { data: (widenings = run.widenings.length) });
+    if (widenings < run.widenings.length && !draft?.typed.length) dash_clientside.set_props("space-wanted", { data: (widenings = run.widenings.length) });
     showPriors(root.querySelector("#priors"), priors(), run);
     await loadPlotly();
     if (isDragging || !draft || signal.aborted) return;

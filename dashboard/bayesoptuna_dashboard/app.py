@@ -38,6 +38,7 @@ def create_app(workspace: Workspace, accounts: Accounts | None) -> Dash:
     """With `accounts`, everything needs a login. Without, it answers only this machine."""
     # Mantine shows a blank page on Dash's default React.
     dash._dash_renderer._set_react_version("19.2.4")
+    jobs = JobManager(workspace.path / "jobs")
     app = Dash(
         __name__,
         title="BayesOptuna",
@@ -46,12 +47,14 @@ def create_app(workspace: Workspace, accounts: Accounts | None) -> Dash:
         assets_folder=str(_assets_folder()),
         assets_path_ignore=["js"],
         suppress_callback_exceptions=True,
-        background_callback_manager=JobManager(workspace.path / "jobs"),
+        background_callback_manager=jobs,
         on_error=partial(_report, workspace),
         add_log_handler=False,
         shared_storage=None,
         enable_mcp=False,
     )
+    # Or each of the server's two hundred threads would keep the jobs' cache open.
+    app.server.teardown_request(lambda _error: jobs.handle.close())
     access.refuse_other_sites(app.server)
     if accounts:
         login.require_login(app.server, accounts, workspace.path)

@@ -48,6 +48,9 @@ class JobManager(DiskcacheManager):
             self, diskcache.Cache(folder, sqlite_secure_delete=1), expire=RESULT_SECONDS
         )
         self._lock = threading.Lock()
+        # Requests close their connections, and SQLite would rebuild its log whenever the last one did.
+        self._keeper = diskcache.Cache(folder)
+        len(self._keeper)
         self._poll = threading.local()
 
     def call_job_fn(self, key: str, job: Callable[..., None], *arguments: Any) -> Any:

@@ -4,6 +4,7 @@ import logging
 import signal
 import socket
 import sqlite3
+import sys
 import threading
 import webbrowser
 from contextlib import suppress
@@ -36,6 +37,7 @@ def serve(
     accounts = Accounts(workspace.database) if behind_proxy or not is_loopback(host) else None
     # A service manager's SIGTERM ends things as cleanly as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _allow_many_files()
     start_logging(workspace.path, "server")
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     with suppress(KeyboardInterrupt), listener, supervised_runner(workspace.path, options):
@@ -71,6 +73,18 @@ def serve(
         server.run()
     with suppress(sqlite3.OperationalError):
         workspace.forgive_starts()
+
+
+def _allow_many_files() -> None:
+    """Each browser holds several connections, and a common limit is 256 or 1,024 files."""
+    if sys.platform != "win32":
+        import resource
+
+        usual, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError):
+            resource.setrlimit(
+                resource.RLIMIT_NOFILE, (max(usual, 4096 if most < 0 else min(most, 4096)), most)
+            )
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -55,7 +55,8 @@ def layout(space: list[ParamSpec]) -> View:
     ]
     inputs = [
         html.P(hint, className="dim"),
-        html.Div(rows(space), id="prior-rows", className="stack"),
+        # Filled in when the tab is opened, since many pipelines' inputs would hold up the whole page.
+        html.Div(id="prior-rows", className="stack"),
         dmc.Group(buttons, gap="xs"),
         html.Div(id="prior-problem"),
     ]
@@ -65,7 +66,7 @@ def layout(space: list[ParamSpec]) -> View:
         widgets.chart("steer-chart"),
         html.Ul(id="priors", className="notices", **announced),
     ]
-    stores = [dcc.Store(id=name) for name in ("prior-typed", "prior-given", "prior-answer", "widened")]
+    stores = [dcc.Store(id=name) for name in ("prior-typed", "prior-given", "prior-answer", "space-wanted")]
     return html.Div(
         [html.Div(plot, className="stack"), html.Div(inputs, className=f"stack {MEMBERS_ONLY}"), *stores],
         className="form",

@@ -77,12 +77,12 @@ def register(app: Dash, workspace: Workspace) -> None:
     @app.callback(
         Output("prior-rows", "children"),
         *(Output(axis, "data") for axis in prior_form.AXES),
-        Input("widened", "data"),
+        Input("space-wanted", "data"),
         run_id,
         prevent_initial_call=True,
     )
     @for_viewers
-    def offer_the_wider_space(_widenings: int, run: str) -> list[View]:
+    def offer_the_space(_widenings: int, run: str) -> list[View]:
         space = workspace.outline(run).space
         return [prior_form.rows(space), *prior_form.axis_options(space)]
 

@@ -18,6 +18,7 @@ from bayesoptuna.text import number
 TREES = 24
 ROWS_A_TREE = 2500
 DRIVERS = 3
+THREADS = 4
 
 
 class Forecaster:
@@ -29,24 +30,30 @@ class Forecaster:
         tables, columns = np.nonzero(~np.isnan(ranks))
         x = np.hstack([knowledge.features.to_numpy(float)[tables], self._about(pairs)[columns]])
         self._forest = RandomForestRegressor(
-            TREES, min_samples_leaf=3, max_features=0.3, max_samples=min(len(x), ROWS_A_TREE), random_state=0
+            TREES,
+            min_samples_leaf=3,
+            max_features=0.3,
+            max_samples=min(len(x), ROWS_A_TREE),
+            random_state=0,
+            n_jobs=THREADS,
         )
         # Only the top of a table's ranking matters, so that end is stretched.
         self._forest.fit(x, ranks[tables, columns] ** 3)
 
     def by_tree(self, features: MetaFeatures, pairs: Sequence[str]) -> Floats:
         """Each tree's predicted rank for each pair."""
-        return self._predict(_row(features), self._about(pairs))
+        return self._predict(_row(features)[None], self._about(pairs))[:, 0]
 
     def drivers(self, features: MetaFeatures, pairs: Sequence[str]) -> list[str]:
         """The meta-features without which, set to the known tables' median, the pairs' order would change most."""
         row, about, usual = _row(features), self._about(pairs), self._knowledge.features.median().to_numpy()
-        predicted, shifts = self._predict(row, about).mean(axis=0), {}
-        for place in np.flatnonzero(~np.isnan(row) & (row != usual)):
-            shift = predicted - self._predict(np.where(np.arange(len(row)) == place, usual, row), about).mean(
-                axis=0
-            )
-            shifts[place] = shift - shift.mean()
+        places = np.flatnonzero(~np.isnan(row) & (row != usual))
+        rows = np.array([row, *(np.where(np.arange(len(row)) == place, usual, row) for place in places)])
+        predicted, *others = self._predict(rows, about).mean(axis=0)
+        shifts = {
+            place: predicted - other - (predicted - other).mean()
+            for place, other in zip(places, others, strict=True)
+        }
         words = [description for description, _ in FEATURES.values()]
         return [
             f"{words[place][0].upper()}{words[place][1:]}: {_figure(row[place])}, where {_figure(usual[place])} is "
@@ -55,9 +62,13 @@ class Forecaster:
             if shifts[place].any()
         ]
 
-    def _predict(self, row: Floats, about: Floats) -> Floats:
-        x = np.hstack([np.tile(row, (len(about), 1)), about]).astype(np.float32)
-        return np.cbrt([tree.predict(x, check_input=False) for tree in self._forest.estimators_])
+    def _predict(self, rows: Floats, about: Floats) -> Floats:
+        """By tree, table and pair."""
+        x = np.hstack([np.repeat(rows, len(about), axis=0), np.tile(about, (len(rows), 1))]).astype(
+            np.float32
+        )
+        by_tree = [tree.predict(x, check_input=False) for tree in self._forest.estimators_]
+        return np.cbrt(by_tree).reshape(TREES, len(rows), len(about))
 
     def _about(self, pairs: Sequence[str]) -> Floats:
         unknown = np.full(5, np.nan)

@@ -71,10 +71,10 @@ class Aligner:
     def _levels(self, typed: pd.Series, written: pd.Series) -> pd.Series:
         levels = self._expected.levels
         column = typed.mask(written.isin(levels), written.astype("str"))
-        changes = dict(_respellings(set(column.dropna()) - set(levels), levels))
+        changes = dict(_respellings(set(column.dropna().unique()) - set(levels), levels))
         if respelt := [f"{value}' as '{level}" for value, level in changes.items() if level]:
             self._say("levels_respelt", f"In '{self._name}', read {listed(respelt, 4)}.")
-        column = column.map(lambda value: changes.get(value, value), na_action="ignore").astype("str")
+        column = column.mask(column.isin(changes), column.map(changes).astype("str"))
         unseen = column.notna() & ~column.isin(levels)
         if unseen.any():
             found = listed(column[unseen].unique(), 4)

@@ -14,13 +14,14 @@ FILE_NAME = "workspace.sqlite"
 
 
 class Database:
-    """Each thread gets a connection of its own."""
+    """A thread borrows a connection for each statement or transaction, so that idle threads hold no files."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._idle: list[sqlite3.Connection] = []
         self._local = threading.local()
         if self._version() > FORMAT_VERSION:
-            self._connection().close()
+            self._idle.pop().close()
             raise InputError(
                 f"The workspace {path.parent} was written by a newer BayesOptuna; upgrade to open it."
             )
@@ -28,21 +29,22 @@ class Database:
             self._migrate()
 
     def query(self, sql: str, *values: Any) -> list[sqlite3.Row]:
-        return self._connection().execute(sql, values).fetchall()
+        with self._connection() as connection:
+            return connection.execute(sql, values).fetchall()
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """One that is opened inside another is part of it."""
-        connection = self._connection()
-        if connection.in_transaction:
+        if self.is_in_transaction():
             yield
             return
-        connection.execute("BEGIN IMMEDIATE")
-        with connection:
-            yield
+        with self._connection() as connection:
+            connection.execute("BEGIN IMMEDIATE")
+            with connection:
+                yield
 
     def is_in_transaction(self) -> bool:
-        return self._connection().in_transaction
+        return hasattr(self._local, "borrowed")
 
     def _version(self) -> int:
         return int(self.query("PRAGMA user_version")[0][0])
@@ -56,17 +58,32 @@ class Database:
                     self.query(statement)
             self.query(f"PRAGMA user_version = {FORMAT_VERSION}")
 
-    def _connection(self) -> sqlite3.Connection:
-        if not hasattr(self._local, "connection"):
-            connection = sqlite3.connect(self._path, timeout=30, isolation_level=None)
-            connection.row_factory = sqlite3.Row
-            connection.execute("PRAGMA foreign_keys = ON")
-            connection.execute("PRAGMA secure_delete = ON")
-            # In WAL mode a commit survives the death of any process without waiting for the disk.
-            connection.execute("PRAGMA synchronous = NORMAL")
-            self._local.connection = connection
-        found: sqlite3.Connection = self._local.connection
-        return found
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        if self.is_in_transaction():
+            yield self._local.borrowed
+            return
+        try:
+            connection = self._idle.pop()
+        except IndexError:
+            connection = self._connect()
+        try:
+            self._local.borrowed = connection
+            yield connection
+        finally:
+            vars(self._local).clear()
+            # Ctrl-C can land between a transaction's beginning and its guard.
+            connection.rollback()
+            self._idle.append(connection)
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(self._path, timeout=30, isolation_level=None, check_same_thread=False)
+        connection.row_factory = sqlite3.Row
+        connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute("PRAGMA secure_delete = ON")
+        # In WAL mode a commit survives the death of any process without waiting for the disk.
+        connection.execute("PRAGMA synchronous = NORMAL")
+        return connection
 
 
 def open_database(folder: Path) -> Database:

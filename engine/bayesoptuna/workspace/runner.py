@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import random
 import signal
 import sys
 import threading
@@ -33,11 +34,10 @@ from bayesoptuna.workspace.waiting_line import admitted, unfinished
 
 POLL_SECONDS = 0.025
 ASSESSMENTS_AT_ONCE = 3
-MOST_FRUITLESS_STARTS = 10
-KEEPS_ENDING = (
-    f"The process that runs searches ended {MOST_FRUITLESS_STARTS} times while this one made no progress. "
-    "Its table may not fit in memory."
-)
+# After so many, a run may be what ends the runner. It then waits before each start, twice as long each time.
+FRUITLESS_STARTS = 5
+FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 3, 3600
+KEEPS_ENDING = "The process that runs searches keeps ending before this one makes progress. Its table may not fit in memory."
 
 log = logging.getLogger(__name__)
 
@@ -111,8 +111,9 @@ class Runner:
             return
         log.info("Run %s, %r by %r, goes from trial %s.", run.id, run.name, run.author, run.trial_count)
         try:
-            if run_id not in self._cramped and workspace.count_start(run_id) > MOST_FRUITLESS_STARTS:
-                raise SearchFailedError(KEEPS_ENDING)
+            if run_id not in self._cramped:
+                self._wait_if_suspect(run_id)
+                workspace.count_start(run_id)
             self._tuning(run).run()
         except Exception as error:
             if is_full_disk(error):
@@ -127,6 +128,21 @@ class Runner:
             log.info("Run %s is %s, with %s trials.", run.id, run.state, run.trial_count)
             if run.has_result and not run.race_id:
                 workspace.commands.send(run_id, "assess")
+
+    def _wait_if_suspect(self, run_id: str) -> None:
+        """Meanwhile the others, which were ended along with it, can clear themselves."""
+        excess = self._workspace.fruitless_starts(run_id) - FRUITLESS_STARTS
+        if excess < 0:
+            return
+        seconds = min(LONGEST_WAIT_SECONDS, FIRST_WAIT_SECONDS * 2**excess) * random.uniform(1, 2)
+        self._workspace.record(
+            run_id, StateChange("paused", f"{KEEPS_ENDING} It is tried again after {seconds:,.0f} s.")
+        )
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            if self._workspace.commands.is_waiting(run_id, "stop"):
+                raise SearchFailedError(KEEPS_ENDING)
+            time.sleep(0.25)
 
     def _stop_in_the_queue(self, run_id: str) -> None:
         """With earlier trials, it still has a model to fit."""

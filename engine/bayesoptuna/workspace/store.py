@@ -95,7 +95,9 @@ class Workspace:
                 changes |= {"state": event.state}
                 if event.state == "queued":
                     changes |= {"queued_at": event_id}
-                if event.state not in ("running", "finishing"):
+                if event.state not in ("running", "finishing") and not (
+                    event.state == "paused" and event.reason
+                ):
                     changes |= {"fruitless_starts": 0}
                 if event.state in ("queued", *ENDED_STATES):
                     self.commands.clear(run_id, "stop")
@@ -167,12 +169,12 @@ class Workspace:
     def hand_to_runner(self, run_id: str) -> None:
         self._update(run_id, owner="runner")
 
-    def count_start(self, run_id: str) -> int:
-        """How often a runner has now taken the run up without its making progress."""
-        sql = (
-            "UPDATE runs SET fruitless_starts = fruitless_starts + 1 WHERE id = ? RETURNING fruitless_starts"
-        )
-        return int(self.database.query(sql, run_id)[0][0])
+    def fruitless_starts(self, run_id: str) -> int:
+        """How often a runner has taken the run up since it last made progress."""
+        return int(self.database.query("SELECT fruitless_starts FROM runs WHERE id = ?", run_id)[0][0])
+
+    def count_start(self, run_id: str) -> None:
+        self.database.query("UPDATE runs SET fruitless_starts = fruitless_starts + 1 WHERE id = ?", run_id)
 
     def forgive_starts(self) -> None:
         """When a server is ended on purpose."""
