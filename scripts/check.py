@@ -36,4 +36,4 @@ with ThreadPoolExecutor(1) as meanwhile:
     types.result()
 if not has_chromium():
     run("playwright", "install", "chromium")
-run("pytest", "--numprocesses=2", "--dist=loadfile", "--quiet", *sys.argv[1:])
+run("pytest", "--numprocesses=2", "--dist=loadfile", "--no-loadscope-reorder", "--quiet", *sys.argv[1:])

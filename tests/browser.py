@@ -20,6 +20,9 @@ QUIET = [
     "--disable-gpu",
 ]
 
+# The one on PATH, or else the one that Playwright installed.
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+LAUNCH = {"executable_path": CHROMIUM, "args": QUIET}
 CHARTED = "[...document.querySelector('#score-chart').data].filter(t => t.name !== 'Best').flatMap(t => t.x)"
 LISTED = """async () => {
     const numbers = [];
@@ -53,9 +56,7 @@ class Dashboard:
 
 
 def launch_chromium(playwright):
-    """The one on PATH, or else the one that Playwright installed."""
-    found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
-    return playwright.chromium.launch(executable_path=next(found, None), args=QUIET)
+    return playwright.chromium.launch(**LAUNCH)
 
 
 def upload(page, path):
@@ -96,7 +97,7 @@ def wait_for_trials(page, count):
 
 def download(page, button, folder):
     with page.expect_download() as arriving:
-        if button == "Workbook":
+        if button in ("Workbook", "Export settings"):
             press(page, button)
         else:
             press(page, "More downloads")

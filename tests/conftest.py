@@ -1,4 +1,5 @@
 import re
+from functools import cache
 
 import cloudpickle
 import pytest
@@ -6,10 +7,11 @@ import sklearn.ensemble  # noqa: F401 - loads OpenMP, so that it can be limited
 from playwright.sync_api import expect, sync_playwright
 from threadpoolctl import threadpool_limits
 
-from browser import Dashboard, launch_chromium
+from browser import LAUNCH, Dashboard
 
 PATIENCE_MILLISECONDS = 30_000
 THIS_MACHINE = "http://127.0.0.1:|file:|data:"
+VIEWPORT = {"width": 1400, "height": 1000}
 SERVER_IS_DOWN = "net::ERR|the server did not respond"
 
 
@@ -33,32 +35,54 @@ def dashboard(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def chromium():
+def playwright():
     expect.set_options(timeout=PATIENCE_MILLISECONDS)
-    with sync_playwright() as playwright:
-        yield launch_chromium(playwright)
+    with sync_playwright() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def profiles(playwright, tmp_path_factory):
+    """By number, browsers that last, so that each compiles the pages' scripts only once."""
+
+    @cache
+    def profile(_number):
+        folder = tmp_path_factory.mktemp("profile")
+        browser = playwright.chromium.launch_persistent_context(folder, **LAUNCH, viewport=VIEWPORT)
+        browser.set_default_timeout(PATIENCE_MILLISECONDS)
+        return browser
+
+    return profile
 
 
 @pytest.fixture
-def new_browser(chromium):
+def new_browser(profiles):
     """Opens a page in a browser of its own. A script error, or a request to another host, fails the test."""
-    contexts, faults = [], []
+    browsers, faults = [], []
 
     def open_page():
-        contexts.append(chromium.new_context(viewport={"width": 1400, "height": 1000}))
-        contexts[-1].set_default_timeout(PATIENCE_MILLISECONDS)
-        page = contexts[-1].new_page()
+        browsers.append(profiles(len(browsers)))
+        page = browsers[-1].new_page()
         page.on("pageerror", faults.append)
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("request", lambda request: re.match(THIS_MACHINE, request.url) or faults.append(request.url))
         return page
 
     yield open_page
-    for context in contexts:
-        context.close()
+    for browser in browsers:
+        browser.clear_cookies()
+        # The browser would end with its first page.
+        for page in browser.pages[1:]:
+            page.close()
     assert [fault for fault in faults if not re.search(SERVER_IS_DOWN, str(fault))] == []
 
 
 @pytest.fixture
 def page(new_browser):
     return new_browser()
+
+
+def pytest_collection_modifyitems(items):
+    """The files that use a browser take longest, so they go first and the short ones fill the gaps."""
+    slow = {item.path for item in items if "new_browser" in item.fixturenames}
+    items.sort(key=lambda item: item.path not in slow)

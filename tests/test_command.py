@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from bayesoptuna import AutoMLConfig, read_table, run_automl_search
+from bayesoptuna.cli import main
 from bayesoptuna.workspace.store import Workspace
 from samples import as_in_a_terminal, mixed_table, read_sheet
 
@@ -47,12 +48,22 @@ def test_json_is_all_that_is_printed_and_agrees_with_the_api(folder):
         ("run table.csv --target color", "did you mean 'colour'"),
         ("run table.csv --target y --metric r2", "is for regression"),
         ("run table.csv --target y --out table.csv/inside", "not a writable folder"),
+        ("run table.csv --target y --model SVC --prior gama=1", "did you mean 'gamma'"),
+        ("run table.csv --target y --export refit --no-rows", "none without the rows"),
+        ("run table.csv --target y --scheduler nonsense://here", "cannot be reached"),
+        ("predict . table.csv --out out.csv", "holds no model"),
+        ("predict . table.csv --out table.csv", "would replace"),
+        ("predict . table.csv --out out.txt", "must end in .csv or .xlsx"),
+        ("backup copy --workspace nowhere", "no workspace"),
     ],
 )
-def test_a_mistake_gets_one_sentence_and_exit_code_2(folder, line, words):
-    done = command(line, folder)
-    assert (done.returncode, done.stdout) == (2, "")
-    assert words in done.stderr and done.stderr.count("\n") == 1
+def test_a_mistake_gets_one_sentence_and_exit_code_2(folder, line, words, monkeypatch, capsys):
+    monkeypatch.chdir(folder)
+    monkeypatch.setattr(sys, "argv", ["bayesoptuna", *line.split()])
+    with pytest.raises(SystemExit, match="2"):
+        main()
+    printed = capsys.readouterr()
+    assert printed.out == "" and words in printed.err and printed.err.count("\n") == 1
 
 
 def test_ctrl_c_saves_the_finished_trials(folder):

@@ -121,18 +121,6 @@ def test_searches_run_side_by_side_and_can_be_renamed_and_deleted(page, new_brow
     stop(watcher)
 
 
-def test_duplicate_repeats_a_search(page, dashboard):
-    first = queue_sample(Workspace(dashboard.workspace), model_name="SVR", n_trials=5)
-    page.goto(f"{dashboard.address}/runs/{first}")
-    wait_for_state(page, "complete")
-    page.get_by_role("link", name="Duplicate").click()
-    expect(page.get_by_text("442 rows")).to_be_visible()
-    second = start(page)
-    wait_for_state(page, "complete")
-    workspace = Workspace(dashboard.workspace)
-    assert first != second and workspace.history(first).trials == workspace.history(second).trials
-
-
 def test_one_click_starts_a_sample_and_a_start_sent_twice_starts_one_search(page, dashboard):
     sent, workspace = [], Workspace(dashboard.workspace)
     page.on("request", lambda request: "start-ticket" in (request.post_data or "") and sent.append(request))

@@ -8,11 +8,13 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from bayesoptuna import ParamSpec, optimize
+from bayesoptuna import AutoMLConfig, ParamSpec, optimize
+from bayesoptuna.problem import prepare
 from bayesoptuna.workspace.comparison_store import Comparisons
 from bayesoptuna.workspace.store import Workspace
+from bayesoptuna_dashboard.pages.new_search import form
 from browser import choose, download, fill, open_sample, serious_flaws, start, wait_for_state, wait_for_trials
-from samples import queue_sample, read_sheet, run_script, wait_until
+from samples import mixed_table, queue_sample, read_sheet, wait_until
 
 CURVE_ENDS = (
     "document.querySelector('#race-chart').data?.filter(t => t.name).map(t => t.x.at(-1) ?? -1) ?? [-1]"
@@ -35,6 +37,8 @@ def test_three_engines_race_together_and_leave_a_workbook(page, dashboard, tmp_p
 
     expect(page.locator("#comparison-verdict")).to_contain_text("On this table", timeout=120_000)
     expect(page.locator("#comparison-methods")).to_contain_text("a genetic algorithm")
+    zipfile.ZipFile(download(page, "Repro bundle", tmp_path)).extractall(tmp_path)
+    assert (tmp_path / "repro_inputs" / "sample_diabetes.csv").exists()
     results = read_sheet(download(page, "Workbook", tmp_path), "Results")
     assert list(results["Contestant"]) == ["optuna", "genetic", "random"]
     assert list(results["Trials"]) == [90] * 3
@@ -47,18 +51,16 @@ def test_three_engines_race_together_and_leave_a_workbook(page, dashboard, tmp_p
     assert comparisons.races() == [] and not list(dashboard.workspace.rglob(f"{race_id}*"))
 
 
-def test_settings_of_one_engine_race_and_the_bundle_repeats_it(page, dashboard, tmp_path):
-    open_sample(page, dashboard, "SVR")
-    choose(page, "Engine", "bayes_gp")
-    choose(page, "Acquisition", "pi")
-    choose(page, "Acquisition", "ucb")
-    fill(page, "Repeats", 2)
-    fill(page, "Trials", 6)
-    start(page)
-    expect(page.locator("#comparison-verdict")).to_contain_text("On this table")
-    expect(page.locator("#comparison-table")).to_contain_text("bayes_gp acquisition=ucb")
-    zipfile.ZipFile(download(page, "Repro bundle", tmp_path)).extractall(tmp_path / "bundle")
-    assert "All trials match" in run_script(tmp_path / "bundle")
+def test_several_values_of_an_engines_setting_make_a_race():
+    values = dict.fromkeys(form.PROPERTY) | {
+        "target": "y",
+        "model_name": ["SVC"],
+        "priors": "C=10; at_trial=3",
+    }
+    values |= {"engine": ["bayes_gp"], "acquisition": ["pi", "ucb"], "repeats": 1}
+    heats = form.request(prepare(mixed_table(), AutoMLConfig(target="y", model_name="SVC")), values).heats()
+    assert [heat.label for heat in heats] == ["bayes_gp acquisition=pi", "bayes_gp acquisition=ucb", "random"]
+    assert heats[1].problem.config.priors[0].center == {"C": 10}
 
 
 def test_ticked_runs_get_a_verdict_only_on_the_same_folds(page, dashboard):

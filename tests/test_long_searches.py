@@ -44,16 +44,16 @@ def test_searches_survive_kills_queue_in_turn_and_ctrl_c_leaves_no_process(page,
     with Dashboard(workspace.path, *options) as first:
         goes_on()
         assert requests.get(f"{first.address}/health").json() == {"runner": True, "disk": True}
-        page.add_init_script(RECORD_NOTIFICATIONS)
-        page.goto(f"{first.address}/runs/{run_id}")
-        press(page, "Notify me")
-        expect(page).to_have_title(re.compile("^0% · "))
         for nursery in runner_of(first).children():
             for worker in nursery.children():
                 worker.kill()
         goes_on()
         runner_of(first).kill()
         goes_on()
+        page.add_init_script(RECORD_NOTIFICATIONS)
+        page.goto(f"{first.address}/runs/{run_id}")
+        press(page, "Notify me")
+        expect(page).to_have_title(re.compile("^0% · "))
         orphan = runner_of(first)
         first.process.kill()
         expect(page.locator("#offline")).to_be_visible()

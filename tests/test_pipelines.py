@@ -27,6 +27,7 @@ from bayesoptuna.meta.shortlist import choose
 from bayesoptuna.meta.starts import learn_order
 from bayesoptuna.models.steps import STEPS
 from bayesoptuna.problem import prepare
+from bayesoptuna.surveying import Limits, survey
 from bayesoptuna.tuning import Tuning
 from bayesoptuna.workspace.store import Workspace
 from samples import mixed_table, notices, read_sheet, run_script
@@ -186,7 +187,9 @@ def test_meta_build_resumes_and_its_knowledge_can_be_used(tmp_path, monkeypatch)
     scores = tmp_path / "knowledge" / "scores.csv"
     whole = pd.read_csv(scores)
     whole[:-3].to_csv(scores, index=False)
-    assert "3 measured" in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+    said = []
+    survey(tmp_path / "tables", tmp_path / "knowledge", [], Limits(900, 6, 0), said.append)
+    assert "3 measured" in said[0]
     assert pd.read_csv(scores)["score"].equals(whole["score"])
     ridge = prepare(mixed_table("amount", 60), ANY.replace(model_name="Ridge", test_size=0))
     assert whole.query("pipeline == 'Ridge'")["score"].iloc[0] == pytest.approx(

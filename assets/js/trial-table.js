@@ -11,7 +11,7 @@ const spelt = (value) => (typeof value === "number" && !Number.isInteger(value) 
 // `addRows` is to be called when trials have arrived. `select` takes a list of their numbers, or null for all.
 export function liveTable(root, run, signal) {
   const bar = root.querySelector("#selection");
-  let [shown, selected] = [0, null];
+  let [shown, selected, isInView] = [0, null, false];
   const grid = () => dash_ag_grid.getApiAsync("trials");
   const open = ({ data }) => data && showTrial(root.querySelector("#trial"), run.trials[data.number], run.best);
 
@@ -20,12 +20,19 @@ export function liveTable(root, run, signal) {
     api.addEventListener("cellKeyDown", (cell) => cell.event.key === "Enter" && open(cell));
   });
 
-  const addRows = throttled(async () => {
+  async function add() {
     const api = await grid();
     if (signal.aborted || shown === run.trials.length) return;
     api.applyTransaction({ add: run.trials.slice(shown).map((trial) => tableRow(trial, run)) });
     shown = run.trials.length;
-  }, 1000, signal);
+  }
+
+  // Rows that no one can see yet must not hold up the charts.
+  const addSoon = throttled(add, 1000, signal);
+  const addRows = () => (isInView || run.hasEnded) && addSoon();
+  const view = new IntersectionObserver((changes) => [(isInView = changes.at(-1).isIntersecting), addRows()]);
+  view.observe(root.querySelector("[role=tabpanel]"));
+  signal.addEventListener("abort", () => view.disconnect());
 
   async function select(numbers) {
     selected = numbers && new Set(numbers);

@@ -6,11 +6,11 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 from typing import Any
 
 from distributed import Client
 
+from bayesoptuna.errors import InputError
 from bayesoptuna.evaluation import outpost
 from bayesoptuna.evaluation.jobs import JobResult
 from bayesoptuna.evaluation.pool import Pool
@@ -95,12 +95,13 @@ class _Thread:
 class ClusterPool(Pool):
     def __init__(self, address: str) -> None:
         super().__init__()
+        # The hindrance, unless it is only that there are no workers yet.
+        self.refusal = ""
         self._address = address
         self._client: Any = None
         self._machines: dict[str, _Machine] = {}
         self._unfit: dict[str, str] = {}
         self._roll_call()
-        threading.Thread(target=self._watch, daemon=True, name="bayesoptuna-cluster").start()
 
     def _roll_call(self) -> None:
         try:
@@ -116,7 +117,7 @@ class ClusterPool(Pool):
             "" if self._machines else refusal or f"The cluster at {self._address} has no workers."
         )
 
-    def _watch(self) -> None:
+    def watch(self) -> None:
         while not self._is_closing:
             time.sleep(ROLL_CALL_SECONDS)
             self._roll_call()
@@ -164,4 +165,15 @@ class ClusterPool(Pool):
         return f"The Dask worker {address} has {'; '.join(unlike)}." if unlike else ""
 
 
-cluster_pool = cache(ClusterPool)
+_pools: dict[str, ClusterPool] = {}
+
+
+def cluster_pool(address: str, must_answer: bool) -> ClusterPool:
+    """A server waits for its cluster. Someone who has just typed the address is told at once."""
+    pool = _pools.get(address) or ClusterPool(address)
+    if must_answer and pool.refusal:
+        raise InputError(pool.refusal, "scheduler")
+    if address not in _pools:
+        _pools[address] = pool
+        threading.Thread(target=pool.watch, daemon=True, name="bayesoptuna-cluster").start()
+    return pool

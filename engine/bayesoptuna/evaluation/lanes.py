@@ -15,21 +15,21 @@ def require_dask() -> None:
         raise InputError("A scheduler needs Dask; install BayesOptuna with its `dask` extra.", "scheduler")
 
 
-def pool_at(scheduler: str | None) -> Pool:
+def pool_at(scheduler: str | None, must_answer: bool = False) -> Pool:
     if not scheduler:
         return shared_pool()
     require_dask()
     from bayesoptuna.evaluation.cluster import cluster_pool
 
-    return cluster_pool(scheduler)
+    return cluster_pool(scheduler, must_answer)
 
 
 def start_workers(n_jobs: int | None, scheduler: str | None) -> None:
     """Call it early, so that they load their libraries while this process loads its own."""
     if not scheduler:
         shared_pool().grow(worker_count(n_jobs))
-    elif refusal := pool_at(scheduler).refusal:
-        raise InputError(refusal, "scheduler")
+    else:
+        pool_at(scheduler, must_answer=True)
 
 
 def open_lane(subject: object, settings: SearchSettings, team: str = "") -> closing[Lane]:

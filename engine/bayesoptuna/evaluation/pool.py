@@ -45,13 +45,10 @@ class Hand(Protocol):
 
 
 class Pool:
-    """Each worker is fed by a thread of its own.
-
-    `hindrance` says why there is none, if so, and `refusal` is that too unless waiting may help.
-    """
+    """Each worker is fed by a thread of its own. `hindrance` says why there is none, if so."""
 
     def __init__(self) -> None:
-        self.hindrance = self.refusal = ""
+        self.hindrance = ""
         self._changed = threading.Condition()
         self._lanes: list[PoolLane] = []
         self._teams = WeakValueDictionary[str, Share]()
