@@ -122,13 +122,20 @@ def test_a_search_that_stalls_widens_and_a_resume_does_the_same(engine):
 
 
 def test_theta_keeps_its_quantile_two_at_random_and_more_where_the_trees_disagree():
-    pairs, agreed = [str(n) for n in range(100)], np.tile(np.linspace(1, 0, 100), (8, 1))
-    reasons = choose(pairs, agreed, 0.95, 0).reasons
+    pairs, agreed, works = [str(n) for n in range(100)], np.tile(np.linspace(1, 0, 100), (8, 1)), np.ones(100)
+    reasons = choose(pairs, agreed, works, 0.95, 0).reasons
     assert list(reasons.values()) == ["predicted"] * 5 + ["random"] * 2 and list(reasons)[:5] == pairs[:5]
     agreed[:3, 40] = 1.1
-    assert choose(pairs, agreed, 0.95, 0).reasons["40"] == "uncertain"
-    everything = choose(pairs, agreed, 0, 0)
+    assert choose(pairs, agreed, works, 0.95, 0).reasons["40"] == "uncertain"
+    everything = choose(pairs, agreed, works, 0, 0)
     assert len(everything.reasons) == 100 and not everything.reserves
+
+
+def test_a_costly_pair_waits_for_a_widening_and_is_never_a_random_extra():
+    pairs, ranks, works = [str(n) for n in range(100)], np.linspace(1, 0, 100)[None], np.full(100, 10)
+    works[[1, 2, 3, 4, 5, 98, 99]] = 1
+    choice = choose(pairs, ranks, works, 0.95, 0)
+    assert set(choice.reasons) == {*pairs[1:6], "98", "99"} and choice.reserves[0][0] == "0"
 
 
 def test_the_shortlist_can_be_edited():

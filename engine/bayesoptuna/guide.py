@@ -10,6 +10,9 @@ from bayesoptuna.space import Params, ParamSpec
 # Further values of some parameters, to score in the same trial. The trial is recorded with the best of them.
 Sweep = Mapping[str, Sequence[Any]]
 
+# What proposing and recording cost, for each fold. With it, a nearly free model does not seem a boundless bargain.
+OVERHEAD_WORK = 15_000
+
 
 @dataclass(frozen=True)
 class Guide:

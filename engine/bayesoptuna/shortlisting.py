@@ -1,9 +1,12 @@
 """Which pairs of a feature step and a model a search of all models tries."""
 
+import numpy as np
+
 from bayesoptuna.analysis.leaderboard import leaderboard
 from bayesoptuna.config import AutoMLConfig
 from bayesoptuna.errors import InputError
 from bayesoptuna.events import Lesson, Shortlist
+from bayesoptuna.guide import OVERHEAD_WORK
 from bayesoptuna.journal import History
 from bayesoptuna.meta.features import MetaFeatures
 from bayesoptuna.meta.forecast import forecaster
@@ -24,7 +27,8 @@ def shortlist(
     pairs = list(cookbook.possible_pairs())
     model = forecaster(knowledge)
     by_tree = model.by_tree(features, pairs)
-    choice = choose(pairs, by_tree, config.theta, config.seed)
+    works = np.array([OVERHEAD_WORK + cookbook.recipe(pair).typical_work() for pair in pairs])
+    choice = choose(pairs, by_tree, works, config.theta, config.seed)
     reasons = dict.fromkeys(added, "added") | choice.reasons
     reasons = {pair: reason for pair, reason in reasons.items() if pair not in struck}
     if not reasons:

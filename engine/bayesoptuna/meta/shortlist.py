@@ -12,6 +12,8 @@ RANDOM_EXTRAS = 2
 # A pair is kept as well if this share of the trees would have kept it, up to half as many again.
 DISSENT = 1 / 4
 WIDENINGS = 3
+# What a pair's rank is docked for ten times the work. Any more, and good pairs of the known tables are lost.
+PRICE_OF_TENFOLD = 0.14
 
 
 @dataclass(frozen=True)
@@ -22,22 +24,25 @@ class Choice:
     reserves: list[list[str]]
 
 
-def choose(pairs: Sequence[str], by_tree: Floats, theta: float, seed: int) -> Choice:
-    predicted = by_tree.mean(axis=0)
-    order = np.argsort(-predicted, kind="stable")
+def choose(pairs: Sequence[str], ranks_by_tree: Floats, works: Floats, theta: float, seed: int) -> Choice:
+    by_tree = ranks_by_tree - PRICE_OF_TENFOLD * np.log10(works)
+    merits = by_tree.mean(axis=0)
+    order = np.argsort(-merits, kind="stable")
 
     def count(share: float) -> int:
-        return int(np.count_nonzero(predicted >= np.quantile(predicted, max(0.0, 1 - share))))
+        return int(np.count_nonzero(merits >= np.quantile(merits, max(0.0, 1 - share))))
 
     kept = count(1 - theta)
-    reasons = dict.fromkeys(order[:kept], "predicted")
+    # `auto` weighs the work for itself, so it is given these by rank alone.
+    best_first = sorted(order[:kept], key=lambda place: -ranks_by_tree[:, place].mean())
+    reasons = dict.fromkeys(best_first, "predicted")
     votes = (by_tree >= np.quantile(by_tree, theta, axis=1, keepdims=True)).mean(axis=0)
     reasons |= dict.fromkeys(
         [place for place in order[kept:] if votes[place] >= DISSENT][: (kept + 1) // 2], "uncertain"
     )
-    others = np.random.default_rng(seed).permutation(
-        [place for place in range(len(pairs)) if place not in reasons]
-    )
+    # A long shot must not take the time of all the rest.
+    affordable = np.flatnonzero(works <= works[order[:kept]].max())
+    others = np.random.default_rng(seed).permutation([place for place in affordable if place not in reasons])
     reasons |= dict.fromkeys(others[:RANDOM_EXTRAS], "random")
     ends = [kept, *(count(max(1 - theta, 0.01) * 2 ** (step + 1)) for step in range(WIDENINGS))]
     reserves = (

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from bayesoptuna.config import SearchSettings
-from bayesoptuna.guide import Guide, Suggestion
+from bayesoptuna.guide import OVERHEAD_WORK, Guide, Suggestion
 from bayesoptuna.notice import Notice
 from bayesoptuna.optimizers.acquisition import log_expected_improvement
 from bayesoptuna.optimizers.auto import Auto
@@ -22,8 +22,6 @@ from bayesoptuna.steering import LivePrior
 FIRST_ROUND = 8
 THRIFT = 0.5
 PLACES_TO_DOUBLE = 2
-# What proposing and recording cost, for each fold. It keeps a nearly free model from taking every trial.
-OVERHEAD_WORK = 15_000
 
 
 @dataclass
