@@ -9,7 +9,15 @@ from sklearn import metrics
 from sklearn.base import clone
 from sklearn.inspection import permutation_importance
 
-from bayesoptuna import AutoMLConfig, ParamSpec, optimize, run_automl_search, save_results, sklearn_code
+from bayesoptuna import (
+    AutoMLConfig,
+    ParamSpec,
+    optimize,
+    predict,
+    run_automl_search,
+    save_results,
+    sklearn_code,
+)
 from bayesoptuna.analysis import scorecard
 from bayesoptuna.analysis.findings import bargain, failures
 from bayesoptuna.analysis.influence import EVALUATORS, importances, landscape, scored_trials
@@ -155,6 +163,25 @@ def test_an_interval_is_the_binomial_one(rows):
     found = scorecard.scorecard(scorecard.marked(Guesses(guessed, np.array([0, 1])), actual, 1))["accuracy"]
     low, high = stats.binomtest(int(0.8 * rows), rows).proportion_ci()
     assert (found.low, found.high) == pytest.approx((low, high), abs=0.12 * (high - low))
+
+
+@pytest.mark.parametrize("split", [{"group_column": "site"}, {"time_column": "site", "drop": ["site"]}])
+def test_an_interval_allows_for_errors_that_come_in_bundles(split, tmp_path):
+    rng, site = np.random.default_rng(0), np.repeat(np.arange(100), 20)
+    table = pd.DataFrame({"site": site, "x": rng.normal(size=2000)})
+    table["y"] = table["x"] + rng.normal(size=100)[site]
+    result = run_automl_search(table, AutoMLConfig(target="y", model_name="Ridge", n_trials=1, **split))
+    test = table.iloc[result.test_rows]
+    by_site = (test["y"] - result.best_estimator.predict(test)).abs().groupby(test["site"]).mean()
+    low, high = stats.ttest_1samp(-by_site, 0).confidence_interval()
+    save_results(result, tmp_path)
+    for name, rows in (("all.csv", test), ("two.csv", test[:40])):
+        rows.to_csv(tmp_path / name, index=False)
+    for scores in (Exam.of(result).assess().scores["best"], predict(tmp_path, tmp_path / "all.csv").scores):
+        found = scores["neg_mean_absolute_error"]
+        assert (found.low, found.high) == pytest.approx((low, high), abs=0.15 * (high - low))
+    few = predict(tmp_path, tmp_path / "two.csv").scores["neg_mean_absolute_error"]
+    assert few.value == pytest.approx(-by_site[:2].mean()) and (few.low is None) == ("group_column" in split)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

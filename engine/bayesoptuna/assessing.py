@@ -11,6 +11,7 @@ from sklearn.inspection import permutation_importance
 from sklearn.pipeline import Pipeline
 
 from bayesoptuna.analysis.model_charts import Chart, bars, charts_of
+from bayesoptuna.analysis.resampling import bundles_of
 from bayesoptuna.analysis.scorecard import Estimate, Marked, marked, scorecard
 from bayesoptuna.config import Label
 from bayesoptuna.models.guesses import Guesses, guesses_of
@@ -18,6 +19,7 @@ from bayesoptuna.models.metrics import METRICS
 from bayesoptuna.result import SearchResult
 from bayesoptuna.tables.frames import tidy
 from bayesoptuna.tables.source import spelt
+from bayesoptuna.tables.split import Rows
 from bayesoptuna.text import number
 
 WORST_ROWS = 15
@@ -57,6 +59,7 @@ class Exam:
     references: dict[str, Guesses]
     metric: str
     positive: Label | None
+    bundles: Rows | None
 
     @classmethod
     def of(cls, result: SearchResult) -> "Exam":
@@ -75,6 +78,7 @@ class Exam:
             result.reference_guesses,
             result.metric_used,
             config.positive_class,
+            bundles_of(test, config, data.features) if len(test) else None,
         )
 
     def assess(self) -> Assessment:
@@ -83,7 +87,7 @@ class Exam:
             return Assessment(self.metric, 0)
         models = {"best": guesses_of(self.model, self.rows), **self.references}
         found = {name: marked(guesses, self.actual, self.positive) for name, guesses in models.items()}
-        scores = {name: scorecard(each) for name, each in found.items()}
+        scores = {name: scorecard(each, self.bundles) for name, each in found.items()}
         return Assessment(
             self.metric, len(self.rows), scores, charts_of(found["best"]), self._worst(found["best"])
         )

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
+from bayesoptuna.analysis.resampling import bundles_of
 from bayesoptuna.analysis.scorecard import Estimate, marked, scorecard
 from bayesoptuna.errors import InputError
 from bayesoptuna.export.predictions import write_predictions
@@ -96,7 +97,10 @@ def predict_with(
     with suppress(InputError, OSError):
         notices += _familiarity(new.typed[known], tidy(searched()), card)
     found = marked(guesses.take(known), actual[known].to_numpy(), card.settings.positive_class)
-    return Predictions(table, notices, scorecard(found), int(known.sum()))
+    # The model may not use the group column. A time that it does not use is unparsed, so the file's order stands in.
+    groups = {name: table[name] for name in table if name == card.settings.group_column}
+    bundles = bundles_of(pd.DataFrame(dict(new.typed) | groups)[known], card.settings, card.features)
+    return Predictions(table, notices, scorecard(found, bundles), int(known.sum()))
 
 
 def _origin(model: Pipeline) -> Iterator[Notice]:

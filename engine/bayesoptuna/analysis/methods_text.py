@@ -133,7 +133,7 @@ def _pipelines(history: History) -> str:
         source = (
             f"Of {len(history.shortlist.predicted)} pairs of a feature step and a model, {len(config.pipelines)} were "
             f"shortlisted (θ = {config.theta:g}) by a random forest, trained on other tables, from the training rows' "
-            "meta-features"
+            "meta-features, with each pair's expected cost counted against it"
         )
     later = "".join(
         f"; {len(each.added)} more were added at trial {each.at_trial}" for each in history.widenings

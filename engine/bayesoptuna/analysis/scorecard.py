@@ -1,6 +1,5 @@
 """Every metric of some guesses, with a bootstrap interval."""
 
-import math
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -9,27 +8,31 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bayesoptuna.analysis.resampling import resampling
 from bayesoptuna.config import Label
 from bayesoptuna.models.guesses import Guesses
 from bayesoptuna.models.metrics import Metric, metrics_for
 from bayesoptuna.models.quick_scores import Truth
 from bayesoptuna.space import Floats
+from bayesoptuna.tables.split import Rows
+from bayesoptuna.text import number
 
 RESAMPLES = 500
-# Of more rows, only so many are drawn, and the spread is scaled down by the root of the ratio.
-MOST_ROWS_DRAWN = 4000
-FEWEST_OF_A_CLASS = 100
-# With a class this small, many draws would lack it, so each class is drawn by itself.
-SMALL_CLASS = 8
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """With its 95% interval."""
+    """With its 95% interval, unless the rows are of too few groups for one."""
 
     value: float
-    low: float
-    high: float
+    low: float | None = None
+    high: float | None = None
+
+    @property
+    def interval(self) -> str:
+        if self.low is None or self.high is None:
+            return "too few groups for an interval"
+        return f"{number(self.low)} to {number(self.high)}"
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ class Marked:
     def can_rank(self) -> bool:
         return self.chances is not None or self.margins is not None
 
-    def take(self, rows: NDArray[np.intp]) -> "Marked":
+    def take(self, rows: Rows) -> "Marked":
         chances, margins = (None if part is None else part[rows] for part in (self.chances, self.margins))
         truth = Truth(self.truth.values[rows], self.truth.classes, self.truth.positive)
         return Marked(self.labels, truth, self.predicted[rows], chances, margins)
@@ -79,27 +82,18 @@ def marked(guesses: Guesses, actual: NDArray[Any], positive: Label | None) -> Ma
     return Marked(list(labels), Truth(truth, len(labels), place), predicted, chances, margins)
 
 
-def scorecard(found: Marked) -> dict[str, Estimate | None]:
+def scorecard(found: Marked, bundles: Rows | None = None) -> dict[str, Estimate | None]:
     """By metric; None where it is undefined. The same rows are drawn for every model."""
-    metrics, rows = _metrics(len(found.labels)), len(found.predicted)
+    metrics = _metrics(len(found.labels))
     classes = [np.flatnonzero(found.truth.values == place) for place in range(len(found.labels))]
-    rarest = min((len(members) for members in classes if len(members)), default=rows)
-    rng, drawn = np.random.default_rng(0), min(rows, max(MOST_ROWS_DRAWN, FEWEST_OF_A_CLASS * rows // rarest))
-
-    def draw() -> NDArray[np.intp]:
-        if rarest >= SMALL_CLASS or not classes:
-            return rng.integers(rows, size=drawn)
-        return np.concatenate([rng.choice(members, len(members)) for members in classes])
-
     with warnings.catch_warnings(action="ignore"):
-        values = _scores(found, metrics)
-        again = np.array([_scores(found.take(draw()), metrics) for _ in range(RESAMPLES)])
-        low, high = values + (np.nanquantile(again, [0.025, 0.975], axis=0) - values) * math.sqrt(
-            drawn / rows
-        )
+        values, ends = _scores(found, metrics), np.empty((0, len(metrics)))
+        if way := resampling(len(found.predicted), classes, bundles):
+            again = np.array([_scores(found.take(way.draw()), metrics) for _ in range(RESAMPLES)])
+            ends = values + (np.nanquantile(again, [way.tail, 1 - way.tail], axis=0) - values) * way.shrink
     return {
         metric.name: Estimate(*map(float, figures)) if np.isfinite(figures).all() else None
-        for metric, *figures in zip(metrics, values, low, high, strict=True)
+        for metric, *figures in zip(metrics, values, *ends, strict=True)
     }
 
 

@@ -32,12 +32,6 @@ def run_prediction(results: Path, file: Path, out: Path, options: Options) -> No
             f"On the {counted(found.scored_rows, 'row')} with the target (95% intervals; higher is better):"
         )
     for metric, score in found.scores.items():
-        terminal.print(
-            f"  {metric}: "
-            + (
-                f"{number(score.value)} ({number(score.low)} to {number(score.high)})"
-                if score
-                else "undefined"
-            )
-        )
+        told = f"{number(score.value)} ({score.interval})" if score else "undefined"
+        terminal.print(f"  {metric}: {told}")
     terminal.print(printable(f"Saved {counted(len(found.table), 'prediction')} in {out}."))

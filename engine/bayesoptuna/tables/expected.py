@@ -36,6 +36,10 @@ class Expected(Frozen):
     names: tuple[str, ...]
     reading: ReadOptions = Field(default_factory=ReadOptions)
 
+    @property
+    def levels(self) -> set[str]:
+        return {level for column in self.used.values() for level in column.levels}
+
 
 def described(
     column: pd.Series, kind: ColumnType, source: Source | None, is_tick_box: bool = False

@@ -11,7 +11,7 @@ import pandas as pd
 from bayesoptuna.errors import InputError
 from bayesoptuna.notice import Notice
 from bayesoptuna.tables.expected import Aligner, Expected
-from bayesoptuna.tables.reading import read_as_written, read_table
+from bayesoptuna.tables.reading import read_as_written, read_typed
 from bayesoptuna.tables.reading.tidy import clean_name
 from bayesoptuna.tables.source import ReadOptions, source_of
 from bayesoptuna.text import counted, listed
@@ -32,7 +32,7 @@ class NewRows:
 def read_new_rows(path: Path, expected: Expected, target: str, options: Mapping[str, Any]) -> NewRows:
     """A few rows may not show what a column is, so the searched table decides."""
     given, earlier = ReadOptions(**options), expected.reading
-    written, found = read_as_written(path, given)
+    written, found = read_as_written(path, given, expected.levels)
     names = _names(list(written.columns), expected, target, found.header_row == earlier.header_row == 0)
     if missing := [name for name in expected.used if name not in (*names, target)]:
         raise InputError(
@@ -45,7 +45,7 @@ def read_new_rows(path: Path, expected: Expected, target: str, options: Mapping[
     given = given.replace(column_types=types, keep_sentinels=True, missing=(*given.missing, *earlier.missing))
     numbers = written[[name for name, kind in types.items() if kind == "number"]]
     doubts = ["decimal"] * (earlier.decimal == "," and found.separator != "," and _fit_either_mark(numbers))
-    table, notices = _read(path, given, earlier, doubts)
+    table, notices = _read(path, given, expected, doubts)
     source, typed = source_of(table), {}
     assert source is not None
     for name, column in used.items():
@@ -57,16 +57,17 @@ def read_new_rows(path: Path, expected: Expected, target: str, options: Mapping[
 
 
 def _read(
-    path: Path, given: ReadOptions, earlier: ReadOptions, doubts: list[str]
+    path: Path, given: ReadOptions, expected: Expected, doubts: list[str]
 ) -> tuple[pd.DataFrame, list[Notice]]:
     """The searched table settles the `doubts`, and any that the reader meets."""
+    earlier = expected.reading
     settled = {name: getattr(earlier, name) for name in doubts if getattr(given, name) is None}
     try:
-        table = read_table(path, **given.given() | settled)
+        table = read_typed(path, given.replace(**settled), expected.levels)
     except InputError as doubt:
         if doubt.field not in DOUBTS or doubt.field in doubts or getattr(earlier, doubt.field) is None:
             raise
-        return _read(path, given, earlier, [*doubts, doubt.field])
+        return _read(path, given, expected, [*doubts, doubt.field])
     return table, [
         Notice(
             "read_as_before",

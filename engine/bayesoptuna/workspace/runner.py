@@ -111,7 +111,9 @@ class Runner:
             return
         log.info("Run %s, %r by %r, goes from trial %s.", run.id, run.name, run.author, run.trial_count)
         try:
-            if run_id not in self._cramped:
+            if run_id in self._cramped:
+                self._cramped.remove(run_id)
+            else:
                 self._wait_if_suspect(run_id)
                 workspace.count_start(run_id)
             self._tuning(run).run()

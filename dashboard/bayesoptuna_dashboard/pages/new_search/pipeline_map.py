@@ -14,7 +14,7 @@ from bayesoptuna_dashboard.pages.new_search.form import PIPELINE_EDITS, Values, 
 from bayesoptuna_dashboard.widgets import View, card
 
 REASONS = {
-    "predicted": "predicted to do well",
+    "predicted": "predicted to do well for its cost",
     "uncertain": "kept because the prediction is unsure",
     "random": "drawn at random",
     "added": "added by you",
@@ -61,7 +61,8 @@ def view(found: Shortlist) -> View:
     ]
     summary = (
         f"The search begins with the {counted(len(found.reasons), 'outlined pipeline')} of {len(ranked)}. Each number "
-        "is the share of pipelines that it is predicted to beat. Click one to add or strike it."
+        "is the share of pipelines that it is predicted to beat; a slow one needs a higher number to get in. "
+        "Click one to add or strike it."
     )
     return [
         html.P(summary, className="dim"),

@@ -4,6 +4,7 @@ bytes -> a grid of cells (`delimited`, `workbook` or `parquet`) -> named columns
 """
 
 import hashlib
+from collections.abc import Container
 from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
 from pathlib import Path
@@ -22,7 +23,7 @@ from bayesoptuna.tables.reading.tidy import named_columns
 from bayesoptuna.tables.reading.workbook import read_workbook
 from bayesoptuna.tables.source import ReadOptions, Source
 
-__all__ = ["read_as_written", "read_table", "warm_up"]
+__all__ = ["read_as_written", "read_table", "read_typed", "warm_up"]
 
 
 def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
@@ -30,11 +31,14 @@ def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
 
     `table.attrs["source"]` says how the file was understood, and what was changed or left out.
     """
-    given = ReadOptions(**options)
-    file = Path(path)
+    return read_typed(Path(path), ReadOptions(**options))
+
+
+def read_typed(file: Path, given: ReadOptions, levels: Container[str] = ()) -> pd.DataFrame:
+    """`levels` are known to be categories, so a last row that begins with one, such as "Average", is no total."""
     report = Report()
     grid, sha256 = _read_grid(file, given, report)
-    table = pd.DataFrame(type_columns(named_columns(grid, given, report), given, report), copy=False)
+    table = pd.DataFrame(type_columns(named_columns(grid, given, report, levels), given, report), copy=False)
     table.attrs["source"] = Source(
         path=file.resolve(),
         sha256=sha256,
@@ -47,10 +51,12 @@ def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
     return table
 
 
-def read_as_written(path: Path, options: ReadOptions) -> tuple[pd.DataFrame, ReadOptions]:
+def read_as_written(
+    path: Path, options: ReadOptions, levels: Container[str]
+) -> tuple[pd.DataFrame, ReadOptions]:
     """The rows that `read_table` gives, but with every column and no cell changed; and the layout that was found."""
     report = Report()
-    columns = named_columns(_read_grid(path, options, report)[0], options, report, keep_empty=True)
+    columns = named_columns(_read_grid(path, options, report)[0], options, report, levels, keep_empty=True)
     return pd.DataFrame({name: cells.to_pandas() for name, cells in columns.items()}), options.replace(
         **report.understood
     )

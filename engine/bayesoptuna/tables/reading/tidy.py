@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import count
 
 import pyarrow.compute as pc
@@ -25,14 +25,14 @@ _NOTE = re.compile(r"(?i)[*#©†]|```|(source|notes?|quelle|备注|注|说明|(
 
 
 def named_columns(
-    grid: Grid, options: ReadOptions, report: Report, keep_empty: bool = False
+    grid: Grid, options: ReadOptions, report: Report, levels: Container[str], keep_empty: bool = False
 ) -> dict[str, Cells]:
     """Takes the columns out of `grid`, so that each can be freed once it is typed."""
     columns, grid.columns = grid.columns, []
     if columns and not options.keep_all_rows:
         _drop_empty_rows(columns, report)
         _drop_repeated_headers(columns, grid.header or [], report)
-        _drop_footer(columns, report)
+        _drop_footer(columns, report, levels)
     written = [clean_name(name) for name in grid.header or map(str, range(len(columns)))]
     written += [""] * (len(columns) - len(written))
     names = _unique_names(written)
@@ -122,11 +122,11 @@ def _are_values(seen: Row) -> bool:
     return 2 * sum(map(looks_like_value, seen)) > len(seen)
 
 
-def _drop_footer(columns: list[Cells], report: Report) -> None:
+def _drop_footer(columns: list[Cells], report: Report, levels: Container[str]) -> None:
     rows = len(columns[0])
     labels: Row = []
     while len(labels) < min(MOST_FOOTER_ROWS, rows - 1):
-        if (label := _footer_label(columns, rows - 1 - len(labels))) is None:
+        if (label := _footer_label(columns, rows - 1 - len(labels))) is None or label in levels:
             break
         labels.insert(0, label)
     if labels:

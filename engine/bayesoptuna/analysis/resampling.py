@@ -1,0 +1,67 @@
+"""How rows are drawn again for a bootstrap interval. Rows that belong together are drawn together."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from bayesoptuna.config import AutoMLConfig
+from bayesoptuna.tables.split import Rows
+
+# Of more rows, only so many are drawn, and the spread is scaled down by the root of the ratio.
+MOST_ROWS_DRAWN = 4000
+FEWEST_OF_A_CLASS = 100
+# With a class this small, many draws would lack it, so each class is drawn by itself.
+SMALL_CLASS = 8
+FEWEST_BUNDLES = 5
+
+
+@dataclass(frozen=True)
+class Resampling:
+    """A 95% interval leaves out a `tail` of the draws at each end, and is then scaled by `shrink`."""
+
+    draw: Callable[[], Rows]
+    shrink: float
+    tail: float = 0.025
+
+
+def bundles_of(rows: pd.DataFrame, config: AutoMLConfig, features: Sequence[str]) -> Rows | None:
+    """A number for each row, shared by a group or by a stretch of time. None if each row stands alone."""
+    if config.time_column:
+        moments: Rows = np.arange(len(rows))
+        if config.time_column in rows:
+            moments = pd.factorize(rows[config.time_column], sort=True, use_na_sentinel=False)[0]
+        count = int(moments.max()) + 1
+        return moments * min(count, math.ceil(math.sqrt(len(rows)))) // count
+    keys = [config.group_column] if config.group_column else list(features) * config.group_repeats
+    if not keys or keys[0] not in rows:
+        return None
+    return np.asarray(rows.groupby(keys, dropna=False, sort=False).ngroup())
+
+
+def resampling(rows: int, classes: Sequence[Rows], bundles: Rows | None) -> Resampling | None:
+    """`classes` has the rows of each. None if the bundles are too few to show how they vary."""
+    rarest = min((len(members) for members in classes if len(members)), default=rows)
+    rng, drawn = np.random.default_rng(0), min(rows, max(MOST_ROWS_DRAWN, FEWEST_OF_A_CLASS * rows // rarest))
+    if bundles is not None:
+        return _by_bundle(bundles, drawn / rows, rng)
+    if classes and rarest < SMALL_CLASS:
+        return Resampling(lambda: np.concatenate([rng.choice(each, len(each)) for each in classes]), 1)
+    return Resampling(lambda: rng.integers(rows, size=drawn), math.sqrt(drawn / rows))
+
+
+def _by_bundle(bundles: Rows, share: float, rng: np.random.Generator) -> Resampling | None:
+    count, places = int(bundles.max()) + 1, np.arange(len(bundles))
+    if count < FEWEST_BUNDLES:
+        return None
+    drawn = min(count, max(30, math.ceil(share * count)))
+
+    def draw() -> Rows:
+        return np.repeat(places, np.bincount(rng.integers(count, size=drawn), minlength=count)[bundles])
+
+    # Hesterberg's expanded percentiles: the plain ones are too narrow for a few bundles, as z is beside t.
+    tail = stats.norm.cdf(math.sqrt(count / (count - 1)) * stats.t.ppf(0.025, count - 1))
+    return Resampling(draw, math.sqrt(drawn / count), float(tail))
