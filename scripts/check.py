@@ -23,17 +23,18 @@ def install_system_chromium() -> None:
         )
 
 
-# Each of these keeps only one core busy.
+# Installing and checking types each keep only one core busy.
 with ThreadPoolExecutor(1) as meanwhile:
-    meanwhile.submit(install_system_chromium)
+    chromium = meanwhile.submit(install_system_chromium)
     install(".[dev]")
+    chromium.result()
     types = meanwhile.submit(run, "mypy")
     run("ruff", "check")
     run("ruff", "format", "--check")
     run("lint-imports")
     # This compiles the libraries once, which the tests' first processes would each do.
     run("python", "-c", "import bayesoptuna_dashboard.preload, distributed")
+    if not has_chromium():
+        run("playwright", "install", "chromium")
+    run("pytest", "--numprocesses=2", "--dist=loadfile", "--no-loadscope-reorder", "--quiet", *sys.argv[1:])
     types.result()
-if not has_chromium():
-    run("playwright", "install", "chromium")
-run("pytest", "--numprocesses=2", "--dist=loadfile", "--no-loadscope-reorder", "--quiet", *sys.argv[1:])

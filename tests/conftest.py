@@ -4,6 +4,7 @@ from functools import cache
 import cloudpickle
 import pytest
 import sklearn.ensemble  # noqa: F401 - loads OpenMP, so that it can be limited
+from hypothesis import is_hypothesis_test
 from playwright.sync_api import expect, sync_playwright
 from threadpoolctl import threadpool_limits
 
@@ -83,6 +84,10 @@ def page(new_browser):
 
 
 def pytest_collection_modifyitems(items):
-    """The files that use a browser take longest, so they go first and the short ones fill the gaps."""
+    """The files that use a browser take longest, so they go early and the short ones fill the gaps.
+
+    Hypothesis goes before them: it fails if another test's thread draws a random number.
+    """
     slow = {item.path for item in items if "new_browser" in item.fixturenames}
-    items.sort(key=lambda item: item.path not in slow)
+    seeded = {item.path for item in items if is_hypothesis_test(item.obj)}
+    items.sort(key=lambda item: (item.path not in seeded, item.path not in slow))

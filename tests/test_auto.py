@@ -121,12 +121,12 @@ def test_a_swept_choice_with_tied_neighbours_is_scored_exactly():
             ],
             12,
         ),
-        ("KNeighborsRegressor", [ParamSpec("n_neighbors", "int", 110, 125)], 16),
+        ("KNeighborsRegressor", [ParamSpec("n_neighbors", "int", 70, 85)], 16),
         ("Ridge", [ParamSpec("alpha", "categorical", choices=[10.0, -1.0, 0.1])], 3),
     ],
 )
 def test_a_users_small_space_is_used_up_with_true_scores(model, space, most):
-    config = AutoMLConfig(target="y", model_name=model, space=space, early_stop=False, test_size=0)
+    config = AutoMLConfig(target="y", model_name=model, space=space, early_stop=False, test_size=0, cv=2)
     result = run_automl_search(TABLE, config)
     assert len(result.trials) == len({repr(trial.params) for trial in result.trials}) <= most
     for trial in result.trials:

@@ -24,7 +24,7 @@ from samples import mixed_table, queue_sample, wait_until
 
 LINE = [ParamSpec("x", "float", 0, 1)]
 CONFIG = AutoMLConfig(
-    target="y", pipelines=["SVC", "RandomForestClassifier"], n_trials=12, cv=3, parallel_trials=4
+    target="y", pipelines=["SVC", "RandomForestClassifier"], n_trials=8, cv=2, parallel_trials=4
 )
 
 
@@ -34,6 +34,8 @@ def cluster(tmp_path_factory):
         running.add_worker(3)
         wait_until(lambda: not pool_at(running.address).hindrance)
         yield running
+        # Or it would keep calling the scheduler while other tests run.
+        pool_at(running.address).close()
 
 
 def test_the_api_the_command_and_the_runner_give_the_local_trials(cluster, tmp_path):

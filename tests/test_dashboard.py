@@ -133,7 +133,7 @@ def test_one_click_starts_a_sample_and_a_start_sent_twice_starts_one_search(page
     page.goto(dashboard.address)
     page.locator("#start-sample").dispatch_event("click")
     wait_for_trials(page, 1)
-    stop(page)
+    workspace.request_stop(page.url.rsplit("/", 1)[-1])
 
 
 def test_an_unknown_run_says_what_to_do(page, dashboard):

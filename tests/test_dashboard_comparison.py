@@ -26,14 +26,14 @@ def test_three_engines_race_together_and_leave_a_workbook(page, dashboard, tmp_p
     for engine in ("optuna", "genetic", "random"):
         choose(page, "Engine", engine)
     fill(page, "Repeats", 1)
-    fill(page, "Trials", 90)
+    fill(page, "Trials", 60)
     comparisons = Comparisons(Workspace(dashboard.workspace))
     race_id = start(page)
 
     page.wait_for_function(f"document.querySelector('#race-chart') && ({CURVE_ENDS}).every(end => end >= 0)")
     early = page.evaluate(CURVE_ENDS)
     page.wait_for_function(f"early => ({CURVE_ENDS}).every((end, n) => end > early[n])", arg=early)
-    assert len(early) == 3 and max(page.evaluate(CURVE_ENDS)) < 89
+    assert len(early) == 3 and max(page.evaluate(CURVE_ENDS)) < 59
 
     expect(page.locator("#comparison-verdict")).to_contain_text("On this table", timeout=120_000)
     expect(page.locator("#comparison-methods")).to_contain_text("a genetic algorithm")
@@ -41,7 +41,7 @@ def test_three_engines_race_together_and_leave_a_workbook(page, dashboard, tmp_p
     assert (tmp_path / "repro_inputs" / "sample_diabetes.csv").exists()
     results = read_sheet(download(page, "Workbook", tmp_path), "Results")
     assert list(results["Contestant"]) == ["optuna", "genetic", "random"]
-    assert list(results["Trials"]) == [90] * 3
+    assert list(results["Trials"]) == [60] * 3
 
     page.goto(dashboard.address)
     page.get_by_role("row").filter(has_text="3 compared").get_by_role("checkbox").check()

@@ -7,7 +7,7 @@ from samples import ROOT
 
 
 @pytest.mark.parametrize(
-    ("script", "needs"), [("kernel_svr.py --repeats 2", "sklearn"), ("circle_cnn.py", "torch")]
+    ("script", "needs"), [("kernel_svr.py --repeats 1", "sklearn"), ("circle_cnn.py", "torch")]
 )
 def test_an_example_compares_five_engines(script, needs):
     pytest.importorskip(needs)

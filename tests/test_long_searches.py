@@ -63,6 +63,7 @@ def test_searches_survive_kills_queue_in_turn_and_ctrl_c_leaves_no_process(page,
         waiting = [queue_sample(workspace, model_name="Ridge", n_trials=2) for _ in range(2)]
         wait_until(lambda: not is_alive(orphan))
         goes_on()
+        disturbed = workspace.history(run_id).trials
         expect(page.locator("#offline")).to_be_hidden()
         other_tab = page.context.new_page()
         other_tab.goto(f"{second.address}/runs/{waiting[1]}")
@@ -80,7 +81,7 @@ def test_searches_survive_kills_queue_in_turn_and_ctrl_c_leaves_no_process(page,
         assert second.process.wait(30) == 0
     wait_until(lambda: not any(map(is_alive, family)))
     table = workspace.table_of(workspace.run(run_id))
-    assert run_automl_search(table, history.plan.config, replay=history.trials).trials == history.trials
+    assert run_automl_search(table, history.plan.config, replay=disturbed).trials == disturbed
     assert "The runner ended with code -9" in (workspace.path / "logs" / "server.log").read_text()
 
 

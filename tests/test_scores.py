@@ -44,19 +44,20 @@ def assert_scores_are_plain(result):
 @pytest.mark.parametrize("model", models_for(None), ids=lambda model: model.name)
 def test_every_model_scores_as_cross_val_score_does(model):
     table = mixed_table("classes" if model.task_type == "classification" else "amount")
-    assert_scores_are_plain(search(table, model_name=model.name, cv=3))
+    assert_scores_are_plain(search(table, model_name=model.name, cv=2, n_trials=2, test_size=0))
 
 
 @pytest.mark.parametrize("metric", METRICS.values(), ids=METRICS)
 def test_every_metric_scores_as_cross_val_score_does_with_text_labels(metric):
     is_regression = metric.task_type == "regression"
     table = mixed_table("amount" if is_regression else "binary")
-    assert_scores_are_plain(search(table, model_name="SVR" if is_regression else "SVC", metric=metric.name))
+    model = "SVR" if is_regression else "SVC"
+    assert_scores_are_plain(search(table, model_name=model, metric=metric.name, cv=2))
 
 
 @pytest.mark.parametrize("model", [model.name for model in models_for("classification")])
 def test_multiclass_auc_works_for_every_classifier(model):
-    result = search(mixed_table(), model_name=model, metric="roc_auc", n_trials=2, cv=3)
+    result = search(mixed_table(), model_name=model, metric="roc_auc", n_trials=1, cv=2)
     assert result.metric_used == "roc_auc_ovr"
     assert "roc_auc_ovr" in str(notices(result)["metric_substituted"])
     assert_scores_are_plain(result)

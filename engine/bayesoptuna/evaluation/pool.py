@@ -54,7 +54,7 @@ class Pool:
         self._teams = WeakValueDictionary[str, Share]()
         self._busy_since: dict[Hand, float] = {}
         self._is_closing = False
-        atexit.register(self._close)
+        atexit.register(self.close)
 
     def open_lane(
         self, subject: object, n_jobs: int | None, gigabytes: float | None = None, team: str = ""
@@ -123,7 +123,7 @@ class Pool:
             if result is None:
                 self._changed.notify_all()
 
-    def _close(self) -> None:
+    def close(self) -> None:
         """The workers end with the interpreter, which must not be taken for crashes."""
         self._is_closing = True
 

@@ -51,7 +51,8 @@ class Recipe:
 
     @cached_property
     def calibration_folds(self) -> int | None:
-        return None if hasattr(self.untuned, "predict_proba") else self.folds_to_calibrate
+        is_needed = self.folds_to_calibrate and not hasattr(self.untuned, "predict_proba")
+        return self.folds_to_calibrate if is_needed else None
 
     def check(self) -> None:
         if self.step and not self.step.suits(self.table_shape):
