@@ -136,6 +136,7 @@ def test_a_costly_pair_waits_for_a_widening_and_is_never_a_random_extra():
     works[[1, 2, 3, 4, 5, 98, 99]] = 1
     choice = choose(pairs, ranks, works, 0.95, 0)
     assert set(choice.reasons) == {*pairs[1:6], "98", "99"} and choice.reserves[0][0] == "0"
+    assert list(choose(pairs, ranks, np.where(ranks[0] > 0.5, 1e9, 1), 0.95, 0).reasons)[:5] == pairs[:5]
 
 
 def test_the_shortlist_can_be_edited():

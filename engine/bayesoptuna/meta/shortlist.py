@@ -14,6 +14,8 @@ DISSENT = 1 / 4
 WIDENINGS = 3
 # What a pair's rank is docked for ten times the work. Any more, and good pairs of the known tables are lost.
 PRICE_OF_TENFOLD = 0.14
+# Being cheaper than all of the first so many earns nothing, or a long table's list would fill with poor models.
+LEADERS = 8
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Choice:
 
 
 def choose(pairs: Sequence[str], ranks_by_tree: Floats, works: Floats, theta: float, seed: int) -> Choice:
+    ranks = ranks_by_tree.mean(axis=0)
+    works = np.maximum(works, works[np.argsort(-ranks, kind="stable")[:LEADERS]].min())
     by_tree = ranks_by_tree - PRICE_OF_TENFOLD * np.log10(works)
     merits = by_tree.mean(axis=0)
     order = np.argsort(-merits, kind="stable")
@@ -34,7 +38,7 @@ def choose(pairs: Sequence[str], ranks_by_tree: Floats, works: Floats, theta: fl
 
     kept = count(1 - theta)
     # `auto` weighs the work for itself, so it is given these by rank alone.
-    best_first = sorted(order[:kept], key=lambda place: -ranks_by_tree[:, place].mean())
+    best_first = sorted(order[:kept], key=lambda place: -ranks[place])
     reasons = dict.fromkeys(best_first, "predicted")
     votes = (by_tree >= np.quantile(by_tree, theta, axis=1, keepdims=True)).mean(axis=0)
     reasons |= dict.fromkeys(
