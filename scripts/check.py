@@ -6,27 +6,28 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from environment import install, run
+from environment import install, run, uv
+
+# Chromium without its windows, which the tests prefer for being lighter.
+SHELL = "chromium-headless-shell"
 
 
 def has_chromium() -> bool:
-    return any(map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
+    return any(map(shutil.which, (SHELL, "chromium", "chromium-browser", "google-chrome")))
 
 
 def install_system_chromium() -> None:
     """Where this user may. Otherwise Playwright's own build is used."""
-    if not has_chromium() and shutil.which("apt-get") and os.geteuid() == 0:
+    if not shutil.which(SHELL) and shutil.which("apt-get") and os.geteuid() == 0:
         quiet = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
         subprocess.call(["apt-get", "update", "-qq"])
-        subprocess.call(
-            ["apt-get", "install", "-qq", "--yes", "--no-install-recommends", "chromium"], env=quiet
-        )
+        subprocess.call(["apt-get", "install", "-qq", "--yes", "--no-install-recommends", SHELL], env=quiet)
 
 
 # Installing and checking types each keep only one core busy.
 with ThreadPoolExecutor(1) as meanwhile:
     chromium = meanwhile.submit(install_system_chromium)
-    install(".[dev]")
+    install(".[dev]", uv)
     chromium.result()
     types = meanwhile.submit(run, "mypy")
     run("ruff", "check")

@@ -5,11 +5,13 @@ import os
 import subprocess
 import sys
 import venv
+from collections.abc import Callable
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 HOME = ROOT / ".venv"
 PROGRAMS = HOME / ("Scripts" if os.name == "nt" else "bin")
+PINNED = ("--quiet", "--constraint", "constraints.txt")
 
 
 def run(program: str, *arguments: str) -> None:
@@ -20,7 +22,18 @@ def run(program: str, *arguments: str) -> None:
         sys.exit(code)
 
 
-def install(requirement: str) -> None:
+def pip(*arguments: str) -> None:
+    # Most modules are never imported, and compiling them all is a third of the wait.
+    run("python", "-m", "pip", "install", "--no-compile", *PINNED, *arguments)
+
+
+def uv(*arguments: str) -> None:
+    """Several times quicker than pip, but it does not read a user's settings for pip, such as a mirror."""
+    pip("uv")
+    run("uv", "pip", "install", "--python", str(HOME), *PINNED, *arguments)
+
+
+def install(requirement: str, installer: Callable[..., None]) -> None:
     """Install the pinned versions, unless that was done since they last changed."""
     if sys.version_info < (3, 11):  # noqa: UP036 - this script is what tells an older Python so
         sys.exit("BayesOptuna needs Python 3.11 or later.")
@@ -30,17 +43,5 @@ def install(requirement: str) -> None:
         return
     print(f"Installing into {HOME}. This takes a minute or two, once.", flush=True)
     venv.create(HOME, with_pip=True, symlinks=os.name != "nt")
-    run(
-        "python",
-        "-m",
-        "pip",
-        "install",
-        "--quiet",
-        # Most modules are never imported, and compiling them all is a third of the wait.
-        "--no-compile",
-        "--constraint",
-        "constraints.txt",
-        "--editable",
-        requirement,
-    )
+    installer("--editable", requirement)
     receipt.touch()

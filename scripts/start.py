@@ -4,9 +4,9 @@ import signal
 import subprocess
 import sys
 
-from environment import PROGRAMS, install
+from environment import PROGRAMS, install, pip
 
-install(".")
+install(".", pip)
 dashboard = subprocess.Popen([str(PROGRAMS / "bayesoptuna-dashboard"), "--open", *sys.argv[1:]])
 # The dashboard hears Ctrl-C itself, and needs a moment to end its workers.
 signal.signal(signal.SIGINT, signal.SIG_IGN)

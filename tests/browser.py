@@ -21,7 +21,8 @@ QUIET = [
 ]
 
 # The one on PATH, or else the one that Playwright installed.
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+CHROMIUM = next(filter(None, map(shutil.which, PROGRAMS)), None)
 LAUNCH = {"executable_path": CHROMIUM, "args": QUIET}
 CHARTED = "[...document.querySelector('#score-chart').data].filter(t => t.name !== 'Best').flatMap(t => t.x)"
 LISTED = """async () => {

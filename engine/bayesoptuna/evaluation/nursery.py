@@ -54,9 +54,11 @@ def _spawn(target: Callable[..., None], *arguments: Any) -> tuple[Connection, An
 def _fork_on_request(requests: Connection, serve: Serve) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    # Collecting would slow the imports, and each worker's first collection would copy every page.
+    gc.disable()
     import_module("bayesoptuna.evaluation.folds")
-    # Or each worker's first collection would copy every page.
     gc.freeze()
+    gc.enable()
     signal.signal(signal.SIGTERM, _end)
     with suppress(EOFError, OSError):
         while True:
