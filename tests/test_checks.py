@@ -324,7 +324,11 @@ def raw_files():
 @needs_public_data
 @pytest.mark.parametrize(("file", "target"), raw_files())
 def test_a_published_file_completes_a_search(file, target):
-    result = search(read_table(PUBLIC_DATA / "raw" / file), target=target, cv=2, n_trials=1)
+    table = read_table(PUBLIC_DATA / "raw" / file)
+    config = prepare(table, AutoMLConfig(target=target)).config
+    assert config.pipelines
+    linear = "Ridge" if config.task_type == "regression" else "LogisticRegression"
+    result = search(table, target=target, model_name=linear, cv=2, n_trials=1)
     assert result.test_score > result.history.held_out.baseline
     said = " ".join(map(str, result.warnings))
     if file == "synchronous_machine.csv":
