@@ -12,6 +12,7 @@ import pytest
 
 from bayesoptuna import AutoMLConfig, ParamSpec, read_table, run_automl_search, save_results
 from bayesoptuna.export import data_sheets, workbook
+from bayesoptuna.export.xlsx import Sheet, write_xlsx
 from samples import mixed_table, read_sheet, run_script
 
 HOSTILE = ["=1+1", "<b>x</b>", '"); import os; os.abort() #', "价格 $x^$"]
@@ -73,6 +74,17 @@ def test_text_stays_text_in_the_workbook(saved):
     book = openpyxl.load_workbook(saved[1])
     assert [cell.value for cell in book["RawData"][1]][:4] == HOSTILE
     assert {cell.data_type for sheet in book for row in sheet for cell in row} <= {"s", "n", "b"}
+
+
+def test_a_long_text_gets_a_taller_row_and_a_number_keeps_its_digits(tmp_path):
+    rows = [("short", 1 / 150), ("word " * 50, 1 / 3), ("字" * 60, 1e-7 / 3), (["item"] * 20, 1e4 / 3)]
+    write_xlsx([Sheet("Rows", ("text", "number"), rows)], tmp_path / "book.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "book.xlsx")["Rows"]
+    assert [sheet.row_dimensions[row].height for row in range(2, 6)] == [None, 45, 30, 30]
+    assert [cell.value for cell in sheet["B"][1:]] == pytest.approx(
+        [row[1] for row in rows], rel=1e-14, abs=0
+    )
+    assert [cell.number_format for cell in sheet["B"][1:]] == ["0.00000", "0.0000", "0.000E+00", "#,##0.0"]
 
 
 def test_the_script_repeats_the_search_elsewhere_and_notices_a_difference(saved, tmp_path):

@@ -24,6 +24,9 @@ NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
 IMAGE_WIDTH = 840
 ROWS_PER_IMAGE = 25
 WIDEST = 90
+LINE_HEIGHT = 15
+TALLEST = 400
+MOST_CHARACTERS_SHOWN = WIDEST * TALLEST // LINE_HEIGHT
 # Styles triple the time that a cell takes.
 MOST_CELLS_STYLED = 20_000
 READABLE = Alignment(horizontal="left", vertical="top", wrap_text=True)
@@ -53,10 +56,13 @@ def write_xlsx(sheets: Sequence[Sheet], path: Path) -> None:
     book = Workbook(write_only=True)
     for sheet in sheets:
         page = book.create_sheet(sheet.name)
+        widths = _column_widths(sheet)
         if sheet.header:
-            _write_header(page, sheet)
+            _write_header(page, sheet.header, widths)
         is_styled = not sheet.is_data and len(sheet.rows) * len(sheet.header) <= MOST_CELLS_STYLED
-        for row in sheet.rows:
+        for number, row in enumerate(sheet.rows, 1 + bool(sheet.header)):
+            if is_styled and (lines := _lines(row, widths)) > 1:
+                page.row_dimensions[number].height = min(TALLEST, LINE_HEIGHT * lines)
             cells = [_cell(page, value) for value in row]
             page.append([_styled(page, cell) for cell in cells] if is_styled else cells)
         if sheet.note:
@@ -68,14 +74,31 @@ def write_xlsx(sheets: Sequence[Sheet], path: Path) -> None:
     book.save(path)
 
 
-def _write_header(page: Any, sheet: Sheet) -> None:
-    for column, title in enumerate(sheet.header):
-        sample = [title, *(row[column] for row in sheet.rows[:60] if column < len(row))]
-        page.column_dimensions[get_column_letter(column + 1)].width = min(
-            WIDEST, 3 + max(map(_width, sample))
-        )
+def _column_widths(sheet: Sheet) -> list[int]:
+    samples = (
+        [title, *(row[column] for row in sheet.rows[:60] if column < len(row))]
+        for column, title in enumerate(sheet.header)
+    )
+    return [min(WIDEST, 3 + max(map(_width, sample))) for sample in samples]
+
+
+def _lines(row: Sequence[Any], widths: Sequence[int]) -> int:
+    """Not every spreadsheet program makes room for wrapped text by itself."""
+    return max(
+        (
+            math.ceil(_width(value) / (width - 1))
+            for value, width in zip(row, widths, strict=False)
+            if not isinstance(value, float | None)
+        ),
+        default=1,
+    )
+
+
+def _write_header(page: Any, header: Sequence[str], widths: Sequence[int]) -> None:
+    for column, width in enumerate(widths, 1):
+        page.column_dimensions[get_column_letter(column)].width = width
     page.freeze_panes = "A2"
-    cells = [_text_cell(page, title) for title in sheet.header]
+    cells = [_text_cell(page, title) for title in header]
     for cell in cells:
         cell.font, cell.fill = HEADER_FONT, HEADER_FILL
     page.append(cells)
@@ -84,7 +107,7 @@ def _write_header(page: Any, sheet: Sheet) -> None:
 def _write_note(page: Any, sheet: Sheet) -> None:
     """A paragraph in one cell below the rows, so that it can be copied whole."""
     row = len(sheet.rows) + 2 * bool(sheet.header) + 1
-    page.row_dimensions[row].height = min(400, 15 * (2 + len(sheet.note) // 70))
+    page.row_dimensions[row].height = min(TALLEST, LINE_HEIGHT * (2 + len(sheet.note) // 70))
     page.merged_cells.ranges.add(
         CellRange(
             min_col=1, max_col=max(1, len(sheet.header)) if sheet.rows else 12, min_row=row, max_row=row
@@ -100,7 +123,8 @@ def _write_note(page: Any, sheet: Sheet) -> None:
 def _width(value: object) -> int:
     if isinstance(value, float):
         return 11
-    return sum(2 if east_asian_width(character) in "WF" else 1 for character in str(value)[:WIDEST])
+    shown = str(value)[:MOST_CHARACTERS_SHOWN]
+    return sum(2 if east_asian_width(character) in "WF" else 1 for character in shown)
 
 
 def _cell(page: Any, value: Any) -> Any:
@@ -123,14 +147,14 @@ def _styled(page: Any, content: Any) -> Any:
     cell = content if hasattr(content, "alignment") else WriteOnlyCell(page, content)
     cell.alignment = READABLE
     if isinstance(content, float) and content != float(f"{content:.4g}"):
-        cell.number_format = (
-            "0.0000"
-            if 0.01 <= abs(content) < 100
-            else "#,##0.0"
-            if 100 <= abs(content) < 1e8
-            else "0.000E+00"
-        )
+        cell.number_format = _number_format(abs(content))
     return cell
+
+
+def _number_format(size: float) -> str:
+    if not 0.001 <= size < 1e8:
+        return "0.000E+00"
+    return "0.00000" if size < 0.01 else "0.0000" if size < 100 else "#,##0.0"
 
 
 def _text_cell(page: Any, text: str) -> Any:
