@@ -30,7 +30,10 @@ export function liveTable(root, run, signal) {
   // Rows that no one can see yet must not hold up the charts.
   const addSoon = throttled(add, 1000, signal);
   const addRows = () => (isInView || run.hasEnded) && addSoon();
-  const view = new IntersectionObserver((changes) => [(isInView = changes.at(-1).isIntersecting), addRows()]);
+  const view = new IntersectionObserver((changes) => {
+    isInView = changes.at(-1).isIntersecting;
+    addRows();
+  });
   view.observe(root.querySelector("[role=tabpanel]"));
   signal.addEventListener("abort", () => view.disconnect());
 

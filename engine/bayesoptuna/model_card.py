@@ -26,7 +26,8 @@ TYPES: dict[str, ColumnType] = {
     "marks": "category",
 }
 TARGET_SETTINGS = {"target", "task_type", "positive_class", "metric", "cv", "test_size"}
-SPLIT_SETTINGS = {"group_column", "group_repeats", "time_column"}
+# They say which new rows belong together, for the intervals of their scores.
+BUNDLE_SETTINGS = {"group_column", "group_repeats", "time_column"}
 
 
 class ModelCard(Frozen):
@@ -54,7 +55,7 @@ class ModelCard(Frozen):
         expected = Expected(
             used=used, names=tuple(table.columns), **{"reading": source.understood} if source else {}
         )
-        settings = AutoMLConfig(**result.config.model_dump(include=TARGET_SETTINGS | SPLIT_SETTINGS))
+        settings = AutoMLConfig(**result.config.model_dump(include=TARGET_SETTINGS | BUNDLE_SETTINGS))
         return cls(settings=settings, expected=expected, **place)
 
     @classmethod

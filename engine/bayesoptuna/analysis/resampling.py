@@ -36,7 +36,9 @@ def bundles_of(rows: pd.DataFrame, config: AutoMLConfig, features: Sequence[str]
             moments = pd.factorize(rows[config.time_column], sort=True, use_na_sentinel=False)[0]
         count = int(moments.max()) + 1
         return moments * min(count, math.ceil(math.sqrt(len(rows)))) // count
-    keys = [config.group_column] if config.group_column else list(features) * config.group_repeats
+    if not config.group_column and not config.group_repeats:
+        return None
+    keys = [config.group_column] if config.group_column else list(features)
     if not keys or keys[0] not in rows:
         return None
     return np.asarray(rows.groupby(keys, dropna=False, sort=False).ngroup())

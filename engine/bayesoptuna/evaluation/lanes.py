@@ -26,10 +26,10 @@ def pool_at(scheduler: str | None, must_answer: bool = False) -> Pool:
 
 def start_workers(n_jobs: int | None, scheduler: str | None) -> None:
     """Call it early, so that they load their libraries while this process loads its own."""
-    if not scheduler:
-        shared_pool().grow(worker_count(n_jobs))
-    else:
+    if scheduler:
         pool_at(scheduler, must_answer=True)
+    else:
+        shared_pool().grow(worker_count(n_jobs))
 
 
 def open_lane(subject: object, settings: SearchSettings, team: str = "") -> closing[Lane]:
