@@ -1,5 +1,6 @@
 """What a server that is left running must survive."""
 
+import gc
 import os
 import re
 import shutil
@@ -17,7 +18,9 @@ from playwright.sync_api import expect
 from bayesoptuna import ParamSpec, optimize, run_automl_search
 from bayesoptuna.evaluation.jobs import Job, run_all
 from bayesoptuna.evaluation.local_pool import LocalPool
+from bayesoptuna.evaluation.worker import Subject
 from bayesoptuna.events import StateChange
+from bayesoptuna.problem import Problem
 from bayesoptuna.workspace import reserve, runner
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna.workspace.supervisor import RunnerOptions
@@ -180,3 +183,26 @@ def test_a_full_disk_pauses_the_search_until_there_is_room(tmp_path, monkeypatch
     history = workspace.history(result.run_id)
     assert history.trials == optimize(lambda params: params["x"], LINE, n_trials=60).trials
     assert history.status == StateChange("complete")
+
+
+@pytest.mark.parametrize("engine", ["auto", "optuna"])
+def test_the_runner_lets_go_of_a_table_without_waiting_for_the_garbage_collector(tmp_path, engine):
+    workspace = Workspace(tmp_path)
+    run_id = queue_sample(workspace, model_name="Ridge", engine=engine, n_trials=4, cv=2)
+    carrier = runner.Runner(workspace, RunnerOptions(max_running=1))
+
+    def holders():
+        return {id(each) for each in gc.get_objects() if type(each) in (Problem, Subject)}
+
+    def has_ended():
+        carrier.look_for_work()
+        return workspace.run(run_id).has_result
+
+    gc.collect()
+    gc.disable()
+    try:
+        before = holders()
+        wait_until(has_ended)
+        wait_until(lambda: holders() <= before, 20)
+    finally:
+        gc.enable()

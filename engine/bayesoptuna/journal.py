@@ -195,6 +195,15 @@ class Journal:
         self.listeners.append(pass_on)
 
     @contextmanager
+    def heard_by(self, listener: Callable[[Event], None]) -> Iterator[None]:
+        """For a listener that holds this journal, so that neither keeps the other in memory afterwards."""
+        self.listeners.append(listener)
+        try:
+            yield
+        finally:
+            self.listeners.remove(listener)
+
+    @contextmanager
     def running(self) -> Iterator[None]:
         self.record(StateChange("running"))
         try:

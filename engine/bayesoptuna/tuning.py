@@ -43,9 +43,7 @@ class Tuning:
     def run(self, replay: Sequence[Trial] = ()) -> SearchResult | None:
         """None if the run was stopped before any trial was complete."""
         journal, objective = self._journal, self._problem.objective()
-        with journal.running(), self._lane(objective) as lane:
-            if self._watched:
-                journal.listeners.append(lambda event: self._follow(event, lane))
+        with journal.running(), self._lane(objective) as lane, journal.heard_by(partial(self._follow, lane)):
             ending = Search(journal, lane, objective.task_count, self._problem.guide(), replay).run()
             with ctrl_c_resisted("Fitting the best model"):
                 result = self._finish(journal.history.best, lane) if journal.history.best else None
@@ -90,8 +88,8 @@ class Tuning:
             journal.record(notice)
         return result
 
-    def _follow(self, event: Event, lane: Lane) -> None:
-        if isinstance(event, Trial) and event.state == "complete":
+    def _follow(self, lane: Lane, event: Event) -> None:
+        if self._watched and isinstance(event, Trial) and event.state == "complete":
             self._start_references(lane)
             if all(attempt.done.is_set() for attempt in self._references):
                 self._record_references()

@@ -69,7 +69,9 @@ class Attempt:
         return self
 
     def cancel(self) -> None:
-        for job in list(self._jobs.values()):
+        # The jobs refer back to this, and such a cycle would keep the lane's table in memory.
+        jobs, self._jobs = self._jobs, {}
+        for job in list(jobs.values()):
             job.cancelled = True
 
     def trial(self) -> Trial:
@@ -113,10 +115,9 @@ class Attempt:
         for task in range(self._task_count):
             if task not in self._results:
                 call = self._call_for(self._suggestion, task)
-                self._jobs[task] = Job(
-                    call, partial(self._receive, task), self._priority(task), self._seconds_left
-                )
-                self._lane.submit(self._jobs[task])
+                job = Job(call, partial(self._receive, task), self._priority(task), self._seconds_left)
+                self._jobs[task] = job
+                self._lane.submit(job)
 
     def _priority(self, task: int) -> tuple[int, ...]:
         passed = len(self._measurements)

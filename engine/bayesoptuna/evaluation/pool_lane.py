@@ -59,7 +59,7 @@ class PoolLane:
 
     def close(self) -> None:
         with self._changed:
-            self.closed = True
+            self.closed, self.queue = True, []
             self._changed.notify_all()
 
     def count(self, unfinished: int = 0, evaluating: int = 0) -> None:
