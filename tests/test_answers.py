@@ -165,6 +165,23 @@ def test_an_interval_is_the_binomial_one(rows):
     assert (found.low, found.high) == pytest.approx((low, high), abs=0.12 * (high - low))
 
 
+@pytest.mark.parametrize(
+    ("actual", "right"), [(np.arange(100) >= 95, 95), (np.arange(60) // 2, 6), (np.arange(30) % 3, 30)]
+)
+def test_small_classes_and_a_perfect_score_claim_no_certainty(actual, right):
+    actual, rows = actual.astype(int), len(actual)
+    guesses = Guesses(np.where(np.arange(rows) < right, actual, 0), np.unique(actual))
+    card = scorecard.scorecard(scorecard.marked(guesses, actual, None))
+    exact = stats.binomtest(right, rows).proportion_ci()
+    assert (card["accuracy"].low, card["accuracy"].high) == pytest.approx(exact, abs=1.5 / rows + 0.01)
+    assert all(found.low is None or found.low < found.high for found in card.values() if found)
+
+
+def test_one_row_has_no_r2_and_no_interval():
+    card = scorecard.scorecard(scorecard.marked(Guesses(np.array([5.0])), np.array([300.0]), None))
+    assert card["r2"] is None and card["neg_mean_absolute_error"] == scorecard.Estimate(-295)
+
+
 @pytest.mark.parametrize("split", [{"group_column": "site"}, {"time_column": "site", "drop": ["site"]}])
 def test_an_interval_allows_for_errors_that_come_in_bundles(split, tmp_path):
     rng, site = np.random.default_rng(0), np.repeat(np.arange(100), 20)
@@ -205,3 +222,13 @@ def test_the_code_rebuilds_the_best_pipeline(settings):
     rebuilt = clone(names["pipeline"]).fit(train, train["y"])
     assert rebuilt.predict_proba(table) == pytest.approx(result.best_estimator.predict_proba(table), abs=1e-6)
     assert "bayesoptuna" not in code
+
+
+def test_the_code_fits_a_table_whose_target_has_gaps_and_classes_that_are_not_whole():
+    table = mixed_table("binary").rename(columns={"size": 0})
+    table["y"] = table["y"].map({"no": 1.5, "yes": 2.5}).mask(table.index < 3)
+    result = run_automl_search(
+        table, AutoMLConfig(target="y", model_name="GaussianNB", n_trials=1, test_size=0)
+    )
+    exec(sklearn_code(result).replace("\n# ", "\n"), names := {"table": table})
+    assert list(names["pipeline"].predict(names["table"])) == list(result.best_estimator.predict(table[3:]))

@@ -236,3 +236,10 @@ def test_a_race_of_shortlists_that_differ_by_repeat_can_be_repeated(tmp_path):
     assert len({entry.history.plan.config.pipelines for entry in comparison.entries}) == 2
     save_comparison(comparison, tmp_path)
     assert "All trials match" in run_script(tmp_path)
+
+
+def test_selection_by_l1_does_not_depend_on_the_targets_unit():
+    table = mixed_table("amount")
+    config = AutoMLConfig(target="y", model_name="Ridge", feature_step="select_by_l1", n_trials=1, cv=2)
+    large, small = (run_automl_search(table.assign(y=table["y"] * unit), config) for unit in (1, 1e-9))
+    assert small.best_score == pytest.approx(large.best_score)

@@ -3,12 +3,14 @@
 import json
 import subprocess
 import sys
+from datetime import datetime
 from pathlib import Path
 
 import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from openpyxl import load_workbook
 from sklearn.base import clone
 from sklearn.metrics import accuracy_score, log_loss
 
@@ -74,12 +76,87 @@ def test_unseen_levels_and_empty_columns_are_named_and_a_missing_one_is_refused(
 
 def test_the_users_own_cells_come_back_as_they_were(saved, tmp_path):
     own = {"code": ["0123", "A1", "+49"], "limit": ["<0.5", "-999", "15%"], "id": ["7", "", "9"], "blank": ""}
+    own |= {
+        "version": ["1.10", "1.1", "1.9"],
+        "price": ["250.00", "0.10", "NA"],
+        "exact": ["12345678.123456789012", "0.00001", "1"],
+    }
     awkward_table()[:3].assign(**own).to_csv(tmp_path / "new.csv", index=False)
-    predict(saved[1], tmp_path / "new.csv").save(tmp_path / "out.csv")
+    found = predict(saved[1], tmp_path / "new.csv")
+    found.save(tmp_path / "out.csv")
     before, after = (
         pd.read_csv(tmp_path / name, dtype=str, keep_default_na=False) for name in ("new.csv", "out.csv")
     )
-    assert after[list(own)].equals(before[list(own)])
+    assert after[list(before)].equals(before)
+    assert list(found.table["price"]) == [250, 0.1, "NA"]
+    assert all(list(found.table[name]) == own[name] for name in ("code", "version", "exact"))
+
+
+def test_a_workbook_comes_back_with_each_cell_of_its_own_type(saved, tmp_path):
+    own = {
+        "text": ["1.10", "12", "x"],
+        "digits": ["1", "2", "3"],
+        "mixed": [1.5, "n/a", datetime(2024, 1, 31, 9, 30)],
+    }
+    awkward_table()[:3].assign(**own).to_excel(tmp_path / "new.xlsx", index=False, engine="openpyxl")
+    predict(saved[1], tmp_path / "new.xlsx").save(tmp_path / "out.xlsx")
+    before, after = (load_workbook(tmp_path / name).active.iter_cols() for name in ("new.xlsx", "out.xlsx"))
+    for given, returned in zip(before, after, strict=False):
+        assert [(cell.value or None, type(cell.value)) for cell in returned if cell.value is not None] == [
+            (cell.value or None, type(cell.value)) for cell in given if cell.value not in (None, "")
+        ]
+
+
+def fitted_line(folder, x, **dialect):
+    """A model whose prediction is its one column."""
+    pd.DataFrame({"id": range(len(x)), "x": x, "y": x}).to_csv(folder / "table.csv", index=False, **dialect)
+    settings = {"model_name": "Ridge", "task_type": "regression", "keep": ["x"], "drop": ["id"]}
+    config = AutoMLConfig(target="y", engine="manual", points=[{"alpha": 1e-9}], **settings)
+    result = run_automl_search(read_table(folder / "table.csv"), config)
+    ModelCard.of(result).save(folder)
+    result.save_model(folder)
+
+    def predicted(text):
+        (folder / "new.csv").write_text(text)
+        return predict(folder, folder / "new.csv").table
+
+    return predicted
+
+
+@pytest.mark.parametrize("dialect", [{}, {"sep": ";", "decimal": ","}])
+def test_a_number_that_fits_both_decimal_marks_is_read_at_the_known_size(tmp_path, dialect):
+    sizes = np.random.default_rng(0).uniform(2, 9, 60)
+    for scale, meant in ((1, 5.251), (1000, 5251)):
+        predicted = fitted_line(tmp_path, scale * sizes, **dialect)
+        for row in ("a;5,251", "a;5.251", "a\t5,251", "a\t5.251", 'a,"5,251"'):
+            assert predicted(f"id{row[1]}x\n{row}\n")["predicted"][0] == pytest.approx(meant)
+        assert predicted("id,x\na,5.251\n")["predicted"][0] == pytest.approx(5.251)
+
+
+def test_a_number_that_fits_both_ways_in_another_dialect_is_asked_about(tmp_path):
+    predicted = fitted_line(tmp_path, np.random.default_rng(0).permutation(np.geomspace(1, 9000, 60)))
+    with pytest.raises(InputError, match="set decimal"):
+        predicted("id;x\na;5,251\n")
+    assert list(predicted("id;x\n1.200;5\n12.000;6\n")["id"]) == ["1.200", "12.000"]
+
+
+def test_a_stray_among_truth_values_changes_no_other_row(saved, tmp_path):
+    result, folder = saved
+    new = awkward_table()[:4].astype({"is new": object})
+    new.loc[2:, "is new"] = [int(new["is new"][2]), "unknown"]
+    new.to_csv(tmp_path / "new.csv", index=False)
+    found = predict(folder, tmp_path / "new.csv")
+    assert chances(found)[:3] == pytest.approx(result.best_estimator.predict_proba(result.table[:3]))
+    assert "such as 'unknown'," in notices(found)["unreadable_cells"].message
+
+
+def test_the_refitted_model_knows_a_level_of_the_test_rows(tmp_path):
+    table = mixed_table()
+    table.loc[run_automl_search(table, CONFIG).test_rows[:3], "colour"] = "mauve"
+    save_results(run_automl_search(table, CONFIG), tmp_path)
+    table.to_csv(tmp_path / "new.csv", index=False)
+    assert "unseen_levels" in notices(predict(tmp_path, tmp_path / "new.csv"))
+    assert "unseen_levels" not in notices(predict(tmp_path, tmp_path / "new.csv", refit_on_all_rows=True))
 
 
 @pytest.mark.parametrize(
@@ -150,14 +227,14 @@ def test_classes_that_are_not_text_are_scored_too(tmp_path, labels):
 def test_a_file_without_a_header_may_lack_the_target(tmp_path):
     table = mixed_table("amount")[["y", "size", "weight"]].fillna(50)
     table.to_csv(tmp_path / "table.csv", index=False, header=False)
-    table.drop(columns="y").to_csv(tmp_path / "new.csv", index=False, header=False)
     result = run_automl_search(
         read_table(tmp_path / "table.csv"), AutoMLConfig(target="0", model_name="Ridge", n_trials=1)
     )
     save_results(result, tmp_path / "out")
-    assert list(predict(tmp_path / "out", tmp_path / "new.csv").table["predicted"]) == pytest.approx(
-        result.best_estimator.predict(result.table)
-    )
+    for rows in (1, 150):
+        table.drop(columns="y")[:rows].to_csv(tmp_path / "new.csv", index=False, header=False)
+        found = predict(tmp_path / "out", tmp_path / "new.csv").table["predicted"]
+        assert list(found) == pytest.approx(result.best_estimator.predict(result.table[:rows]))
 
 
 def test_the_command_writes_plain_csv_and_reports_the_metrics_where_the_target_is_known(saved, tmp_path):

@@ -96,3 +96,10 @@ def test_it_passes_the_estimator_checks(model, name):
     assert (
         len(outcomes) > 40 and [each["check_name"] for each in outcomes if each["status"] == "failed"] == []
     )
+
+
+def test_a_discrete_distribution_need_not_be_of_whole_numbers():
+    alphas = stats.rv_discrete(values=([0.1, 0.5, 2.5], [0.3, 0.3, 0.4]))
+    search = BayesOptunaSearchCV(Ridge(), {"alpha": alphas}, n_iter=4, cv=2, random_state=0)
+    search.fit(*load_iris(return_X_y=True))
+    assert set(search.cv_results_["param_alpha"]) <= {0.1, 0.5, 2.5}

@@ -71,6 +71,18 @@ class ModelCard(Frozen):
     def features(self) -> list[str]:
         return [name for name in self.expected.used if name != self.settings.target]
 
+    def with_levels_of(self, table: pd.DataFrame) -> "ModelCard":
+        """For the model that `refit` gives, which has seen the test rows' levels too."""
+        tidied = tidy(table)
+        rows = tidied.take(read_target(tidied[self.settings.target], self.settings, None).rows)
+        used = {
+            name: described(rows[name], "category", None, column.is_tick_box)
+            if column.type == "category"
+            else column
+            for name, column in self.expected.used.items()
+        }
+        return self.replace(expected=self.expected.replace(used=used))
+
     def save(self, folder: Path) -> None:
         (folder / CARD_FILE).write_bytes(self.model_dump_json(indent=1, exclude_defaults=True).encode())
 

@@ -32,16 +32,21 @@ from bayesoptuna.text import counted, listed
 
 @dataclass(frozen=True)
 class Predictions:
-    """`table` is the file with the predictions added. `scores` are on the `scored_rows` that hold the target."""
+    """`table` is the file with the predictions added, and `as_written` the same with the file's cells as text.
+
+    `scores` are on the `scored_rows` that hold the target.
+    """
 
     table: pd.DataFrame
+    as_written: pd.DataFrame
     notices: list[Notice]
     scores: dict[str, Estimate | None] = field(default_factory=dict)
     scored_rows: int = 0
 
     def save(self, path: str | PathLike[str]) -> None:
         """As plain UTF-8 CSV or as a workbook, by the file's ending."""
-        write_predictions(self.table, self.scores, self.notices, Path(path))
+        table = self.as_written if Path(path).suffix.lower() == ".csv" else self.table
+        write_predictions(table, self.scores, self.notices, Path(path))
 
 
 def predict(
@@ -72,13 +77,16 @@ def predict_with(
     searched: Callable[[], pd.DataFrame],
 ) -> Predictions:
     target = card.settings.target
+    if hasattr(model, "refitted_on_rows_"):
+        card = card.with_levels_of(searched())
     new = read_new_rows(file, card.expected, target, options)
-    rows, table = new.typed[card.features], new.written
+    rows = new.typed[card.features]
     guesses, notices = guesses_of(model, rows), [*_origin(model), *new.notices, *_empty_columns(rows, card)]
-    for name, values in guesses.columns().items():
-        table[_unused(name, table.columns)] = values
+    added = {_unused(name, new.written): values for name, values in guesses.columns().items()}
+    table = pd.DataFrame({name: cells.typed for name, cells in new.written.items()} | added)
+    as_written = pd.DataFrame({name: cells.text for name, cells in new.written.items()} | added)
     if target not in new.typed:
-        return Predictions(table, notices)
+        return Predictions(table, as_written, notices)
     actual = new.typed[target]
     known = (
         np.isfinite(actual)
@@ -92,15 +100,15 @@ def predict_with(
         )
         notices.append(Notice("unseen_classes", message, level="warning"))
     if not known.any():
-        return Predictions(table, notices)
+        return Predictions(table, as_written, notices)
     # The results may have been handed on without the table.
     with suppress(InputError, OSError):
         notices += _familiarity(new.typed[known], tidy(searched()), card)
     found = marked(guesses.take(known), actual[known].to_numpy(), card.settings.positive_class)
     # The model may not use the group column. A time that it does not use is unparsed, so the file's order stands in.
-    groups = {name: table[name] for name in table if name == card.settings.group_column}
+    groups = {name: as_written[name] for name in table if name == card.settings.group_column}
     bundles = bundles_of(pd.DataFrame(dict(new.typed) | groups)[known], card.settings, card.features)
-    return Predictions(table, notices, scorecard(found, bundles), int(known.sum()))
+    return Predictions(table, as_written, notices, scorecard(found, bundles), int(known.sum()))
 
 
 def _origin(model: Pipeline) -> Iterator[Notice]:

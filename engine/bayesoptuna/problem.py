@@ -93,7 +93,7 @@ class Problem:
         self.notices = [
             *(source.notices if source else ()),
             *self.dataset.notices,
-            *preprocessing_notices(self.recipe.preprocessing, self.dataset),
+            *preprocessing_notices(self.recipe.preprocessing, self.dataset, bool(asked.time_column)),
             *metric_notices,
             *choice_notices(asked, target, self.metric),
             *(() if is_open else slowness_notices(asked, self.recipe)),

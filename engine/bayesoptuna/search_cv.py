@@ -151,7 +151,8 @@ def _value(values: Any, position: Any) -> Any:
     if _is_countable(values):
         return position
     if hasattr(values, "ppf"):
-        return (int if hasattr(values, "pmf") else float)(values.ppf(position))
+        value = float(values.ppf(position))
+        return int(value) if hasattr(values, "pmf") and value.is_integer() else value
     return values.rvs(random_state=position) if hasattr(values, "rvs") else values[position]
 
 

@@ -52,6 +52,14 @@ def layout() -> View:
                 dmc.SegmentedControl(id="predict-ending", data=list(ENDINGS), value="Workbook", size="xs"),
                 doubt("day_first", "Dates", list(DAY_FIRST)),
                 doubt("decimal", "Decimal mark", [".", ","]),
+                dmc.TextInput(
+                    id="predict-sheet",
+                    label="Sheet",
+                    placeholder="the first",
+                    debounce=True,
+                    size="xs",
+                    w=130,
+                ),
             ],
             align="flex-end",
             gap="xs",
@@ -105,7 +113,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         Output("predicted-html", "data"),
         Input("new-rows", "data"),
         Input("predict-refit", "checked"),
-        *(Input(f"predict-{name}", "value") for name in ("ending", "day_first", "decimal")),
+        *(Input(f"predict-{name}", "value") for name in ("ending", "day_first", "decimal", "sheet")),
         State("runs-id", "data"),
         running=[(Output("predict-status", "children"), "Predicting…", "")],
         background=True,
@@ -118,12 +126,17 @@ def register(app: Dash, workspace: Workspace) -> None:
         ending: str,
         day_first: str | None,
         decimal: str | None,
+        sheet: str | None,
         run_id: str,
     ) -> tuple[View, Any]:
         if not upload:
             return no_update, no_update
         try:
-            options = {"day_first": DAY_FIRST.get(day_first or ""), "decimal": decimal}
+            options = {
+                "day_first": DAY_FIRST.get(day_first or ""),
+                "decimal": decimal,
+                "sheet": sheet or None,
+            }
             return _predicted(workspace, run_id, upload, is_refitted, ENDINGS[ending], options)
         except InputError as error:
             return widgets.error_message(str(error)), ""

@@ -14,8 +14,6 @@ from bayesoptuna.tables.split import Rows
 # Of more rows, only so many are drawn, and the spread is scaled down by the root of the ratio.
 MOST_ROWS_DRAWN = 4000
 FEWEST_OF_A_CLASS = 100
-# With a class this small, many draws would lack it, so each class is drawn by itself.
-SMALL_CLASS = 8
 FEWEST_BUNDLES = 5
 
 
@@ -44,14 +42,13 @@ def bundles_of(rows: pd.DataFrame, config: AutoMLConfig, features: Sequence[str]
     return np.asarray(rows.groupby(keys, dropna=False, sort=False).ngroup())
 
 
-def resampling(rows: int, classes: Sequence[Rows], bundles: Rows | None) -> Resampling | None:
-    """`classes` has the rows of each. None if the bundles are too few to show how they vary."""
-    rarest = min((len(members) for members in classes if len(members)), default=rows)
+def resampling(rows: int, rarest: int, bundles: Rows | None) -> Resampling | None:
+    """`rarest` is the size of the smallest class. None if the rows or bundles are too few to show how they vary."""
     rng, drawn = np.random.default_rng(0), min(rows, max(MOST_ROWS_DRAWN, FEWEST_OF_A_CLASS * rows // rarest))
     if bundles is not None:
         return _by_bundle(bundles, drawn / rows, rng)
-    if classes and rarest < SMALL_CLASS:
-        return Resampling(lambda: np.concatenate([rng.choice(each, len(each)) for each in classes]), 1)
+    if rows < FEWEST_BUNDLES:
+        return None
     return Resampling(lambda: rng.integers(rows, size=drawn), math.sqrt(drawn / rows))
 
 

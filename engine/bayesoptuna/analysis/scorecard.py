@@ -1,5 +1,6 @@
 """Every metric of some guesses, with a bootstrap interval."""
 
+import math
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayesoptuna.analysis.resampling import resampling
+from bayesoptuna.analysis.resampling import Resampling, resampling
 from bayesoptuna.config import Label
 from bayesoptuna.models.guesses import Guesses
 from bayesoptuna.models.metrics import Metric, metrics_for
@@ -22,7 +23,7 @@ RESAMPLES = 500
 
 @dataclass(frozen=True)
 class Estimate:
-    """With its 95% interval, unless the rows are of too few groups for one."""
+    """With its 95% interval, if the rows can give one."""
 
     value: float
     low: float | None = None
@@ -31,7 +32,7 @@ class Estimate:
     @property
     def interval(self) -> str:
         if self.low is None or self.high is None:
-            return "too few groups for an interval"
+            return "no interval"
         return f"{number(self.low)} to {number(self.high)}"
 
 
@@ -85,16 +86,32 @@ def marked(guesses: Guesses, actual: NDArray[Any], positive: Label | None) -> Ma
 def scorecard(found: Marked, bundles: Rows | None = None) -> dict[str, Estimate | None]:
     """By metric; None where it is undefined. The same rows are drawn for every model."""
     metrics = _metrics(len(found.labels))
-    classes = [np.flatnonzero(found.truth.values == place) for place in range(len(found.labels))]
+    rows = len(found.predicted)
+    rarest = int(np.unique_counts(found.truth.values).counts.min()) if found.labels else rows
+    way = resampling(rows, rarest, bundles)
     with warnings.catch_warnings(action="ignore"):
-        values, ends = _scores(found, metrics), np.empty((0, len(metrics)))
-        if way := resampling(len(found.predicted), classes, bundles):
-            again = np.array([_scores(found.take(way.draw()), metrics) for _ in range(RESAMPLES)])
-            ends = values + (np.nanquantile(again, [way.tail, 1 - way.tail], axis=0) - values) * way.shrink
-    return {
-        metric.name: Estimate(*map(float, figures)) if np.isfinite(figures).all() else None
-        for metric, *figures in zip(metrics, values, *ends, strict=True)
+        values = _scores(found, metrics)
+        draws = np.array(
+            [_scores(found.take(way.draw()), metrics) for _ in range(RESAMPLES)] if way else [values]
+        )
+    card = {
+        metric.name: _estimate(float(value), again, way) if np.isfinite(value) else None
+        for metric, value, again in zip(metrics, values, draws.T, strict=True)
     }
+    if bundles is None and card.get("accuracy") == Estimate(1.0):
+        # A bootstrap cannot draw a mistake that no row has. This is Clopper and Pearson's bound.
+        card["accuracy"] = Estimate(1.0, 0.025 ** (1 / rows), 1.0)
+    return card
+
+
+def _estimate(value: float, draws: Floats, way: Resampling | None) -> Estimate:
+    # A draw that lacks a class leaves some metrics undefined.
+    defined = draws[np.isfinite(draws)]
+    if way is None or 2 * len(defined) < len(draws):
+        return Estimate(value)
+    low, high = (value + (np.quantile(defined, [way.tail, 1 - way.tail]) - value) * way.shrink).tolist()
+    # An interval without width would claim certainty.
+    return Estimate(value) if math.isclose(low, high) else Estimate(value, low, high)
 
 
 def _metrics(classes: int) -> list[Metric]:

@@ -2,6 +2,7 @@
 
 import inspect
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -83,13 +84,22 @@ def sklearn_code(result: SearchResult) -> str:
         *(f"    {writer.source(step)}," for step in _after_prepare(model)),
         ")",
     ]
-    lines.append(f"# pipeline.fit(table, table[{result.config.target!r}])")
+    lines += [f"# {line}" for line in _fitting(result)]
     names = {block for block, _, _ in blocks}
     imports = ["import pandas as pd"] * bool(names & {"dates", "marks"})
     imports += [
         f"from {module} import {', '.join(sorted(found))}" for module, found in sorted(writer.imports.items())
     ]
     return "\n".join([*imports, DATE_FUNCTION * ("dates" in names), *lines, ""])
+
+
+def _fitting(result: SearchResult) -> Iterator[str]:
+    codes, target = {notice.code for notice in result.warnings}, result.config.target
+    if not all(isinstance(name, str) for name in result.table):
+        yield "table = table.rename(columns=str)"
+    if "target_missing" in codes:
+        yield f"table = table.dropna(subset=[{target!r}])"
+    yield f"pipeline.fit(table, table[{target!r}]{'.astype(str)' * ('labels_as_text' in codes)})"
 
 
 def _after_prepare(model: Pipeline) -> list[Any]:

@@ -132,8 +132,10 @@ def _cell(page: Any, value: Any) -> Any:
         return value if math.isfinite(value) else None if math.isnan(value) else str(value)
     if value is pd.NA or value is pd.NaT:
         return None
-    if isinstance(value, datetime.datetime):
+    if isinstance(value, datetime.datetime | datetime.time):
         return value.replace(tzinfo=None)
+    if isinstance(value, datetime.date):
+        return value
     value = storable(value) if not isinstance(value, datetime.timedelta) else str(value)
     # A spreadsheet keeps 15 digits of a number.
     is_number = isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**15)

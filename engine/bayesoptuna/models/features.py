@@ -52,7 +52,9 @@ def matrix_shape(preprocessing: Preprocessing, dataset: Dataset) -> Shape:
     )
 
 
-def preprocessing_notices(preprocessing: Preprocessing, dataset: Dataset) -> Iterator[Notice]:
+def preprocessing_notices(
+    preprocessing: Preprocessing, dataset: Dataset, is_in_time_order: bool
+) -> Iterator[Notice]:
     features = dataset.features
     numbers = {c.name: np.abs(np.asarray(c.levels, dtype=float)) for c in features if c.type == "number"}
     if names := [column.name for column in features if column.gaps]:
@@ -69,7 +71,7 @@ def preprocessing_notices(preprocessing: Preprocessing, dataset: Dataset) -> Ite
     if names := preprocessing.dates:
         message = f"Dates in {listed(names)} are used as numbers: time elapsed, month, day, weekday and hour."
         advice = "If the model is to predict later rows from earlier ones, make the date the time column."
-        yield Notice("dates_as_numbers", message, advice)
+        yield Notice("dates_as_numbers", message, "" if is_in_time_order else advice)
     if names := preprocessing.marks:
         message = f"One value and otherwise gaps, in {listed(names)}, is taken as a tick box: ticked or not."
         yield Notice("tick_boxes", message, "If a gap means unknown, leave the column out.")

@@ -106,5 +106,7 @@ def neg_mean_absolute_error(truth: Truth, prediction: Prediction) -> Any:
 
 
 def r2(truth: Truth, prediction: Prediction) -> Any:
+    if len(truth.values) < 2:
+        return np.nan
     error, variance = -neg_mean_squared_error(truth, prediction), truth.values.var()
     return 1 - error / variance if variance else float(error == 0)

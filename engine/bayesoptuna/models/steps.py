@@ -149,9 +149,9 @@ def _by_l1(shape: Shape) -> Design:
     if not shape.classes:
         model = Lasso(rounded(0.01 * shape.target_deviation), max_iter=200, tol=1e-3)
         space = [in_target_units("estimator__alpha", 1e-3, 0.2, shape)]
-    return Design(
-        feature_selection.SelectFromModel(model), space, 0.7 * shape.columns, is_possible=shape.columns > 2
-    )
+    # Any coefficient but zero. The default of 1e-5 would depend on the table's units.
+    step = feature_selection.SelectFromModel(model, threshold=1e-100)
+    return Design(step, space, 0.7 * shape.columns, is_possible=shape.columns > 2)
 
 
 STEPS = {

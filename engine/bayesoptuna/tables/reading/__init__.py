@@ -6,6 +6,7 @@ bytes -> a grid of cells (`delimited`, `workbook` or `parquet`) -> named columns
 import hashlib
 from collections.abc import Container
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,14 +17,14 @@ from bayesoptuna.tables.reading import files
 from bayesoptuna.tables.reading.columns import type_columns
 from bayesoptuna.tables.reading.decoding import to_utf8
 from bayesoptuna.tables.reading.delimited import read_delimited
-from bayesoptuna.tables.reading.grid import Grid
+from bayesoptuna.tables.reading.grid import Grid, Originals
 from bayesoptuna.tables.reading.parquet import read_parquet
 from bayesoptuna.tables.reading.report import Report
 from bayesoptuna.tables.reading.tidy import named_columns
 from bayesoptuna.tables.reading.workbook import read_workbook
 from bayesoptuna.tables.source import ReadOptions, Source
 
-__all__ = ["read_as_written", "read_table", "read_typed", "warm_up"]
+__all__ = ["Written", "read_as_written", "read_table", "read_typed", "warm_up"]
 
 
 def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
@@ -51,14 +52,23 @@ def read_typed(file: Path, given: ReadOptions, levels: Container[str] = ()) -> p
     return table
 
 
-def read_as_written(
-    path: Path, options: ReadOptions, levels: Container[str]
-) -> tuple[pd.DataFrame, ReadOptions]:
-    """The rows that `read_table` gives, but with every column and no cell changed; and the layout that was found."""
+@dataclass(frozen=True)
+class Written:
+    """The rows that `read_table` gives, but with every column and no cell changed. `originals` are the grid's."""
+
+    cells: pd.DataFrame
+    originals: dict[str, Originals] | None
+    layout: ReadOptions
+
+
+def read_as_written(path: Path, options: ReadOptions, levels: Container[str]) -> Written:
     report = Report()
-    columns = named_columns(_read_grid(path, options, report)[0], options, report, levels, keep_empty=True)
-    return pd.DataFrame({name: cells.to_pandas() for name, cells in columns.items()}), options.replace(
-        **report.understood
+    grid, _ = _read_grid(path, options, report)
+    columns = named_columns(grid, options, report, levels, keep_empty=True)
+    return Written(
+        pd.DataFrame({name: cells.to_pandas() for name, cells in columns.items()}),
+        None if grid.originals is None else dict(zip(columns, grid.originals, strict=True)),
+        options.replace(**report.understood),
     )
 
 

@@ -127,10 +127,12 @@ def _parse(cells: Cells, declared: ColumnType | None, options: ReadOptions) -> T
         if mostly(numbers.looks_like_number):
             return Typed(dates.dates_from_numbers(numbers.written_numbers(cells, ".").values))
         return dates.read_dates(cells, options.day_first)
-    if mostly(looks_like_boolean) and everywhere(matches(cells, "(?i)true|false")):
+    if declared:
+        cells = pc.replace_substring_regex(
+            pc.replace_substring_regex(cells, "(?i)^true$", "1"), "(?i)^false$", "0"
+        )
+    elif mostly(looks_like_boolean) and everywhere(matches(cells, "(?i)true|false")):
         truth = pc.equal(pc.ascii_lower(cells), "true")
-        if declared:
-            return Typed(numbers.to_numpy(truth.cast(pa.float64())))
         return Typed(pd.array(truth.to_numpy(), "boolean") if truth.null_count else numbers.to_numpy(truth))
     if mostly(dates.looks_like_time):
         if not declared and dates.are_ratios(cells):

@@ -8,16 +8,22 @@ from bayesoptuna.errors import InputError
 from bayesoptuna.tables.source import MAX_COLUMNS
 
 Row = list[str]
+# Of a column that was spelt out, the cells that the format did not store as text, by their spelling.
+Originals = dict[str, object]
 
 NO_ROWS = "The file has no rows of data."
 
 
 @dataclass
 class Grid:
-    """The cells below the header, by column: text, or the numbers and times that the format stores."""
+    """The cells below the header, by column: text, or the numbers and times that the format stores.
+
+    A text file has no `originals`.
+    """
 
     header: Row | None
     columns: list[pa.ChunkedArray]
+    originals: list[Originals] | None = None
 
 
 def check_width(columns: int) -> None:

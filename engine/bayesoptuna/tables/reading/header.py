@@ -139,7 +139,9 @@ class _Top:
     def _stands_out(self, at: int) -> bool:
         """Whether a row is the header although it has words over words, and numbers over numbers."""
         below = [self.rows[later] for later in self.filled if later > at]
-        if not below or self._count(at)[0]:
+        if not below:
+            return not self._count(at)[1] or self._is_series(self.rows[at])
+        if self._count(at)[0]:
             return True
         if not self._count(at)[1]:
             # A header that is repeated further down must not count against itself.

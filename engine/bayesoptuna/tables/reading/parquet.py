@@ -25,7 +25,7 @@ def read_parquet(data: bytes, options: ReadOptions, report: Report) -> Grid:
             report.remark("time_zones", name)
         names.append(name)
         columns.append(cells)
-    return Grid(names, columns)
+    return Grid(names, columns, [{} for _ in columns])
 
 
 def _load(data: bytes, max_bytes: int) -> pa.Table:

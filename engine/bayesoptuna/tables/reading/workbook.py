@@ -18,7 +18,7 @@ from python_calamine import (
 from bayesoptuna.errors import InputError, unknown_name
 from bayesoptuna.tables.reading.cells import ALWAYS_MISSING
 from bayesoptuna.tables.reading.files import ZIP, check_size
-from bayesoptuna.tables.reading.grid import NO_ROWS, Grid, check_width
+from bayesoptuna.tables.reading.grid import NO_ROWS, Grid, Originals, check_width
 from bayesoptuna.tables.reading.header import find_layout, rows_needed
 from bayesoptuna.tables.reading.numbers import LARGEST_EXACT
 from bayesoptuna.tables.reading.report import Report
@@ -32,7 +32,8 @@ def read_workbook(data: bytes, options: ReadOptions, report: Report) -> Grid:
     rows = _rows(data, options, report)
     layout = find_layout([list(map(_spelt, row)) for row in rows[: rows_needed(options)]], options, report)
     columns = zip(*rows[layout.first_data_row :], strict=True)
-    return Grid(layout.header, [_column(cells, options.decimal or ".", report) for cells in columns])
+    read = [_column(cells, options.decimal or ".", report) for cells in columns]
+    return Grid(layout.header, [cells for cells, _ in read], [originals for _, originals in read])
 
 
 def _rows(data: bytes, options: ReadOptions, report: Report) -> list[list[Any]]:
@@ -97,16 +98,21 @@ def _spelt(cell: object) -> str:
     return spelt(cell)
 
 
-def _column(cells: Sequence[Any], decimal: str, report: Report) -> pa.ChunkedArray:
+def _column(cells: Sequence[Any], decimal: str, report: Report) -> tuple[pa.ChunkedArray, Originals]:
     """Numbers stay numbers. Any other column is spelt out, and read like a column of a text file."""
     if all(
         cell is None or type(cell) is float or (type(cell) is int and abs(cell) < LARGEST_EXACT)
         for cell in cells
     ):
-        return pa.chunked_array([pa.array(cells, pa.float64())])
+        return pa.chunked_array([pa.array(cells, pa.float64())]), {}
     if any(type(cell) is float and not cell.is_integer() for cell in cells):
         report.understood["decimal"] = decimal
     text = [
         spelt(cell).replace(".", decimal) if type(cell) is float else _spelt(cell) or None for cell in cells
     ]
-    return pa.chunked_array([pa.array(text, pa.string())])
+    originals = {
+        spelling: cell
+        for spelling, cell in zip(text, cells, strict=True)
+        if spelling and not isinstance(cell, str | CellError)
+    }
+    return pa.chunked_array([pa.array(text, pa.string())]), originals
