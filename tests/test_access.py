@@ -121,6 +121,9 @@ def test_accounts_are_managed_from_the_command_line_and_a_removal_ends_the_strea
 
     password = user("add", "guest", "--role", "viewer").stdout.split()[-1]
     assert "guest\tviewer" in user("list").stdout and user("add", "Guest").returncode == 2
+    earlier = session_of(team, "guest", password)
+    Accounts(Workspace(team.workspace).database).set_role("guest", "member")
+    assert earlier.get(f"{team.address}/api/runs").status_code == 401
     session = session_of(team, "guest", password)
     with session.get(f"{team.address}/api/stream", stream=True, timeout=60) as stream:
         user("remove", "guest")
@@ -163,8 +166,12 @@ def test_a_viewer_watches_but_sees_no_rows_and_changes_nothing(team, new_browser
     expect(viewer.locator("#run-count")).to_contain_text("28 of 28")
     assert Workspace(team.workspace).history(run_id).steering.log[0].author == "member"
     wait_for_state(viewer, "complete")
+    other_tab = viewer.context.new_page()
+    other_tab.goto(f"{team.address}/runs/{run_id}")
+    wait_for_state(other_tab, "complete")
     press(viewer, "Log out")
-    expect(viewer.get_by_role("button", name="Log in")).to_be_visible()
+    for tab in (viewer, other_tab):
+        expect(tab.get_by_role("button", name="Log in")).to_be_visible()
     assert serious_flaws(viewer) == []
 
 
@@ -173,6 +180,10 @@ def test_deleting_a_table_removes_every_copy(team, page, tmp_path):
         acting_as("member", "member", run_automl_search, table, RIDGE, workspace=team.workspace).run_id
         for table in (read_table(path) for path in secret_copies(tmp_path))
     ]
+    unrelated = run_automl_search(mixed_table("amount"), RIDGE, workspace=team.workspace).run_id
+    for name, content in (("same.csv", (tmp_path / "one.csv").read_bytes()), ("other.csv", b"Corge")):
+        address = f"{team.address}/api/runs/{unrelated}/new-rows?name={name}"
+        session_of(team, "member").put(address, content).raise_for_status()
     log_in(page, f"{team.address}/runs/{runs[0]}", "member")
     download(page, "Repro bundle", tmp_path)
     assert len(files_that_hold(team.workspace, "Quux")) >= 4
@@ -185,7 +196,7 @@ def test_deleting_a_table_removes_every_copy(team, page, tmp_path):
     expect(page.get_by_role("dialog")).to_contain_text(re.compile("2 searches.*'two.csv'"))
     page.get_by_role("dialog").get_by_role("button", name="Delete").click()
     expect(row).to_have_count(0)
-    assert files_that_hold(team.workspace, "Quux") == []
+    assert files_that_hold(team.workspace, "Quux", "Corge") == ["other.csv"]
 
 
 def secret_copies(folder):

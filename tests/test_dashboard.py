@@ -102,6 +102,7 @@ def test_searches_run_side_by_side_and_can_be_renamed_and_deleted(page, new_brow
     def row(name):
         return watcher.get_by_role("row").filter(has_text=name)
 
+    page.goto(dashboard.address)
     expect(row("the long one")).to_contain_text("running")
     expect(row("<b>the short one</b>")).to_contain_text("complete")
     row("the short one").get_by_role("checkbox").check()
@@ -109,10 +110,13 @@ def test_searches_run_side_by_side_and_can_be_renamed_and_deleted(page, new_brow
     expect(watcher.get_by_role("textbox", name="Name")).to_have_value("<b>the short one</b>")
     watcher.get_by_role("textbox", name="Name").fill("renamed")
     watcher.get_by_role("button", name="Save").click()
+    elsewhere = page.get_by_role("row").filter(has_text="renamed")
     expect(row("renamed")).to_be_visible()
+    expect(elsewhere).to_be_visible()
     watcher.get_by_role("button", name="Delete").first.click()
     watcher.get_by_role("dialog").get_by_role("button", name="Delete").click()
     expect(row("renamed")).to_have_count(0)
+    expect(elsewhere).to_have_count(0)
     assert "renamed" not in [run.name for run in Workspace(dashboard.workspace).runs()]
 
     assert serious_flaws(watcher) == []

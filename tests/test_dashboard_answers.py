@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from bayesoptuna import AutoMLConfig, ParamSpec, run_automl_search, sklearn_code
 from bayesoptuna.workspace.store import Workspace
-from browser import download, drag, press, serious_flaws, upload
+from browser import download, drag, fill, press, serious_flaws, upload
 from samples import mixed_table, queue_sample
 
 TAG = "<img src=x onerror=alert(1)>"
@@ -107,9 +107,13 @@ def test_the_model_is_assessed_and_used(page, dashboard, result, tmp_path):
     press(page, "Copy as scikit-learn code")
     assert page.evaluate("navigator.clipboard.readText()") == sklearn_code(result)
 
-    table().drop(columns="size").to_csv(tmp_path / "short.csv", index=False)
-    upload(page, tmp_path / "short.csv")
+    with pd.ExcelWriter(tmp_path / "two.xlsx", engine="openpyxl") as book:
+        table().drop(columns="size").to_excel(book, sheet_name="short", index=False)
+        table()[:9].to_excel(book, sheet_name="whole", index=False)
+    upload(page, tmp_path / "two.xlsx")
     expect(page.locator("#predicted")).to_contain_text("needs: 'size'")
+    fill(page, "Sheet", "whole")
+    expect(page.locator("#predicted")).to_contain_text("Download 9 predictions")
     table().to_csv(tmp_path / "new.csv", index=False, sep=";", decimal=",")
     page.get_by_text("CSV", exact=True).click()
     upload(page, tmp_path / "new.csv")

@@ -21,10 +21,12 @@ from bayesoptuna.evaluation.local_pool import LocalPool
 from bayesoptuna.evaluation.worker import Subject
 from bayesoptuna.events import StateChange
 from bayesoptuna.problem import Problem
+from bayesoptuna.steering import Pause
 from bayesoptuna.workspace import reserve, runner
+from bayesoptuna.workspace.steer import Helm
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna.workspace.supervisor import RunnerOptions
-from bayesoptuna.workspace.waiting_line import Unfinished, admitted
+from bayesoptuna.workspace.waiting_line import Unfinished, admitted, places
 from browser import Dashboard, assert_shows_each_trial_once, press, runner_of, wait_for_state, wait_for_trials
 from samples import as_in_a_terminal, queue_sample, wait_until
 
@@ -99,6 +101,35 @@ def test_a_race_takes_one_place_and_a_paused_search_none():
     runs += [Unfinished(name, name, "runner", name) for name in ("paused", "queued")]
     assert admitted(runs, [], 1, False) == ["paused", *(f"heat {n}" for n in range(12))]
     assert admitted(runs, [], 2, False)[-1] == "queued" and admitted(runs, [], 1, True) == ["paused"]
+
+
+def test_a_resumed_search_waits_for_a_place_and_keeps_its_trials(tmp_path):
+    workspace = Workspace(tmp_path)
+    first, second = (queue_sample(workspace, **ENDLESS) for _ in range(2))
+    carrier = runner.Runner(workspace, RunnerOptions(max_running=1))
+
+    def come_to(*wanted):
+        def have_come():
+            carrier.look_for_work()
+            return tuple(workspace.run(run_id).state for run_id in (first, second)) == wanted
+
+        wait_until(have_come, 30)
+
+    come_to("running", "queued")
+    Helm(workspace, first).send(Pause(True))
+    come_to("paused", "running")
+    Helm(workspace, first).send(Pause(False))
+    come_to("queued", "running")
+    done, others = (workspace.run(run_id).trial_count for run_id in (first, second))
+    wait_until(lambda: carrier.look_for_work() or workspace.run(second).trial_count > others + 20)
+    assert workspace.run(first).trial_count == done and places(workspace.database) == {first: 1}
+    workspace.request_stop(second)
+    come_to("running", "stopped")
+    wait_until(lambda: workspace.run(first).trial_count > done + 5)
+    workspace.request_stop(first)
+    come_to("stopped", "stopped")
+    resumed, calm = (workspace.history(run_id).trials for run_id in (first, second))
+    assert all(one == other for one, other in zip(resumed, calm, strict=False))
 
 
 def test_a_small_search_is_not_stuck_behind_a_long_job():

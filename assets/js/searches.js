@@ -2,6 +2,8 @@
 import { throttled } from "./pace.js";
 import { fetchJson, listen } from "./stream.js";
 
+const NAMES_MILLISECONDS = 3000;
+
 export function mountSearches(root, signal) {
   const grid = dash_ag_grid.getApiAsync("runs");
   let cursor = 0;
@@ -26,7 +28,20 @@ export function mountSearches(root, signal) {
 
   listen({ onEvents: refresh, onConnect: refresh }, signal);
   refresh();
+  const timer = setInterval(async () => document.hidden || followNames(await grid, signal), NAMES_MILLISECONDS);
+  signal.addEventListener("abort", () => clearInterval(timer));
   root.querySelector("#runs-filter").addEventListener("input", async ({ target }) => {
     (await grid).setGridOption("quickFilterText", target.value);
   });
+}
+
+// Renaming and deleting are no events of a run, so the stream does not bring them.
+async function followNames(api, signal) {
+  const asked = [];
+  api.forEachNode((node) => asked.push(node.data));
+  const names = await fetchJson("/api/names");
+  if (!names || signal.aborted) return;
+  const rows = asked.filter((row) => api.getRowNode(row.id)?.data === row && row.name !== names[row.id]);
+  const update = rows.filter((row) => row.id in names).map((row) => ({ ...row, name: names[row.id] }));
+  if (rows.length) api.applyTransaction({ update, remove: rows.filter((row) => !(row.id in names)) });
 }

@@ -45,7 +45,8 @@ class Accounts:
         )
 
     def set_role(self, name: str, role: Role) -> None:
-        self._change("UPDATE accounts SET role = ?", name, role)
+        """It logs the account out, since its open pages were made for the former role."""
+        self._change("UPDATE accounts SET role = ?, stamp = ?", name, role, secrets.token_hex(16))
 
     def remove(self, name: str) -> None:
         self._change("DELETE FROM accounts", name)

@@ -64,7 +64,10 @@ def add(
 ) -> None:
     """Make an account."""
     _accounts(workspace).add(name, role.value, password := _password(ask))
-    print(f"{name} can log in as {role}" + ("." if ask else f", with the password {password}"))
+    print(
+        f"{name} can log in to the workspace {workspace} as {role}"
+        + ("." if ask else f", with the password {password}")
+    )
 
 
 @users.command("password")
@@ -76,7 +79,7 @@ def set_password(name: str, ask: Ask = False, workspace: WorkspaceOption = DEFAU
 
 @users.command("role")
 def set_role(name: str, role: Role, workspace: WorkspaceOption = DEFAULT_WORKSPACE) -> None:
-    """Change what an account may do."""
+    """Change what an account may do, which logs it out everywhere."""
     _accounts(workspace).set_role(name, role.value)
 
 

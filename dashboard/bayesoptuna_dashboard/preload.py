@@ -1,12 +1,13 @@
 """Imported by the job server, for the sake of the jobs that it forks."""
 
 import gc
+import signal
+from importlib import import_module
 
-import bayesoptuna_dashboard.app  # noqa: F401
-from bayesoptuna.meta.forecast import warm_forecasters
-from bayesoptuna.tables.reading import warm_up
-
-warm_up()
-warm_forecasters()
+# Loading takes seconds, and Ctrl-C meanwhile must not print a traceback.
+signal.signal(signal.SIGINT, signal.SIG_DFL)
+import_module("bayesoptuna_dashboard.app")
+import_module("bayesoptuna.tables.reading").warm_up()
+import_module("bayesoptuna.meta.forecast").warm_forecasters()
 # Or each job's first collection would copy every page.
 gc.freeze()

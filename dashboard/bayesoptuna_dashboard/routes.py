@@ -61,6 +61,8 @@ def _add_live_routes(routes: Blueprint, services: Services, accounts: Accounts |
     def runs() -> list[dict[str, Any]]:
         return searches.rows(workspace, request.args.get("after", 0, type=int))
 
+    routes.add_url_rule("/names", "names", workspace.names)
+
     @routes.get("/runs/<run_id>/events")
     def events(run_id: str) -> Response:
         found = workspace.events.news_of_run(run_id, request.args.get("after", 0, type=int))

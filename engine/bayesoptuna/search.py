@@ -105,7 +105,9 @@ class Search:
         hindrance = self._journal.hindrance() or self._lane.hindrance()
         is_paused = bool(hindrance) or (self._history.steering.is_paused and not self._replayed)
         status = StateChange("paused" if is_paused else "running", hindrance)
-        if status != self._history.status and (is_paused or self._history.status.state == "paused"):
+        if status != self._history.status and (
+            is_paused or self._history.status.state in ("paused", "queued")
+        ):
             self._lane.hold(is_paused)
             self._journal.record(status)
 

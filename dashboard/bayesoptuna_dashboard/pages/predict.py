@@ -86,7 +86,7 @@ def _folder(workspace: Workspace, run_id: str, upload: str) -> Path:
     """Inside the run's, so that it goes with the run."""
     if not re.fullmatch("[0-9a-f]{10}", upload) or current_person().is_viewer:
         raise InputError("There is no such file; drop it again.")
-    return workspace.folder_of(workspace.run(run_id).id) / "downloads" / "new" / upload
+    return workspace.new_rows_folder(workspace.run(run_id).id) / upload
 
 
 def add_routes(routes: Blueprint, workspace: Workspace) -> None:

@@ -37,7 +37,7 @@ FIRST_ROWS = 30
 
 COLUMNS = [
     {"field": "name", "cellRenderer": "RunLink", "flex": 3, "minWidth": 200, "tooltipField": "name"},
-    {"field": "state", "cellRenderer": "StateBadge", "minWidth": 132},
+    {"field": "state", "cellRenderer": "StateBadge", "minWidth": 164},
     {"field": "done", "headerName": "Trials", "cellRenderer": "Progress", "minWidth": 130},
     number_column("best", "Best"),
     {"field": "metric", "minWidth": 100},

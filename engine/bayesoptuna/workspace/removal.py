@@ -24,18 +24,23 @@ def delete_searches(workspace: Workspace, run_ids: Sequence[str], race_ids: Sequ
         if any(run.race_id for run in runs):
             raise InputError("A comparison's searches can be deleted only all together.")
         races = map(Comparisons(workspace).get, race_ids)
-        _delete(
-            workspace, runs + [member.run for race in races if race.is_race for member in race.members], []
-        )
+        _delete(workspace, runs + [member.run for race in races if race.is_race for member in race.members])
 
 
 def delete_tables(workspace: Workspace, table_ids: Sequence[str]) -> None:
-    """With every other upload of the same file, and every search of any of them, since those hold rows too."""
+    """With every other upload of the same file, and the searches and predictions made of them, which hold rows too."""
     copies = {copy.id: copy for table_id in table_ids for copy in workspace.tables.copies(table_id)}
     for copy in copies.values():
         check_may_delete(copy.name, copy.author)
     with _deleting(workspace):
-        _delete(workspace, [run for table_id in copies for run in workspace.runs_on(table_id)], list(copies))
+        dropped = [
+            file.parent.parent
+            for run in workspace.every_run()
+            for file in workspace.new_rows_folder(run.id).glob("*/file/*")
+            if any(workspace.tables.is_same_file(copy, file) for copy in copies.values())
+        ]
+        runs = [run for table_id in copies for run in workspace.runs_on(table_id)]
+        _delete(workspace, runs, list(copies), dropped)
 
 
 @contextmanager
@@ -47,8 +52,10 @@ def _deleting(workspace: Workspace) -> Iterator[None]:
     workspace.database.query("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
-def _delete(workspace: Workspace, runs: Sequence[Run], table_ids: Sequence[str]) -> None:
-    query, folders = workspace.database.query, [*map(workspace.tables.folder_of, table_ids)]
+def _delete(
+    workspace: Workspace, runs: Sequence[Run], table_ids: Sequence[str] = (), dropped: Sequence[Path] = ()
+) -> None:
+    query, folders = workspace.database.query, [*dropped, *map(workspace.tables.folder_of, table_ids)]
     for run in runs:
         check_may_delete(run.name, run.author)
         if not run.has_ended:

@@ -44,6 +44,24 @@ log = logging.getLogger(__name__)
 Chore = Callable[[str], None]
 
 
+class _QueueingJournal(StoredJournal):
+    """A pause gives up the run's place, so on resuming it joins the queue, and is in `placeless` until its turn."""
+
+    def __init__(self, workspace: Workspace, run_id: str, placeless: set[str]) -> None:
+        super().__init__(workspace, run_id)
+        self._placeless = placeless
+
+    def take_steering(self, at_trial: int) -> None:
+        was_paused = self.history.steering.is_paused
+        super().take_steering(at_trial)
+        if was_paused and not self.history.steering.is_paused:
+            self._placeless.add(self.run_id)
+            self.record(StateChange("queued"))
+            while self.run_id in self._placeless and not self.stop_requested():
+                time.sleep(POLL_SECONDS)
+            self._placeless.discard(self.run_id)
+
+
 class Runner:
     """Each run has a thread. Those that an earlier runner left unfinished are resumed like any other."""
 
@@ -51,6 +69,7 @@ class Runner:
         self._workspace, self._options = workspace, options
         # These are started again for want of room, which is not their fault.
         self._cramped: set[str] = set()
+        self._placeless: set[str] = set()
         self._pool = pool_at(options.scheduler)
         self._threads: dict[str, threading.Thread] = {}
         self._assessors: dict[str, threading.Thread] = {}
@@ -90,7 +109,9 @@ class Runner:
             elif run.id in stopped:
                 chores[run.id] = self._stop_in_the_queue
         is_hindered = bool(self._pool.hindrance) or not self._workspace.reserve.is_in_place()
-        going = admitted(runs, self._threads, self._options.max_running, is_hindered)
+        placeless = {run.id for run in runs if run.state == "queued" and run.id in self._placeless}
+        going = admitted(runs, self._threads.keys() - placeless, self._options.max_running, is_hindered)
+        self._placeless -= placeless.intersection(going)
         return dict.fromkeys(going, self._carry_out) | chores
 
     def _do(self, chore: Chore, run_id: str) -> None:
@@ -190,7 +211,7 @@ class Runner:
             self._workspace.commands.clear(run_id, "confirm")
 
     def _tuning(self, run: Run) -> Tuning:
-        journal = StoredJournal(self._workspace, run.id)
+        journal = _QueueingJournal(self._workspace, run.id, self._placeless)
         config, options = journal.history.plan.config, self._options
         assert isinstance(config, AutoMLConfig)
         config = config.replace(

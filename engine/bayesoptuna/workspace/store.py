@@ -124,6 +124,11 @@ class Workspace:
             limit,
         )
 
+    def names(self) -> dict[str, str]:
+        """By id, of the runs and the comparisons."""
+        sql = "SELECT id, name FROM runs WHERE race_id IS NULL UNION ALL SELECT id, name FROM comparisons"
+        return dict(map(tuple, self.database.query(sql)))
+
     def every_run(self) -> list[Run]:
         return self._select("")
 
@@ -147,6 +152,10 @@ class Workspace:
 
     def folder_of(self, run_id: str) -> Path:
         return self.path / "runs" / run_id
+
+    def new_rows_folder(self, run_id: str) -> Path:
+        """Each file that was dropped on the run has a folder here, with the file in `file/`."""
+        return self.folder_of(run_id) / "downloads" / "new"
 
     def keep_files(self, run_id: str, write: Callable[[Path], None]) -> None:
         """No one sees one of them half written."""

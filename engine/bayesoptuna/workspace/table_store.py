@@ -87,6 +87,9 @@ class TableStore:
         table = self.get(table_id)
         return [other for other in self.every() if other.id == table.id or self._is_copy(other, table)]
 
+    def is_same_file(self, table: StoredTable, file: Path) -> bool:
+        return self._path(table).exists() and filecmp.cmp(self._path(table), file, shallow=False)
+
     def folder_of(self, table_id: str) -> Path:
         return self._folder / table_id
 
@@ -112,9 +115,7 @@ class TableStore:
         if not (self._path(other).exists() and self._path(table).exists()):
             return False
         if other.is_whole:
-            return other.size == table.size and filecmp.cmp(
-                self._path(other), self._path(table), shallow=False
-            )
+            return self.is_same_file(table, self._path(other))
         with self._path(table).open("rb") as file:
             return other.size > 0 and file.read(other.size) == self._path(other).read_bytes()
 
