@@ -144,9 +144,9 @@ def test_the_assessment_agrees_with_scikit_learn(target, model):
             == metrics.confusion_matrix(test["y"], best.predict(test)).tolist()
         )
         assert all(row[1] != row[2] for row in found.worst[1:])
-    if target == "binary":
-        roc = found.charts[1].traces[1]
-        assert metrics.auc(roc["x"], roc["y"]) == pytest.approx(found.scores["best"]["roc_auc"].value)
+        areas = [metrics.auc(roc["x"], roc["y"]) for roc in found.charts[1].traces[1:]]
+        area = found.scores["best"]["roc_auc" if target == "binary" else "roc_auc_ovr"]
+        assert np.mean(areas) == pytest.approx(area.value)
     chart, features = exam.importance(), result.history.plan.data.features
     plain = permutation_importance(
         best, test[features], test["y"], scoring=result.scorer, random_state=0

@@ -46,10 +46,14 @@ def layout() -> View:
         )
 
     settings = [
-        dmc.Checkbox(id="predict-refit", label="Use the model refitted on all rows", checked=False),
         dmc.Group(
             [
                 dmc.SegmentedControl(id="predict-ending", data=list(ENDINGS), value="Workbook", size="xs"),
+                dmc.Checkbox(id="predict-refit", label="Use the model refitted on all rows", checked=False),
+            ]
+        ),
+        dmc.Group(
+            [
                 doubt("day_first", "Dates", list(DAY_FIRST)),
                 doubt("decimal", "Decimal mark", [".", ","]),
                 dmc.TextInput(

@@ -54,7 +54,10 @@ class Marked:
         return self.chances
 
     def ranking(self, positive: int) -> Floats:
-        return (self.probabilities() if self.margins is None else self.margins)[:, positive]
+        """Of more than two classes, by what `roc_auc_ovr` uses, so that the curves agree with it."""
+        if self.margins is None or (self.chances is not None and len(self.labels) > 2):
+            return self.probabilities()[:, positive]
+        return self.margins[:, positive]
 
     @property
     def can_rank(self) -> bool:
