@@ -42,13 +42,12 @@ SEARCHES = {
     "auto, fixed list": ({"fixed": True}, 1 / 6, [1 / 20, 1 / 6]),
 }
 FLAML_SHARE = 1 / 3
-
-
-def draw_tables(folder, count, used):
-    """One from each of so many families, at random, but none from those of the tables in `used`."""
-    index = pd.read_csv(folder / "index.csv")
-    index = index[~index["family"].isin(index["family"][index["name"].isin(used)]) & (index["rows"] >= 300)]
-    return index.sample(frac=1, random_state=0).drop_duplicates("family").head(count)
+# Drawn at random, one from each of 15 families that the search was not tuned on.
+TABLES = [
+    *("abalone", "birth_weight_nc", "leaf_margin_100", "uk_smoking", "musk1", "maternal_health_risk"),
+    *("tehran_building_price", "airbnb_chicago", "perth_rain", "congress_votes", "steel_plate_faults"),
+    *("census_house_price", "soybean", "doctor_visits", "pendigits"),
+]
 
 
 def leave_out(families, folder):
@@ -164,8 +163,8 @@ def report(tasks, seconds):
     )
     goals = [best_by(found[EVERYTHING], seconds) for found in tasks]
     theirs = np.array([found[EVERYTHING]["tests"][0] for found in tasks])
-    for label, (_, _, checkpoints) in list(SEARCHES.items())[1:]:
-        runs = [found[label] for found in tasks]
+    for label in [label for label in list(SEARCHES)[1:] if label in tasks[0]]:
+        runs, (_, _, checkpoints) = [found[label] for found in tasks], SEARCHES[label]
         reached = np.array(
             [
                 next(
@@ -187,6 +186,9 @@ def report(tasks, seconds):
     pairs = [[best_by(found[label], seconds / 4) for label in list(SEARCHES)[:2]] for found in tasks]
     ahead, behind = (sum(sign * short > sign * every for every, short in pairs) for sign in (1, -1))
     print(f"\nAt T/4, random search is ahead with the shortlist on {ahead} tables, and behind on {behind}.")
+
+
+def report_rivals(tasks, seconds):
     print(
         "\n| At T/6 | Score minus the fixed list's | Test score minus FLAML's at T/3 | Tables won, tied, lost |\n"
         + "|---" * 4
@@ -205,32 +207,32 @@ def report(tasks, seconds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--count", type=int, default=16)
-    parser.add_argument("--used", nargs="*", default=[], help="Tables that the engine was tuned on.")
+    parser.add_argument("--tables", nargs="+", default=TABLES)
     parser.add_argument("--seconds", type=float, default=48, help="T. A table takes about 2.5 T.")
+    parser.add_argument("--brief", action="store_true", help="Only random search and the default: 1.4 T.")
     parser.add_argument("--records", default="results/shortlist.jsonl")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    drawn, records, tasks = (
-        draw_tables(options.folder, options.count, options.used),
-        Records(options.records),
-        [],
-    )
+    index = pd.read_csv(options.folder / "index.csv", index_col="name").loc[options.tables]
+    records, seconds, tasks = Records(options.records), options.seconds, []
     with tempfile.TemporaryDirectory() as knowledge:
-        leave_out(drawn["family"], Path(knowledge))
+        leave_out(index["family"], Path(knowledge))
         warm_forecasters()
         wait_for_workers()
-        for seed, (name, task) in enumerate(zip(drawn["name"], drawn["task"], strict=True)):
+        for seed, (name, task) in enumerate(index["task"].items()):
             table = read_table(options.folder / f"{name}.csv.gz")
             table = table.sample(MAX_ROWS, random_state=0) if len(table) > MAX_ROWS else table
             config = AutoMLConfig(target="target", task_type=task, metric=METRICS[task], seed=seed)
             found = {
-                label: records.get((name, label), search, table, config, label, options.seconds)
-                for label in SEARCHES
+                label: records.get((name, label, seconds), search, table, config, label, seconds)
+                for label in list(SEARCHES)[: 3 if options.brief else None]
             }
-            tasks.append(found | {FLAML: records.get((name, FLAML), flaml, table, config, options.seconds)})
-    report(tasks, options.seconds)
-    print(f"\nThe tables: {', '.join(drawn['name'])}.")
+            if not options.brief:
+                found[FLAML] = records.get((name, FLAML, seconds), flaml, table, config, seconds)
+            tasks.append(found)
+    report(tasks, seconds)
+    if not options.brief:
+        report_rivals(tasks, seconds)
 
 
 if __name__ == "__main__":

@@ -23,6 +23,8 @@ from bayesoptuna.frozen import Frozen
 
 RESTART_SECONDS = 0.5
 RUNNER_LOCK = "runner.lock"
+# Each search has a thread, and glibc would give each a heap of its own that keeps what the search has freed.
+ONE_HEAP = {"MALLOC_ARENA_MAX": "1"}
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +70,7 @@ def _supervise(permit: Path, options: RunnerOptions, leave: threading.Event) -> 
         # In a process group of its own, so that Ctrl-C reaches it only through this process.
         group = 0 if os.name == "posix" else None
         with subprocess.Popen(
-            command, stdin=subprocess.PIPE, env=os.environ | ONE_THREAD, process_group=group
+            command, stdin=subprocess.PIPE, env=os.environ | ONE_THREAD | ONE_HEAP, process_group=group
         ) as runner:
             while not leave.wait(RESTART_SECONDS) and runner.poll() is None:
                 pass
