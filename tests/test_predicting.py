@@ -74,6 +74,18 @@ def test_unseen_levels_and_empty_columns_are_named_and_a_missing_one_is_refused(
         predict(saved[1], tmp_path / "short.csv")
 
 
+def test_names_and_levels_in_another_case_are_matched_if_they_can_mean_only_one(saved, tmp_path):
+    result, folder = saved
+    new = awkward_table()[:3].assign(colour="RED").rename(columns=str.upper)
+    new.to_csv(tmp_path / "new.csv", index=False)
+    found = predict(folder, tmp_path / "new.csv")
+    assert chances(found) == pytest.approx(result.best_estimator.predict_proba(result.table[:3]))
+    assert any("'RED' as 'red'" in notice.message for notice in found.notices)
+    new.assign(Size=1).to_csv(tmp_path / "new.csv", index=False)
+    with pytest.raises(InputError, match="needs: 'size'"):
+        predict(folder, tmp_path / "new.csv")
+
+
 def test_the_users_own_cells_come_back_as_they_were(saved, tmp_path):
     own = {"code": ["0123", "A1", "+49"], "limit": ["<0.5", "-999", "15%"], "id": ["7", "", "9"], "blank": ""}
     own |= {

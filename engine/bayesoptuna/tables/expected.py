@@ -1,5 +1,6 @@
 """What a model's own table was like, and new rows brought to that. No row's fate depends on the others."""
 
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -162,4 +163,4 @@ def _meaning(level: str) -> object:
     # A longer code is not safe in a float.
     with suppress(ValueError):
         return float(text) if len(text) < 16 else text
-    return text.lower() if text.lower() in ("true", "false") else text
+    return unicodedata.normalize("NFKC", text).casefold()

@@ -1,5 +1,6 @@
 """A file of new rows, both as it is written and as a model needs it."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -88,4 +89,16 @@ def _names(found: list[str], expected: Expected, target: str, are_positions: boo
     others = [name for name in expected.names if name != target]
     if are_positions and len(found) == len(others):
         return dict(zip(others, found, strict=True))
-    return {name: clean_name(name) for name in expected.names if clean_name(name) in found}
+    names = {name: clean_name(name) for name in expected.names if clean_name(name) in found}
+    lacking, spare = (
+        _by_lower_case(set(every) - set(matched))
+        for every, matched in ((expected.names, names), (found, names.values()))
+    )
+    return names | {lacking[key]: spare[key] for key in lacking.keys() & spare.keys()}
+
+
+def _by_lower_case(names: set[str]) -> dict[str, str]:
+    """Without those that differ only in their case."""
+    keys = {name: clean_name(name).casefold() for name in names}
+    counts = Counter(keys.values())
+    return {key: name for name, key in keys.items() if counts[key] == 1}
