@@ -16,7 +16,7 @@ from bayesoptuna.result import SearchResult
 from bayesoptuna.tables.expected import Expected, described
 from bayesoptuna.tables.frames import tidy
 from bayesoptuna.tables.source import ColumnType, ReadOptions, source_of
-from bayesoptuna.tables.target import read_target
+from bayesoptuna.tables.target import Target, read_target
 
 CARD_FILE = "model.json"
 TYPES: dict[str, ColumnType] = {
@@ -73,8 +73,7 @@ class ModelCard(Frozen):
 
     def with_levels_of(self, table: pd.DataFrame) -> "ModelCard":
         """For the model that `refit` gives, which has seen the test rows' levels too."""
-        tidied = tidy(table)
-        rows = tidied.take(read_target(tidied[self.settings.target], self.settings, None).rows)
+        rows, _ = _usable_rows(table, self.settings)
         used = {
             name: described(rows[name], "category", None, column.is_tick_box)
             if column.type == "category"
@@ -89,10 +88,15 @@ class ModelCard(Frozen):
 
 def refit(model: Pipeline, table: pd.DataFrame, settings: AutoMLConfig) -> Pipeline:
     """The same pipeline, fitted on the test rows too. `refitted_on_rows_` says on how many in all."""
-    tidied = tidy(table)
-    target = read_target(tidied[settings.target], settings, None)
+    rows, target = _usable_rows(table, settings)
     features = [name for _, _, columns in model["prepare"].transformers for name in columns]
     with warnings.catch_warnings(action="ignore"):
-        refitted = clone(model).fit(tidied[features].take(target.rows), target.values)
+        refitted = clone(model).fit(rows[features], target.values)
     refitted.refitted_on_rows_ = len(target.rows)
     return refitted
+
+
+def _usable_rows(table: pd.DataFrame, settings: AutoMLConfig) -> tuple[pd.DataFrame, Target]:
+    tidied = tidy(table)
+    target = read_target(tidied[settings.target], settings, None)
+    return tidied.take(target.rows), target

@@ -94,12 +94,10 @@ def scorecard(found: Marked, bundles: Rows | None = None) -> dict[str, Estimate 
     way = resampling(rows, rarest, bundles)
     with warnings.catch_warnings(action="ignore"):
         values = _scores(found, metrics)
-        draws = np.array(
-            [_scores(found.take(way.draw()), metrics) for _ in range(RESAMPLES)] if way else [values]
-        )
+        draws = [_scores(found.take(way.draw()), metrics) for _ in range(RESAMPLES)] if way else []
     card = {
-        metric.name: _estimate(float(value), again, way) if np.isfinite(value) else None
-        for metric, value, again in zip(metrics, values, draws.T, strict=True)
+        metric.name: _estimate(float(value), np.array(again), way) if np.isfinite(value) else None
+        for metric, value, *again in zip(metrics, values, *draws, strict=True)
     }
     if bundles is None and card.get("accuracy") == Estimate(1.0):
         # A bootstrap cannot draw a mistake that no row has. This is Clopper and Pearson's bound.

@@ -90,10 +90,8 @@ def _names(found: list[str], expected: Expected, target: str, are_positions: boo
     if are_positions and len(found) == len(others):
         return dict(zip(others, found, strict=True))
     names = {name: clean_name(name) for name in expected.names if clean_name(name) in found}
-    lacking, spare = (
-        _by_lower_case(set(every) - set(matched))
-        for every, matched in ((expected.names, names), (found, names.values()))
-    )
+    lacking = _by_lower_case(set(expected.names) - set(names))
+    spare = _by_lower_case(set(found) - set(names.values()))
     return names | {lacking[key]: spare[key] for key in lacking.keys() & spare.keys()}
 
 

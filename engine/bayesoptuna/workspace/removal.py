@@ -32,13 +32,13 @@ def delete_tables(workspace: Workspace, table_ids: Sequence[str]) -> None:
     copies = {copy.id: copy for table_id in table_ids for copy in workspace.tables.copies(table_id)}
     for copy in copies.values():
         check_may_delete(copy.name, copy.author)
+    dropped = [
+        file.parent.parent
+        for run in workspace.every_run()
+        for file in workspace.new_rows_folder(run.id).glob("*/file/*")
+        if any(workspace.tables.is_same_file(copy, file) for copy in copies.values())
+    ]
     with _deleting(workspace):
-        dropped = [
-            file.parent.parent
-            for run in workspace.every_run()
-            for file in workspace.new_rows_folder(run.id).glob("*/file/*")
-            if any(workspace.tables.is_same_file(copy, file) for copy in copies.values())
-        ]
         runs = [run for table_id in copies for run in workspace.runs_on(table_id)]
         _delete(workspace, runs, list(copies), dropped)
 

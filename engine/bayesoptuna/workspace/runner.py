@@ -25,6 +25,7 @@ from bayesoptuna.tables.reading import warm_up
 from bayesoptuna.tuning import Tuning
 from bayesoptuna.workspace.assessments import make_assessment
 from bayesoptuna.workspace.logs import start_logging
+from bayesoptuna.workspace.queueing_journal import QueueingJournal
 from bayesoptuna.workspace.recording import StoredJournal
 from bayesoptuna.workspace.reserve import is_full_disk
 from bayesoptuna.workspace.run import Run
@@ -42,24 +43,6 @@ KEEPS_ENDING = "The process that runs searches keeps ending before this one make
 log = logging.getLogger(__name__)
 
 Chore = Callable[[str], None]
-
-
-class _QueueingJournal(StoredJournal):
-    """A pause gives up the run's place, so on resuming it joins the queue, and is in `placeless` until its turn."""
-
-    def __init__(self, workspace: Workspace, run_id: str, placeless: set[str]) -> None:
-        super().__init__(workspace, run_id)
-        self._placeless = placeless
-
-    def take_steering(self, at_trial: int) -> None:
-        was_paused = self.history.steering.is_paused
-        super().take_steering(at_trial)
-        if was_paused and not self.history.steering.is_paused:
-            self._placeless.add(self.run_id)
-            self.record(StateChange("queued"))
-            while self.run_id in self._placeless and not self.stop_requested():
-                time.sleep(POLL_SECONDS)
-            self._placeless.discard(self.run_id)
 
 
 class Runner:
@@ -211,7 +194,7 @@ class Runner:
             self._workspace.commands.clear(run_id, "confirm")
 
     def _tuning(self, run: Run) -> Tuning:
-        journal = _QueueingJournal(self._workspace, run.id, self._placeless)
+        journal = QueueingJournal(self._workspace, run.id, self._placeless)
         config, options = journal.history.plan.config, self._options
         assert isinstance(config, AutoMLConfig)
         config = config.replace(
