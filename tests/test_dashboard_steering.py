@@ -6,9 +6,10 @@ import zipfile
 from playwright.sync_api import expect
 
 from bayesoptuna import AutoMLConfig, ParamSpec, optimize, run_automl_search
+from bayesoptuna.workspace.steer import Helm
 from bayesoptuna.workspace.store import Workspace
 from browser import choose, download, drag, fill, press, wait_for_state, wait_for_trials
-from samples import mixed_table, queue_sample, read_sheet, run_script
+from samples import mixed_table, queue_sample, read_sheet, run_script, wait_until
 
 
 def open_steering(page, dashboard, run_id, trials):
@@ -23,9 +24,11 @@ def test_a_dragged_prior_draws_trials_a_bad_one_is_overruled_and_the_bundle_repe
     workspace = Workspace(dashboard.workspace)
     space = [ParamSpec("C", "float", 0.01, 1e4, log=True), ParamSpec("gamma", "float", 1e-4, 10, log=True)]
     run_id = queue_sample(
-        workspace, model_name="SVR", engine="bayes_gp", space=space, n_trials=5000, cv=3, n_jobs=1
+        workspace, model_name="SVR", engine="bayes_gp", space=space, n_trials=200, cv=3, n_jobs=1
     )
-    open_steering(page, dashboard, run_id, 20)
+    # A prior is no fence, so what it draws depends on the trial at which it comes. The clock must not choose that.
+    open_steering(page, dashboard, run_id, 200)
+    wait_for_state(page, "complete")
 
     def trials_after(prior):
         """Once there are six."""
@@ -37,6 +40,8 @@ def test_a_dragged_prior_draws_trials_a_bad_one_is_overruled_and_the_bundle_repe
     expect(page.get_by_label("Confidence of C")).to_have_value("90%")
     expect(page.locator("#steer-chart").locator("xpath=preceding-sibling::div")).to_contain_text("Your prior")
     press(page, "Apply")
+    wait_until(lambda: workspace.history(run_id).steering.priors)
+    Helm(workspace, run_id).add_budget(4800, "trials")
     expect(page.locator("#priors")).to_contain_text("It drew trial")
     assert all(200 < trial.params["C"] < 800 and trial.prior == 1 for trial in trials_after(0))
 
@@ -68,6 +73,7 @@ def test_a_dragged_prior_draws_trials_a_bad_one_is_overruled_and_the_bundle_repe
     zipfile.ZipFile(download(page, "Repro bundle", tmp_path)).extractall(tmp_path / "bundle")
     assert list(read_sheet(next((tmp_path / "bundle").glob("*.xlsx")), "Steering")["action"]) == [
         "gave prior 1",
+        "set the budget",
         "paused",
         "withdrew prior 1",
         "gave prior 2",
