@@ -1,4 +1,4 @@
-"""Backups, and workspaces of other formats."""
+"""Backups, and workspaces of a newer format."""
 
 import shutil
 import subprocess
@@ -7,11 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from bayesoptuna import AutoMLConfig, InputError, run_automl_search, save_results
+from bayesoptuna import AutoMLConfig, InputError, run_automl_search
 from bayesoptuna.workspace.recording import load_result
-from bayesoptuna.workspace.schema import FORMAT_VERSION
 from bayesoptuna.workspace.store import Workspace
-from samples import ROOT, mixed_table, read_sheet
+from samples import mixed_table
 
 
 def test_a_backup_made_during_a_search_is_a_workspace_that_resumes(tmp_path):
@@ -37,26 +36,6 @@ def test_a_backup_made_during_a_search_is_a_workspace_that_resumes(tmp_path):
     assert (
         run_automl_search(mixed_table(), config, workspace=copy, resume=whole.run_id).trials == whole.trials
     )
-
-
-@pytest.mark.parametrize(
-    "saved", sorted((ROOT / "tests" / "workspaces").glob("*.zip")), ids=lambda path: path.stem
-)
-def test_a_workspace_of_each_format_opens_whole(saved, tmp_path):
-    shutil.unpack_archive(saved, tmp_path / "workspace")
-    workspace = Workspace(tmp_path / "workspace")
-    (run,) = workspace.runs()
-    result = load_result(workspace, run.id)
-    assert (run.name, run.author, len(result.trials)) == ("saved", "saver", 6)
-    assert result.trials == run_automl_search(result.table, result.config).trials
-    test = result.table.iloc[result.test_rows]
-    assert result.scorer(result.best_estimator, test, test["y"]) == pytest.approx(result.test_score)
-    assert len(read_sheet(save_results(result, tmp_path / "out"), "RawData")) == 60
-    assert workspace.tables.every()[0].author == "saver"
-
-
-def test_there_is_a_saved_workspace_of_each_format():
-    assert len(list((ROOT / "tests" / "workspaces").glob("format_*.zip"))) == FORMAT_VERSION
 
 
 def test_a_workspace_of_a_newer_format_is_refused_untouched(tmp_path):

@@ -130,8 +130,6 @@ class SearchResult(Result):
         with np.load(folder / "split.npz") as arrays:
             train, test, *sides = arrays.values()
         folds = list(zip(sides[::2], sides[1::2], strict=True))
-        # A run of format 1 has none.
-        kept = joblib.load(folder / GUESSES_FILE) if (folder / GUESSES_FILE).exists() else {}
-        guesses = {name: Guesses(**fields) for name, fields in kept.items()}
+        guesses = {name: Guesses(**fields) for name, fields in joblib.load(folder / GUESSES_FILE).items()}
         model = joblib.load(folder / MODEL_FILE)
         return cls(history, table, model, train, test, folds, run_id=run_id, reference_guesses=guesses)

@@ -53,7 +53,8 @@ class Database:
         """All the steps or none."""
         self.query("PRAGMA journal_mode = WAL")
         with self.transaction():
-            for step in MIGRATIONS[self._version() :]:
+            stored = self._version()
+            for step in (step for version, step in MIGRATIONS.items() if version > stored):
                 for statement in step.split(";"):
                     self.query(statement)
             self.query(f"PRAGMA user_version = {FORMAT_VERSION}")

@@ -1,12 +1,13 @@
 """The database's formats. Each step leads from the format before it, and a released step is never edited."""
 
-_SEARCHES = """
+_FIRST_SCHEMA = """
 CREATE TABLE tables (
     id TEXT PRIMARY KEY,
     name TEXT NOT NULL,
     size INTEGER NOT NULL,
     created REAL NOT NULL,
-    is_whole INTEGER NOT NULL
+    is_whole INTEGER NOT NULL,
+    author TEXT NOT NULL DEFAULT ''
 );
 CREATE TABLE comparisons (
     id TEXT PRIMARY KEY,
@@ -42,9 +43,15 @@ CREATE TABLE runs (
     best_score REAL,
     best_event INTEGER,
     improvements TEXT NOT NULL DEFAULT '[]',
-    last_event INTEGER NOT NULL DEFAULT 0
+    last_event INTEGER NOT NULL DEFAULT 0,
+    -- The event with which it last joined the queue.
+    queued_at INTEGER NOT NULL DEFAULT 0,
+    -- How often a runner has taken it up since it last made progress.
+    fruitless_starts INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX runs_by_state ON runs (state);
+CREATE INDEX runs_by_last_event ON runs (last_event);
+CREATE INDEX members_by_run ON members (run_id);
 CREATE TABLE events (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
@@ -62,31 +69,16 @@ CREATE TABLE commands (
     author TEXT,
     data TEXT
 );
-CREATE INDEX commands_by_run ON commands (run_id)
-"""
-
-_TEAMS = """
+CREATE INDEX commands_by_run ON commands (run_id);
 CREATE TABLE accounts (
     name TEXT PRIMARY KEY COLLATE NOCASE,
     role TEXT NOT NULL,
     password_hash TEXT NOT NULL,
     -- It is in each of the account's cookies, so a new one logs them all out.
     stamp TEXT NOT NULL
-);
-ALTER TABLE tables ADD COLUMN author TEXT NOT NULL DEFAULT '';
-UPDATE tables SET author = coalesce((SELECT author FROM runs WHERE table_id = tables.id), '');
--- The event with which it last joined the queue.
-ALTER TABLE runs ADD COLUMN queued_at INTEGER NOT NULL DEFAULT 0;
-UPDATE runs SET queued_at = (SELECT min(id) FROM events WHERE run_id = runs.id);
--- How often a runner has taken it up since it last made progress.
-ALTER TABLE runs ADD COLUMN fruitless_starts INTEGER NOT NULL DEFAULT 0;
-UPDATE events SET data = json_set(data, '$.discreet', 'This notice may quote cells, so it is not shown.')
-WHERE kind = 'notice' AND data LIKE '%''%' AND id < (
-    SELECT min(id) FROM events AS later WHERE later.run_id = events.run_id AND later.kind = 'state'
-);
-CREATE INDEX runs_by_last_event ON runs (last_event);
-CREATE INDEX members_by_run ON members (run_id)
+)
 """
 
-MIGRATIONS = (_SEARCHES, _TEAMS)
-FORMAT_VERSION = len(MIGRATIONS)
+# By the format that each step leads to. The first released format is 2.
+MIGRATIONS = {2: _FIRST_SCHEMA}
+FORMAT_VERSION = max(MIGRATIONS)
