@@ -25,7 +25,10 @@ def library_versions() -> dict[str, str]:
 
 @dataclass(frozen=True)
 class DataSummary:
-    """The table as the search used it."""
+    """The table as the search used it.
+
+    Two searches have the same `split_checksum` if their test rows and folds are the same. Release 0.1.0 recorded none.
+    """
 
     checksum: str
     task_type: TaskType
@@ -34,6 +37,7 @@ class DataSummary:
     train_rows: int
     test_rows: int
     folds: str
+    split_checksum: str = ""
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,15 @@ class Plan:
     @property
     def sign(self) -> int:
         return 1 if self.direction == "maximize" else -1
+
+    @property
+    def release(self) -> str:
+        """The version of BayesOptuna that made the run. No other version may add scores to it."""
+        return self.versions["bayesoptuna"]
+
+    @property
+    def is_of_this_release(self) -> bool:
+        return self.release == library_versions()["bayesoptuna"]
 
 
 @dataclass(frozen=True)

@@ -137,6 +137,7 @@ class Problem:
             train_rows=len(split.train),
             test_rows=len(split.test),
             folds=split.description,
+            split_checksum=split.checksum(target.rows),
         )
         own_code = self.own_estimator is not None or not is_literal(
             [spec.choices for spec in self.config.space or []]

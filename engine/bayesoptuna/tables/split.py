@@ -1,5 +1,6 @@
 """Which rows are held out, and how the rest are folded."""
 
+import hashlib
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -33,6 +34,12 @@ class Split:
     @cached_property
     def folds(self) -> list[Fold]:
         return self.folding(0)
+
+    def checksum(self, table_rows: Rows) -> str:
+        """A digest of the test rows and the folds. `table_rows` gives each split row's position in the table."""
+        train = table_rows[self.train]
+        parts = [train, table_rows[self.test], *(train[scored] for _, scored in self.folds)]
+        return hashlib.sha256(b"|".join(part.astype("<i8").tobytes() for part in parts)).hexdigest()
 
 
 def _seed(config: AutoMLConfig, round_number: int) -> int:
