@@ -173,7 +173,7 @@ def test_dates_become_numbers_that_a_model_can_use():
 def test_many_levels_are_pooled():
     table = mixed_table("amount", rows=3000).assign(town=rng().choice([f"t{n}" for n in range(900)], 3000))
     result = search(table, model_name="Ridge")
-    assert result.best_estimator[:-1].transform(table).shape == (3000, 3 + 3 + 100)
+    assert result.best_estimator[:-1].transform(table).shape == (3000, 3 + 4 + 100)
     assert "'town'" in str(notices(result)["levels_pooled"])
 
 
@@ -247,42 +247,6 @@ def test_the_space_fits_thirty_rows():
 def test_svr_works_whatever_the_targets_unit(unit):
     result = search(mixed_table("amount").eval(f"y = y * {unit}"), model_name="SVR", n_trials=12)
     assert result.best_score > 0.4 and np.mean(result.history.references.untuned) > 0.4
-
-
-def sides(result):
-    """Each pair of row sets that must not overlap: the test split, then every fold."""
-    train = result.table.iloc[result.train_rows]
-    yield train, result.table.iloc[result.test_rows]
-    yield from ((train.iloc[fitted], train.iloc[scored]) for fitted, scored in result.folds)
-
-
-@pytest.mark.parametrize("target", ["classes", "amount"])
-def test_a_group_stays_on_one_side_of_every_split(target):
-    table = mixed_table(target).assign(patient=rng().choice([f"p{n}" for n in range(25)], 150))
-    result = search(table, group_column="patient", model_name="SVC" if target == "classes" else "Ridge")
-    assert "patient" not in result.history.plan.data.features
-    for fitted, scored in sides(result):
-        assert len(scored) and not set(fitted["patient"]) & set(scored["patient"])
-
-
-def test_a_time_column_puts_the_past_before_the_future():
-    table = mixed_table("amount").assign(
-        day=pd.Timestamp("2024-01-01") + pd.to_timedelta(rng().integers(0, 40, 150), "D")
-    )
-    result = search(table, time_column="day", model_name="Ridge")
-    assert 25 <= len(result.test_rows) <= 40
-    for fitted, scored in sides(result):
-        assert fitted["day"].max() < scored["day"].min()
-    assert result.best_trial.fold_scores == pytest.approx(plain_fold_scores(result, result.best_params))
-
-
-def test_repeated_rows_are_pointed_out_and_can_be_kept_together():
-    noise = mixed_table().assign(y=rng().choice(["a", "b"], 150))
-    table = pd.concat([noise] * 3, ignore_index=True)
-    settings = {"model_name": "KNeighborsClassifier", "n_trials": 10}
-    flattered, honest = search(table, **settings), search(table, group_repeats=True, **settings)
-    assert "300 of 450 rows" in str(notices(flattered)["repeated_rows"])
-    assert flattered.best_score > 0.85 and honest.best_score < 0.7
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,8 @@ def search(table, **settings):
 
 def by_hand(model):
     numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
-    levels = make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder(handle_unknown="ignore"))
+    blanks = SimpleImputer(strategy="constant", fill_value="")
+    levels = make_pipeline(blanks, OneHotEncoder(handle_unknown="ignore"))
     columns = make_column_transformer((numbers, ["size", "weight", "count"]), (levels, ["colour"]))
     return make_pipeline(columns, model)
 

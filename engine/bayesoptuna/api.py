@@ -46,14 +46,14 @@ def run_automl_search(
         )
     start_workers(config.n_jobs, config.scheduler)
     from bayesoptuna.problem import prepare
-    from bayesoptuna.result import Result
+    from bayesoptuna.resuming import resumed_config
     from bayesoptuna.tuning import Tuning
-    from bayesoptuna.workspace.recording import callers_journal, learned_settings
+    from bayesoptuna.workspace.recording import callers_journal, earlier_history
     from bayesoptuna.workspace.store import Workspace
 
+    if earlier := earlier_history(resume, workspace):
+        config = resumed_config(config, earlier)
     problem = prepare(table, config, estimator, Workspace(workspace).lessons() if workspace else ())
-    if isinstance(resume, str | Result):
-        problem = problem.vary(**learned_settings(resume, workspace))
     with callers_journal(
         [*problem.opening_events(), *steering], workspace, name or problem.default_name(), resume, table
     ) as journal:

@@ -17,7 +17,6 @@ from bayesoptuna.config import Label
 from bayesoptuna.models.guesses import Guesses, guesses_of
 from bayesoptuna.models.metrics import METRICS
 from bayesoptuna.result import SearchResult
-from bayesoptuna.tables.frames import tidy
 from bayesoptuna.tables.source import spelt
 from bayesoptuna.tables.split import Rows
 from bayesoptuna.text import number
@@ -63,14 +62,9 @@ class Exam:
 
     @classmethod
     def of(cls, result: SearchResult) -> "Exam":
-        test, data, config = (
-            tidy(result.table).take(result.test_rows),
-            result.history.plan.data,
-            result.config,
-        )
+        table, data, config = result.typed_table, result.history.plan.data, result.config
         assert data is not None
-        has_names = data.classes and isinstance(result.best_estimator.classes_[0], str)
-        actual = (test[config.target].astype("str") if has_names else test[config.target]).to_numpy()
+        test, actual = table.given.take(result.test_rows), result.target[result.test_rows].to_numpy()
         return cls(
             result.best_estimator,
             test[data.features],
@@ -78,7 +72,9 @@ class Exam:
             result.reference_guesses,
             result.metric_used,
             config.positive_class,
-            bundles_of(test, config, data.features) if len(test) else None,
+            bundles_of(table.typed.take(result.test_rows), data.split_rule, data.features)
+            if len(test)
+            else None,
         )
 
     def assess(self) -> Assessment:

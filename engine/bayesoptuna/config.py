@@ -1,5 +1,6 @@
 """What a user asks of a search."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field, field_validator, model_validator
@@ -71,6 +72,20 @@ class SearchSettings(Frozen):
         return n_jobs
 
 
+@dataclass(frozen=True)
+class SplitRule:
+    """What a split keeps together or in order. It has a `reason` if it was chosen from the table, not set by the user."""
+
+    group_column: str | None = None
+    group_repeats: bool = False
+    time_column: str | None = None
+    reason: str = ""
+
+    @property
+    def is_shuffled(self) -> bool:
+        return not (self.group_column or self.group_repeats or self.time_column)
+
+
 class AutoMLConfig(SearchSettings):
     """A search on a table. Whatever is left at None is chosen to suit the table."""
 
@@ -93,9 +108,15 @@ class AutoMLConfig(SearchSettings):
     one_hot: bool = True
     keep: tuple[ColumnName, ...] = ()
     drop: tuple[ColumnName, ...] = ()
+    split: Literal["auto", "shuffle"] = "auto"
     group_column: ColumnName | None = None
     time_column: ColumnName | None = None
     group_repeats: bool = False
+
+    @property
+    def split_rule(self) -> SplitRule:
+        """As far as the settings give it."""
+        return SplitRule(self.group_column, self.group_repeats and not self.group_column, self.time_column)
 
 
 Settings = TypeVar("Settings", bound=SearchSettings)

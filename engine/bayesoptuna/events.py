@@ -7,7 +7,7 @@ from functools import cache
 from importlib.metadata import version
 from typing import Literal
 
-from bayesoptuna.config import AutoMLConfig, Direction, SearchSettings, TaskType
+from bayesoptuna.config import AutoMLConfig, Direction, SearchSettings, SplitRule, TaskType
 from bayesoptuna.notice import Notice
 from bayesoptuna.space import ParamSpec, StoredParams
 from bayesoptuna.steering import Steer
@@ -37,6 +37,7 @@ class DataSummary:
     train_rows: int
     test_rows: int
     folds: str
+    split_rule: SplitRule
     split_checksum: str = ""
 
 

@@ -110,7 +110,8 @@ class History:
     @property
     def needs_fresh_score(self) -> bool:
         """Whether the best trial could still be scored on fresh folds by someone other than the run's caller."""
-        return self.best is not None and self.best.number not in self.confirmations and not self.plan.own_code
+        can_be_scored = self.plan.is_of_this_release and not self.plan.own_code
+        return can_be_scored and self.best is not None and self.best.number not in self.confirmations
 
     def confirmed(self) -> list[Confirmation]:
         scored = [again for again in self.confirmations.values() if again.scores]

@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,13 @@ from sklearn.pipeline import Pipeline
 from bayesoptuna.config import AutoMLConfig
 from bayesoptuna.errors import InputError
 from bayesoptuna.frozen import Frozen
+from bayesoptuna.models.preprocessing import columns_in
 from bayesoptuna.result import SearchResult
 from bayesoptuna.tables.expected import Expected, described
-from bayesoptuna.tables.frames import tidy
-from bayesoptuna.tables.source import ColumnType, ReadOptions, source_of
+from bayesoptuna.tables.frames import column_type
+from bayesoptuna.tables.source import ColumnType, ReadOptions
 from bayesoptuna.tables.target import Target, read_target
+from bayesoptuna.tables.typed_table import type_table
 
 CARD_FILE = "model.json"
 TYPES: dict[str, ColumnType] = {
@@ -26,12 +29,13 @@ TYPES: dict[str, ColumnType] = {
     "marks": "category",
 }
 TARGET_SETTINGS = {"target", "task_type", "positive_class", "metric", "cv", "test_size"}
-# They say which new rows belong together, for the intervals of their scores.
-BUNDLE_SETTINGS = {"group_column", "group_repeats", "time_column"}
 
 
 class ModelCard(Frozen):
-    """`table` is the searched file in `repro_inputs/`, which is read with `read` unless it is a saved DataFrame."""
+    """`table` is the searched file in `repro_inputs/`, which is read with `read` unless it is a saved DataFrame.
+
+    `settings` also say which new rows belong together, for the intervals of their scores.
+    """
 
     settings: AutoMLConfig
     expected: Expected
@@ -40,22 +44,20 @@ class ModelCard(Frozen):
 
     @classmethod
     def of(cls, result: SearchResult, **place: Any) -> "ModelCard":
-        blocks = result.best_estimator["prepare"].transformers
-        source, table, target = source_of(result.table), tidy(result.table), result.config.target
-        # Only the training rows' levels are known to the model.
-        train, classes = table.take(result.train_rows), getattr(result.best_estimator, "classes_", [0])
-        used = {
-            name: described(train[name], TYPES[block], source, is_tick_box=block == "marks")
-            for block, _, columns in blocks
-            for name in columns
-        }
-        used[target] = described(
-            train[target], "category" if isinstance(classes[0], str) else "number", source
-        )
-        expected = Expected(
-            used=used, names=tuple(table.columns), **{"reading": source.understood} if source else {}
-        )
-        settings = AutoMLConfig(**result.config.model_dump(include=TARGET_SETTINGS | BUNDLE_SETTINGS))
+        model, table, data = result.best_estimator, result.typed_table, result.history.plan.data
+        assert data is not None
+        used = {}
+        for block, kind in TYPES.items():
+            # Only the training rows' levels are known to the model, and it knows them as the caller wrote them.
+            rows = table.given if kind == "category" else table.typed
+            for name in columns_in(model, block):
+                used[name] = described(rows[name].take(result.train_rows), kind, table, block == "marks")
+        target = result.target[result.train_rows]
+        used[result.config.target] = described(target, column_type(target), table)
+        expected = Expected(used=used, names=tuple(table.given.columns), reading=table.understood)
+        rule = asdict(data.split_rule)
+        del rule["reason"]
+        settings = AutoMLConfig(**result.config.model_dump(include=TARGET_SETTINGS), **rule)
         return cls(settings=settings, expected=expected, **place)
 
     @classmethod
@@ -89,14 +91,13 @@ class ModelCard(Frozen):
 def refit(model: Pipeline, table: pd.DataFrame, settings: AutoMLConfig) -> Pipeline:
     """The same pipeline, fitted on the test rows too. `refitted_on_rows_` says on how many in all."""
     rows, target = _usable_rows(table, settings)
-    features = [name for _, _, columns in model["prepare"].transformers for name in columns]
     with warnings.catch_warnings(action="ignore"):
-        refitted = clone(model).fit(rows[features], target.values)
+        refitted = clone(model).fit(rows[columns_in(model, *TYPES)], target.values)
     refitted.refitted_on_rows_ = len(target.rows)
     return refitted
 
 
 def _usable_rows(table: pd.DataFrame, settings: AutoMLConfig) -> tuple[pd.DataFrame, Target]:
-    tidied = tidy(table)
-    target = read_target(tidied[settings.target], settings, None)
-    return tidied.take(target.rows), target
+    typed = type_table(table, unused={str(name) for name in table} - {settings.target})
+    target = read_target(typed, settings, None)
+    return typed.given.take(target.rows), target

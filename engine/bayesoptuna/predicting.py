@@ -23,11 +23,13 @@ from bayesoptuna.model_card import ModelCard, refit
 from bayesoptuna.models.guesses import guesses_of
 from bayesoptuna.notice import Notice
 from bayesoptuna.result import MODEL_FILE
-from bayesoptuna.tables.dataset import MANY_REPEATS
-from bayesoptuna.tables.frames import tidy
 from bayesoptuna.tables.new_rows import read_new_rows
 from bayesoptuna.tables.snapshot import Snapshot
+from bayesoptuna.tables.typed_table import type_table
 from bayesoptuna.text import counted, listed
+
+# With this share of the scored rows in the searched table too, the scores get a warning.
+MANY_REPEATS = 0.05
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,8 @@ def predict(
     """`results` is a folder from `save_results`, whose model is unpickled. `options` are those of `read_table`."""
     folder = Path(results)
     card = ModelCard.load(folder)
-    searched = cache(Snapshot(folder / INPUTS / card.table, card.read).load)
+    # With the options that were worked out then, which a later release might work out differently.
+    searched = cache(Snapshot(folder / INPUTS / card.table, card.read and card.expected.reading).load)
     try:
         model = joblib.load(folder / MODEL_FILE)
     except OSError as error:
@@ -103,11 +106,13 @@ def predict_with(
         return Predictions(table, as_written, notices)
     # The results may have been handed on without the table.
     with suppress(InputError, OSError):
-        notices += _familiarity(new.typed[known], tidy(searched()), card)
+        notices += _familiarity(new.typed[known], type_table(searched()).typed, card)
     found = marked(guesses.take(known), actual[known].to_numpy(), card.settings.positive_class)
     # The model may not use the group column. A time that it does not use is unparsed, so the file's order stands in.
     groups = {name: as_written[name] for name in table if name == card.settings.group_column}
-    bundles = bundles_of(pd.DataFrame(dict(new.typed) | groups)[known], card.settings, card.features)
+    bundles = bundles_of(
+        pd.DataFrame(dict(new.typed) | groups)[known], card.settings.split_rule, card.features
+    )
     return Predictions(table, as_written, notices, scorecard(found, bundles), int(known.sum()))
 
 
@@ -123,9 +128,7 @@ def _empty_columns(rows: pd.DataFrame, card: ModelCard) -> Iterator[Notice]:
     if empty := [
         name for name in rows if rows[name].isna().all() and not card.expected.used[name].is_tick_box
     ]:
-        message = (
-            f"There is no value at all in {listed(empty)}, so each row gets the training rows' usual one."
-        )
+        message = f"There is no value at all in {listed(empty)}, so each row is predicted without one."
         yield Notice("no_values", message, level="warning")
 
 

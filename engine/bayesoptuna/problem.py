@@ -29,8 +29,8 @@ from bayesoptuna.optimizers.engines import find_engine, settle
 from bayesoptuna.shortlisting import listed_pipelines, shortlist, space_of
 from bayesoptuna.space import ParamSpec, is_literal
 from bayesoptuna.tables.dataset import Dataset, build_dataset, with_exact_names
-from bayesoptuna.tables.frames import frame_checksum, tidy
-from bayesoptuna.tables.source import source_of
+from bayesoptuna.tables.frames import frame_checksum
+from bayesoptuna.tables.typed_table import TypedTable, type_table
 from bayesoptuna.vetting import check_folds, check_space, choice_notices, default_metric, slowness_notices
 
 CALIBRATION_FOLDS = 3
@@ -41,14 +41,14 @@ class _Table:
     """What problems on the same rows and folds have in common."""
 
     given: pd.DataFrame
-    tidied: pd.DataFrame
+    typed: TypedTable
     dataset: Dataset
     lessons: Sequence[Lesson]
     shortlists: dict[Hashable, tuple[Shortlist, list[list[str]]]] = field(default_factory=dict)
 
     @cached_property
     def checksum(self) -> str:
-        return frame_checksum(self.tidied)
+        return frame_checksum(self.typed.typed)
 
     def knowledge(self) -> Knowledge:
         """Not from earlier searches of this very table, whose training rows may be this one's test rows."""
@@ -89,11 +89,10 @@ class Problem:
             models = models_for(target.task_type) if is_open else [model]
             chosen["start_order"] = learned_order([each.name for each in models])
         self.config, engine_notices = settle(asked.replace(**chosen, positive_class=target.positive_class))
-        source = source_of(table.given)
         self.notices = [
-            *(source.notices if source else ()),
+            *table.typed.notices,
             *self.dataset.notices,
-            *preprocessing_notices(self.recipe.preprocessing, self.dataset, bool(asked.time_column)),
+            *preprocessing_notices(self.recipe.preprocessing, self.dataset),
             *metric_notices,
             *choice_notices(asked, target, self.metric),
             *(() if is_open else slowness_notices(asked, self.recipe)),
@@ -137,6 +136,7 @@ class Problem:
             train_rows=len(split.train),
             test_rows=len(split.test),
             folds=split.description,
+            split_rule=split.rule,
             split_checksum=split.checksum(target.rows),
         )
         own_code = self.own_estimator is not None or not is_literal(
@@ -204,7 +204,7 @@ class Problem:
         return self.metric.scorer(self.dataset.target.positive_class)
 
     def _rows(self, positions: Any) -> tuple[pd.DataFrame, Any]:
-        features, target = self._table.tidied[self.recipe.preprocessing.columns], self.dataset.target
+        features, target = self._table.typed.typed[self.recipe.preprocessing.columns], self.dataset.target
         return features.take(target.rows[positions]), target.values[positions]
 
 
@@ -212,17 +212,17 @@ def prepare(
     table: pd.DataFrame, config: AutoMLConfig, own_estimator: Any = None, lessons: Sequence[Lesson] = ()
 ) -> Problem:
     """`lessons` are what earlier searches add to the knowledge from which pipelines are shortlisted."""
-    tidied = tidy(table)
-    config = with_exact_names(tidied, config)
+    typed = type_table(table, unused=config.drop)
+    config = with_exact_names(typed.typed, config)
     is_named = config.model_name not in (None, AUTO_MODEL) or own_estimator is not None
     model_task = choose_model(config.model_name, own_estimator).task_type if is_named else None
-    dataset = build_dataset(tidied, config, model_task)
-    return Problem(_Table(table.copy(deep=False), tidied, dataset, lessons), config, own_estimator)
+    dataset = build_dataset(typed, config, model_task)
+    return Problem(_Table(table.copy(deep=False), typed, dataset, lessons), config, own_estimator)
 
 
 def _recipe(table: _Table, config: AutoMLConfig, model: Model, metric: Metric) -> Recipe:
-    dataset, name_columns = table.dataset, list(table.given.columns) != list(table.tidied.columns)
-    preprocessing = plan_preprocessing(dataset, config.standardize, name_columns)
+    dataset, name_columns = table.dataset, list(table.given.columns) != list(table.typed.given.columns)
+    preprocessing = plan_preprocessing(table.typed, dataset, config.standardize, name_columns)
     shape = matrix_shape(preprocessing, dataset)
     calibration_folds = None
     if metric.needs_probabilities:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,9 +18,12 @@ from bayesoptuna.events import Confirmation
 from bayesoptuna.journal import History
 from bayesoptuna.models.guesses import Guesses
 from bayesoptuna.models.metrics import METRICS
+from bayesoptuna.models.preprocessing import columns_in
 from bayesoptuna.notice import Notice
 from bayesoptuna.space import Params
 from bayesoptuna.tables.split import Fold, Rows
+from bayesoptuna.tables.target import target_column
+from bayesoptuna.tables.typed_table import TypedTable, type_table
 from bayesoptuna.text import number
 from bayesoptuna.trial import Trial, differences
 
@@ -103,6 +107,19 @@ class SearchResult(Result):
         """The config with every default filled in."""
         assert isinstance(self.history.plan.config, AutoMLConfig)
         return self.history.plan.config
+
+    @cached_property
+    def typed_table(self) -> TypedTable:
+        """`table` as the search understood it."""
+        needed = {self.config.target, *columns_in(self.best_estimator, "numbers", "dates")}
+        return type_table(self.table, unused={str(name) for name in self.table} - needed)
+
+    @cached_property
+    def target(self) -> pd.Series:
+        """The target as the model predicts it, by position in `table`, in the rows that have one."""
+        known = target_column(self.typed_table, self.config)
+        has_text_labels = isinstance(getattr(self.best_estimator, "classes_", [0])[0], str)
+        return known.astype("str") if has_text_labels else known
 
     @property
     def scorer(self) -> Any:

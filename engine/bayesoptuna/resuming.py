@@ -2,23 +2,51 @@
 
 from dataclasses import replace
 
+from bayesoptuna.config import AutoMLConfig
 from bayesoptuna.errors import InputError
 from bayesoptuna.events import Plan
-from bayesoptuna.journal import Journal
+from bayesoptuna.journal import History, Journal
+from bayesoptuna.linking import linked_settings
 from bayesoptuna.space import storable
 from bayesoptuna.steering import Budget
 
 BUDGET = {"n_trials", "time_budget"}
+LEARNED = {"pipelines", "reserves", "start_order"}
+SPLIT = {"target", "cv", "test_size", "seed", "group_column", "time_column", "group_repeats"}
 
 
 def resumable_plan(earlier: Plan, asked: Plan) -> Plan:
     """`asked` with the first budget, on which some engines' early trials depend."""
-    then, now = _facts(earlier), _facts(asked)
+    _check_same(_facts(earlier), _facts(asked))
+    return replace(asked, config=asked.config.replace(**earlier.config.model_dump(include=BUDGET)))
+
+
+def resumed_config(config: AutoMLConfig, earlier: History) -> AutoMLConfig:
+    """With the settings that the search keeps, whatever has been learned or released since."""
+    first = earlier.plan.config
+    if not isinstance(first, AutoMLConfig):
+        raise InputError("That search was of a function, not of a table.", "resume")
+    if not earlier.plan.is_of_this_release:
+        return config.replace(**linked_settings(earlier))
+    return config.replace(**first.model_dump(include=LEARNED | ({"split"} - config.model_fields_set)))
+
+
+def check_same_split(earlier: Plan, asked: Plan) -> None:
+    """For a linked search. Another release may read the same table differently, so only its size is compared."""
+    then, now = (
+        plan.config.model_dump(include=SPLIT)
+        | {"metric": plan.metric, "direction": plan.direction}
+        | {"table": plan.data and (plan.data.train_rows, plan.data.test_rows)}
+        for plan in (earlier, asked)
+    )
+    _check_same(then, now)
+
+
+def _check_same(then: dict[str, object], now: dict[str, object]) -> None:
     for name in now:
         if then.get(name) != now[name]:
             was = "" if name in ("space", "table", "priors") else f" ({then.get(name)!r})"
             raise InputError(f"That search had another {name}{was}; resume it with the same settings.", name)
-    return replace(asked, config=asked.config.replace(**earlier.config.model_dump(include=BUDGET)))
 
 
 def carry_on(journal: Journal, asked: Plan, author: str) -> Journal:

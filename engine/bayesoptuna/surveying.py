@@ -25,8 +25,8 @@ from bayesoptuna.models.steps import NO_STEP
 from bayesoptuna.problem import Problem, prepare
 from bayesoptuna.space import PIPELINE, Params
 from bayesoptuna.tables.dataset import build_dataset
-from bayesoptuna.tables.frames import tidy
 from bayesoptuna.tables.reading import read_table
+from bayesoptuna.tables.typed_table import type_table
 from bayesoptuna.text import spelt_settings
 
 FOLDS = 3
@@ -100,7 +100,7 @@ def _problem(table: pd.DataFrame, entry: dict[str, str]) -> Problem:
     config = AutoMLConfig(
         target=table.columns[-1], engine="random", task_type=entry.get("task") or None, cv=FOLDS, test_size=0
     )
-    task = build_dataset(tidy(table), config, None).target.task_type
+    task = build_dataset(type_table(table), config, None).target.task_type
     # Any one model will do, since every problem's cookbook has them all.
     return prepare(
         table, config.replace(task_type=task, model_name=models_for(task)[0].name, metric=METRICS[task])

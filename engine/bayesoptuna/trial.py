@@ -2,8 +2,10 @@
 
 import math
 import statistics
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 from typing import Literal
@@ -55,6 +57,8 @@ class Trial:
 
 
 _TRIALS = TypeAdapter(list[Trial])
+# It lies beside saved trials, except those of the first release.
+RELEASE_FILE, FIRST_RELEASE = "BayesOptuna_release.txt", "0.1.0"
 
 
 def differences(recorded: Sequence[Trial], repeated: Sequence[Trial]) -> list[str]:
@@ -82,6 +86,21 @@ def save_trials(trials: Sequence[Trial], path: Path) -> None:
     path.write_bytes(_TRIALS.dump_json(list(trials)))
 
 
+def save_release(release: str, folder: Path) -> None:
+    (folder / RELEASE_FILE).write_text(f"{release}\n")
+
+
 def load_trials(path: str | PathLike[str]) -> list[Trial]:
-    """The trials that `save_results` put in `repro_inputs/trials.json`."""
+    """The trials that `save_results` put in `repro_inputs/trials.json`. It warns if another release made them."""
+    record = Path(path).with_name(RELEASE_FILE)
+    release, installed = (
+        record.read_text().strip() if record.exists() else FIRST_RELEASE,
+        version("bayesoptuna"),
+    )
+    if release != installed:
+        message = (
+            f"These trials were made by BayesOptuna {release}, and this is {installed}, which may give other trials. "
+            f"To repeat them exactly, run `pip install .` in a copy of BayesOptuna {release}."
+        )
+        warnings.warn(message, stacklevel=2)
     return _TRIALS.validate_json(Path(path).read_bytes())

@@ -10,6 +10,7 @@ from bayesoptuna.models.metrics import Metric
 from bayesoptuna.models.recipe import Recipe
 from bayesoptuna.notice import Notice
 from bayesoptuna.space import ParamSpec
+from bayesoptuna.tables.choose_split import explained
 from bayesoptuna.tables.dataset import Dataset
 from bayesoptuna.tables.target import Target
 from bayesoptuna.text import listed
@@ -30,6 +31,13 @@ def check_space(space: list[ParamSpec], recipe: Recipe) -> None:
 
 def check_folds(dataset: Dataset, metric: Metric) -> None:
     """Folds by group or by time can lack a class, which would fail every trial."""
+    try:
+        _check_classes(dataset, metric)
+    except InputError as error:
+        raise explained(error, dataset.split.rule) from None
+
+
+def _check_classes(dataset: Dataset, metric: Metric) -> None:
     classes = set(dataset.target.class_sizes)
     labels = dataset.target.values[dataset.split.train]
     for fit_rows, score_rows in dataset.split.folds:

@@ -1,14 +1,16 @@
 """The parts of the Run page that the server words, and words again as the search goes."""
 
-from dash import html
+from dash import dcc, html
 
 from bayesoptuna.analysis.leaderboard import leaderboard
 from bayesoptuna.analysis.methods_text import run_methods
 from bayesoptuna.analysis.summary import headline_figures
 from bayesoptuna.journal import History
+from bayesoptuna.linking import linked_id
 from bayesoptuna.space import PIPELINE
 from bayesoptuna.text import counted, number, spelt_settings
 from bayesoptuna.workspace.run import Run
+from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard import widgets
 from bayesoptuna_dashboard.pages import notes
 from bayesoptuna_dashboard.services import Services
@@ -35,13 +37,21 @@ def overview(services: Services, run: Run, place: int | None, is_viewer: bool) -
             methods = run_methods(history)
     return [
         widgets.state_badge(outline.status.state, place),
-        widgets.error_message(outline.status.reason) if outline.status.reason else None,
+        _linked_search(services.workspace, run)
+        or (widgets.error_message(outline.status.reason) if outline.status.reason else None),
         html.Div(tiles, className="tiles"),
         widgets.notice_list(outline.notices) or html.P("Nothing was changed or left out.", className="dim"),
         [_best_parameters(outline), _confirmed(outline)],
         methods,
         notes.view(outline),
     ]
+
+
+def _linked_search(workspace: Workspace, run: Run) -> View:
+    if not workspace.has_run(linked := linked_id(run.id)):
+        return None
+    text = "An earlier release made this search, and scores of two releases are never mixed. It goes on as "
+    return html.Div([text, dcc.Link("a linked search", href=f"/runs/{linked}"), "."], className="notice")
 
 
 def pipelines(history: History) -> View:

@@ -8,6 +8,7 @@ from bayesoptuna.journal import History
 from bayesoptuna.models.steps import NO_STEP
 from bayesoptuna.optimizers.engines import ENGINES
 from bayesoptuna.text import counted, number, spelt_settings
+from bayesoptuna.trial import FIRST_RELEASE
 
 ACQUISITIONS = {
     "ei": "expected improvement (ξ = {xi:g})",
@@ -41,6 +42,7 @@ def run_methods(history: History) -> str:
         + (f" ({', '.join(others)})" if others else "")
         + f", with seed {config.seed}, to {plan.direction} {_goal(plan)}.",
         _pipelines(history) if history.shortlist else _space(plan),
+        *(notice.message for notice in history.notices if notice.code == "linked_search"),
         *steering_sentences(history),
     ]
     if history.status.state == "stopped":
@@ -102,10 +104,15 @@ def _data(plan: Plan) -> list[str]:
     rows = counted(data.train_rows + data.test_rows, "row")
     held_out = f", of which {data.test_rows:,} were held out for testing" if data.test_rows else ""
     numbers = "imputed with the median" + (" and standardized" if config.standardize else "")
-    categories = "imputed with the mode and one-hot encoded" if config.one_hot else "left out"
+    encoded = "one-hot encoded, with a blank as a level of its own"
+    if plan.release == FIRST_RELEASE:
+        encoded = "imputed with the mode and one-hot encoded"
+    categories = encoded if config.one_hot else "left out"
+    rule = data.split_rule
     return [
         f"The task was {data.task_type} of '{config.target}' from "
         f"{counted(len(data.features), 'column')} in {rows}{held_out}.",
+        *[rule.reason] * bool(rule.reason and not rule.is_shuffled),
         f"Within each training fold, any numeric columns were {numbers}, and any categorical columns were {categories}.",
     ]
 

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from bayesoptuna.config import AutoMLConfig
+from bayesoptuna.config import SplitRule
+from bayesoptuna.tables.groups import merge_groups
+from bayesoptuna.tables.levels import factorize_levels
 from bayesoptuna.tables.split import Rows
 
 # Of more rows, only so many are drawn, and the spread is scaled down by the root of the ratio.
@@ -26,20 +28,18 @@ class Resampling:
     tail: float = 0.025
 
 
-def bundles_of(rows: pd.DataFrame, config: AutoMLConfig, features: Sequence[str]) -> Rows | None:
+def bundles_of(rows: pd.DataFrame, rule: SplitRule, features: Sequence[str]) -> Rows | None:
     """A number for each row, shared by a group or by a stretch of time. None if each row stands alone."""
-    if config.time_column:
+    if rule.time_column:
         moments: Rows = np.arange(len(rows))
-        if config.time_column in rows:
-            moments = pd.factorize(rows[config.time_column], sort=True, use_na_sentinel=False)[0]
+        if rule.time_column in rows:
+            moments = pd.factorize(rows[rule.time_column], sort=True, use_na_sentinel=False)[0]
         count = int(moments.max()) + 1
         return moments * min(count, math.ceil(math.sqrt(len(rows)))) // count
-    if not config.group_column and not config.group_repeats:
-        return None
-    keys = [config.group_column] if config.group_column else list(features)
-    if not keys or keys[0] not in rows:
-        return None
-    return np.asarray(rows.groupby(keys, dropna=False, sort=False).ngroup())
+    groupings = [factorize_levels(rows[rule.group_column])[0]] if rule.group_column in rows else []
+    if rule.group_repeats:
+        groupings.append(rows.groupby(list(features), dropna=False, sort=False).ngroup().to_numpy())
+    return merge_groups(*groupings) if groupings else None
 
 
 def resampling(rows: int, rarest: int, bundles: Rows | None) -> Resampling | None:

@@ -64,9 +64,8 @@ def steering_sentences(history: History) -> list[str]:
             until = "" if state.end is None else f" until trial {state.end}"
             prior = state.given.prior.replace(at_trial=0, force=False).spelt()
             sentences.append(f"A prior ({prior}) weighted the acquisition from trial {state.start}{until}.")
-    tried = (
-        storable(trial.params) == storable(steering.points.get(trial.number)) for trial in history.trials
-    )
+    asked = {e.at_trial: e.action.params for e in steering.log if e.author and isinstance(e.action, TryPoint)}
+    tried = (storable(trial.params) == storable(asked.get(trial.number)) for trial in history.trials)
     if chosen := sum(tried):
         sentences.append(f"The parameters of {counted(chosen, 'trial')} were chosen by a person.")
     return sentences

@@ -71,6 +71,10 @@ def _shared(
     ] = None,
     keep: Annotated[list[str] | None, option("A column to use whatever the checks say. Repeatable.")] = None,
     drop: Annotated[list[str] | None, option("A column to leave out. Repeatable.")] = None,
+    split: Annotated[
+        str | None,
+        option("auto keeps related rows together and follows time where needed; shuffle never does."),
+    ] = None,
     group_column: Annotated[
         str | None, option("Keep rows with the same value here on one side of each split.")
     ] = None,

@@ -13,7 +13,7 @@ from bayesoptuna.result import SearchResult
 from bayesoptuna.space import ParamSpec, is_literal
 from bayesoptuna.steering import save_steering
 from bayesoptuna.tables.snapshot import Snapshot, save_snapshot
-from bayesoptuna.trial import save_trials
+from bayesoptuna.trial import save_release, save_trials
 
 SCRIPT_NAME = "repro_bayesoptuna.py"
 INPUTS = "repro_inputs"
@@ -27,12 +27,15 @@ ALWAYS_WRITTEN = (
     "n_trials",
     "cv",
     "test_size",
+    "split",
     "seed",
 )
 
 PROLOGUE = '''"""Repeats a BayesOptuna {kind} and checks that it gives the same trials.
 
 Made with {versions}.
+Another release may give other trials. To install this one, run `pip install .` in a copy of BayesOptuna {release},
+in which CHANGELOG.md begins with that version.
 The recorded trials say where a search was stopped and which trials timed out. Every score is computed anew.
 """
 
@@ -148,9 +151,11 @@ def _prologue(
         load = f"read_table({', '.join([path, *_arguments(snapshot.options.model_dump(exclude_defaults=True))])})"
     if not rows:
         snapshot.path.unlink()
+    save_release(plan.release, snapshot.path.parent)
     return PROLOGUE.format(
         missing="" if rows else NO_TABLE.format(path=path),
         kind=kind,
+        release=plan.release,
         versions=", ".join(f"{library} {version}" for library, version in plan.versions.items()),
         modules="\n".join(f"import {module}" for module in (*modules, "sys")),
         pandas_import="" if snapshot.options else "\nimport pandas as pd\n",

@@ -11,19 +11,24 @@ from sklearn.compose import make_column_transformer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from bayesoptuna.models.preprocessing import DATE_PARTS, LARGEST_NUMBER
+from bayesoptuna.models.preprocessing import BLANK_LEVEL, DATE_PARTS, LARGEST_NUMBER
 from bayesoptuna.result import SearchResult
+from bayesoptuna.tables.levels import NEEDLESS_ZEROS
 
 DATE_FUNCTION = f"""
 
 def date_parts(dates):
-    dates = dates.apply(pd.to_datetime, utc=True)
-    days = (dates - pd.Timestamp("1970-01-01", tz="UTC")) / pd.Timedelta(days=1)
+    dates = dates.apply(lambda column: column.dt.tz_localize(None))
+    days = (dates - pd.Timestamp("1970-01-01")) / pd.Timedelta(days=1)
     calendar = [dates.apply(lambda column: getattr(column.dt, part)) for part in {DATE_PARTS[1:]!r}]
     return pd.concat([days, *calendar], axis=1).to_numpy(float)
 
 """
 FINITE = f"lambda x: x.where(x.abs() != float('inf')).clip({-LARGEST_NUMBER!r}, {LARGEST_NUMBER!r})"
+
+LEVELS = (
+    f'lambda x: x.astype("str").replace(r"{NEEDLESS_ZEROS}", r"\\1\\2", regex=True).fillna("{BLANK_LEVEL}")'
+)
 
 
 class _Writer:
@@ -64,7 +69,7 @@ def sklearn_code(result: SearchResult) -> str:
         "dates": "date_parts",
         "marks": "pd.notna",
         "numbers": FINITE * has_odd_numbers,
-        "categories": 'lambda x: x.astype("str")',
+        "categories": LEVELS,
     }
     blocks = model["prepare"].transformers
     lines = [f"{block} = {columns!r}" for block, _, columns in blocks]
@@ -97,6 +102,8 @@ def _fitting(result: SearchResult) -> Iterator[str]:
     codes, target = {notice.code for notice in result.warnings}, result.config.target
     if not all(isinstance(name, str) for name in result.table):
         yield "table = table.rename(columns=str)"
+    if converted := result.typed_table.converted:
+        yield f"First convert {converted!r} to numbers or dates, and any duration to hours."
     if "target_missing" in codes:
         yield f"table = table.dropna(subset=[{target!r}])"
     yield f"pipeline.fit(table, table[{target!r}]{'.astype(str)' * ('labels_as_text' in codes)})"

@@ -4,10 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bayesoptuna.models.conversions import text_to_local_times, text_to_numbers
 from bayesoptuna.models.families.base import Shape
 from bayesoptuna.models.preprocessing import DATE_PARTS, LARGEST_NUMBER, Preprocessing
 from bayesoptuna.notice import Notice
+from bayesoptuna.tables.columns import Profile
 from bayesoptuna.tables.dataset import Dataset
+from bayesoptuna.tables.levels import factorize_levels
+from bayesoptuna.tables.typed_table import TypedTable
 from bayesoptuna.text import listed
 
 MAX_LEVELS = 100
@@ -17,25 +21,38 @@ COARSE_LEVELS = 100
 MAX_ONE_HOT_CELLS = 50_000_000
 
 
-def plan_preprocessing(dataset: Dataset, standardize: bool, name_columns: bool) -> Preprocessing:
+def plan_preprocessing(
+    table: TypedTable, dataset: Dataset, standardize: bool, name_columns: bool
+) -> Preprocessing:
     numbers, categories, dates, marks = (
         [column.name for column in dataset.features if column.type == kind]
         for kind in ("number", "category", "date", "mark")
     )
-    levels = np.array([len(column.levels) for column in dataset.features if column.type == "category"])
+    ticks = {name: factorize_levels(table.given[name].take(dataset.target.rows))[1][0] for name in marks}
+    converters = {name: text_to_local_times(table, name) for name in dates}
+    converters |= {
+        name: text_to_numbers(table, name)
+        for name in numbers
+        if name in table.converted or table.holds_hours(name)
+    }
+    levels = np.array([_level_count(column) for column in dataset.features if column.type == "category"])
     affordable = MAX_ONE_HOT_CELLS / len(dataset.split.train)
     fitting = (
         limit for limit in range(MAX_LEVELS, MIN_LEVELS, -1) if np.minimum(levels, limit).sum() <= affordable
     )
     return Preprocessing(
-        numbers, categories, dates, marks, standardize, next(fitting, MIN_LEVELS), name_columns
+        numbers, categories, dates, ticks, converters, standardize, next(fitting, MIN_LEVELS), name_columns
     )
+
+
+def _level_count(column: Profile) -> int:
+    return len(column.levels) + bool(column.gaps)
 
 
 def matrix_shape(preprocessing: Preprocessing, dataset: Dataset) -> Shape:
     train, target = dataset.split.train, dataset.target
     one_hot = sum(
-        int(np.clip(np.count_nonzero(np.bincount(column.codes[train] + 1)[1:]), 1, preprocessing.max_levels))
+        min(int(np.count_nonzero(np.bincount(column.codes[train] + 1))), preprocessing.max_levels)
         for column in dataset.features
         if column.type == "category"
     )
@@ -52,14 +69,15 @@ def matrix_shape(preprocessing: Preprocessing, dataset: Dataset) -> Shape:
     )
 
 
-def preprocessing_notices(
-    preprocessing: Preprocessing, dataset: Dataset, is_in_time_order: bool
-) -> Iterator[Notice]:
+def preprocessing_notices(preprocessing: Preprocessing, dataset: Dataset) -> Iterator[Notice]:
     features = dataset.features
     numbers = {c.name: np.abs(np.asarray(c.levels, dtype=float)) for c in features if c.type == "number"}
-    if names := [column.name for column in features if column.gaps]:
-        message = f"Gaps in {listed(names)} are filled with the training rows' median or commonest value."
+    if names := [column.name for column in features if column.gaps and column.type != "category"]:
+        message = f"Gaps in {listed(names)} are filled with the training rows' median."
         yield Notice("gaps_filled", message, "Fill them in the file if you know better values.")
+    if names := [column.name for column in features if column.gaps and column.type == "category"]:
+        message = f"In {listed(names)}, a blank cell counts as a level of its own."
+        yield Notice("blank_level", message, "Fill them in the file if they stand for another level.")
     if names := [name for name, sizes in numbers.items() if np.isinf(sizes).any()]:
         message = f"Infinite values in {listed(names)} are treated as gaps."
         yield Notice("infinite_values", message, "Replace them in the file if they stand for a number.")
@@ -69,14 +87,16 @@ def preprocessing_notices(
         message = f"Values beyond ±{LARGEST_NUMBER:g} in {listed(names)} are clipped to that size."
         yield Notice("huge_values", message, "Rescale the column, or list the value among the missing marks.")
     if names := preprocessing.dates:
-        message = f"Dates in {listed(names)} are used as numbers: time elapsed, month, day, weekday and hour."
+        message = (
+            f"Dates in {listed(names)} are used as numbers: time elapsed, month, day, weekday and local hour."
+        )
         advice = "If the model is to predict later rows from earlier ones, make the date the time column."
-        yield Notice("dates_as_numbers", message, "" if is_in_time_order else advice)
+        yield Notice("dates_as_numbers", message, "" if dataset.split.rule.time_column else advice)
     if names := preprocessing.marks:
         message = f"One value and otherwise gaps, in {listed(names)}, is taken as a tick box: ticked or not."
         yield Notice("tick_boxes", message, "If a gap means unknown, leave the column out.")
     limit = preprocessing.max_levels
-    if names := [c.name for c in features if c.type == "category" and len(c.levels) >= limit]:
+    if names := [c.name for c in features if c.type == "category" and _level_count(c) >= limit]:
         message = (
             f"Only the {limit - 1} commonest levels of {listed(names)} get a column each; the rest share one."
         )

@@ -34,25 +34,21 @@ class FoldMatrices:
         steps = dict(block.learn)
         if not steps:
             return fit, score
-        gaps = np.isnan(fit)
-        is_plain = not gaps.all(axis=0).any()
-        if is_plain and block.name != "categories":
+        if block.name == "categories":
+            if fit.max() + 1 < self._preprocessing.max_levels:
+                return _one_hot(fit, score)
+        elif not np.isnan(fit).all(axis=0).any():
             return _filled_and_scaled(fit, score, steps.get("scale"))
-        if is_plain and np.nanmax(fit) + 1 < self._preprocessing.max_levels:
-            return _one_hot(fit, score)
         learned = clone(Pipeline(block.learn))
         return learned.fit_transform(fit), learned.transform(score)
 
 
 def _converted(block: Block, columns: pd.DataFrame) -> Floats:
-    if block.name == "categories":
-        codes = np.column_stack(
-            [pd.factorize(column.astype("str"), sort=True)[0] for _, column in columns.items()]
-        )
-        return np.where(codes < 0, np.nan, codes)
     values: Any = columns
     for _, step in block.convert:
         values = step.fit_transform(values)
+    if block.name == "categories":
+        return np.column_stack([pd.factorize(levels, sort=True)[0] for levels in values.T]).astype(float)
     return np.asarray(values)
 
 
@@ -69,17 +65,15 @@ def _filled_and_scaled(fit: Floats, score: Floats, scaler: Any) -> tuple[Floats,
 
 def _one_hot(fit: Floats, score: Floats) -> tuple[Floats, Floats]:
     """Every column's levels side by side, less those that the fitted rows lack."""
-    width = int(np.nanmax(np.vstack([fit, score]))) + 1
+    width = int(max(fit.max(), score.max())) + 1
     offsets = width * np.arange(fit.shape[1])
-    counts = np.bincount((fit + offsets)[~np.isnan(fit)].astype(int), minlength=width * len(offsets))
-    commonest = counts.reshape(-1, width).argmax(axis=1)
+    counts = np.bincount((fit + offsets).astype(int).ravel(), minlength=width * len(offsets))
     # Unseen levels go to one spare column, which is then cut off.
     seen = np.count_nonzero(counts)
     place = np.where(counts > 0, np.cumsum(counts > 0) - 1, seen)
     sides = []
     for codes in (fit, score):
         matrix = np.zeros((len(codes), seen + 1))
-        filled = np.where(np.isnan(codes), commonest, codes).astype(int)
-        np.put_along_axis(matrix, place[filled + offsets], 1.0, axis=1)
+        np.put_along_axis(matrix, place[codes.astype(int) + offsets], 1.0, axis=1)
         sides.append(matrix[:, :seen])
     return sides[0], sides[1]

@@ -1,5 +1,6 @@
 """From a table's columns to a matrix, with steps that load wherever scikit-learn and pandas do."""
 
+from collections.abc import Mapping, Sized
 from dataclasses import dataclass
 from operator import attrgetter, methodcaller
 from typing import Any
@@ -11,9 +12,15 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
+from bayesoptuna.models.conversions import MISSING_MARKS, by_column, to_levels
+from bayesoptuna.tables.levels import Call
+
 # Trees work in float32 and add up whole columns, so this stays well below its 3.4e38.
 LARGEST_NUMBER = 1e30
 DATE_PARTS = ("days", "month", "day", "day_of_week", "hour")
+BLANK_LEVEL = "(blank)"
+TRUE, FALSE = ("1", "True", "TRUE", "true"), ("0", "False", "FALSE", "false")
+WORDS_FOR_NUMBERS = dict.fromkeys([*MISSING_MARKS, pd.NA], np.nan) | dict.fromkeys(TRUE, 1) | dict.fromkeys(FALSE, 0)
 
 Step = tuple[str, Any]
 
@@ -30,10 +37,13 @@ class Block:
 
 @dataclass(frozen=True)
 class Preprocessing:
+    """`marks` gives each tick box's one level. `converters` read the dates, and any numbers that may come as text."""
+
     numbers: list[str]
     categories: list[str]
     dates: list[str]
-    marks: list[str]
+    marks: Mapping[str, str]
+    converters: Mapping[str, Call]
     standardize: bool
     max_levels: int
     # True if the caller's table has column labels that are not strings.
@@ -44,16 +54,13 @@ class Preprocessing:
         return [*self.numbers, *self.categories, *self.dates, *self.marks]
 
     def blocks(self) -> list[Block]:
+        numbers, categories, dates, marks = self.numbers, self.categories, self.dates, list(self.marks)
+        encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=self.max_levels)
         blocks = (
-            Block("numbers", self.numbers, _to_finite_numbers(), self._fill_and_scale()),
-            Block("categories", self.categories, _to_text(), self._fill_and_encode()),
-            Block("dates", self.dates, _to_date_parts(), self._fill_and_scale()),
-            Block(
-                "marks",
-                self.marks,
-                [("marked", _calling("notna")), ("array", _calling("to_numpy", dtype=float))],
-                [],
-            ),
+            Block("numbers", numbers, [*self._read(numbers), *_to_finite_numbers()], self._fill_and_scale()),
+            Block("categories", categories, [_to_levels(categories)], [("encode", encoder)]),
+            Block("dates", dates, [*self._read(dates), *_to_date_parts()], self._fill_and_scale()),
+            Block("marks", marks, _to_ticks(self.marks), []),
         )
         return [block for block in blocks if block.columns]
 
@@ -66,12 +73,16 @@ class Preprocessing:
         fill = ("fill", SimpleImputer(strategy="median", keep_empty_features=True))
         return [fill, ("scale", StandardScaler())] if self.standardize else [fill]
 
-    def _fill_and_encode(self) -> list[Step]:
-        encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=self.max_levels)
-        return [
-            ("fill", SimpleImputer(strategy="most_frequent", keep_empty_features=True)),
-            ("encode", encoder),
-        ]
+    def _read(self, columns: list[str]) -> list[Step]:
+        converters = {name: self.converters[name] for name in columns if name in self.converters}
+        return [("read", FunctionTransformer(by_column(converters)))] if converters else []
+
+
+def columns_in(pipeline: Pipeline, *blocks: str) -> list[str]:
+    """The table's columns that a pipeline takes in the named blocks."""
+    return [
+        name for block, _, columns in pipeline["prepare"].transformers if block in blocks for name in columns
+    ]
 
 
 def feature_names(fitted: Pipeline) -> list[str]:
@@ -100,24 +111,35 @@ def _to_finite_numbers() -> list[Step]:
     gaps = {"nan": np.nan, "posinf": np.nan, "neginf": np.nan}
     limits = {"a_min": -LARGEST_NUMBER, "a_max": LARGEST_NUMBER}
     return [
-        ("gaps", _calling("fillna", np.nan)),
-        ("numbers", _calling("to_numpy", dtype="float64", na_value=np.nan)),
+        # A copy joins the columns of each dtype, so that a wide table is not handled column by column.
+        ("join", _calling("copy")),
+        ("words", _calling("replace", list(WORDS_FOR_NUMBERS), list(WORDS_FOR_NUMBERS.values()))),
+        # Unlike `to_numpy`, this refuses dates and durations.
+        ("numbers", _calling("astype", "float64")),
+        ("array", _calling("to_numpy")),
         ("finite", FunctionTransformer(np.nan_to_num, kw_args=gaps)),
         ("clip", FunctionTransformer(np.clip, kw_args=limits)),
         _by_columns(),
     ]
 
 
-def _to_text() -> list[Step]:
-    return [("text", _calling("astype", "str")), ("array", _calling("to_numpy", dtype=object))]
+def _to_levels(columns: Sized) -> Step:
+    return ("levels", FunctionTransformer(to_levels(len(columns), BLANK_LEVEL)))
+
+
+def _to_ticks(marks: Mapping[str, str]) -> list[Step]:
+    # A file's 1 may be another program's True.
+    spellings = [[level, *(TRUE if level in TRUE else ())] for level in marks.values()]
+    return [
+        _to_levels(marks),
+        ("frame", FunctionTransformer(pd.DataFrame)),
+        ("ticked", _calling("isin", dict(enumerate(spellings)))),
+        ("array", _calling("to_numpy", dtype=float)),
+    ]
 
 
 def _to_date_parts() -> list[Step]:
-    since_1970 = ("since_1970", _calling("sub", pd.Timestamp("1970-01-01", tz="UTC")))
+    since_1970 = ("since_1970", _calling("sub", pd.Timestamp("1970-01-01").as_unit("us")))
     days = Pipeline([since_1970, ("days", _calling("div", pd.Timedelta(days=1)))])
     calendar = [_calling("apply", attrgetter(f"dt.{part}")) for part in DATE_PARTS[1:]]
-    return [
-        ("dates", _calling("apply", pd.to_datetime, utc=True)),
-        ("parts", make_union(days, *calendar)),
-        _by_columns(),
-    ]
+    return [("parts", make_union(days, *calendar)), _by_columns()]

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayesoptuna.tables.frames import column_type
+from bayesoptuna.tables.levels import factorize_levels
 from bayesoptuna.tables.source import ColumnType
 
 Flaw = Literal["empty", "constant", "row_number", "identifier", "free_text"]
@@ -38,8 +39,7 @@ class Profile:
 
 def profile(column: pd.Series) -> Profile:
     name, kind = str(column.name), column_type(column)
-    values = column.astype("str") if kind == "category" else column
-    codes, levels = pd.factorize(values, sort=True)
+    codes, levels = factorize_levels(column) if kind == "category" else pd.factorize(column, sort=True)
     present = codes[codes >= 0]
     if len(levels) == 1 and len(present) < len(codes):
         return Profile(name, "mark", codes + 1, np.array([0.0, 1.0]), 0, None)
@@ -53,7 +53,7 @@ def profile(column: pd.Series) -> Profile:
     return Profile(name, kind, codes, levels, len(codes) - len(present), flaw)
 
 
-def _words(name: str) -> str:
+def name_words(name: str) -> str:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     return re.sub(r"[\W_]+", " ", spaced).strip().lower()
 
@@ -65,7 +65,7 @@ def _number_flaw(name: str, codes: NDArray[np.intp], levels: NDArray[np.float64]
     if distinct_share >= 0.98 and _is_numbering(codes, levels):
         return "row_number"
     is_code = distinct_share == 1 and (
-        len(f"{levels[0]:.0f}") == len(f"{levels[-1]:.0f}") or " " not in _words(name)
+        len(f"{levels[0]:.0f}") == len(f"{levels[-1]:.0f}") or " " not in name_words(name)
     )
     return "identifier" if _named_like_an_id(name, len(levels), is_code) else None
 
@@ -95,7 +95,7 @@ def _text_flaw(name: str, codes: NDArray[np.intp], levels: Any) -> Flaw | None:
 
 
 def _named_like_an_id(name: str, levels: int, is_code: bool) -> bool:
-    words = _words(name)
+    words = name_words(name)
     return bool(
         ((is_code or levels > FEW_LEVELS) and ID_NAME.search(words))
         or (is_code and NUMBERED_NAME.search(words))

@@ -1,23 +1,24 @@
 """A table made ready for a search: its target, its usable columns and its split, with every change noted."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
 
 from bayesoptuna.config import AutoMLConfig, TaskType
 from bayesoptuna.errors import InputError
 from bayesoptuna.notice import Notice
+from bayesoptuna.tables.choose_split import FoundSplit, explained, find_split, make_split, split_notice
 from bayesoptuna.tables.columns import Flaw, Profile, profile
 from bayesoptuna.tables.frames import column_type, find_column
 from bayesoptuna.tables.leaks import LeakFinder
-from bayesoptuna.tables.split import Rows, Split, grouped_split, shuffled_split, timed_split
+from bayesoptuna.tables.repeats import row_patterns
+from bayesoptuna.tables.split import Split
 from bayesoptuna.tables.target import Target, read_target
+from bayesoptuna.tables.typed_table import TypedTable
 from bayesoptuna.text import counted, listed
 
-MANY_REPEATS = 0.05
 TO_KEEP = "To use a column anyway, set it to Use or list it in `keep`."
 UNLESS_UNKNOWN = "If that would not be known when predicting, set it to Leave out or list it in `drop`."
 FLAWS: dict[Flaw, str] = {
@@ -43,28 +44,43 @@ class Dataset:
     def has_repeats(self) -> bool:
         """Whether two training rows agree in every used column and yet differ in their target."""
         rows = self.split.train
-        patterns = _row_patterns((column.codes[rows] for column in self.features), len(rows))
+        patterns = row_patterns((column.codes[rows] for column in self.features), len(rows))
         return bool(
-            _row_patterns([patterns, pd.factorize(self.target.values[rows])[0]], len(rows)).max()
+            row_patterns([patterns, pd.factorize(self.target.values[rows])[0]], len(rows)).max()
             > patterns.max()
         )
 
 
-def build_dataset(table: pd.DataFrame, config: AutoMLConfig, model_task: TaskType | None) -> Dataset:
-    config = with_exact_names(table, config)
+def build_dataset(table: TypedTable, config: AutoMLConfig, model_task: TaskType | None) -> Dataset:
+    config = with_exact_names(table.typed, config)
     notices: list[Notice] = []
-    table = _placeable_rows(table, config, notices)
-    target = read_target(table[config.target], config, model_task)
-    if len(target.rows) < len(table):
-        table = table.loc[target.rows]
-    columns = _Columns(table, config, [*notices, *target.notices])
+    rows = _placeable_rows(table.typed, config, notices)
+    target = read_target(replace(table, typed=rows), config, model_task)
+    if len(target.rows) < len(rows):
+        rows = rows.loc[target.rows]
+    columns = _Columns(rows, config, [*notices, *target.notices])
     columns.leave_out_flawed()
-    split = _split(table, target, columns, config)
+    split = _split(columns, target, config)
     columns.leave_out_leaks(LeakFinder(target, split.train), target.name)
-    if not columns.used:
-        reasons = "; ".join(f"'{name}' is {why}" for name, why in list(columns.left_out.items())[:6])
-        raise InputError(f"No column is left to predict '{target.name}' from: {reasons}.", "keep")
+    columns.check_some_are_used()
     return Dataset(target, list(columns.used.values()), columns.left_out, split, columns.notices)
+
+
+def _split(columns: "_Columns", target: Target, config: AutoMLConfig) -> Split:
+    columns.check_some_are_used()
+    rule, features = config.split_rule, list(columns.used.values())
+    found = find_split(columns.profiles, features, target) if rule.is_shuffled else FoundSplit(rule)
+    if config.split == "auto":
+        rule = found.rule
+    try:
+        split = make_split(rule, columns.profiles, features, target, config)
+    except InputError as error:
+        raise explained(error, rule) from None
+    if found.rule.reason and not found.rule.is_shuffled:
+        columns.notices.append(split_notice(found.rule, split))
+    if found.id_column and config.split == "auto":
+        columns.leave_out_group_column(found.id_column)
+    return split
 
 
 def with_exact_names(table: pd.DataFrame, config: AutoMLConfig) -> AutoMLConfig:
@@ -107,16 +123,23 @@ class _Columns:
         self.left_out = dict.fromkeys(config.drop, "left out as asked") | {config.target: "the target"}
         if config.group_column and config.group_column not in config.keep:
             self.left_out[config.group_column] = "the group column"
-        self.used = {name: profile(column) for name, column in table.items() if name not in self.left_out}
+        self.profiles = {name: profile(column) for name, column in table.items() if name != config.target}
+        self.used = {name: found for name, found in self.profiles.items() if name not in self.left_out}
         self._config = config
+
+    def check_some_are_used(self) -> None:
+        if not self.used:
+            reasons = "; ".join(f"'{name}' is {why}" for name, why in list(self.left_out.items())[:6])
+            raise InputError(f"No column is left to predict '{self._config.target}' from: {reasons}.", "keep")
+
+    def leave_out_group_column(self, name: str) -> None:
+        if name in self.used:
+            self._leave_out([self.used[name]], "the group column", "column_group", TO_KEEP)
 
     def leave_out_flawed(self) -> None:
         for flaw, reason in FLAWS.items():
             flawed = [column for column in self.used.values() if column.flaw == flaw]
-            advice = TO_KEEP
-            if flaw == "identifier" and any(len(c.levels) < 0.9 * (len(c.codes) - c.gaps) for c in flawed):
-                advice = f"If rows with one ID belong together, make it the group column. {TO_KEEP}"
-            self._leave_out(flawed, reason, f"column_{flaw}", advice)
+            self._leave_out(flawed, reason, f"column_{flaw}", TO_KEEP)
         if not self._config.one_hot:
             categories = [name for name, column in self.used.items() if column.type == "category"]
             self._remove(
@@ -159,35 +182,3 @@ class _Columns:
         if names:
             subject = "it is" if len(names) == 1 else "each is"
             self.notices.append(Notice(code, f"Left out {listed(names, 30)}: {subject} {reason}.", advice))
-
-
-def _split(table: pd.DataFrame, target: Target, columns: _Columns, config: AutoMLConfig) -> Split:
-    if config.time_column:
-        return timed_split(pd.factorize(table[config.time_column], sort=True)[0], config.time_column, config)
-    if config.group_column:
-        groups = pd.factorize(table[config.group_column])[0]
-        return grouped_split(target, groups, f"rows with the same '{config.group_column}'", config)
-    patterns = _row_patterns([column.codes for column in columns.used.values()], len(table))
-    if config.group_repeats:
-        return grouped_split(target, patterns, "repeated rows", config)
-    repeats = len(table) - 1 - _row_patterns([patterns, pd.factorize(target.values)[0]], len(table)).max()
-    if repeats >= MANY_REPEATS * len(table):
-        message = (
-            f"{repeats:,} of {len(table):,} rows repeat another in every column used. If they are copies, a model is "
-            "scored on rows that it has seen, and the score is too good."
-        )
-        advice = (
-            "Turn on 'Keep repeated rows together' (`group_repeats`) to keep them on one side of each split."
-        )
-        columns.notices.append(Notice("repeated_rows", message, advice, "warning"))
-    return shuffled_split(target, config)
-
-
-def _row_patterns(columns: Iterable[Rows], rows: int) -> Rows:
-    """A number for each row, shared by exactly the rows that agree in every column."""
-    patterns = np.zeros(rows, dtype=np.intp)
-    for codes in columns:
-        patterns, distinct = pd.factorize(patterns * (codes.max() + 2) + codes + 1)
-        if len(distinct) == rows:
-            break
-    return patterns

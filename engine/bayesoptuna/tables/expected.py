@@ -14,6 +14,7 @@ from bayesoptuna.notice import Notice
 from bayesoptuna.tables.reading.cells import USUALLY_MISSING
 from bayesoptuna.tables.reading.sentinels import SENTINELS
 from bayesoptuna.tables.source import ColumnType, ReadOptions, Source
+from bayesoptuna.tables.typed_table import TypedTable
 from bayesoptuna.text import counted, listed
 
 CENTURY = pd.DateOffset(years=100)
@@ -43,7 +44,7 @@ class Expected(Frozen):
 
 
 def described(
-    column: pd.Series, kind: ColumnType, source: Source | None, is_tick_box: bool = False
+    column: pd.Series, kind: ColumnType, table: TypedTable | None, is_tick_box: bool = False
 ) -> Column:
     known, name = column.dropna(), str(column.name)
     if kind == "category":
@@ -51,7 +52,7 @@ def described(
     numbers = (known.dt.year if kind == "date" else known).to_numpy(float)
     numbers = numbers[np.isfinite(numbers)]
     sentinels, units = (
-        source.remarks_on(name, code) if source else () for code in ("sentinels_removed", "units_removed")
+        table.remarks_on(name, code) if table else () for code in ("sentinels_removed", "units_removed")
     )
     ends = (numbers.min(), numbers.max()) if len(numbers) else (0, 0)
     return Column(type=kind, ends=ends, sentinels=sentinels, units=units)
@@ -137,7 +138,7 @@ class Aligner:
 
     def _dates(self, dates: pd.Series) -> pd.Series:
         """A two-digit year is of the century that puts it nearest to the searched table's."""
-        if not self._source.remarks_on(self._name_in_file, "short_years"):
+        if dates.dtype.kind != "M" or not self._source.remarks_on(self._name_in_file, "short_years"):
             return dates
         ahead = dates.dt.year - sum(self._expected.ends) / 2
         return dates.mask(ahead > 50, dates - CENTURY).mask(ahead < -50, dates + CENTURY)

@@ -3,20 +3,26 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 
 import pandas as pd
 from pandas.api import types
 
 from bayesoptuna.errors import InputError, unknown_name
-from bayesoptuna.tables.source import MAX_COLUMNS, ColumnType
+from bayesoptuna.tables.source import MAX_COLUMNS, ColumnType, source_of
 from bayesoptuna.text import listed
 
 NUMBER_LIKE = ("integer", "floating", "mixed-integer-float", "decimal")
 DATE_LIKE = ("datetime", "datetime64", "date")
+# The key of `table.attrs` under which a saved table lists its categorical columns, which Parquet does not keep for numbers.
+CATEGORICAL = "categorical_columns"
 
 
 def tidy(table: pd.DataFrame) -> pd.DataFrame:
-    """The same rows under string names, numbered from 0, and with no column of mixed Python objects."""
+    """The same rows under string names, numbered from 0, and with no column of mixed Python objects.
+
+    A column that was declared a category when the table was read or saved gets that dtype.
+    """
     if not isinstance(table, pd.DataFrame):
         raise InputError(
             f"The table must be a pandas DataFrame, not a {type(table).__name__}; use read_table."
@@ -32,13 +38,18 @@ def tidy(table: pd.DataFrame) -> pd.DataFrame:
     tidied.attrs = {}
     if names != list(table.columns):
         tidied.columns = names
+    source = source_of(table)
+    types_given = source.options.column_types if source else {}
+    declared = {*table.attrs.get(CATEGORICAL, ()), *(n for n in types_given if types_given[n] == "category")}
     for name, dtype in zip(names, tidied.dtypes, strict=True):
         if types.is_object_dtype(dtype) or dtype.kind == "c":
             tidied[name] = _typed(tidied[name])
         elif isinstance(dtype, pd.SparseDtype):
             tidied[name] = tidied[name].sparse.to_dense()
         elif isinstance(dtype, pd.CategoricalDtype) and dtype.categories.dtype.kind not in "biuf":
-            tidied[name] = tidied[name].astype("str")
+            tidied[name] = tidied[name].astype("str").astype("category")
+        elif name in declared:
+            tidied[name] = tidied[name].astype("category")
     return tidied
 
 
@@ -50,7 +61,9 @@ def _typed(column: pd.Series) -> pd.Series:
     if content == "boolean":
         return column.astype("boolean")
     if content in DATE_LIKE:
-        return pd.to_datetime(column, utc=True)
+        # Times in several zones fit no dtype, and stay whole as text.
+        with suppress(ValueError):
+            return pd.to_datetime(column)
     try:
         return column.astype("str")
     except UnicodeError as error:

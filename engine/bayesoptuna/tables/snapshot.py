@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from bayesoptuna.tables.frames import tidy
+from bayesoptuna.tables.frames import CATEGORICAL, tidy
 from bayesoptuna.tables.reading import read_table
 from bayesoptuna.tables.source import ReadOptions, Source, file_checksum, source_of
 
@@ -31,6 +31,7 @@ def save_snapshot(table: pd.DataFrame, folder: Path) -> Snapshot:
     if source and _is_unchanged(table, source):
         return Snapshot(Path(shutil.copyfile(source.path, folder / source.path.name)), source.options)
     saved = tidy(table)
+    saved.attrs = {CATEGORICAL: list(saved.select_dtypes("category"))}
     if table.index.dtype.kind in "iuM" or table.index.dtype == "str":
         saved.index = table.index
     saved.to_parquet(folder / "table.parquet")

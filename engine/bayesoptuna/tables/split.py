@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import model_selection
 
-from bayesoptuna.config import AutoMLConfig
+from bayesoptuna.config import AutoMLConfig, SplitRule
 from bayesoptuna.errors import InputError
 from bayesoptuna.tables.target import Target
 
@@ -29,6 +29,7 @@ class Split:
     train: Rows
     test: Rows
     folding: Callable[[int], list[Fold]]
+    rule: SplitRule
     description: str
 
     @cached_property
@@ -38,7 +39,9 @@ class Split:
     def checksum(self, table_rows: Rows) -> str:
         """A digest of the test rows and the folds. `table_rows` gives each split row's position in the table."""
         train = table_rows[self.train]
-        parts = [train, table_rows[self.test], *(train[scored] for _, scored in self.folds)]
+        # Two time columns may agree in these folds and not in fresh ones, which no seed decides.
+        folds = [*self.folds, *(self.folding(1) if self.rule.time_column else ())]
+        parts = [train, table_rows[self.test], *(train[scored] for _, scored in folds)]
         return hashlib.sha256(b"|".join(part.astype("<i8").tobytes() for part in parts)).hexdigest()
 
 
@@ -47,7 +50,7 @@ def _seed(config: AutoMLConfig, round_number: int) -> int:
     return (config.seed + 1_000_003 * round_number) % 2**32
 
 
-def shuffled_split(target: Target, config: AutoMLConfig) -> Split:
+def shuffled_split(target: Target, rule: SplitRule, config: AutoMLConfig) -> Split:
     rows = len(target.values)
     test_count = math.ceil(rows * config.test_size)
     if rows - test_count < 2 * config.cv:
@@ -66,12 +69,12 @@ def shuffled_split(target: Target, config: AutoMLConfig) -> Split:
         return list(splitter.split(train, target.values[train]))
 
     stratified = "stratified " if target.class_sizes else ""
-    return Split(train, test, folding, f"{config.cv} shuffled {stratified}folds")
+    return Split(train, test, folding, rule, f"{config.cv} shuffled {stratified}folds")
 
 
-def grouped_split(target: Target, groups: Rows, unit: str, config: AutoMLConfig) -> Split:
-    """No group is on both sides of the test split or of any fold. `unit` says what a group is."""
-    count = len(np.unique(groups))
+def grouped_split(target: Target, groups: Rows, rule: SplitRule, config: AutoMLConfig) -> Split:
+    """No group is on both sides of the test split or of any fold."""
+    count, unit = len(np.unique(groups)), _kept_together(rule)
     if count - math.ceil(count * config.test_size) < config.cv:
         raise InputError(
             f"There are {count} groups ({unit}), too few for {config.cv} folds after the test rows are "
@@ -82,7 +85,12 @@ def grouped_split(target: Target, groups: Rows, unit: str, config: AutoMLConfig)
     if config.test_size:
         train, test = _hold_out_groups(target, groups, config)
     folding = partial(_group_folds, target, groups, train, config)
-    return Split(train, test, folding, f"{config.cv} folds that keep {unit} together")
+    return Split(train, test, folding, rule, f"{config.cv} folds that keep {unit} together")
+
+
+def _kept_together(rule: SplitRule) -> str:
+    units = [f"rows with the same '{rule.group_column}'"] if rule.group_column else []
+    return " and ".join(units + ["repeated rows"] * rule.group_repeats)
 
 
 def _hold_out_groups(target: Target, groups: Rows, config: AutoMLConfig) -> Fold:
@@ -109,7 +117,7 @@ def _group_folds(
     return list(splitter.split(train, target.values[train], groups[train]))
 
 
-def timed_split(times: NDArray[Any], name: str, config: AutoMLConfig) -> Split:
+def timed_split(times: NDArray[Any], rule: SplitRule, config: AutoMLConfig) -> Split:
     """Always fit on the past and score on what follows. Rows of one moment stay on one side."""
     moments, moment_of = np.unique(times, return_inverse=True)
     training_moments = len(moments)
@@ -118,7 +126,7 @@ def timed_split(times: NDArray[Any], name: str, config: AutoMLConfig) -> Split:
         training_moments = int(np.searchsorted(rows_until, len(times) * (1 - config.test_size), side="right"))
     if training_moments <= config.cv:
         raise InputError(
-            f"The time column '{name}' has {len(moments)} different values, too few for {config.cv} folds.",
+            f"The time column '{rule.time_column}' has {len(moments)} different values, too few for {config.cv} folds.",
             "time_column",
         )
     train, test = np.flatnonzero(moment_of < training_moments), np.flatnonzero(moment_of >= training_moments)
@@ -132,6 +140,8 @@ def timed_split(times: NDArray[Any], name: str, config: AutoMLConfig) -> Split:
             for _, later in splitter.split(np.arange(training_moments))
         ]
 
+    description = f"{config.cv} folds in the order of '{rule.time_column}', each scored on later rows"
+    unit = _kept_together(rule)
     return Split(
-        train, test, folding, f"{config.cv} folds in the order of '{name}', each scored on later rows"
+        train, test, folding, rule, f"{description}, that keep {unit} together" if unit else description
     )

@@ -12,6 +12,8 @@ from bayesoptuna.config import AutoMLConfig, Label, TaskType
 from bayesoptuna.errors import InputError
 from bayesoptuna.notice import Notice
 from bayesoptuna.tables.frames import column_type
+from bayesoptuna.tables.levels import factorize_levels
+from bayesoptuna.tables.typed_table import TypedTable
 from bayesoptuna.text import counted, listed
 
 MAX_CLASSES = 500
@@ -41,14 +43,12 @@ class Target:
         return bool(sizes) and max(sizes) > IMBALANCE * min(sizes)
 
 
-def read_target(column: pd.Series, config: AutoMLConfig, model_task: TaskType | None) -> Target:
+def read_target(table: TypedTable, config: AutoMLConfig, model_task: TaskType | None) -> Target:
     """`model_task` is the task of the model that the user named, which settles a doubtful case."""
-    name = str(column.name)
+    name, column = config.target, table.typed[config.target]
     if column_type(column) == "date":
         raise InputError(f"The target '{name}' holds dates; choose a column of classes or numbers.", "target")
-    known = column.dropna()
-    if isinstance(known.dtype, pd.CategoricalDtype):
-        known = known.astype(known.dtype.categories.dtype)
+    known = _known_values(column)
     if known.dtype.kind == "f":
         known = known[np.isfinite(known)]
     distinct = known.nunique()
@@ -64,13 +64,35 @@ def read_target(column: pd.Series, config: AutoMLConfig, model_task: TaskType | 
         notices.append(Notice("target_missing", message, "Fill in the target to use them."))
     task_type = config.task_type or _infer_task(column, known, distinct, model_task, notices)
     if task_type == "classification":
-        return _classes(name, known, distinct, config, notices)
+        return _classes(name, _labels(table, known), distinct, config, notices)
     if column_type(known) != "number":
         raise InputError(
             f"Regression needs numbers, but the target '{name}' holds text such as '{known.iloc[0]}'.",
             "task_type",
         )
     return Target(name, task_type, known.index.to_numpy(), known.to_numpy(dtype=float), {}, None, notices)
+
+
+def target_column(table: TypedTable, config: AutoMLConfig) -> pd.Series:
+    """The target as the model predicts it, in the rows that have one. `config` has the task filled in."""
+    known = _known_values(table.typed[config.target])
+    return _labels(table, known) if config.task_type == "classification" else known
+
+
+def _known_values(column: pd.Series) -> pd.Series:
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.categories.dtype.kind in "biuf":
+        return column.dropna().astype(column.dtype.categories.dtype)
+    if column_type(column) == "category":
+        codes, levels = factorize_levels(column)
+        column = pd.Series(levels.array.take(codes, allow_fill=True), column.index, name=column.name)
+    return column.dropna()
+
+
+def _labels(table: TypedTable, known: pd.Series) -> pd.Series:
+    """A class that the caller wrote as text keeps its first spelling, so that the model predicts the original labels."""
+    if known.dtype != "str" and known.name not in table.converted:
+        return known
+    return table.given[known.name].loc[known.index].astype("str").groupby(known).transform("first")
 
 
 def _is_whole(values: pd.Series) -> bool:

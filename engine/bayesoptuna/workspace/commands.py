@@ -30,6 +30,11 @@ class Commands:
         sql = "SELECT id, data, author FROM commands WHERE run_id = ? AND kind = 'steer' ORDER BY id"
         return [(row[0], _REQUEST.validate_json(row[1]), row[2]) for row in self._database.query(sql, run_id)]
 
+    def forward_steering(self, run_id: str, to_run_id: str) -> None:
+        self._database.query(
+            "UPDATE commands SET run_id = ? WHERE run_id = ? AND kind = 'steer'", to_run_id, run_id
+        )
+
     def remove(self, command_id: int) -> None:
         self._database.query("DELETE FROM commands WHERE id = ?", command_id)
 

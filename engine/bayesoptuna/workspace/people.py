@@ -1,7 +1,8 @@
 """On whose behalf a workspace is being used."""
 
 import getpass
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Literal
@@ -28,6 +29,15 @@ acting_person: ContextVar[Person | None] = ContextVar("acting_person", default=N
 def current_person() -> Person:
     """Without a login, whoever can open the workspace's files may do anything."""
     return acting_person.get() or Person(_account_name(), "admin")
+
+
+@contextmanager
+def acting_as(person: Person) -> Iterator[None]:
+    token = acting_person.set(person)
+    try:
+        yield
+    finally:
+        acting_person.reset(token)
 
 
 def user_name() -> str:

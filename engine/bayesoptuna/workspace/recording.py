@@ -8,15 +8,17 @@ from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import pandas as pd
 
 from bayesoptuna.errors import InputError
 from bayesoptuna.events import Event, Plan, StateChange
-from bayesoptuna.journal import Journal
+from bayesoptuna.journal import History, Journal
+from bayesoptuna.linking import linked_id, linked_opening
+from bayesoptuna.notice import Notice
 from bayesoptuna.result import Result, SearchResult
-from bayesoptuna.resuming import carry_on, resumable_plan
+from bayesoptuna.resuming import carry_on, check_same_split, resumable_plan
 from bayesoptuna.space import PIPELINE
 from bayesoptuna.trial import Trial
 from bayesoptuna.workspace.people import user_name
@@ -25,7 +27,6 @@ from bayesoptuna.workspace.store import Workspace, new_id
 
 Folder = str | PathLike[str]
 RETRY_SECONDS = 1.0
-LEARNED = {"pipelines", "reserves", "start_order"}
 
 
 class StoredJournal(Journal):
@@ -113,34 +114,55 @@ def callers_journal(
     """The journal of a run that this process carries out: in memory, or in the workspace at `folder`."""
     plan = opening[0]
     assert isinstance(plan, Plan)
-    if not isinstance(resume, str | Result | None):
-        raise InputError("`resume` takes an earlier result, or the id of a run.", "resume")
+    earlier = earlier_history(resume, folder)
+    is_linked = earlier is not None and not earlier.plan.is_of_this_release
+    if earlier and is_linked:
+        check_same_split(earlier.plan, plan)
+        opening = linked_opening(carry_on(Journal(earlier.events), plan, user_name()).history, opening)
+        plan = cast(Plan, opening[0])
     if folder is None:
-        if isinstance(resume, str):
-            raise InputError("To resume a run, also give the workspace that holds it.", "workspace")
-        if resume:
-            opening = [resumable_plan(resume.history.plan, plan), *resume.history.events[1:]]
+        if earlier and not is_linked:
+            opening = [resumable_plan(earlier.plan, plan), *earlier.events[1:]]
         yield carry_on(Journal(opening), plan, user_name())
         return
     workspace = Workspace(folder)
-    run_id = (resume.run_id if isinstance(resume, Result) else resume) if resume else new_id()
-    if run_id is None:
+    given_id = (resume.run_id if isinstance(resume, Result) else resume) if resume else new_id()
+    if given_id is None:
         raise InputError("That result was not recorded in a workspace; resume it without one.", "workspace")
-    if resume and workspace.run(run_id).owner != "caller":
-        raise InputError(f"Run {run_id} belongs to the dashboard; give it more trials there.", "resume")
-    first_plan = resumable_plan(workspace.outline(run_id).plan, plan) if resume else plan
+    if resume and workspace.run(given_id).owner != "caller":
+        raise InputError(f"Run {given_id} belongs to the dashboard; give it more trials there.", "resume")
+    run_id = linked_id(given_id) if is_linked else given_id
+    is_new = not workspace.has_run(run_id)
+    first_plan = plan if is_new else resumable_plan(workspace.outline(run_id).plan, plan)
     with workspace.owning(run_id):
-        if not resume:
+        if is_new:
             stored, options = workspace.tables.add_frame(table) if table is not None else (None, None)
             workspace.create_run(name, opening, "caller", stored.id if stored else None, options, run_id)
+        if is_new and is_linked:
+            record_link(workspace, given_id)
         yield carry_on(StoredJournal(workspace, run_id, first_plan), plan, user_name())
 
 
-def learned_settings(resume: str | Result, folder: Folder | None) -> dict[str, Any]:
-    """The settings that a resumed search keeps, whatever has been learned since."""
-    if isinstance(resume, Result):
-        return resume.history.plan.config.model_dump(include=LEARNED)
-    return Workspace(folder).outline(resume).plan.config.model_dump(include=LEARNED) if folder else {}
+def earlier_history(resume: str | Result | None, folder: Folder | None) -> History | None:
+    if not isinstance(resume, str | Result | None):
+        raise InputError("`resume` takes an earlier result, or the id of a run.", "resume")
+    if not isinstance(resume, str):
+        return resume.history if resume else None
+    if folder is None:
+        raise InputError("To resume a run, also give the workspace that holds it.", "workspace")
+    workspace = Workspace(folder)
+    return workspace.history(workspace.run(resume).id)
+
+
+def record_link(workspace: Workspace, run_id: str) -> None:
+    """Say on an earlier release's run that a linked search goes on from it."""
+    message = (
+        f"An earlier release made this search, so it goes on as a linked search, run {linked_id(run_id)}."
+    )
+    is_finished = workspace.run(run_id).has_ended
+    workspace.record(
+        run_id, Notice("continued", message) if is_finished else StateChange("interrupted", message)
+    )
 
 
 def load_result(workspace: Workspace, run_id: str) -> Result:

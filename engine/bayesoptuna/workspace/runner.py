@@ -31,6 +31,7 @@ from bayesoptuna.workspace.reserve import is_full_disk
 from bayesoptuna.workspace.run import Run
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna.workspace.supervisor import RUNNER_LOCK, RunnerOptions
+from bayesoptuna.workspace.upgrading import go_on_as_linked
 from bayesoptuna.workspace.waiting_line import admitted, unfinished
 
 POLL_SECONDS = 0.025
@@ -113,8 +114,13 @@ class Runner:
         # It may have ended since it was listed.
         if run.has_ended:
             return
-        log.info("Run %s, %r by %r, goes from trial %s.", run.id, run.name, run.author, run.trial_count)
         try:
+            if not workspace.outline(run_id).plan.is_of_this_release:
+                go_on_as_linked(workspace, run)
+                # A paused one comes back here until someone resumes it.
+                time.sleep(0.25)
+                return
+            log.info("Run %s, %r by %r, goes from trial %s.", run.id, run.name, run.author, run.trial_count)
             if run_id in self._cramped:
                 self._cramped.remove(run_id)
             else:
@@ -172,7 +178,9 @@ class Runner:
         with suppress(InputError), self._workspace.owning(run_id, patience=0):
             journal = StoredJournal(self._workspace, run_id)
             history = journal.history
-            if history.has_ended:
+            if history.has_ended and not history.plan.is_of_this_release:
+                go_on_as_linked(self._workspace, self._workspace.run(run_id))
+            elif history.has_ended:
                 with self._workspace.database.transaction():
                     journal.take_steering(len(history.trials))
                     if history.status.state == "queued" and not history.plan.own_code:

@@ -79,6 +79,27 @@ CREATE TABLE accounts (
 )
 """
 
+# Release 0.1.0 shuffled rows unless told otherwise, put a two-digit year last, and took a dollar sign to mean a decimal
+# point. Its runs now say so, and therefore keep their splits and their tables.
+_SETTINGS_OF_0_1 = """
+UPDATE events SET data = json_set(data, '$.config.split', 'shuffle', '$.data.split_rule', json_object(
+    'group_column', json_extract(data, '$.config.group_column'),
+    'group_repeats', json_extract(data, '$.config.group_repeats'),
+    'time_column', json_extract(data, '$.config.time_column')
+)) WHERE kind = 'plan' AND json_type(data, '$.data') = 'object';
+CREATE TEMPORARY VIEW notices AS
+SELECT run_id, json_extract(data, '$.code') AS code, json_extract(data, '$.message') AS message
+FROM events WHERE kind = 'notice';
+UPDATE runs SET read_options = json_insert(read_options, '$.day_first', json('true'))
+WHERE id IN (SELECT run_id FROM notices WHERE code = 'date_order' AND message LIKE '%''day/month''.');
+UPDATE runs SET read_options = json_insert(read_options, '$.day_first', json('false'))
+WHERE id IN (SELECT run_id FROM notices WHERE code = 'date_order' AND message LIKE '%''month/day''.');
+UPDATE runs SET read_options = json_insert(read_options, '$.decimal', '.')
+WHERE id IN (SELECT run_id FROM notices WHERE code = 'units_removed' AND message GLOB '*''[$£¥]''*')
+AND id NOT IN (SELECT run_id FROM notices WHERE code = 'decimal_comma');
+DROP VIEW notices
+"""
+
 # By the format that each step leads to. The first released format is 2.
-MIGRATIONS = {2: _FIRST_SCHEMA}
+MIGRATIONS = {2: _FIRST_SCHEMA, 3: _SETTINGS_OF_0_1}
 FORMAT_VERSION = max(MIGRATIONS)

@@ -79,7 +79,7 @@ class Workspace:
             "time_budget": config.time_budget,
         }
         with self.database.transaction():
-            if self.database.query("SELECT 1 FROM runs WHERE id = ?", run_id):
+            if self.has_run(run_id):
                 return run_id
             marks = ", ".join("?" * len(row))
             self.database.query(f"INSERT INTO runs ({', '.join(row)}) VALUES ({marks})", *row.values())
@@ -109,6 +109,9 @@ class Workspace:
                 improvements = json.dumps([*self.run(run_id).improvements, (event.number, event.score)])
                 changes |= {"best_score": event.score, "best_event": event_id, "improvements": improvements}
             self._update(run_id, **changes)
+
+    def has_run(self, run_id: str) -> bool:
+        return bool(self.database.query("SELECT 1 FROM runs WHERE id = ?", run_id))
 
     def run(self, run_id: str) -> Run:
         found = self._select("WHERE runs.id = ?", run_id)
@@ -169,7 +172,7 @@ class Workspace:
     def sweep_up_after(self, run_id: str) -> None:
         """Call it after writing to an ended run's folder: if the run was deleted meanwhile, nothing else would."""
         with self.database.transaction():
-            if not self.database.query("SELECT 1 FROM runs WHERE id = ?", run_id):
+            if not self.has_run(run_id):
                 shutil.rmtree(self.folder_of(run_id), ignore_errors=True)
 
     def rename(self, run_id: str, name: str) -> None:
