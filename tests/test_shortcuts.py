@@ -5,8 +5,10 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import Pipeline
+from sklearn.svm import SVR
 
 from bayesoptuna import AutoMLConfig
 from bayesoptuna.evaluation.cache import Cache
@@ -82,6 +84,104 @@ def test_ridge_solves_every_alpha_as_ridge_does(rows, standardize):
 @pytest.mark.parametrize(("target", "model"), [("classes", "SVC"), ("amount", "SVR")])
 def test_a_kernel_from_cached_distances_gives_the_same_machine(params, target, model):
     assert_as_scikit_learn(mixed_table(target), params, {}, model_name=model)
+
+
+def noise(table):
+    return np.random.default_rng(3).normal(size=len(table))
+
+
+UNSCALED = {
+    "offset 1e5": lambda table: table.assign(weight=table["weight"] + 1e5),
+    "offset 1.7e9": lambda table: table.assign(weight=table["weight"] + 1.7e9),
+    "offset 1.7e15, wide": lambda table: wide(table).assign(weight=table["weight"] + 1.7e15),
+    "one column, offset": lambda table: table[["y"]].assign(weight=table["weight"] + 1.7e12),
+    "huge": lambda table: table.assign(weight=table["weight"] * 1e29),
+    "tiny": lambda table: table[["y"]].join(table[["size", "weight"]] * 1e-12),
+    "nearly constant": lambda table: table.assign(level=1 + 1e-13 * noise(table)),
+    "nearly equal": lambda table: table.assign(a=1e8 * noise(table), b=1e8 * noise(table) + table["weight"]),
+}
+
+
+def score_or_error(score, *arguments, **options):
+    try:
+        return score(*arguments, **options)
+    except ValueError as error:
+        return str(error)
+
+
+def assert_unscaled_as_scikit_learn(table, params, sweep, **settings):
+    """Where scikit-learn fails, so must the shortcut."""
+    keep = list(table.columns.drop("y"))
+    problem = prepare(
+        table, AutoMLConfig(target="y", cv=2, test_size=0, standardize=False, keep=keep, **settings)
+    )
+    objective, scorer = problem.objective(), problem.metric.scorer(problem.config.positive_class)
+    assert problem.recipe.shortcut_for(params)
+    options = {"cv": problem.dataset.split.folds[:1], "scoring": scorer, "error_score": "raise"}
+    swept = score_or_error(objective.measure, params, sweep, 0)
+    for place, variant in enumerate(variants(params, sweep)):
+        plain = score_or_error(
+            cross_val_score, problem.recipe.pipeline(variant), table, table["y"], **options
+        )
+        alone = score_or_error(objective.measure, variant, {}, 0)
+        if isinstance(plain, str):
+            assert alone == swept == plain
+        else:
+            expected = pytest.approx(plain[0], rel=1e-9, abs=1e-9)
+            assert alone.scores[0] == expected
+            assert place in swept.inexact or swept.scores[place] == expected
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("columns", UNSCALED)
+@pytest.mark.parametrize(
+    ("model", "params", "sweep"),
+    [
+        ("SVC", {"C": 5.0, "gamma": 0.3}, {}),
+        ("SVR", {"C": 50.0, "gamma": 0.03}, {}),
+        ("Ridge", {}, {"alpha": [1e-4, 1e3]}),
+        ("LogisticRegression", {"max_iter": 50}, {"C": [0.01, 100.0]}),
+        ("KNeighborsClassifier", {}, {"weights": ["uniform"], "n_neighbors": [1, 7]}),
+        ("KNeighborsRegressor", {}, {"weights": ["distance"], "n_neighbors": [1, 7]}),
+        ("RandomForestClassifier", {}, {"n_estimators": [3]}),
+        ("ExtraTreesRegressor", {}, {"n_estimators": [3]}),
+        ("GradientBoostingClassifier", {}, {"n_estimators": [4]}),
+        ("HistGradientBoostingRegressor", {}, {"max_iter": [3]}),
+    ],
+)
+def test_unscaled_columns_give_scikit_learns_score_however_it_rounds(model, params, sweep, columns):
+    target, metric = (
+        ("amount", "r2") if model.endswith(("SVR", "Ridge", "Regressor")) else ("binary", "roc_auc")
+    )
+    table = UNSCALED[columns](mixed_table(target))
+    assert_unscaled_as_scikit_learn(table, params, sweep, model_name=model, metric=metric)
+
+
+def test_ridge_rounds_a_target_far_from_zero_as_ridge_does():
+    table = mixed_table("amount").assign(y=lambda table: table["y"] + 1.7e12)
+    assert_unscaled_as_scikit_learn(table, {}, {"alpha": [1e-4, 1e3]}, model_name="Ridge", metric="r2")
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("model", ["RandomForestRegressor", "GradientBoostingRegressor"])
+def test_trees_refuse_products_beyond_float32_as_the_models_do(model):
+    table = UNSCALED["huge"](mixed_table("amount"))
+    assert_unscaled_as_scikit_learn(
+        table, {}, {"n_estimators": [2]}, model_name=model, feature_step="polynomial"
+    )
+
+
+@pytest.mark.parametrize(("model", "params"), [(SVR, {"gamma": 10.0}), (Ridge, {"alpha": 1e-4})])
+def test_ordinary_columns_keep_their_shortcut(model, params, monkeypatch):
+    fit, kernels = model.fit, []
+    objective = prepare(
+        mixed_table("amount"), AutoMLConfig(target="y", model_name=model.__name__)
+    ).objective()
+    monkeypatch.setattr(
+        model, "fit", lambda self, *data: kernels.append(getattr(self, "kernel", None)) or fit(self, *data)
+    )
+    objective.measure(params, {}, 0)
+    assert kernels == (["precomputed"] if model is SVR else [])
 
 
 @pytest.mark.parametrize(

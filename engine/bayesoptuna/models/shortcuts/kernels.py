@@ -12,6 +12,8 @@ from bayesoptuna.space import Floats
 
 # Five folds' distances then take 800 MB.
 MAX_KERNEL_ROWS = 4000
+# libsvm keeps the kernel as float32, whose steps are a thousand times this.
+MAX_KERNEL_ERROR = 1e-10
 
 
 class KernelShortcut(Shortcut):
@@ -23,7 +25,7 @@ class KernelShortcut(Shortcut):
         is_worthwhile = rows <= (
             MAX_KERNEL_ROWS if columns >= 30 or not fold.classes else MAX_KERNEL_ROWS / 2
         )
-        if model.kernel == "rbf" and not isinstance(model.gamma, str) and is_worthwhile:
+        if is_worthwhile and _is_kernel_the_same(model, fold):
             kernel = np.multiply(fold.remember("distances", lambda: _squared_distances(fold)), -model.gamma)
             np.exp(kernel, out=kernel)
             model.kernel = "precomputed"
@@ -39,6 +41,22 @@ class KernelShortcut(Shortcut):
             Asked(model, fold.x_score),
             _work(model, fold, len(model.support_) * rows * (0.04 + 0.0005 * columns)),
         )
+
+
+def _is_kernel_the_same(model: Any, fold: PreparedFold) -> bool:
+    """Both libsvm and `_squared_distances` take |a|² + |b|² - 2ab, and each rounds it in its own way.
+
+    They differ by at most 4 (columns + 2) ε max |a|², and the kernels by that times gamma. Far from the origin,
+    only libsvm itself gives libsvm's answer.
+    """
+    if model.kernel != "rbf" or isinstance(model.gamma, str):
+        return False
+    largest = fold.remember(
+        "largest norm", lambda: max(np.einsum("ij,ij->i", x, x).max() for x in (fold.x_fit, fold.x_score))
+    )
+    return bool(
+        4 * (fold.x_fit.shape[1] + 2) * np.finfo(float).eps * largest * model.gamma <= MAX_KERNEL_ERROR
+    )
 
 
 def _squared_distances(fold: PreparedFold) -> Floats:

@@ -18,6 +18,8 @@ MAX_PATH_WEIGHTS = 160
 NEWTON_STEPS = 6
 # A step that promises no more log-likelihood than this needs no second.
 CLOSE_ENOUGH = 1.0
+# Rounding in a ridge prediction then stays near 1e-12 of the target's standard deviation.
+MAX_TERMS_OVER_DEVIATION = 5000
 
 
 class RidgeShortcut(Shortcut):
@@ -30,11 +32,12 @@ class RidgeShortcut(Shortcut):
         rows, columns = fold.x_fit.shape
         work = 100 + columns**3 / 3e4 + len(fold.x_score) * columns / 1e3
         for alpha in sweep["alpha"]:
-            is_singular = True
+            is_same = False
             if columns <= rows:
                 gram, moments, centred, level = fold.remember("gram", lambda: _normal_equations(fold))
                 _, weights, is_singular = dposv(gram + alpha * np.eye(columns), moments)
-            if is_singular:
+                is_same = not is_singular and _is_rounding_negligible(fold, weights)
+            if not is_same:
                 yield Outcome(
                     Asked(model.set_params(alpha=alpha).fit(fold.x_fit, fold.y_fit), fold.x_score), 10 * work
                 )
@@ -46,6 +49,14 @@ def _normal_equations(fold: PreparedFold) -> tuple[Floats, Floats, Floats, float
     centre, level = fold.x_fit.mean(axis=0), fold.y_fit.mean()
     centred = fold.x_fit - centre
     return centred.T @ centred, centred.T @ (fold.y_fit - level), fold.x_score - centre, level
+
+
+def _is_rounding_negligible(fold: PreparedFold, weights: Floats) -> bool:
+    """Ridge adds up uncentred terms. Where they are huge and cancel, its prediction depends on how it rounds."""
+    sizes, level, deviation = fold.remember(
+        "sizes", lambda: (np.abs(fold.x_fit).mean(axis=0), abs(fold.y_fit.mean()), fold.y_fit.std())
+    )
+    return bool(sizes @ np.abs(weights) + level <= MAX_TERMS_OVER_DEVIATION * deviation)
 
 
 class LogisticShortcut(Shortcut):

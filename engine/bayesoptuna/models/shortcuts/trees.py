@@ -10,11 +10,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import config_context
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble._gb import _init_raw_predictions
 from sklearn.tree._criterion import MSE, Gini
 from sklearn.tree._splitter import BestSplitter, RandomSplitter
 from sklearn.tree._tree import DepthFirstTreeBuilder, Tree
+from sklearn.utils import check_array
 
 from bayesoptuna.guide import Sweep
 from bayesoptuna.models.shortcuts.base import Averages, Outcome, PreparedFold, Shortcut
@@ -48,13 +50,7 @@ class _Grower:
         random: np.random.RandomState,
         is_extra: bool = False,
     ) -> None:
-        self.x_fit, self.x_score = fold.remember(
-            "float32",
-            lambda: (
-                np.asfortranarray(fold.x_fit, np.float32),
-                np.ascontiguousarray(fold.x_score, np.float32),
-            ),
-        )
+        self.x_fit, self.x_score = fold.remember("float32", lambda: _as_float32(fold))
         rows, columns = self.x_fit.shape
         leaf = _count(model.min_samples_leaf, rows)
         split = max(2, _count(model.min_samples_split, rows), 2 * leaf)
@@ -73,6 +69,15 @@ class _Grower:
         self._builder.build(tree, self.x_fit, np.ascontiguousarray(target).reshape(-1, 1), weights, None)
         ensemble.work += 80 + self._work_a_row * int(tree.n_node_samples[1:].sum())
         return tree
+
+
+def _as_float32(fold: PreparedFold) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """As in the models, a value that is too large for it raises. Products of two columns can be."""
+    with config_context(assume_finite=False):
+        return (
+            check_array(fold.x_fit, dtype=np.float32, order="F", input_name="X"),
+            check_array(fold.x_score, dtype=np.float32, order="C", input_name="X"),
+        )
 
 
 def _count(setting: float, rows: int) -> int:
