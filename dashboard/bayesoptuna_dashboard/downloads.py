@@ -10,16 +10,21 @@ from pathlib import Path
 from typing import Any
 
 from bayesoptuna.analysis.comparison import Comparison
-from bayesoptuna.errors import InputError
+from bayesoptuna.errors import ExportError, InputError
 from bayesoptuna.export.comparison import save_comparison, save_comparison_workbook
 from bayesoptuna.export.extras import EXTRAS
-from bayesoptuna.export.folder import filling, save_results
+from bayesoptuna.export.failures import reason_for
+from bayesoptuna.export.folder import save_results
 from bayesoptuna.export.workbook import save_workbook
 from bayesoptuna.result import MODEL_FILE, NO_MODEL_WITHOUT_ROWS
 from bayesoptuna.workspace.comparison_store import Comparisons
 from bayesoptuna.workspace.people import current_person
 from bayesoptuna.workspace.recording import load_result
 from bayesoptuna.workspace.store import Workspace
+
+# In the name of a workbook or a bundle that lacks a part. It says inside which, and is built again when asked for.
+INCOMPLETE = "_incomplete"
+FAILURES_FILE = "NOT_SAVED.txt"
 
 
 @dataclass(frozen=True)
@@ -32,11 +37,35 @@ class Kind:
 
 
 def _zipped(save: Callable[..., object], content: Any, folder: Path, *, rows: bool) -> None:
+    archive = str(folder / f"BayesOptuna_repro_{datetime.now():%Y%m%d_%H%M%S}")
     with tempfile.TemporaryDirectory(dir=folder) as unzipped:
-        save(content, unzipped, rows=rows)
-        shutil.make_archive(
-            str(folder / f"BayesOptuna_repro_{datetime.now():%Y%m%d_%H%M%S}"), "zip", unzipped
-        )
+        try:
+            save(content, unzipped, rows=rows)
+        except ExportError as error:
+            if any(Path(unzipped).iterdir()):
+                (Path(unzipped) / FAILURES_FILE).write_text(
+                    "\n".join(error.failures) + "\n", encoding="utf-8"
+                )
+                shutil.make_archive(archive, "zip", unzipped)
+            raise ExportError(error.failures) from error
+        shutil.make_archive(archive, "zip", unzipped)
+
+
+def _save_in(folder: Path, save: Callable[[Path], object]) -> None:
+    """The file reaches `folder` only once it is written."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".unfinished", dir=folder) as staging:
+        mark = ""
+        try:
+            save(Path(staging))
+        except ExportError:
+            if not any(Path(staging).iterdir()):
+                raise
+            mark = INCOMPLETE
+        for outdated in folder.glob(f"BayesOptuna_*{INCOMPLETE}.*"):
+            outdated.unlink(missing_ok=True)
+        (written,) = Path(staging).glob("BayesOptuna_*")
+        written.replace(folder / f"{written.stem}{mark}{written.suffix}")
 
 
 # What each kind of page offers, by the first part of its address.
@@ -81,15 +110,20 @@ class Download:
         return next(found, None)
 
     def build(self) -> Path | None:
-        save = KINDS[self._page][self._kind].save
-        if save is None or self.built():
-            return self.built()
+        kind, built = KINDS[self._page][self._kind], self.built()
+        if kind.save is None or (built and not built.stem.endswith(INCOMPLETE)):
+            return built
         content = load_result(self._workspace, self._subject) if self._page == "runs" else self._comparison()
         for outdated in set(self._versions.glob("*")) - {self._folder}:
             shutil.rmtree(outdated, ignore_errors=True)
-        with filling(self._folder) as folder:
-            save(content, folder, rows=self._rows)
-        self._workspace.sweep_up_after(self._home.name)
+        try:
+            _save_in(self._folder, partial(kind.save, content, rows=self._rows))
+        except InputError:
+            raise
+        except Exception as error:
+            raise ExportError([f"{kind.label} could not be saved: {reason_for(error)}."]) from error
+        finally:
+            self._workspace.sweep_up_after(self._home.name)
         return self.built()
 
     def _comparison(self) -> Comparison:

@@ -1,6 +1,6 @@
 """The errors that users see."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 
@@ -15,6 +15,18 @@ class InputError(ValueError):
     def __init__(self, message: str, field: str | None = None) -> None:
         super().__init__(message)
         self.field = field
+
+
+class ExportError(InputError):
+    """Something was not saved as asked. `failures` has a sentence for each; `ending` says where the rest is."""
+
+    def __init__(self, failures: Sequence[str], ending: str = "") -> None:
+        super().__init__("\n".join([*failures, ending]).strip(), "out")
+        self.failures = list(failures)
+        self._ending = ending
+
+    def __reduce__(self) -> tuple[type["ExportError"], tuple[list[str], str]]:
+        return type(self), (self.failures, self._ending)
 
 
 class SearchFailedError(RuntimeError):

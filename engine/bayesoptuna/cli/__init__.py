@@ -117,9 +117,9 @@ def main() -> None:
     try:
         app()
     except (ValueError, RuntimeError) as error:
-        from bayesoptuna.errors import InputError, SearchFailedError
+        from bayesoptuna.errors import ExportError, InputError, SearchFailedError
 
         if not isinstance(error, InputError | SearchFailedError):
             raise
         print(error, file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+        sys.exit(3 if isinstance(error, ExportError) else 2 if isinstance(error, InputError) else 1)

@@ -9,6 +9,7 @@ from rich.table import Table
 
 from bayesoptuna.analysis.comparison import COLUMNS, Comparison
 from bayesoptuna.cli.request import Options, config_from, out_folder, race_from, table_from
+from bayesoptuna.cli.saved import show_saved
 from bayesoptuna.cli.terminal import INTERRUPTED, console, printable, progress_bar, show_notice
 from bayesoptuna.comparing import run_heats
 from bayesoptuna.config import share_of_budget
@@ -41,12 +42,15 @@ def run_comparison(options: Options) -> None:
             bar.update(tasks[heat.label], completed=sum(shares[heat.label]))
 
         comparison = run_heats(heats, advance, options["workspace"])
-    workbook = save_comparison(comparison, folder, rows=options["with_rows"])
-    if options["as_json"]:
-        print(json.dumps(_as_json(comparison)))
-    else:
-        _show(comparison)
-        console().print(printable(f"Saved {workbook}, with the curves and a repro script beside it."))
+    try:
+        workbook = save_comparison(comparison, folder, rows=options["with_rows"])
+    finally:
+        if options["as_json"]:
+            print(json.dumps(_as_json(comparison)))
+        else:
+            _show(comparison)
+    if not options["as_json"]:
+        show_saved(workbook, "the curves and a repro script")
     if any(entry.history.status.state == "stopped" for entry in comparison.entries):
         raise typer.Exit(INTERRUPTED)
 

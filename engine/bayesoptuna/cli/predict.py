@@ -8,7 +8,7 @@ from bayesoptuna.cli.request import Options, read_options_from
 from bayesoptuna.cli.terminal import console, printable, show_notice
 from bayesoptuna.errors import InputError
 from bayesoptuna.export.predictions import check_ending
-from bayesoptuna.predicting import predict
+from bayesoptuna.predicting import Predictions, predict
 from bayesoptuna.text import counted, number
 
 
@@ -17,13 +17,23 @@ def run_prediction(results: Path, file: Path, out: Path, options: Options) -> No
     if out.exists() and file.exists() and out.samefile(file):
         raise InputError(f"The predictions would replace {file} itself; give --out another name.", "out")
     found = predict(results, file, refit_on_all_rows=options["refit"], **read_options_from(options))
-    found.save(out)
-    if options["as_json"]:
-        scores = {metric: estimate and asdict(estimate) for metric, estimate in found.scores.items()}
-        print(
-            json.dumps({"rows": len(found.table), "metrics": scores, "warnings": [*map(str, found.notices)]})
-        )
-        return
+    try:
+        found.save(out)
+    finally:
+        if options["as_json"]:
+            print(json.dumps(_as_json(found)))
+        else:
+            _show(found)
+    if not options["as_json"]:
+        console().print(printable(f"Saved {counted(len(found.table), 'prediction')} in {out}."))
+
+
+def _as_json(found: Predictions) -> dict[str, object]:
+    scores = {metric: estimate and asdict(estimate) for metric, estimate in found.scores.items()}
+    return {"rows": len(found.table), "metrics": scores, "warnings": [*map(str, found.notices)]}
+
+
+def _show(found: Predictions) -> None:
     for notice in found.notices:
         show_notice(console(stderr=True), notice)
     terminal = console()
@@ -34,4 +44,3 @@ def run_prediction(results: Path, file: Path, out: Path, options: Options) -> No
     for metric, score in found.scores.items():
         told = f"{number(score.value)} ({score.interval})" if score else "undefined"
         terminal.print(f"  {metric}: {told}")
-    terminal.print(printable(f"Saved {counted(len(found.table), 'prediction')} in {out}."))

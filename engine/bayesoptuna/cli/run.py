@@ -2,13 +2,13 @@
 
 import json
 from functools import partial
-from pathlib import Path
 
 import typer
 
 from bayesoptuna.analysis.summary import headline_figures
 from bayesoptuna.api import run_automl_search
 from bayesoptuna.cli.request import Options, config_from, out_folder, table_from
+from bayesoptuna.cli.saved import show_saved
 from bayesoptuna.cli.terminal import INTERRUPTED, console, printable, progress_bar, show_notice
 from bayesoptuna.config import share_of_budget
 from bayesoptuna.export.extras import find_extras
@@ -45,11 +45,15 @@ def run_search(options: Options) -> None:
     finally:
         if bar.live.is_started:
             bar.stop()
-    workbook = save_results(result, folder, rows=options["with_rows"], extras=options["extras"])
-    if options["as_json"]:
-        print(json.dumps(_as_json(result)))
-    else:
-        _show_result(result, workbook, options["with_rows"])
+    try:
+        workbook = save_results(result, folder, rows=options["with_rows"], extras=options["extras"])
+    finally:
+        if options["as_json"]:
+            print(json.dumps(_as_json(result)))
+        else:
+            _show_result(result)
+    if not options["as_json"]:
+        show_saved(workbook, f"{'the model, ' * options['with_rows']}the plots and a repro script")
     if result.history.status.state == "stopped":
         raise typer.Exit(INTERRUPTED)
 
@@ -64,7 +68,7 @@ def _as_json(result: SearchResult) -> dict[str, object]:
     }
 
 
-def _show_result(result: SearchResult, workbook: Path, has_model: bool) -> None:
+def _show_result(result: SearchResult) -> None:
     terminal = console()
     terminal.print()
     for figure in headline_figures(result.history):
@@ -76,8 +80,3 @@ def _show_result(result: SearchResult, workbook: Path, has_model: bool) -> None:
     pipeline = params.pop(PIPELINE, result.config.model_name)
     settings = {name.removeprefix(f"{parts_of(pipeline)[1]}."): value for name, value in params.items()}
     terminal.print(printable(f"{pipeline}({spelt_settings(settings)})"))
-    terminal.print(
-        printable(
-            f"Saved {workbook}, with {'the model, ' * has_model}the plots and a repro script beside it."
-        )
-    )

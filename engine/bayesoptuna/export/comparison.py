@@ -14,69 +14,79 @@ from matplotlib.ticker import MaxNLocator
 from bayesoptuna.analysis.comparison import COLUMNS, Comparison
 from bayesoptuna.analysis.curves import best_so_far_band, worst_worth_showing
 from bayesoptuna.analysis.methods_text import comparison_methods
-from bayesoptuna.export.folder import filling
-from bayesoptuna.export.plots import png
-from bayesoptuna.export.repro import write_comparison_repro
+from bayesoptuna.export.failures import SheetMakers, save_sheets, write_sheets
+from bayesoptuna.export.plots import COMPARISON_PLOTS, png
+from bayesoptuna.export.repro import SCRIPT_NAME, write_comparison_repro
+from bayesoptuna.export.staging import staged
 from bayesoptuna.export.workbook import FAILED_SCORE, plan_rows
-from bayesoptuna.export.xlsx import Sheet, unused_workbook_path, write_xlsx
+from bayesoptuna.export.xlsx import Sheet, unused_workbook_path
 from bayesoptuna.models.metrics import axis_label
 from bayesoptuna.text import spelt_settings
 
 PRINT_DPI = 300
 # Colour alone is lost in a black-and-white print.
 LINE_STYLES = ("-", "--", "-.", ":")
+SEARCHES_HEADER = (
+    *("contestant", "repeat", "seed", "state", "trials"),
+    *("best CV score", "score on fresh folds", "test score", "best parameters"),
+)
 
 
 def save_comparison(comparison: Comparison, folder: str | PathLike[str], *, rows: bool = True) -> Path:
-    """Write the workbook, the curves and, for a race, a repro script. Returns the workbook's path."""
-    with filling(Path(folder)) as staging:
-        plots = _plots(comparison)
-        (staging / "plots").mkdir()
-        for name, content in plots.items():
-            (staging / "plots" / name).write_bytes(content)
-        workbook = save_comparison_workbook(comparison, staging, plots, rows=rows)
+    """Write the workbook, the curves and, for a race, a repro script. Returns the workbook's path.
+
+    If an export fails, the others are saved, and then `ExportError` names it.
+    """
+    plots = None
+    with staged(Path(folder)) as staging:
+        with staging.export("The plots"):
+            staging.write_plots(plots := _plots(comparison))
+        workbook = unused_workbook_path(Path(folder), "comparison")
+        with staging.export("The workbook"):
+            write_sheets(_sheets(comparison, plots, rows), staging.path / workbook.name, staging.failures)
         if comparison.is_race:
-            write_comparison_repro(comparison, staging, rows)
-    return Path(folder) / workbook.name
+            with staging.export(SCRIPT_NAME):
+                write_comparison_repro(comparison, staging.path, rows)
+    return workbook
 
 
-def save_comparison_workbook(
-    comparison: Comparison, folder: Path, plots: dict[str, bytes] | None = None, *, rows: bool = True
-) -> Path:
-    path = unused_workbook_path(folder, "comparison")
-    write_xlsx(
-        list(_sheets(comparison if rows else comparison.without_rows(), plots or _plots(comparison))), path
-    )
-    return path
+def save_comparison_workbook(comparison: Comparison, folder: Path, *, rows: bool = True) -> Path:
+    return save_sheets(_sheets(comparison, None, rows), unused_workbook_path(folder, "comparison"))
 
 
-def _sheets(comparison: Comparison, plots: dict[str, bytes]) -> Iterator[Sheet]:
+def _sheets(whole: Comparison, plots: dict[str, bytes] | None, rows: bool) -> SheetMakers:
+    comparison = whole if rows else whole.without_rows()
+    return {
+        "Results": lambda: _results(comparison),
+        "Verdict": lambda: _verdict(comparison),
+        "Charts": lambda: Sheet("Charts", images=list((plots or _plots(comparison)).values())),
+        "Methods": lambda: Sheet("Methods", note=comparison_methods(comparison)),
+        "Searches": lambda: Sheet("Searches", SEARCHES_HEADER, list(_searches(comparison))),
+        "Trials": lambda: _trials(comparison),
+        "Parameters": lambda: _parameters(comparison),
+        "Warnings": lambda: _warnings(comparison),
+    }
+
+
+def _results(comparison: Comparison) -> Sheet:
     rows = [[_cell(value) for value in row] for row in comparison.table.itertuples(index=False)]
-    yield Sheet("Results", list(COLUMNS.values()), rows)
+    return Sheet("Results", list(COLUMNS.values()), rows)
+
+
+def _verdict(comparison: Comparison) -> Sheet:
     verdict = comparison.verdict
     leads: list[Any] = [
         (verdict.leader, lead.rival, lead.mean, lead.low, lead.high, lead.p) for lead in verdict.leads
     ]
-    yield Sheet(
+    return Sheet(
         "Verdict",
         ("leader", "rival", "mean lead", "95% from", "95% to", "corrected p"),
         leads,
         note=verdict.sentence,
     )
-    yield Sheet("Charts", images=list(plots.values()))
-    yield Sheet("Methods", note=comparison_methods(comparison))
-    header = (
-        "contestant",
-        "repeat",
-        "seed",
-        "state",
-        "trials",
-        "best CV score",
-        "score on fresh folds",
-        "test score",
-        "best parameters",
-    )
-    yield Sheet("Searches", header, list(_searches(comparison)))
+
+
+def _trials(comparison: Comparison) -> Sheet:
     trials = [
         (
             *(entry.label, entry.repeat + 1, trial.number, trial.state),
@@ -86,25 +96,31 @@ def _sheets(comparison: Comparison, plots: dict[str, bytes]) -> Iterator[Sheet]:
         for entry in comparison.entries
         for trial in entry.history.trials
     ]
-    yield Sheet(
+    return Sheet(
         "Trials",
         ("contestant", "repeat", "number", "state", "score", "compute seconds", "error", "parameters"),
         trials,
     )
+
+
+def _parameters(comparison: Comparison) -> Sheet:
     settings = [dict(plan_rows(entries[0].history.plan)) for entries in comparison.contestants.values()]
     names = dict.fromkeys(name for found in settings for name in found)
-    yield Sheet(
+    return Sheet(
         "Parameters",
         ("name", *comparison.contestants),
         [(name, *(found.get(name) for found in settings)) for name in names],
     )
+
+
+def _warnings(comparison: Comparison) -> Sheet | None:
     said = [
         (e.label, e.repeat + 1, n.level, n.message, n.advice)
         for e in comparison.entries
         for n in e.history.notices
     ]
-    if said:
-        yield Sheet("Warnings", ("contestant", "repeat", "level", "message", "what to do"), said)
+    header = ("contestant", "repeat", "level", "message", "what to do")
+    return Sheet("Warnings", header, said) if said else None
 
 
 def _cell(value: Any) -> Any:
@@ -132,9 +148,10 @@ def _searches(comparison: Comparison) -> Iterator[tuple[Any, ...]]:
 
 
 def _plots(comparison: Comparison) -> dict[str, bytes]:
+    by_trial, by_time = COMPARISON_PLOTS
     return {
-        "best_by_trial.png": png(lambda axes: _draw(axes, comparison, by_time=False), PRINT_DPI),
-        "best_by_time.png": png(lambda axes: _draw(axes, comparison, by_time=True), PRINT_DPI),
+        by_trial: png(lambda axes: _draw(axes, comparison, by_time=False), PRINT_DPI),
+        by_time: png(lambda axes: _draw(axes, comparison, by_time=True), PRINT_DPI),
     }
 
 

@@ -44,4 +44,4 @@ def find_extras(names: Sequence[str], rows: bool) -> list[Extra]:
             raise unknown_name("export", name, EXTRAS, "extras")
         if EXTRAS[name].is_a_model and not rows:
             raise InputError(NO_MODEL_WITHOUT_ROWS, "extras")
-    return [EXTRAS[name] for name in names]
+    return [EXTRAS[name] for name in dict.fromkeys(names)]

@@ -15,6 +15,8 @@ from bayesoptuna.optimizers.engines import ENGINES
 
 GREY, RED = "#8A8F98", "#C92A2A"
 SIZE_INCHES = (7.0, 3.9)
+RUN_PLOTS = ("trials_score_curve.png", "best_score_trajectory.png")
+COMPARISON_PLOTS = ("best_by_trial.png", "best_by_time.png")
 
 
 def png(draw: Callable[[Axes], None], dpi: int = 200) -> bytes:
@@ -35,9 +37,10 @@ def png(draw: Callable[[Axes], None], dpi: int = 200) -> bytes:
 
 
 def run_plots(history: History) -> dict[str, bytes]:
+    scores, best = RUN_PLOTS
     return {
-        "trials_score_curve.png": png(lambda axes: _draw_scores(axes, history)),
-        "best_score_trajectory.png": png(lambda axes: _draw_best(axes, history)),
+        scores: png(lambda axes: _draw_scores(axes, history)),
+        best: png(lambda axes: _draw_best(axes, history)),
     }
 
 

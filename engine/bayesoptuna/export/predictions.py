@@ -1,16 +1,19 @@
 """A table with its predictions, as a file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import astuple
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
 
 from bayesoptuna.analysis.scorecard import Estimate
-from bayesoptuna.errors import InputError
-from bayesoptuna.export.data_sheets import MAX_SHEET_ROWS
+from bayesoptuna.errors import ExportError, InputError
+from bayesoptuna.export.failures import reason_for
+from bayesoptuna.export.staging import unused_path
 from bayesoptuna.export.workbook import notices_sheet
-from bayesoptuna.export.xlsx import Sheet, write_xlsx
+from bayesoptuna.export.xlsx import Sheet, limit_exceeded, write_xlsx
 from bayesoptuna.notice import Notice
 
 ENDINGS = (".csv", ".xlsx")
@@ -28,23 +31,42 @@ def write_predictions(
 ) -> None:
     check_ending(path)
     is_csv = path.suffix.lower() == ".csv"
-    if not is_csv and len(table) > MAX_SHEET_ROWS:
-        raise InputError(
-            f"A sheet holds {MAX_SHEET_ROWS:,} rows, and there are {len(table):,}; save them as CSV.", "out"
-        )
+    # This file is the user's own data, so it is never cut.
+    if not is_csv and (limit := limit_exceeded(len(table), table.shape[1], _texts(table))):
+        raise InputError(f"{limit}; save the predictions as CSV.", "out")
     unfinished = path.with_name(f".{path.name}.unfinished")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         if is_csv:
-            table.to_csv(unfinished, index=False, lineterminator="\n", compression=None)
+            # Python quotes a carriage return only if lines end in one, and unquoted it would split its row.
+            ending = "\r\n" if any("\r" in text for text in _texts(table)) else "\n"
+            table.to_csv(unfinished, index=False, lineterminator=ending, compression=None)
         else:
             write_xlsx(_sheets(table, scores, notices), unfinished)
-        unfinished.replace(path)
-    except OSError as error:
-        raise InputError(f"The predictions cannot be written to {path}: {error.strerror}.", "out") from error
-    finally:
-        if unfinished.exists():
+    except BaseException as error:
+        with suppress(OSError):
             unfinished.unlink()
+        if isinstance(error, Exception):
+            raise ExportError(
+                [f"The predictions cannot be written to {path}: {reason_for(error)}."]
+            ) from error
+        raise
+    _put_in_place(unfinished, path)
+
+
+def _texts(table: pd.DataFrame) -> Iterator[str]:
+    columns = (column.tolist() for _, column in table.items() if column.dtype.kind not in "biufM")
+    return (cell for cell in chain(table.columns, chain.from_iterable(columns)) if isinstance(cell, str))
+
+
+def _put_in_place(written: Path, path: Path) -> None:
+    try:
+        written.replace(path)
+    except OSError as error:
+        with suppress(OSError):
+            written = written.rename(unused_path(path.parent, f"{path.stem}_new", path.suffix))
+        failure = f"{path} cannot be replaced, and may be open elsewhere: {reason_for(error)}."
+        raise ExportError([failure], f"So the new predictions are in {written}.") from error
 
 
 def _sheets(

@@ -1,7 +1,7 @@
 """The sheets of a run's workbook."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import astuple, replace
+from dataclasses import astuple
 from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
@@ -12,8 +12,9 @@ from bayesoptuna.analysis.leaderboard import leaderboard
 from bayesoptuna.analysis.steering_log import steering_log
 from bayesoptuna.events import Plan
 from bayesoptuna.export.data_sheets import data_sheets
+from bayesoptuna.export.failures import SheetMakers, save_sheets
 from bayesoptuna.export.plots import run_plots
-from bayesoptuna.export.xlsx import Sheet, unused_workbook_path, write_xlsx
+from bayesoptuna.export.xlsx import Sheet, unused_workbook_path
 from bayesoptuna.journal import History
 from bayesoptuna.meta.features import FEATURES
 from bayesoptuna.models.metrics import plain_error
@@ -33,58 +34,69 @@ def save_workbook(
     *,
     rows: bool = True,
 ) -> Path:
-    """Write a new workbook in `folder`, beside any that are there, and return its path."""
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    path = unused_workbook_path(Path(folder))
+    """Write a new workbook in `folder`, beside any that are there, and return its path.
+
+    If a sheet cannot be made, the others are saved, and then `ExportError` names it.
+    """
+    return save_sheets(run_sheets(result, plots, rows), unused_workbook_path(Path(folder)))
+
+
+def run_sheets(result: Result, plots: Mapping[str, bytes] | None, rows: bool) -> SheetMakers:
     history = result.history if rows else result.history.without_rows()
-    sheets = list(_sheets(replace(result, history=history), plots or run_plots(history)))
-    if rows and isinstance(result, SearchResult):
-        sheets += data_sheets(result)
-    write_xlsx(sheets, path)
-    return path
+    of_any_search: SheetMakers = {
+        "Parameters": lambda: _parameters(result, history),
+        "Best": lambda: _best(result),
+        "Trials": lambda: trials_sheet(history, FAILED_SCORE * history.plan.sign),
+        "Warnings": lambda: notices_sheet(history.notices) if history.notices else None,
+        "Steering": lambda: _steering(history),
+        "Notes": lambda: _notes(history),
+        "Charts": lambda: Sheet("Charts", images=list((plots or run_plots(history)).values())),
+        "BestParams": lambda: _best_params(result.best_params, history.space),
+        "Pipelines": lambda: _pipelines(history),
+        "MetaFeatures": lambda: _meta_features(history),
+        "Confirmed": lambda: _confirmed(history),
+    }
+    if not isinstance(result, SearchResult):
+        return of_any_search
+    return {**of_any_search, "Metrics": lambda: _metrics(result), **(data_sheets(result) if rows else {})}
 
 
-def _sheets(result: Result, plots: Mapping[str, bytes]) -> Iterator[Sheet]:
-    history, best = result.history, result.best_params
-    yield Sheet(
-        "Parameters", ("name", "value"), [*plan_rows(history.plan, history.space), *_file_rows(result)]
-    )
-    yield Sheet("Best", ("best_score", *best), [(result.best_score, *(_value(best, name) for name in best))])
-    yield trials_sheet(history, FAILED_SCORE * history.plan.sign)
-    if history.notices:
-        yield notices_sheet(history.notices)
-    if log := steering_log(history):
-        header = ("from trial", "who", "action", "details", "safeguard", "trials drawn")
-        yield Sheet("Steering", header, [astuple(entry) for entry in log])
-    if history.notes:
-        notes = [
-            (datetime.fromtimestamp(int(note.at), UTC), note.author, note.text) for note in history.notes
-        ]
-        yield Sheet("Notes", ("when (UTC)", "who", "note"), notes)
-    yield Sheet("Charts", images=list(plots.values()))
-    space = history.space
-    ranges = [(spec.name, _value(best, spec.name), spec.describe()) for spec in space if spec.name in best]
-    yield Sheet("BestParams", ("name", "value", "range searched"), ranges)
-    yield from _shortlist_sheets(history)
-    if result.confirmed:
-        again = [
-            (
-                c.number,
-                history.trials[c.number].score,
-                c.mean,
-                c.spread,
-                len(c.scores),
-                spelt_settings(c.params, exact=True),
-            )
-            for c in result.confirmed
-        ]
-        yield Sheet(
-            "Confirmed",
-            ("trial", "score in the search", "fresh mean", "fresh spread", "evaluations", "parameters"),
-            again,
+def _parameters(result: Result, history: History) -> Sheet:
+    rows = [*plan_rows(history.plan, history.space), *_file_rows(result)]
+    return Sheet("Parameters", ("name", "value"), rows)
+
+
+def _best(result: Result) -> Sheet:
+    best = result.best_params
+    return Sheet("Best", ("best_score", *best), [(result.best_score, *(_value(best, name) for name in best))])
+
+
+def _steering(history: History) -> Sheet | None:
+    header = ("from trial", "who", "action", "details", "safeguard", "trials drawn")
+    rows = [astuple(entry) for entry in steering_log(history)]
+    return Sheet("Steering", header, rows) if rows else None
+
+
+def _notes(history: History) -> Sheet | None:
+    rows = [(datetime.fromtimestamp(int(note.at), UTC), note.author, note.text) for note in history.notes]
+    return Sheet("Notes", ("when (UTC)", "who", "note"), rows) if rows else None
+
+
+def _best_params(best: Params, space: Sequence[ParamSpec]) -> Sheet:
+    rows = [(spec.name, _value(best, spec.name), spec.describe()) for spec in space if spec.name in best]
+    return Sheet("BestParams", ("name", "value", "range searched"), rows)
+
+
+def _confirmed(history: History) -> Sheet | None:
+    header = ("trial", "score in the search", "fresh mean", "fresh spread", "evaluations", "parameters")
+    rows = [
+        (
+            *(again.number, history.trials[again.number].score, again.mean, again.spread),
+            *(len(again.scores), spelt_settings(again.params, exact=True)),
         )
-    if isinstance(result, SearchResult):
-        yield _metrics(result)
+        for again in history.confirmed()
+    ]
+    return Sheet("Confirmed", header, rows) if rows else None
 
 
 def notices_sheet(notices: Sequence[Notice]) -> Sheet:
@@ -136,9 +148,9 @@ def trials_sheet(history: History, failed_score: float | None) -> Sheet:
     return Sheet("Trials", header, rows)
 
 
-def _shortlist_sheets(history: History) -> Iterator[Sheet]:
+def _pipelines(history: History) -> Sheet | None:
     if (found := history.shortlist) is None:
-        return
+        return None
     reasons = found.reasons | {
         pair: f"widening at trial {each.at_trial}" for each in history.widenings for pair in each.added
     }
@@ -160,11 +172,16 @@ def _shortlist_sheets(history: History) -> Iterator[Sheet]:
         "best score",
         "behind the best by",
     )
-    yield Sheet("Pipelines", header, rows)
+    return Sheet("Pipelines", header, rows)
+
+
+def _meta_features(history: History) -> Sheet | None:
+    if (found := history.shortlist) is None:
+        return None
     features = [
         (name, value, FEATURES[name][0]) for name, value in found.meta_features.items() if name in FEATURES
     ]
-    yield Sheet("MetaFeatures", ("name", "value", "meaning"), features, note=" ".join(found.drivers))
+    return Sheet("MetaFeatures", ("name", "value", "meaning"), features, note=" ".join(found.drivers))
 
 
 def _metrics(result: SearchResult) -> Sheet:

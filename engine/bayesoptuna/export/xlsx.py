@@ -1,16 +1,15 @@
-"""Rows and pictures into an xlsx file, in which text is never a formula."""
+"""Rows and pictures into an xlsx file, in which text is never a formula and what is cut says so."""
 
 import datetime
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 from unicodedata import east_asian_width
 
-import pandas as pd
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.drawing.image import Image
@@ -18,9 +17,11 @@ from openpyxl.styles import Alignment, Font, PatternFill
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.cell_range import CellRange
 
-from bayesoptuna.space import storable
+from bayesoptuna.export.cell_values import MAX_CHARACTERS, cell_value, is_too_long, stored_text
 
-NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+MAX_SHEET_ROWS = 1_048_576
+MAX_SHEET_COLUMNS = 16_384
+WORKBOOK_NAME = re.compile(r"BayesOptuna_(results|comparison)_\d{8}_\d{6}\.xlsx")
 IMAGE_WIDTH = 840
 ROWS_PER_IMAGE = 25
 WIDEST = 90
@@ -36,12 +37,15 @@ HEADER_FILL = PatternFill("solid", start_color="E9ECF5")
 
 @dataclass(frozen=True)
 class Sheet:
+    """`name` is never a user's text. `rows_left_out` counts those of the data that `rows` lacks."""
+
     name: str
     header: Sequence[str] = ()
     rows: Sequence[Sequence[Any]] = ()
     images: Sequence[bytes] = ()
     note: str = ""
     is_data: bool = False
+    rows_left_out: int = 0
 
 
 def unused_workbook_path(folder: Path, kind: str = "results") -> Path:
@@ -52,9 +56,24 @@ def unused_workbook_path(folder: Path, kind: str = "results") -> Path:
     return path
 
 
+def workbooks_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("*.xlsx") if WORKBOOK_NAME.fullmatch(path.name))
+
+
+def limit_exceeded(rows: int, columns: int, texts: Iterable[str]) -> str | None:
+    """Why a sheet could not hold such a table whole, if it could not."""
+    if rows >= MAX_SHEET_ROWS:
+        return f"A sheet holds {MAX_SHEET_ROWS - 1:,} rows below its header, and there are {rows:,}"
+    if columns > MAX_SHEET_COLUMNS:
+        return f"A sheet holds {MAX_SHEET_COLUMNS:,} columns, and there are {columns:,}"
+    if any(map(is_too_long, texts)):
+        return f"A cell holds {MAX_CHARACTERS:,} characters, and a text is longer"
+    return None
+
+
 def write_xlsx(sheets: Sequence[Sheet], path: Path) -> None:
     book = Workbook(write_only=True)
-    for sheet in sheets:
+    for sheet in map(_cut_to_fit, sheets):
         page = book.create_sheet(sheet.name)
         widths = _column_widths(sheet)
         if sheet.header:
@@ -71,7 +90,31 @@ def write_xlsx(sheets: Sequence[Sheet], path: Path) -> None:
             image = Image(BytesIO(content))
             image.width, image.height = IMAGE_WIDTH, IMAGE_WIDTH * image.height // image.width
             page.add_image(image, f"A{1 + position * ROWS_PER_IMAGE}")
-    book.save(path)
+        page.close()
+    # After a failed write of its own, openpyxl leaves an open archive that prints a traceback later.
+    archive = BytesIO()
+    book.save(archive)
+    path.write_bytes(archive.getbuffer())
+
+
+def _cut_to_fit(sheet: Sheet) -> Sheet:
+    """A last line says what was cut."""
+    header, rows, cuts = sheet.header, sheet.rows, []
+    is_too_wide = len(header) > MAX_SHEET_COLUMNS
+    # A note takes a blank row and its own.
+    room = MAX_SHEET_ROWS - bool(header) - 2 * bool(sheet.note)
+    if sheet.rows_left_out or len(rows) + is_too_wide > room:
+        rows = rows[: room - 1]
+        cuts.append(f"{len(rows):,} of {len(sheet.rows) + sheet.rows_left_out:,} rows")
+    if is_too_wide:
+        header, rows = header[:MAX_SHEET_COLUMNS], [row[:MAX_SHEET_COLUMNS] for row in rows]
+        cuts.append(f"{len(header):,} of {len(sheet.header):,} columns")
+    if not cuts:
+        return sheet
+    line = (
+        f"Cut here: these are the first {' and '.join(cuts)}." + " The search used them all." * sheet.is_data
+    )
+    return replace(sheet, header=header, rows=[*rows, [line]])
 
 
 def _column_widths(sheet: Sheet) -> list[int]:
@@ -98,7 +141,7 @@ def _write_header(page: Any, header: Sequence[str], widths: Sequence[int]) -> No
     for column, width in enumerate(widths, 1):
         page.column_dimensions[get_column_letter(column)].width = width
     page.freeze_panes = "A2"
-    cells = [_text_cell(page, title) for title in header]
+    cells = [_text_cell(page, str(title)) for title in header]
     for cell in cells:
         cell.font, cell.fill = HEADER_FONT, HEADER_FILL
     page.append(cells)
@@ -128,18 +171,8 @@ def _width(value: object) -> int:
 
 
 def _cell(page: Any, value: Any) -> Any:
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None if math.isnan(value) else str(value)
-    if value is pd.NA or value is pd.NaT:
-        return None
-    if isinstance(value, datetime.datetime | datetime.time):
-        return value.replace(tzinfo=None)
-    if isinstance(value, datetime.date):
-        return value
-    value = storable(value) if not isinstance(value, datetime.timedelta) else str(value)
-    # A spreadsheet keeps 15 digits of a number.
-    is_number = isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**15)
-    return value if value is None or is_number else _text_cell(page, str(value))
+    value = cell_value(value)
+    return _text_cell(page, value) if isinstance(value, str) else value
 
 
 def _styled(page: Any, content: Any) -> Any:
@@ -160,7 +193,7 @@ def _number_format(size: float) -> str:
 
 
 def _text_cell(page: Any, text: str) -> Any:
-    cell = WriteOnlyCell(page, NOT_IN_XML.sub("\N{REPLACEMENT CHARACTER}", text))
+    cell = WriteOnlyCell(page, stored_text(text))
     cell.data_type = "s"
     if text.startswith(("=", "+", "-", "@")):
         # Also stays text after someone edits the cell.
