@@ -16,7 +16,9 @@ FRESH_SEEDS = 5
 
 
 def unconfirmed(history: History, count: int) -> list[Trial]:
-    """Those of the `count` best trials that have not been scored again yet."""
+    """Those of the `count` best trials that have not been scored again yet. Only their own release may do that."""
+    if not history.plan.is_of_this_release:
+        return []
     complete = [trial for trial in history.trials if trial.state == "complete"]
     best = sorted(complete, key=lambda trial: -history.plan.sign * (trial.score or 0.0))[:count]
     return [trial for trial in best if trial.number not in history.confirmations]

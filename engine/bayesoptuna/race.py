@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from bayesoptuna.analysis.comparison import distinct_labels
 from bayesoptuna.config import AutoMLConfig, SearchSettings
 from bayesoptuna.errors import InputError
 from bayesoptuna.optimizers.engines import ENGINE_SETTINGS, find_engine
@@ -40,15 +41,17 @@ def line_up(
     # Between models, random search is not a rival but a way of tuning each.
     if {"engine": BASELINE} not in chosen and (len(chosen) > 1 or len(models) < 2):
         chosen.append({"engine": BASELINE})
-    contestants = {}
+    different = [settings for place, settings in enumerate(chosen) if settings not in chosen[:place]]
+    names, contestants = [], []
     for model in models or [""]:
-        for settings in chosen:
+        for settings in different:
             parts = [model] if model and len(models) > 1 else []
             parts += [_describe(settings)] if len(chosen) > 1 else []
-            contestants[", ".join(parts)] = {**({"model_name": model} if model else {}), **settings}
+            names.append(", ".join(parts))
+            contestants.append({**({"model_name": model} if model else {}), **settings})
     if len(contestants) < 2:
         raise InputError("A comparison needs an engine besides random search, or two models.", "engine")
-    return contestants
+    return dict(zip(distinct_labels(names), contestants, strict=True))
 
 
 def plan_heats(

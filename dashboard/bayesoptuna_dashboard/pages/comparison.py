@@ -24,6 +24,7 @@ PARTS = (
     "comparison-state",
     "comparison-verdict",
     "comparison-table",
+    "comparison-differences",
     "comparison-notices",
     "comparison-methods",
 )
@@ -49,7 +50,7 @@ def layout(workspace: Workspace, comparison_id: str) -> View:
             className=widgets.MEMBERS_ONLY,
         ),
     ]
-    buttons += download_menu.buttons(PAGE, ["bundle"] * stored.is_race, stored.has_ended)
+    buttons += download_menu.buttons(PAGE, ["bundle"] * stored.is_race, _is_settled(comparisons, stored))
     repeated = (
         ": median and quartiles over repeats" if len(comparison.entries) > len(comparison.contestants) else ""
     )
@@ -64,7 +65,10 @@ def layout(workspace: Workspace, comparison_id: str) -> View:
             aside=widgets.axis_switch("By compute time"),
         ),
         card("Results", part["comparison-table"]),
-        *([] if stored.is_race else [card("What differs", _differences(comparison))]),
+        # A race has no such card, but the callback needs its output.
+        part["comparison-differences"]
+        if stored.is_race
+        else card("What differs", part["comparison-differences"]),
         html.Div(
             [_panel(stored, label, colour) for label, colour in comparison.colours.items()],
             className="panels",
@@ -83,6 +87,10 @@ def layout(workspace: Workspace, comparison_id: str) -> View:
         "data-axis": "score" if "metric" in comparison.differences else axis_label(comparison.plan.metric),
     }
     return html.Div(content, className="stack", **live)
+
+
+def _is_settled(comparisons: Comparisons, stored: StoredComparison) -> bool:
+    return stored.has_ended and not comparisons.is_being_scored(stored)
 
 
 def _facts(stored: StoredComparison, comparison: Comparison) -> list[View]:
@@ -137,8 +145,11 @@ def _overview(
         widgets.state_badge(stored.state, place),
         [_verdict(comparisons, stored, comparison), *map(widgets.error_message, failures)],
         _results(comparison),
+        None if stored.is_race else _differences(comparison),
         widgets.notice_list(notices) or html.P("Nothing was changed or left out.", className="dim"),
-        comparison_methods(comparison) if stored.has_ended else "It is written when every search has ended.",
+        comparison_methods(comparison)
+        if _is_settled(comparisons, stored)
+        else "It is written when every search has ended and its choice is scored.",
     ]
 
 
@@ -185,9 +196,7 @@ def register(app: Dash, services: Services) -> None:
     download_menu.register(app, workspace, PAGE)
 
     @services.cache.memoize()
-    def overview(
-        comparison_id: str, place: int | None, is_viewer: bool, _cursor: int, _being_scored: bool
-    ) -> list[View]:
+    def overview(comparison_id: str, place: int | None, is_viewer: bool, _cursor: int) -> list[View]:
         stored = comparisons.get(comparison_id)
         return _overview(comparisons, stored, comparisons.load(stored), place, is_viewer)
 
@@ -202,10 +211,9 @@ def register(app: Dash, services: Services) -> None:
     @for_viewers
     def refresh(_pulse: int, comparison_id: str) -> list[View]:
         stored, place = comparisons.get(comparison_id), places(workspace.database).get(comparison_id)
-        disabled = [not stored.has_ended] * len(download_menu.button_ids(PAGE))
-        is_scored = comparisons.is_being_scored(stored)
+        disabled = [not _is_settled(comparisons, stored)] * len(download_menu.button_ids(PAGE))
         return [
-            *overview(stored.id, place, current_person().is_viewer, stored.cursor, is_scored),
+            *overview(stored.id, place, current_person().is_viewer, stored.cursor),
             *disabled,
             stored.has_ended,
         ]

@@ -1,24 +1,32 @@
 """Several searches side by side: their table, what differs between them, and the verdict."""
 
-from collections.abc import Iterable, Sequence
+import itertools
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean, median
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from bayesoptuna.analysis.comparability import fresh_folds_of, metric_of, split_kind, split_of, target_of
 from bayesoptuna.analysis.curves import best_so_far, compute_seconds
-from bayesoptuna.analysis.verdict import Verdict, judge
+from bayesoptuna.analysis.verdict import Verdict, judge, judge_over_folds
 from bayesoptuna.events import ENDED_STATES, Plan
 from bayesoptuna.journal import History
 from bayesoptuna.optimizers.engines import ENGINES
-from bayesoptuna.space import storable
+from bayesoptuna.space import Floats, storable
 from bayesoptuna.text import listed, number, spelt_settings
 
-# The settings that decide which rows are in which fold.
-SPLIT_SETTINGS = ("cv", "test_size", "seed", "group_column", "time_column", "group_repeats")
+# The fresh folds come in sets, each of which scores the same rows.
+FRESH_SETS = 2
+# Neighbouring periods resemble each other, so cutting time more finely gives no more observations than this.
+MOST_PERIODS = 5
+OTHER_FRESH_FOLDS = (
+    "There is no verdict: these searches share their folds, but not the fresh folds on which their choices are "
+    "scored again. Run them with the same seed and split settings."
+)
 COLUMNS = {
     "label": "Contestant",
     "fresh_score": "Score on fresh folds",
@@ -39,9 +47,17 @@ COLUMNS = {
 
 @dataclass(frozen=True)
 class Entry:
+    """`untyped_checksum` is a digest of the table's values whatever their types, where the types may differ."""
+
     label: str
     repeat: int
     history: History
+    untyped_checksum: str = ""
+
+    @property
+    def table_checksum(self) -> str:
+        data = self.history.plan.data
+        return self.untyped_checksum or (data.checksum if data else "")
 
     @property
     def fresh_scores(self) -> list[float]:
@@ -99,7 +115,7 @@ class Comparison:
     @cached_property
     def differences(self) -> dict[str, list[Any]]:
         """Each setting that is not the same for all, with every contestant's value."""
-        facts = [_facts(entries[0].history.plan) for entries in self.contestants.values()]
+        facts = [_facts(entries[0]) for entries in self.contestants.values()]
         names = dict.fromkeys(name for found in facts for name in found)
         values = {name: [found.get(name) for found in facts] for name in names}
         return {name: found for name, found in values.items() if any(value != found[0] for value in found)}
@@ -109,33 +125,80 @@ class Comparison:
         return replace(self, entries=entries, source_table=None)
 
     @cached_property
-    def verdict(self) -> Verdict:
-        if reason := self._reason_for_no_verdict():
-            return Verdict(reason)
-        groups = self.contestants.values()
-        if len(next(iter(groups))) > 1:
-            scores = np.array([[fmean(entry.fresh_scores) for entry in entries] for entries in groups])
-            return judge(list(self.contestants), scores)
-        scores = np.array([entries[0].fresh_scores for entries in groups])
-        verdict = judge(list(self.contestants), scores, overlap=1 / (getattr(self.plan.config, "cv", 2) - 1))
-        caveat = " Each search ran once, so this compares the settings that they chose, not their engines."
-        return Verdict(verdict.sentence + caveat, verdict.winner, verdict.leader, verdict.leads)
+    def repeats(self) -> list[list[Entry]]:
+        """The entries of each repeat, in the order of the contestants."""
+        return [list(entries) for entries in zip(*self.contestants.values(), strict=True)]
 
-    def _reason_for_no_verdict(self) -> str | None:
+    @property
+    def test(self) -> Literal["over_repeats", "over_shuffled_folds", "over_folds"]:
+        """Repeats are the observations only if each holds out its own random rows."""
+        plans = [entries[0].history.plan for entries in self.repeats]
+        if any(split_kind(plan) != "shuffle" for plan in plans):
+            return "over_folds"
+        if len(plans) == 1:
+            return "over_shuffled_folds"
+        holds_out = all(plan.data and plan.data.test_rows for plan in plans)
+        return "over_repeats" if holds_out and len(set(map(split_of, plans))) == len(plans) else "over_folds"
+
+    @property
+    def fold_observations(self) -> int:
+        """What the fresh folds count as, in the test over folds."""
+        folds = min(len(entry.fresh_scores) for entry in self.entries) // FRESH_SETS
+        is_timed = any(split_kind(entry.history.plan) == "time" for entry in self.entries)
+        return min(folds, MOST_PERIODS) if is_timed else folds
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        if reason := self._reason_not_to_compare() or self._reason_for_no_scores():
+            return Verdict(reason)
+        verdict = self._judge()
+        if len(self.repeats) > 1:
+            return verdict
+        caveat = " Each search ran once, so this compares the settings that they chose, not their engines."
+        return replace(verdict, sentence=verdict.sentence + caveat)
+
+    def _judge(self) -> Verdict:
+        labels = list(self.contestants)
+        scores = [np.array([entry.fresh_scores for entry in entries]) for entries in self.repeats]
+        if self.test == "over_repeats":
+            return judge(labels, np.column_stack([each.mean(axis=1) for each in scores]))
+        if self.test == "over_shuffled_folds":
+            return judge(labels, scores[0], overlap=1 / (getattr(self.plan.config, "cv", 2) - 1))
+        splits: dict[Hashable, list[Floats]] = {}
+        for entries, each in zip(self.repeats, scores, strict=True):
+            splits.setdefault(fresh_folds_of(entries[0].history.plan), []).append(each)
+        return judge_over_folds(
+            labels, [np.stack(each, axis=1) for each in splits.values()], self.fold_observations
+        )
+
+    def _reason_not_to_compare(self) -> str | None:
         if len(self.contestants) < 2:
             return "There is no verdict: only one search is left."
         if any(entry.history.plan.data is None for entry in self.entries):
             return "There is no verdict: nothing shows that searches of Python functions share an objective."
-        aspects = {
-            "data": ("table", "target", "task_type"),
-            "folds": SPLIT_SETTINGS,
-            "metric": ("metric", "positive_class"),
+        if len(releases := dict.fromkeys(entry.history.plan.release for entry in self.entries)) > 1:
+            return (
+                f"There is no verdict: these searches were made by different releases ({' and '.join(releases)}), "
+                "whose scores cannot be compared. Run the earlier ones again."
+            )
+        aspects: dict[str, Callable[[Entry], Hashable]] = {
+            "data": lambda entry: (entry.table_checksum, target_of(entry.history.plan)),
+            "folds": lambda entry: split_of(entry.history.plan),
+            "metric": lambda entry: metric_of(entry.history.plan),
         }
-        if unlike := [aspect for aspect, names in aspects.items() if self.differences.keys() & set(names)]:
+        if unlike := [name for name, aspect in aspects.items() if self._differ_in(aspect)]:
             return (
                 f"There is no verdict: these searches differ in their {' and '.join(unlike)}, so "
                 "their scores cannot be compared."
             )
+        if self._differ_in(lambda entry: fresh_folds_of(entry.history.plan)):
+            return OTHER_FRESH_FOLDS
+        return None
+
+    def _differ_in(self, aspect: Callable[[Entry], Hashable]) -> bool:
+        return any(len(set(map(aspect, entries))) > 1 for entries in self.repeats)
+
+    def _reason_for_no_scores(self) -> str | None:
         if any(entry.history.status.state not in ENDED_STATES for entry in self.entries):
             return "The verdict comes when every search has ended."
         if self.is_race and any(
@@ -145,8 +208,14 @@ class Comparison:
                 "There is no verdict: the race was cut short, so the contestants did not get equal budgets."
             )
         if unscored := dict.fromkeys(entry.label for entry in self.entries if not entry.fresh_scores):
-            return f"There is no verdict, as there is no score on fresh folds for {listed(unscored)}."
-        return None
+            reason = f"There is no verdict, as there is no score on fresh folds for {listed(unscored)}."
+            if self.plan.is_of_this_release:
+                return reason
+            return (
+                f"{reason} These searches were made by release {self.plan.release}, to whose scores this release "
+                "cannot add. Run them again."
+            )
+        return OTHER_FRESH_FOLDS if self._differ_in(lambda entry: len(entry.fresh_scores)) else None
 
     def _row(self, label: str, entries: list[Entry]) -> dict[str, Any]:
         histories = [entry.history for entry in entries]
@@ -189,32 +258,53 @@ class Comparison:
 
     def _random_search_beside(self, entry: Entry) -> float | None:
         """The final score of random search on the same model, rows, folds and metric."""
-        shared = ("table", "target", "model_name", "metric", *SPLIT_SETTINGS)
-        ours = _facts(entry.history.plan)
         for other in self.entries:
-            if (
-                other.history.plan.config.engine == "random"
-                and other.repeat == entry.repeat
-                and other.history.best
-            ):
-                theirs = _facts(other.history.plan)
-                if all(ours.get(name) == theirs.get(name) for name in shared):
-                    return other.history.best.score
+            is_random = other.history.plan.config.engine == "random" and other.repeat == entry.repeat
+            if is_random and other.history.best and _tuning_task(other) == _tuning_task(entry):
+                return other.history.best.score
         return None
 
     def __repr__(self) -> str:
         return f"{self.table.drop(columns='best_params').to_string(index=False)}\n{self.verdict}"
 
 
-def _facts(plan: Plan) -> dict[str, Any]:
+def distinct_labels(names: Sequence[str]) -> list[str]:
+    """A name that several have is numbered, with numbers that no other name has taken."""
+    labels: list[str] = []
+    for name in names:
+        numbered = (f"{name} ({number})" for number in itertools.count(1))
+        free = (label for label in numbered if label not in names and label not in labels)
+        labels.append(name if names.count(name) == 1 else next(free))
+    return labels
+
+
+def _tuning_task(entry: Entry) -> Hashable:
+    plan = entry.history.plan
+    if plan.data is None:
+        return plan.direction
+    model = getattr(plan.config, "model_name", None)
+    return plan.release, entry.table_checksum, target_of(plan), split_of(plan), metric_of(plan), model
+
+
+def _facts(entry: Entry) -> dict[str, Any]:
+    plan, data = entry.history.plan, entry.history.plan.data
     settings = {
         name: storable(value)
         for name, value in plan.config
         if name not in ("space", "n_jobs", "scheduler", "start_order")
     }
     space = "; ".join(f"{spec.name}: {spec.describe()}" for spec in plan.config.space or [])
-    table = plan.data.checksum[:12] if plan.data else None
-    return {"table": table, **settings, "metric": plan.metric, "direction": plan.direction, "space": space}
+    return {
+        "table": entry.table_checksum[:12] or None,
+        "table, as typed": data.checksum[:12] if data and entry.untyped_checksum else None,
+        "release": plan.release,
+        "folds": data and data.folds,
+        "rows in the test set and each fold": (data and data.split_checksum[:12]) or None,
+        **settings,
+        "metric": plan.metric,
+        "direction": plan.direction,
+        "space": space,
+    }
 
 
 def _shown(column: str, value: Any) -> str:

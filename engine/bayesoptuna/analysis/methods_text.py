@@ -62,20 +62,16 @@ def run_methods(history: History) -> str:
 
 def comparison_methods(comparison: Comparison) -> str:
     if not comparison.is_race:
-        runs = (
-            f"{label}: {run_methods(entries[0].history)}" for label, entries in comparison.contestants.items()
-        )
-        return "\n\n".join([*runs, comparison.verdict.sentence])
+        runs = [
+            f"{entry.label}: {run_methods(entry.history)} "
+            f"Its budget was {_budget([entry.history.plan]) or 'every point of its list or grid'}."
+            for entry in comparison.entries
+        ]
+        return "\n\n".join([*runs, " ".join([*_test(comparison), comparison.verdict.sentence])])
     plans = [entries[0].history.plan for entries in comparison.contestants.values()]
     plan, repeats = plans[-1], len(comparison.entries) // len(plans)
     models = ", ".join(dict.fromkeys(str(getattr(each.config, "model_name", "")) for each in plans))
     first_of_model = {getattr(each.config, "model_name", ""): each for each in plans}
-    fresh = max(len(entry.fresh_scores) for entry in comparison.entries)
-    test = (
-        "paired t-tests over the repeats"
-        if repeats > 1
-        else "paired t-tests over those folds (with Nadeau and Bengio's variance)"
-    )
     sentences = [
         *_data(plan),
         f"{models} {'were' if len(first_of_model) > 1 else 'was'} tuned to maximize {_goal(plan)}, by "
@@ -87,12 +83,35 @@ def comparison_methods(comparison: Comparison) -> str:
         f"Each search had a budget of {_budget(plans)} and was run {counted(repeats, 'time')}, from seed "
         f"{plan.config.seed}; within a repeat all shared the test rows and folds.",
     ]
-    if comparison.verdict.leads:
+    return " ".join([*sentences, *_test(comparison), comparison.verdict.sentence, _software(plan)])
+
+
+def _test(comparison: Comparison) -> list[str]:
+    if not comparison.verdict.leads:
+        return []
+    fresh = max(len(entry.fresh_scores) for entry in comparison.entries)
+    test = {
+        "over_repeats": "paired t-tests over the repeats",
+        "over_shuffled_folds": "paired t-tests over those folds (with Nadeau and Bengio's variance)",
+        "over_folds": "paired t-tests over those folds",
+    }[comparison.test]
+    sentences = [
+        f"Each search's choice was scored again on {fresh} fresh folds of its training rows, and the leader was "
+        f"compared with every rival by {test} at the 5% level, with a step-up correction for multiple comparisons."
+    ]
+    if comparison.test != "over_folds":
+        return sentences
+    count = comparison.fold_observations
+    sentences.append(
+        f"As those folds overlap, they counted as {count} observations: the variance of a mean lead was taken as "
+        f"that between the folds divided by {count - 1}, with {counted(count - 1, 'degree')} of freedom."
+    )
+    if len(comparison.repeats) > 1:
         sentences.append(
-            f"Each search's choice was scored again on {fresh} fresh folds of its training rows, and the leader was "
-            f"compared with every rival by {test} at the 5% level, with a step-up correction for multiple comparisons."
+            "The repeats score the same rows again, so they added no observations; the variance of the mean over "
+            "them was added, and the test used Cochran and Cox's critical value for that sum."
         )
-    return " ".join([*sentences, comparison.verdict.sentence, _software(plan)])
+    return sentences
 
 
 def _data(plan: Plan) -> list[str]:
@@ -150,7 +169,7 @@ def _budget(plans: list[Plan]) -> str:
     trials = None if config.n_trials is None else max(plan.config.n_trials or 0 for plan in plans)
     limits = (
         trials and f"up to {counted(trials, 'trial')}",
-        config.time_budget and f"{config.time_budget:g} s of compute time",
+        config.time_budget and f"{config.time_budget:g} s{' of compute time' * (config.clock == 'compute')}",
         config.patience and f"{counted(config.patience, 'trial')} without improvement",
     )
     return " or ".join(str(limit) for limit in limits if limit)

@@ -2,14 +2,20 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
-from bayesoptuna.analysis.comparison import Comparison, Entry
+import pandas as pd
+
+from bayesoptuna.analysis.comparison import Comparison, Entry, distinct_labels
 from bayesoptuna.errors import InputError
+from bayesoptuna.journal import History
 from bayesoptuna.race import Heat
+from bayesoptuna.tables.frames import frame_checksum, tidy
 from bayesoptuna.tables.source import ReadOptions
 from bayesoptuna.workspace.run import Owner, Run
 from bayesoptuna.workspace.store import Workspace, new_id
+from bayesoptuna.workspace.table_store import TableStore
 
 
 @dataclass(frozen=True)
@@ -78,18 +84,12 @@ class Comparisons:
         return comparison_id
 
     def select(self, run_ids: Sequence[str]) -> str:
-        runs = sorted(map(self._workspace.run, run_ids), key=lambda run: run.created)
-        names = [run.name for run in runs]
+        runs = sorted(map(self._workspace.run, dict.fromkeys(run_ids)), key=lambda run: run.created)
         with self._database.transaction():
             comparison_id = self._create(f"{len(runs)} searches compared", is_race=False)
-            for place, run in enumerate(runs):
-                label = (
-                    run.name
-                    if names.count(run.name) == 1
-                    else f"{run.name} ({names[: place + 1].count(run.name)})"
-                )
+            for run, label in zip(runs, distinct_labels([run.name for run in runs]), strict=True):
                 self._add(comparison_id, run.id, label, 0)
-                self._workspace.commands.send(run.id, "confirm")
+            self._ask_for_fresh_scores(self.get(comparison_id))
         return comparison_id
 
     def exists(self, comparison_id: str) -> bool:
@@ -102,6 +102,10 @@ class Comparisons:
         if not rows:
             raise InputError(f"There is no comparison '{comparison_id}' in this workspace.")
         members = [Member(self._workspace.run(row["run_id"]), row["label"], row["repeat"]) for row in rows]
+        # Release 0.1.0 could give two ticked runs one label.
+        if len({(member.label, member.repeat) for member in members}) < len(members):
+            labels = distinct_labels([member.run.name for member in members])
+            members = [replace(member, label=label) for member, label in zip(members, labels, strict=True)]
         (found,) = self._database.query("SELECT * FROM comparisons WHERE id = ?", comparison_id)
         return StoredComparison(**found, members=members)
 
@@ -110,16 +114,44 @@ class Comparisons:
         return [self.get(row[0]) for row in self._database.query(sql, changed_after)]
 
     def load(self, stored: StoredComparison) -> Comparison:
+        """A ticked run may have gone on since it was ticked, so this also has any new choice scored."""
         entries = [Entry(m.label, m.repeat, self._workspace.history(m.run.id)) for m in stored.members]
-        return Comparison(entries, stored.is_race)
+        if stored.is_race:
+            return Comparison(entries, is_race=True)
+        self._ask_for_fresh_scores(stored)
+        entries = [replace(entry, history=_with_present_budget(entry.history)) for entry in entries]
+        if _may_differ_only_in_types(entries):
+            entries = [
+                replace(entry, untyped_checksum=self._untyped_checksum(member.run))
+                for entry, member in zip(entries, stored.members, strict=True)
+            ]
+        return Comparison(entries, is_race=False)
 
     def is_being_scored(self, stored: StoredComparison) -> bool:
         """Whether the runner has yet to score some choice on fresh folds."""
-        waiting = (m.run for m in stored.members if self._workspace.commands.is_waiting(m.run.id, "confirm"))
-        return any(run.has_result and self._workspace.outline(run.id).needs_fresh_score for run in waiting)
+        return bool(self._unscored(stored))
 
     def rename(self, comparison_id: str, name: str) -> None:
         self._database.query("UPDATE comparisons SET name = ? WHERE id = ?", name, comparison_id)
+
+    def _unscored(self, stored: StoredComparison) -> list[str]:
+        """A race's searches score their own choices before they end."""
+        ended = [member.run.id for member in stored.members if member.run.has_result and not stored.is_race]
+        outlines = {run_id: self._workspace.outline(run_id) for run_id in ended}
+        return [
+            run_id
+            for run_id, outline in outlines.items()
+            if outline.needs_fresh_score and outline.plan.is_of_this_release
+        ]
+
+    def _ask_for_fresh_scores(self, stored: StoredComparison) -> None:
+        for run_id in self._unscored(stored):
+            self._workspace.commands.send(run_id, "confirm")
+
+    def _untyped_checksum(self, run: Run) -> str:
+        assert run.table_id is not None
+        options = run.read_options and run.read_options.replace(column_types={}).model_dump_json()
+        return _untyped_checksum(self._workspace.tables, run.table_id, options)
 
     def _create(self, name: str, is_race: bool, comparison_id: str | None = None) -> str:
         comparison_id = comparison_id or new_id()
@@ -130,3 +162,33 @@ class Comparisons:
 
     def _add(self, comparison_id: str, run_id: str, label: str, repeat: int) -> None:
         self._database.query("INSERT INTO members VALUES (?, ?, ?, ?)", comparison_id, run_id, label, repeat)
+
+
+def _with_present_budget(history: History) -> History:
+    """The plan holds the budget that the search began with, which More trials has since replaced."""
+    budget = history.steering.budget
+    config = history.plan.config.model_copy(
+        update={"n_trials": budget.n_trials, "time_budget": budget.time_budget}
+    )
+    return History([replace(history.plan, config=config), *history.events[1:]])
+
+
+def _may_differ_only_in_types(entries: Sequence[Entry]) -> bool:
+    """Reading the tables again is slow, and of no use unless they are split alike."""
+    found = [entry.history.plan.data for entry in entries]
+    splits = {data and data.split_checksum for data in found}
+    return len(splits) == 1 and all(splits) and len({data and data.checksum for data in found}) > 1
+
+
+@lru_cache(maxsize=256)
+def _untyped_checksum(tables: TableStore, table_id: str, options_json: str | None) -> str:
+    """A digest in which 1, 1.0 and "1" are one value."""
+    options = ReadOptions.model_validate_json(options_json) if options_json else None
+    return frame_checksum(tidy(tables.load(table_id, options)).apply(_as_numbers_if_possible))
+
+
+def _as_numbers_if_possible(column: pd.Series) -> pd.Series:
+    if column.dtype.kind in "mM":
+        return column
+    numbers = pd.to_numeric(column, errors="coerce").astype(float)
+    return numbers if numbers.count() == column.count() else column
