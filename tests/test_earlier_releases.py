@@ -1,17 +1,33 @@
 """What people stored with each earlier release, as `workspaces/save.py` saved it."""
 
 import json
+import re
+import runpy
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect
 
-from bayesoptuna import predict, save_results
+from bayesoptuna import (
+    AutoMLConfig,
+    ParamSpec,
+    optimize,
+    predict,
+    read_table,
+    run_automl_search,
+    save_results,
+)
+from bayesoptuna.events import StateChange
+from bayesoptuna.linking import linked_id
 from bayesoptuna.workspace.comparison_store import Comparisons
 from bayesoptuna.workspace.recording import load_result
+from bayesoptuna.workspace.steer import Helm
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard.accounts import Accounts
-from samples import ROOT, read_sheet
+from browser import Dashboard, press, wait_for_state
+from samples import ROOT, notices, read_sheet, run_script, wait_until
 from workspaces.save import PASSWORD
 
 ARCHIVES = sorted((ROOT / "tests" / "workspaces").glob("release_*.zip"))
@@ -71,3 +87,76 @@ def test_a_results_folder_predicts_as_it_did(stored, name):
     assert predictions(folder, expected["new_rows"]) == pytest.approx(expected["new_predictions"])
     refitted = predict(folder, expected["new_rows"], refit_on_all_rows=True)
     assert "refitted" in {notice.code for notice in refitted.notices}
+
+
+def test_a_repro_script_names_its_release_before_any_difference(stored):
+    with pytest.warns(UserWarning, match=r"made by BayesOptuna 0\.\d"), suppress(SystemExit):
+        runpy.run_path("results/boosted/repro_bayesoptuna.py")
+
+
+def best_points(history, count=3):
+    complete = [trial for trial in history.trials if trial.state == "complete"]
+    return [trial.params for trial in sorted(complete, key=lambda trial: -trial.score)[:count]]
+
+
+def test_a_resumed_search_is_a_linked_one_on_the_same_split(stored):
+    run, config = stored.runs["linear"], AutoMLConfig(target="y", model_name="LogisticRegression", n_trials=8)
+    earlier = stored.workspace.history(run.id)
+    result = run_automl_search(read_table("visits.csv"), config, workspace="workspace", resume=run.id)
+    assert result.test_rows.tolist() == stored.expected["runs"]["linear"]["test_rows"]
+    assert [trial.params for trial in result.trials[:3]] == best_points(earlier)
+    assert len(result.trials) == 3 + 2 and result.run_id != run.id
+    assert {"linked_search", "test_looked_at_again", "shuffled_as_asked"} <= notices(result).keys()
+    assert (
+        stored.workspace.history(run.id).trials == earlier.trials and stored.workspace.run(run.id).has_result
+    )
+    save_results(result, "out")
+    assert "All 5 trials match" in run_script(Path("out"))
+    longer = run_automl_search(result.table, config.replace(n_trials=9), workspace="workspace", resume=run.id)
+    assert (longer.run_id, longer.trials[:5], len(longer.trials)) == (result.run_id, result.trials, 6)
+
+
+def test_a_functions_search_goes_on_from_its_best_points(stored):
+    run, space = stored.runs["function"], [ParamSpec("x", "float", -5, 5)]
+    result = optimize(
+        lambda point: -(point["x"] ** 2), space, n_trials=10, workspace="workspace", resume=run.id
+    )
+    assert [trial.params for trial in result.trials[:3]] == best_points(stored.workspace.history(run.id))
+    assert len(result.trials) == 3 + 2
+
+
+def test_the_dashboard_goes_on_with_linked_searches(stored, page):
+    workspace, runs, unfinished = stored.workspace, stored.runs, stored.runs["optuna, repeat 2"]
+    workspace.hand_to_runner(unfinished.id)
+    workspace.record(unfinished.id, StateChange("running"))
+
+    def linked(name):
+        wait_until(
+            lambda: workspace.has_run(new := linked_id(runs[name].id)) and workspace.run(new).has_ended
+        )
+        return load_result(workspace, linked_id(runs[name].id))
+
+    for name in ("owner", "reader"):
+        Accounts(workspace.database).remove(name)
+    with Dashboard(workspace.path) as dashboard:
+        assert len(linked("queued").trials) == 5 and workspace.run(runs["queued"].id).state == "interrupted"
+        page.goto(f"{dashboard.address}/runs/{runs['paused'].id}")
+        wait_for_state(page, "paused")
+        press(page, "Resume")
+        page.get_by_role("link", name="a linked search").click()
+        page.wait_for_url(re.compile(linked_id(runs["paused"].id)))
+        expect(page.locator("#run-notices")).to_contain_text("Scores of two releases are never mixed")
+        resumed, earlier = linked("paused"), workspace.history(runs["paused"].id)
+        assert [trial.params for trial in resumed.trials[:3]] == best_points(earlier)
+        assert len(resumed.trials) == 3 + 21 - 10 and len(resumed.history.steering.priors) == 1
+        assert resumed.test_rows.tolist() == stored.expected["runs"]["linear"]["test_rows"]
+
+        page.goto(f"{dashboard.address}/runs/{runs['default'].id}/model")
+        expect(page.locator("#assessment")).to_contain_text("0.7188")
+        Helm(workspace, runs["default"].id).add_budget(2, "trials")
+        assert len(linked("default").trials) == 3 + 2 and workspace.run(runs["default"].id).has_result
+        assert workspace.run(linked_id(runs["default"].id)).author == "saver"
+
+        comparisons = Comparisons(workspace)
+        wait_until(lambda: comparisons.get(linked_id(unfinished.race_id)).has_ended)
+        assert comparisons.load(comparisons.get(linked_id(unfinished.race_id))).verdict.leads

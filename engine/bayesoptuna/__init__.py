@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from bayesoptuna.comparing import compare as compare
     from bayesoptuna.comparing import repeat_comparison as repeat_comparison
     from bayesoptuna.config import AutoMLConfig as AutoMLConfig
+    from bayesoptuna.errors import ExportError as ExportError
     from bayesoptuna.errors import InputError as InputError
     from bayesoptuna.errors import SearchFailedError as SearchFailedError
     from bayesoptuna.export.comparison import save_comparison as save_comparison
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 _MODULE_OF = {
     "AutoMLConfig": "config",
     "BayesOptunaSearchCV": "search_cv",
+    "ExportError": "errors",
     "InputError": "errors",
     "Notice": "notice",
     "ParamSpec": "space",

@@ -65,10 +65,10 @@ def predict(
     searched = cache(Snapshot(folder / INPUTS / card.table, card.read and card.expected.reading).load)
     try:
         model = joblib.load(folder / MODEL_FILE)
+        if refit_on_all_rows:
+            model = refit(model, searched(), card.settings)
     except OSError as error:
         raise InputError(f"{folder} is not whole: {error}.") from error
-    if refit_on_all_rows:
-        model = refit(model, searched(), card.settings)
     return predict_with(model, card, Path(file), options, searched)
 
 

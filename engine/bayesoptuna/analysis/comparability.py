@@ -10,11 +10,8 @@ METRICS_OF_ONE_CLASS = ("f1", "average_precision")
 
 
 def split_kind(plan: Plan) -> Literal["shuffle", "group", "time"]:
-    """From the split's own description, since the engine may choose a kind that the config does not name."""
-    words = _parts(plan)[1].folds.partition(" ")[2]
-    if words.startswith("shuffled"):
-        return "shuffle"
-    return "time" if words.startswith("folds in the order of") else "group"
+    rule = _parts(plan)[1].split_rule
+    return "time" if rule.time_column else "shuffle" if rule.is_shuffled else "group"
 
 
 def target_of(plan: Plan) -> Hashable:

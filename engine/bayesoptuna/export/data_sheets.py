@@ -32,7 +32,7 @@ def _predictions(result: SearchResult, table: pd.DataFrame) -> Sheet:
         return Sheet("Predictions", header, [["No rows were held out for testing."]])
     with warnings.catch_warnings(action="ignore"):
         guesses = guesses_of(model, test).columns()
-    columns = [test.index + 1, test[result.config.target], *guesses.values()]
+    columns = [test.index + 1, result.target[test.index], *guesses.values()]
     rows = list(zip(*(column.tolist() for column in columns), strict=True))
     left_out = len(result.test_rows) - len(rows)
     return Sheet("Predictions", [*header[:2], *guesses], rows, is_data=True, rows_left_out=left_out)
@@ -51,7 +51,7 @@ def _processed(result: SearchResult, table: pd.DataFrame) -> Sheet:
     frame = pd.DataFrame(matrix, index=train.index, columns=names)
     # The target comes last, unless it would be cut there.
     place = len(names) if len(names) < MAX_SHEET_COLUMNS else 0
-    frame.insert(place, target, train[target], allow_duplicates=True)
+    frame.insert(place, target, result.target[train.index], allow_duplicates=True)
     return _frame_sheet("ProcessedData", frame, len(result.train_rows))
 
 

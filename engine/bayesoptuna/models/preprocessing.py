@@ -20,7 +20,9 @@ LARGEST_NUMBER = 1e30
 DATE_PARTS = ("days", "month", "day", "day_of_week", "hour")
 BLANK_LEVEL = "(blank)"
 TRUE, FALSE = ("1", "True", "TRUE", "true"), ("0", "False", "FALSE", "false")
-WORDS_FOR_NUMBERS = dict.fromkeys([*MISSING_MARKS, pd.NA], np.nan) | dict.fromkeys(TRUE, 1) | dict.fromkeys(FALSE, 0)
+WORDS_FOR_NUMBERS = (
+    dict.fromkeys([*MISSING_MARKS, pd.NA], np.nan) | dict.fromkeys(TRUE, 1) | dict.fromkeys(FALSE, 0)
+)
 
 Step = tuple[str, Any]
 
@@ -111,8 +113,8 @@ def _to_finite_numbers() -> list[Step]:
     gaps = {"nan": np.nan, "posinf": np.nan, "neginf": np.nan}
     limits = {"a_min": -LARGEST_NUMBER, "a_max": LARGEST_NUMBER}
     return [
-        # A copy joins the columns of each dtype, so that a wide table is not handled column by column.
-        ("join", _calling("copy")),
+        # NumPy's dtypes take any replacement, which a categorical one does not.
+        ("plain", _calling("apply", np.asarray)),
         ("words", _calling("replace", list(WORDS_FOR_NUMBERS), list(WORDS_FOR_NUMBERS.values()))),
         # Unlike `to_numpy`, this refuses dates and durations.
         ("numbers", _calling("astype", "float64")),

@@ -137,12 +137,7 @@ class Comparisons:
     def _unscored(self, stored: StoredComparison) -> list[str]:
         """A race's searches score their own choices before they end."""
         ended = [member.run.id for member in stored.members if member.run.has_result and not stored.is_race]
-        outlines = {run_id: self._workspace.outline(run_id) for run_id in ended}
-        return [
-            run_id
-            for run_id, outline in outlines.items()
-            if outline.needs_fresh_score and outline.plan.is_of_this_release
-        ]
+        return [run_id for run_id in ended if self._workspace.outline(run_id).needs_fresh_score]
 
     def _ask_for_fresh_scores(self, stored: StoredComparison) -> None:
         for run_id in self._unscored(stored):
