@@ -147,6 +147,26 @@ def test_the_shortlist_can_be_edited():
     assert set(edited.pipelines) == {"pca + BernoulliNB", *first[1:]}
 
 
+def test_an_edited_list_is_final_however_long_the_search_stalls(tmp_path):
+    predicted = prepare(mixed_table(), ANY).config
+    wanted = ["GaussianNB", "BernoulliNB"]
+    struck = [pair for pair in predicted.pipelines if pair not in wanted]
+    config = ANY.replace(add_pipelines=wanted, strike_pipelines=struck, engine="random", n_trials=50)
+    first = run_automl_search(mixed_table(), config)
+    result = run_automl_search(mixed_table(), config.replace(n_trials=80), resume=first)
+    assert predicted.reserves and len(result.trials) - result.best_trial.number > 30
+    assert {trial.params["pipeline"] for trial in result.trials} == set(wanted)
+    save_results(result, tmp_path)
+    assert "All 80 trials match" in run_script(tmp_path)
+
+
+def test_edits_apply_to_a_given_list_and_end_its_widening():
+    given = prepare(mixed_table(), ANY.replace(pipelines=CHEAP, reserves=[["SVC"]])).config
+    edited = prepare(mixed_table(), given.replace(add_pipelines=["BernoulliNB"], strike_pipelines=CHEAP[1:]))
+    assert edited.config.space[0].choices == ("BernoulliNB", "GaussianNB")
+    assert edited.guide().wider(1) is None
+
+
 def test_the_forest_finds_a_rule_that_is_planted_in_its_knowledge():
     known = pd.DataFrame(
         np.random.default_rng(0).random((150, len(features.FEATURES))), columns=list(features.FEATURES)

@@ -112,8 +112,7 @@ class Problem:
     def _choose_pipelines(self, given: list[ParamSpec]) -> dict[str, Any]:
         """The settings that follow from the shortlist. With `pipelines` in the config, nothing is predicted."""
         asked, cookbook, known = self._asked, self.cookbook, self._table.shortlists
-        pairs = listed_pipelines(cookbook, asked, given)
-        reserves = [cookbook.exact_names(group) for group in asked.reserves]
+        pairs, reserves = listed_pipelines(cookbook, asked, given)
         if not pairs:
             key = (asked.standardize, asked.theta, asked.add_pipelines, asked.strike_pipelines)
             if key not in known:
