@@ -8,9 +8,11 @@ import pytest
 from playwright.sync_api import expect
 
 from bayesoptuna import AutoMLConfig, ParamSpec, run_automl_search, sklearn_code
+from bayesoptuna.workspace.recording import load_result
+from bayesoptuna.workspace.steer import Helm
 from bayesoptuna.workspace.store import Workspace
-from browser import download, drag, fill, press, serious_flaws, upload
-from samples import mixed_table, queue_sample
+from browser import download, drag, fill, press, serious_flaws, upload, wait_for_state
+from samples import mixed_table, queue_sample, wait_until
 
 TAG = "<img src=x onerror=alert(1)>"
 SPACE = [
@@ -88,6 +90,39 @@ def test_parameters_follow_a_running_search_of_all_models(page, dashboard):
     expect(page.locator("#assessment")).to_contain_text("when the search ends")
     workspace.request_stop(run_id)
     expect(page.locator("#assessment")).to_contain_text("Residuals")
+
+
+@pytest.mark.parametrize("tab", ["Model", "Trials"])
+def test_more_trials_withdraw_the_old_model_and_the_new_one_predicts_again(page, dashboard, tmp_path, tab):
+    workspace = Workspace(dashboard.workspace)
+    space = [ParamSpec("alpha", "float", 1e-2, 1e6, log=True)]
+    run_id = queue_sample(workspace, model_name="Ridge", engine="random", space=space, n_trials=1, cv=2)
+    page.goto(f"{dashboard.address}/runs/{run_id}#model")
+    expect(page.locator("#assessment")).to_contain_text("Residuals")
+    old = load_result(workspace, run_id)
+    old.table.to_csv(tmp_path / "new.csv", index=False)
+    upload(page, tmp_path / "new.csv")
+    link = page.locator("#predicted a")
+    address = dashboard.address + link.get_attribute("href")
+    page.get_by_role("tab", name=tab).click()
+
+    Helm(workspace, run_id).add_budget(10**6, "trials")
+    wait_for_state(page, "running")
+    expect(page.locator("#predicted a, #predicted-scores *, #assessment table")).to_have_count(0)
+    expect(page.locator("#model-code")).to_be_empty()
+    assert page.request.get(address).status == 404
+    wait_until(lambda: workspace.run(run_id).best_score > old.best_score + 0.05)
+    workspace.request_stop(run_id)
+    wait_for_state(page, "stopped")
+
+    new = load_result(workspace, run_id)
+    page.get_by_role("tab", name="Model").click()
+    expect(page.locator("#assessment .searched")).to_contain_text(f"{new.test_score:#.4g}")
+    expect(page.locator("#model-code")).to_have_text(sklearn_code(new))
+    with page.expect_download() as arriving:
+        link.click()
+    predicted = pd.read_excel(arriving.value.path(), engine="openpyxl")["predicted"]
+    assert list(predicted) == pytest.approx(new.best_estimator.predict(new.table))
 
 
 def test_the_model_is_assessed_and_used(page, dashboard, result, tmp_path):

@@ -9,26 +9,46 @@ export function liveModel(root, run, signal) {
   const place = root.querySelector("#assessment");
   if (!place) return () => {};
   const [use, code, copy] = ["#use-model", "#model-code", "#copy-code"].map((part) => root.querySelector(part));
-  let [shown, timer] = [null, null];
+  let [shown, timer, upload] = [null, null, null];
+  let stateChanges = 0;
+  const hasModel = () => ["complete", "stopped"].includes(run.state) && Boolean(run.best);
+  const predict = () => dash_clientside.set_props("new-rows", { data: hasModel() ? upload : null });
 
-  const say = (text) => [place.replaceChildren(element("p", { className: "dim" }, text)), (shown = null)];
+  const purge = () => place.querySelectorAll(".chart").forEach((chart) => Plotly.purge(chart));
+  const say = (text) => [purge(), place.replaceChildren(element("p", { className: "dim" }, text)), (shown = null)];
   const drawAll = () => place.checkVisibility() && place.querySelectorAll("[data-chart]").forEach((chart) => drawChart(chart, JSON.parse(chart.dataset.chart)));
 
   async function show() {
     clearTimeout(timer);
     if (signal.aborted || !place.parentElement.checkVisibility()) return;
-    const hasModel = ["complete", "stopped"].includes(run.state) && run.best;
-    use.hidden = !hasModel;
-    if (!hasModel) return say(run.hasEnded ? "This search ended without a model." : "The model is fitted and tested when the search ends or is stopped.");
+    if (!hasModel()) return say(run.hasEnded ? "This search ended without a model." : "The model is fitted and tested when the search ends or is stopped.");
+    const askedAt = stateChanges;
     const [answer] = await Promise.all([fetchJson(`/api/runs/${root.dataset.run}/model`), loadPlotly()]);
+    if (askedAt !== stateChanges) return;
     if (!answer?.isWhole) timer = setTimeout(show, 300);
     if (!answer?.html) return shown || say("Testing the model…");
     if (answer.html !== shown) {
-      place.querySelectorAll(".chart").forEach((chart) => Plotly.purge(chart));
+      purge();
       place.innerHTML = shown = answer.html;
       code.textContent = answer.code;
+      copy.parentElement.hidden = false;
       drawAll();
     }
+  }
+
+  // More trials may bring another model, so all that came from the last one goes, even while the tab is out of view.
+  function startAfresh() {
+    stateChanges += 1;
+    say("");
+    code.textContent = "";
+    copy.parentElement.hidden = true;
+    use.hidden = !hasModel();
+    if (upload) {
+      dash_clientside.set_props("predicted", { children: null });
+      dash_clientside.set_props("predicted-html", { data: "" });
+      predict();
+    }
+    show();
   }
 
   copy.addEventListener("click", async () => {
@@ -38,9 +58,10 @@ export function liveModel(root, run, signal) {
     await navigator.clipboard?.writeText(code.textContent);
   });
   dropZone(use, signal, async (file, put) => {
-    dash_clientside.set_props("new-rows", { data: await put(`/api/runs/${root.dataset.run}/new-rows?name=${encodeURIComponent(file.name)}`, file) });
+    upload = await put(`/api/runs/${root.dataset.run}/new-rows?name=${encodeURIComponent(file.name)}`, file);
+    predict();
   });
   onThemeChange(drawAll, signal);
   whenShown(place.parentElement, () => show().then(drawAll), signal);
-  return (events) => events.some((event) => event.kind === "state") && show();
+  return (events) => events.some((event) => event.kind === "state") && startAfresh();
 }

@@ -8,8 +8,8 @@ from typing import Any
 
 import dash_mantine_components as dmc
 import joblib
-from dash import Dash, Input, Output, State, dcc, html, no_update
-from flask import Blueprint, Response, abort, request, send_file
+from dash import Dash, Input, Output, State, dcc, html
+from flask import Blueprint, Response, request, send_file
 
 from bayesoptuna.errors import InputError
 from bayesoptuna.export.report import part
@@ -19,6 +19,7 @@ from bayesoptuna.result import SearchResult
 from bayesoptuna.text import counted
 from bayesoptuna.workspace.people import current_person
 from bayesoptuna.workspace.recording import load_result
+from bayesoptuna.workspace.run import Run
 from bayesoptuna.workspace.store import Workspace, new_id
 from bayesoptuna.workspace.table_store import safe_file_name
 from bayesoptuna_dashboard import widgets
@@ -93,6 +94,13 @@ def _folder(workspace: Workspace, run_id: str, upload: str) -> Path:
     return workspace.new_rows_folder(workspace.run(run_id).id) / upload
 
 
+def _predictions_folder(folder: Path, run: Run) -> Path:
+    """Named for the best trial, since More trials may bring another model."""
+    if not run.has_result:
+        raise InputError("This search has no model at the moment; predict again when it has ended.")
+    return folder / "predicted" / str(run.best_event)
+
+
 def add_routes(routes: Blueprint, workspace: Workspace) -> None:
     @routes.put("/runs/<run_id>/new-rows")
     def upload_rows(run_id: str) -> dict[str, str]:
@@ -107,8 +115,11 @@ def add_routes(routes: Blueprint, workspace: Workspace) -> None:
 
     @routes.get("/runs/<run_id>/new-rows/<upload>")
     def download_predictions(run_id: str, upload: str) -> Response:
-        found = next(_folder(workspace, run_id, upload).glob("predicted/*"), None)
-        return send_file(found or abort(404), as_attachment=True, max_age=0)
+        folder = _predictions_folder(_folder(workspace, run_id, upload), workspace.run(run_id))
+        found = next(folder.glob("*"), None)
+        if found is None:
+            raise InputError("The search's present model has not predicted this file; drop it again.")
+        return send_file(found, as_attachment=True, max_age=0)
 
 
 def register(app: Dash, workspace: Workspace) -> None:
@@ -134,7 +145,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         run_id: str,
     ) -> tuple[View, Any]:
         if not upload:
-            return no_update, no_update
+            return None, ""
         try:
             options = {
                 "day_first": DAY_FIRST.get(day_first or ""),
@@ -155,7 +166,8 @@ def register(app: Dash, workspace: Workspace) -> None:
 def _predicted(
     workspace: Workspace, run_id: str, upload: str, is_refitted: bool, ending: str, options: dict[str, Any]
 ) -> tuple[View, str]:
-    folder, result = _folder(workspace, run_id, upload), load_result(workspace, run_id)
+    folder = _folder(workspace, run_id, upload)
+    destination, result = _predictions_folder(folder, workspace.run(run_id)), load_result(workspace, run_id)
     file = next(folder.glob("file/*"), None)
     if file is None or not isinstance(result, SearchResult):
         raise InputError("There is no such file; drop it again.")
@@ -167,7 +179,7 @@ def _predicted(
     found = predict_with(model, ModelCard.of(result), file, options, lambda: result.table)
     shutil.rmtree(folder / "predicted", ignore_errors=True)
     name = f"{file.name.split('.')[0]}_predicted{'_by_all_rows' * is_refitted}{ending}"
-    found.save(folder / "predicted" / name)
+    found.save(destination / name)
     workspace.sweep_up_after(run_id)
     label = f"Download {counted(len(found.table), 'prediction')}"
     link = html.A(

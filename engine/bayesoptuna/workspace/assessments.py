@@ -39,7 +39,9 @@ def make_assessment(workspace: Workspace, run: Run, scheduler: str | None) -> No
     try:
         result = load_result(workspace, run.id)
     except (OSError, ValueError) as error:
-        return keep(Assessment(run.metric, 0, error=str(error)))
+        # A search that is going again has no model to load, which is no fault to keep.
+        is_going = not workspace.run(run.id).has_result
+        return None if is_going else keep(Assessment(run.metric, 0, error=str(error)))
     if not isinstance(result, SearchResult):
         return None
     with open_lane(Exam.of(result), result.config.replace(scheduler=scheduler), run.id) as lane:
