@@ -43,18 +43,23 @@
 
     Choice({ value, options, setData, data, colDef, eGridCell }) {
       const select = React.useRef();
+      // A choice shows at once, and the row's value follows it.
+      const [shown, show] = React.useState(value);
+      React.useEffect(() => show(value), [value]);
       // Enter on the cell moves into its list, for people without a mouse.
       React.useEffect(() => {
         const enter = (event) => event.key === "Enter" && select.current.focus();
         eGridCell.addEventListener("keydown", enter);
         return () => eGridCell.removeEventListener("keydown", enter);
       }, [eGridCell]);
-      const onChange = (event) => setData(event.target.value);
+      const onChange = ({ target }) => [show(target.value), setData(target.value)];
+      // A value that is not on offer, such as the target's use, cannot be changed here.
+      const disabled = !options.includes(value);
       const label = `${colDef.field} of ${data.name}`;
       return element(
         "select",
-        { ref: select, key: value, defaultValue: value, onChange, "aria-label": label },
-        options.map((option) => element("option", { key: option }, option)),
+        { ref: select, value: shown, disabled, onChange, "aria-label": label },
+        (disabled ? [value] : options).map((option) => element("option", { key: option }, option)),
       );
     },
   };

@@ -48,7 +48,8 @@ def test_three_engines_race_together_and_leave_a_workbook(page, dashboard, tmp_p
     page.get_by_role("button", name="Delete").click()
     page.get_by_role("dialog").get_by_role("button", name="Delete").click()
     expect(page.get_by_text("3 compared")).to_have_count(0)
-    assert comparisons.races() == [] and not list(dashboard.workspace.rglob(f"{race_id}*"))
+    assert race_id not in [race.id for race in comparisons.races()]
+    assert not list(dashboard.workspace.rglob(f"{race_id}*"))
 
 
 def test_several_values_of_an_engines_setting_make_a_race():

@@ -58,7 +58,7 @@ def test_an_ambiguous_file_opens_the_setting_that_settles_it(page, dashboard, tm
     expect(page.locator("#read-problem")).to_be_empty()
 
 
-def test_another_sheet_forgets_the_choices_for_the_last_one(page, dashboard, tmp_path):
+def test_choices_for_the_columns_of_another_sheet_cause_no_error(page, dashboard, tmp_path):
     with pd.ExcelWriter(tmp_path / "two.xlsx", engine="openpyxl") as book:
         mixed_table().to_excel(book, sheet_name="one", index=False)
         mixed_table().add_prefix("other ").to_excel(book, sheet_name="two", index=False)
@@ -66,10 +66,57 @@ def test_another_sheet_forgets_the_choices_for_the_last_one(page, dashboard, tmp
     upload(page, tmp_path / "two.xlsx")
     page.get_by_label("use of size").select_option("Leave out")
     page.get_by_label("type of count").select_option("category")
+    choose(page, "Target", "y")
+    page.get_by_text("More settings").click()
+    choose(page, "Group column", "weight")
     page.get_by_text("How the file is read").click()
     choose(page, "Sheet", "two")
     choose(page, "Target", "other y")
     expect(page.locator("#form-notices")).to_contain_text("Gaps in 'other size'")
+
+
+def test_the_grid_keeps_its_choices_and_shows_what_the_run_gets(page, dashboard, tmp_path):
+    extra = pd.DataFrame(np.random.default_rng(0).normal(size=(150, 60))).add_prefix("x")
+    table = mixed_table("amount").join(extra)
+    for name in ("wide.csv", "again.csv"):
+        table.to_csv(tmp_path / name, index=False)
+    use, kind = page.get_by_label("use of size"), page.get_by_label("type of count")
+    page.goto(f"{dashboard.address}/new")
+    upload(page, tmp_path / "wide.csv")
+    use.select_option("Leave out")
+    upload(page, tmp_path / "again.csv")
+    expect(page.get_by_text("again.csv: 150 rows")).to_be_visible()
+    expect(use).to_have_value("Auto")
+
+    use.select_option("Leave out")
+    kind.select_option("category")
+    page.get_by_label("use of weight").select_option("Leave out")
+    for scrolled_to in ("x59", "size"):
+        page.evaluate("id => dash_ag_grid.getApi('columns').ensureNodeVisible(r => r.id === id)", scrolled_to)
+        expect(page.get_by_label(f"use of {scrolled_to}")).to_be_visible()
+    expect(use).to_have_value("Leave out")
+    page.get_by_role("tab", name="First rows").click()
+    choose(page, "Target", "weight")
+    page.get_by_role("tab", name="Columns").click()
+    expect(page.get_by_label("use of weight")).to_have_value("Target")
+    choose(page, "Target", "y")
+    expect(page.get_by_label("use of weight")).to_have_value("Leave out")
+    page.get_by_label("use of weight").select_option("Auto")
+
+    page.get_by_text("How the file is read").click()
+    for header_row, rows in ((0, 151), (1, 150)):
+        fill(page, "Header row (0 for none)", header_row)
+        expect(page.get_by_text(f"again.csv: {rows} rows")).to_be_visible()
+    fill(page, "Encoding", "utf-8")
+    fill(page, "Separator", ",")
+    choose(page, "Target", "y")
+    expect(page.get_by_role("row").filter(has=use)).to_contain_text("left out as asked")
+    assert (use.input_value(), kind.input_value()) == ("Leave out", "category")
+    choose(page, "Model", "Ridge")
+    fill(page, "Trials", 1)
+    workspace, run_id = Workspace(dashboard.workspace), start(page)
+    assert set(table) - set(workspace.history(run_id).plan.data.features) == {"size", "y"}
+    assert workspace.run(run_id).read_options.column_types == {"count": "category"}
 
 
 def test_a_large_file_is_previewed_early_and_searched_only_whole(page, dashboard, tmp_path):

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from bayesoptuna.config import AutoMLConfig
+from bayesoptuna.config import AUTO_MODEL, AutoMLConfig
 from bayesoptuna.errors import InputError
 from bayesoptuna.prior import parse_prior
 from bayesoptuna.race import DEFAULT_REPEATS, parse_engine
@@ -20,12 +20,16 @@ from bayesoptuna.typed_text import parse_settings
 Options = dict[str, Any]
 
 DEFAULT_ENGINES = ["auto", "optuna", "bayes_gp"]
+PIPELINE_SETTINGS = ("theta", "pipelines", "reserves", "add_pipelines", "strike_pipelines")
 
 
 def config_from(options: Options) -> AutoMLConfig:
-    fields = _settings_file(options["config_file"])
-    fields = {name: value for name, value in fields.items() if name not in ("read", "compare")}
-    fields |= _given(options, AutoMLConfig)
+    saved = _settings_file(options["config_file"])
+    fields = {name: value for name, value in saved.items() if name not in ("read", "compare")}
+    # Only `bayesoptuna compare` has the option for several engines.
+    if "engines" not in options:
+        fields |= _one_contestant(saved.get("compare", {}), options)
+    fields = _not_overruled(fields, options) | _given(options, AutoMLConfig)
     if options["points"]:
         fields["points"] = [parse_settings(point, "points") for point in options["points"]]
     if options["priors"]:
@@ -37,15 +41,48 @@ def config_from(options: Options) -> AutoMLConfig:
     return AutoMLConfig(**fields)
 
 
+def _one_contestant(race: Options, options: Options) -> Options:
+    """The settings that a file's race adds to a single search, which the options must have chosen from it."""
+    engines, models = race.get("engines", []), race.get("models", [])
+    choices = {"--engine": (engines, options["engine"]), "--model": (models, options["model_name"])}
+    missing = [flag for flag, (listed, chosen) in choices.items() if len(listed) > 1 and not chosen]
+    if engines and not (missing or options["engine"] or options["model_name"]):
+        # A single engine is raced against random search.
+        missing = ["--engine"]
+    if missing:
+        raise InputError(
+            f"The settings in {options['config_file']} are those of a comparison. Give them to "
+            f"`bayesoptuna compare`, or choose one search with {' and '.join(missing)}.",
+            "config",
+        )
+    chosen = {"model_name": models[0]} if models else {}
+    if engines and not options["engine"]:
+        chosen |= engines[0] if isinstance(engines[0], dict) else parse_engine(str(engines[0]))
+    return chosen
+
+
+def _not_overruled(saved: Options, options: Options) -> Options:
+    """A file's settings, less those that would contradict an option of another name or leave it without effect."""
+    models = _split(options.get("models")) or [options.get("model_name") or AUTO_MODEL]
+    overruled: tuple[str, ...] = PIPELINE_SETTINGS if AUTO_MODEL not in models else ()
+    if options["theta"] is not None:
+        overruled += ("pipelines", "reserves")
+    kept = {name: value for name, value in saved.items() if name not in overruled}
+    for use, opposite in (("keep", "drop"), ("drop", "keep")):
+        if isinstance(kept.get(use), list):
+            reassigned = [options["target"], *(options[opposite] or [])]
+            kept[use] = [column for column in kept[use] if column not in reassigned]
+    return kept
+
+
+def _split(texts: list[str] | None) -> list[str]:
+    return [part.strip() for text in texts or [] for part in text.split(",")]
+
+
 def race_from(options: Options) -> tuple[list[Any], list[str], int]:
     """The engines, the models and the repeats. Without either list, the engines are the model-based ones."""
     saved = _settings_file(options["config_file"]).get("compare", {})
-    engines, models = (
-        [part.strip() for text in options[name] for part in text.split(",")]
-        if options[name]
-        else saved.get(name, [])
-        for name in ("engines", "models")
-    )
+    engines, models = (_split(options[name]) or saved.get(name, []) for name in ("engines", "models"))
     if not engines and len(models) < 2:
         engines = DEFAULT_ENGINES
     return (
@@ -99,4 +136,6 @@ def _settings_file(path: Path | None) -> Options:
         raise InputError(
             f"The settings in {path} must be names with values, and so must `read` and `compare`.", "config"
         )
+    if not all(isinstance(settings.get("compare", {}).get(name, []), list) for name in ("engines", "models")):
+        raise InputError(f"In {path}, the `engines` and `models` under `compare` must be lists.", "config")
     return settings

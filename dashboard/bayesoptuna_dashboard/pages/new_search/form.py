@@ -1,33 +1,39 @@
 """The form's values, and the search or race that they stand for."""
 
 import itertools
+import json
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 from dash import Output
 
-from bayesoptuna.config import AutoMLConfig
+from bayesoptuna.config import AUTO_MODEL, AutoMLConfig
 from bayesoptuna.errors import InputError
+from bayesoptuna.events import Event, Shortlist
 from bayesoptuna.models.harmless import check_harmless
 from bayesoptuna.models.steps import NO_STEP
 from bayesoptuna.optimizers.engines import engines_that_take_priors, find_engine
 from bayesoptuna.prior import parse_prior
 from bayesoptuna.problem import Problem, prepare
 from bayesoptuna.race import DEFAULT_REPEATS, Contestant, Heat, line_up, plan_heats
-from bayesoptuna.tables.source import ReadOptions
+from bayesoptuna.shortlisting import ALL_STRUCK, is_edited
+from bayesoptuna.tables.reading import read_as_written
+from bayesoptuna.tables.source import ReadOptions, source_of
 from bayesoptuna.text import spelt_settings
 from bayesoptuna.typed_text import parse_settings, parse_value
 from bayesoptuna.workspace.run import Run
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard.pages.new_search import space_rows
+from bayesoptuna_dashboard.pages.new_search.forecast import Forecast
 
 Values = dict[str, Any]
 
 # Each is the name of a setting, and `field_id` of it is its input on the page.
 READ_FIELDS = ("sheet", "header_row", "encoding", "separator", "decimal", "day_first", "missing")
 READ_SWITCHES = ("keep_all_rows", "keep_sentinels")
-PIPELINE_EDITS = ("add_pipelines", "strike_pipelines")
+# `forecast` is the predicted list. `own_list`, if a person made one, has the `pipelines` and `reserves` instead.
+PIPELINE_STORES = ("forecast", "own_list")
 CONFIG_FIELDS = (
     "feature_step",
     "early_stop",
@@ -60,7 +66,7 @@ INPUT_FIELDS = (*CONFIG_FIELDS, *LIST_FIELDS, "points", "priors", "repeats")
 PROPERTY = {
     **dict.fromkeys((*READ_FIELDS, *INPUT_FIELDS, "name", "theta"), "value"),
     **dict.fromkeys((*READ_SWITCHES, *CONFIG_SWITCHES), "checked"),
-    **dict.fromkeys(("table", "column_types", "column_uses", "space", *PIPELINE_EDITS), "data"),
+    **dict.fromkeys(("table", "column_types", "column_uses", "space", *PIPELINE_STORES), "data"),
 }
 READING = ("table", "column_types", *READ_FIELDS, *READ_SWITCHES)
 DAY_FIRST = {"Day first": True, "Month first": False}
@@ -81,11 +87,21 @@ def outputs(names: Any, prop: str) -> dict[str, Output]:
     return {name: Output(field_id(name), prop) for name in names}
 
 
-def read_options(values: Values) -> ReadOptions:
+def load_table(workspace: Workspace, values: Values) -> pd.DataFrame:
+    """The form remembers the types of columns that another sheet or header row had. Those do not apply."""
     given = _filled(values, (*READ_FIELDS, *READ_SWITCHES))
     if "day_first" in given:
         given["day_first"] = DAY_FIRST[given["day_first"]]
-    return ReadOptions(**given, column_types=values["column_types"] or {})
+    stored, types = workspace.tables.get(values["table"]), values["column_types"] or {}
+    try:
+        return workspace.tables.load(stored.id, ReadOptions(**given, column_types=types))
+    except InputError as error:
+        if error.field != "column_types":
+            raise
+    file = workspace.tables.folder_of(stored.id) / "file" / stored.name
+    names = read_as_written(file, ReadOptions(**given), ()).cells.columns
+    types = {name: kind for name, kind in types.items() if name in names}
+    return workspace.tables.load(stored.id, ReadOptions(**given, column_types=types))
 
 
 def whole_table(workspace: Workspace, values: Values) -> pd.DataFrame:
@@ -95,42 +111,73 @@ def whole_table(workspace: Workspace, values: Values) -> pd.DataFrame:
         raise InputError(
             "The file has not arrived whole yet; wait for the upload, or drop it again if that failed."
         )
-    return workspace.tables.load(values["table"], read_options(values))
+    return load_table(workspace, values)
 
 
-def table_settings(values: Values) -> Values:
-    """The config's fields, but for those of the engine and the space."""
+def table_settings(table: pd.DataFrame, values: Values) -> Values:
+    """The config's fields, but for those of the engine, the pipelines and the space."""
     if not values["target"]:
         raise InputError("Choose the column to predict.", "target")
-    uses = {name: use for name, use in (values["column_uses"] or {}).items() if name != values["target"]}
+    chosen = values["column_uses"] or {}
+    uses = {name: use for name, use in chosen.items() if name in table and name != values["target"]}
     lists = {field: [name for name, use in uses.items() if use == word] for field, word in USES.items()}
-    given = _filled(values, (*CONFIG_FIELDS, *CONFIG_SWITCHES, "theta", *PIPELINE_EDITS))
-    return {**given, **lists, "model_name": next(iter(values["model_name"] or []), None)}
+    given = _filled(values, (*CONFIG_FIELDS, *CONFIG_SWITCHES, "theta"))
+    models = values["model_name"] or [None]
+    return {**given, **lists, "model_name": AUTO_MODEL if AUTO_MODEL in models else models[0]}
 
 
 def base_problem(workspace: Workspace, table: pd.DataFrame, values: Values) -> Problem:
-    """With the default engine and space, which cannot be wrong."""
-    return prepare(
-        table, AutoMLConfig(**table_settings(values) | {"grid_points": None}), lessons=workspace.lessons()
+    """With the default engine, pipelines and space, which cannot be wrong."""
+    config = AutoMLConfig(**table_settings(table, values) | {"grid_points": None})
+    # A race predicts its shortlists from the shipped knowledge alone.
+    return prepare(table, config, lessons=() if is_race(values) else workspace.lessons())
+
+
+def is_race(values: Values) -> bool:
+    return len(_engines(values)) > 1 or len(values["model_name"] or []) > 1
+
+
+def forecast_of(base: Problem, values: Values) -> Forecast | None:
+    """None where a named model, or the points of the manual engine, say what is searched."""
+    if base.shortlist is None or values["engine"] == ["manual"]:
+        return None
+    return Forecast.of(base.shortlist, base.config).or_as_shown(
+        None if is_race(values) else values["forecast"]
     )
 
 
 @dataclass(frozen=True)
 class Request:
-    """One search, or a race if there are several engines or models."""
+    """One search, or a race if there are several engines or models.
+
+    `predicted` says how the pipelines that `config` lists were chosen, unless a person chose them.
+    """
 
     base: Problem
     config: AutoMLConfig
     engines: list[Contestant]
     models: list[str]
     repeats: int
+    predicted: Shortlist | None
 
     @property
     def is_race(self) -> bool:
         return len(self.engines) > 1 or len(self.models) > 1
 
+    @property
+    def read_options(self) -> ReadOptions:
+        source = source_of(self.base.table)
+        assert source is not None
+        return source.options
+
     def search(self) -> Problem:
         return _vetted(self.base.vary(**dict(self.config)))
+
+    def opening_events(self, search: Problem) -> list[Event]:
+        return [
+            self.predicted if self.predicted and isinstance(event, Shortlist) else event
+            for event in search.opening_events()
+        ]
 
     def heats(self, repeats: int | None = None) -> list[Heat]:
         contestants = line_up(self.config, self.engines, self.models)
@@ -139,12 +186,26 @@ class Request:
             _vetted(heat.problem)
         return heats
 
-    def settings_file(self, options: ReadOptions) -> Values:
-        """What `--config` takes."""
-        settings = self.config.model_dump(mode="json", exclude_defaults=True)
-        settings["read"] = options.model_dump(mode="json", exclude_defaults=True)
-        race = {"engines": self.engines, "models": self.models, "repeats": self.repeats}
-        return settings | {"compare": race} if self.is_race else settings
+    def settings_file(self) -> str:
+        """What `--config` takes: JSON with a line for each setting that is not a default."""
+        settings = self.config.model_dump(mode="json", exclude_defaults=True, exclude={"n_trials"})
+        # The default number of trials depends on the engine and the other budgets.
+        if self.config.replace(n_trials=None).n_trials != self.config.n_trials:
+            settings["n_trials"] = self.config.n_trials
+        settings["read"] = self.read_options.model_dump(mode="json", exclude_defaults=True)
+        if self.is_race:
+            settings["compare"] = {"engines": self.engines, "models": self.models, "repeats": self.repeats}
+        long_ones_last = sorted(settings, key=lambda name: name in ("space", "pipelines", "reserves"))
+        return (
+            "{\n" + ",\n".join(f'  "{name}": {_as_json(settings[name])}' for name in long_ones_last) + "\n}\n"
+        )
+
+
+def _as_json(value: Any) -> str:
+    """A list of parameters, points or groups of pipelines has a line for each."""
+    if isinstance(value, list) and all(isinstance(item, list | dict) for item in value):
+        return "[\n" + ",\n".join(f"    {json.dumps(item, ensure_ascii=False)}" for item in value) + "\n  ]"
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _vetted(problem: Problem) -> Problem:
@@ -154,7 +215,7 @@ def _vetted(problem: Problem) -> Problem:
 
 def request(base: Problem, values: Values) -> Request:
     models, engines = values["model_name"] or [], _engines(values)
-    settings = table_settings(values) | {
+    settings = table_settings(base.table, values) | {
         name: found[0] for name, found in _varied(values).items() if len(found) == 1
     }
     if any(engine["engine"] == "manual" for engine in engines):
@@ -169,7 +230,16 @@ def request(base: Problem, values: Values) -> Request:
     if edited and len(models) < 2 and edited["model"] == base.config.model_name and not base.shortlist:
         settings["space"] = [*space_rows.space_of(edited["rows"], edited["model"]), *base.recipe.step_space()]
     repeats = DEFAULT_REPEATS if values["repeats"] in (None, "") else values["repeats"]
-    return Request(base, AutoMLConfig(**settings), engines, models, repeats)
+    forecast, predicted = forecast_of(base, values), None
+    if forecast and (own := values["own_list"]):
+        if not own["pipelines"]:
+            raise InputError(ALL_STRUCK, "pipelines")
+        settings |= {"pipelines": own["pipelines"], "reserves": own["reserves"]}
+    # One repeat's training rows are another's test rows, so each repeat of a race predicts its own list.
+    elif forecast and not is_race(values):
+        settings |= {"pipelines": forecast.pipelines, "reserves": forecast.reserves}
+        predicted = forecast.shortlist
+    return Request(base, AutoMLConfig(**settings), engines, models, repeats, predicted)
 
 
 def _varied(values: Values) -> dict[str, list[Any]]:
@@ -191,9 +261,9 @@ def _engines(values: Values) -> list[Contestant]:
 
 def values_of(workspace: Workspace, run: Run) -> Values:
     """The form as it would have to be filled in to repeat `run`."""
-    plan, options = workspace.outline(run.id).plan, run.read_options or ReadOptions()
-    config = plan.config
-    if plan.own_code or not isinstance(config, AutoMLConfig):
+    outline, options = workspace.outline(run.id), run.read_options or ReadOptions()
+    config = outline.plan.config
+    if outline.plan.own_code or not isinstance(config, AutoMLConfig):
         raise InputError("A search of your own function or estimator can be repeated only from Python.")
     values = config.model_dump(mode="json") | options.model_dump(mode="json")
     changed = config.model_dump(exclude_defaults=True)
@@ -208,7 +278,11 @@ def values_of(workspace: Workspace, run: Run) -> Values:
     values["parallel_trials"] = (
         None if config.parallel_trials == engine.parallel_trials else config.parallel_trials
     )
-    rows = [space_rows.row_of(spec) for spec in config.space or []]
+    if outline.shortlist:
+        values |= _pipeline_values(outline.shortlist, config)
+    # The editor has the model's parameters. Those of a feature step are added to them at Start.
+    of_step = f"{config.feature_step}."
+    rows = [space_rows.row_of(spec) for spec in config.space or [] if not spec.name.startswith(of_step)]
     return values | {
         "table": run.table_id,
         "feature_step": None if config.feature_step == NO_STEP else config.feature_step,
@@ -221,6 +295,14 @@ def values_of(workspace: Workspace, run: Run) -> Values:
         if config.engine == "manual" or config.pipelines
         else {"model": config.model_name, "rows": rows},
     }
+
+
+def _pipeline_values(shortlist: Shortlist, config: AutoMLConfig) -> Values:
+    if is_edited(config):
+        return {"own_list": {"pipelines": config.pipelines, "reserves": []}}
+    if shortlist.predicted:
+        return {"forecast": Forecast.of(shortlist, config).stored()}
+    return {"own_list": {"pipelines": config.pipelines, "reserves": config.reserves}}
 
 
 def _filled(values: Values, names: tuple[str, ...]) -> Values:

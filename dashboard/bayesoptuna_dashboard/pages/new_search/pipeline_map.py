@@ -6,19 +6,26 @@ import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, dcc, html
 
 from bayesoptuna.config import AutoMLConfig
-from bayesoptuna.events import Shortlist
 from bayesoptuna.models.cookbook import pair_name, parts_of
 from bayesoptuna.models.steps import NO_STEP, STEPS
 from bayesoptuna.text import counted
-from bayesoptuna_dashboard.pages.new_search.form import PIPELINE_EDITS, Values, field_id
+from bayesoptuna_dashboard.pages.new_search import form
+from bayesoptuna_dashboard.pages.new_search.forecast import Forecast
+from bayesoptuna_dashboard.pages.new_search.form import PIPELINE_STORES, Values, field_id, watch
 from bayesoptuna_dashboard.widgets import View, card
 
 REASONS = {
     "predicted": "predicted to do well for its cost",
     "uncertain": "kept because the prediction is unsure",
     "random": "drawn at random",
-    "added": "added by you",
 }
+# With the table's reading, these can change the predicted list.
+DECISIVE = (
+    *("theta", "seed", "target", "task_type", "test_size", "column_uses", "group_column", "time_column"),
+    *form.CONFIG_SWITCHES,
+)
+# The style of a map that may be out of date, until the checks have drawn the next one.
+WITHDRAWN = "{visibility: 'hidden'}"
 
 
 def layout(values: Values) -> View:
@@ -37,10 +44,13 @@ def layout(values: Values) -> View:
         miw=240,
         mb="lg",
         mx="sm",
+        # A disabled slider would otherwise hide its value.
+        styles={"thumb": {"display": "flex"}},
     )
-    stores = [dcc.Store(id=field_id(name), data=values.get(name, [])) for name in PIPELINE_EDITS]
+    reset = dmc.Button("Use the predicted list", id="reset-pipelines", variant="default", size="xs")
+    stores = [dcc.Store(id=field_id(name), data=values.get(name)) for name in PIPELINE_STORES]
     content = [
-        dmc.Group([html.Span("θ: the share of pipelines to leave out"), slider], align="flex-start"),
+        dmc.Group([html.Span("θ: the share of pipelines to leave out"), slider, reset], align="flex-start"),
         html.Div(id="pipeline-map", className="stack"),
         dcc.Store(id="pipeline-click"),
         *stores,
@@ -48,49 +58,92 @@ def layout(values: Values) -> View:
     return card("Pipelines", *content, id="pipelines", hidden=True)
 
 
-def view(found: Shortlist) -> View:
-    ranked = sorted(found.predicted, key=found.predicted.__getitem__, reverse=True)
+def view(forecast: Forecast, values: Values) -> View:
+    found, own = forecast.shortlist, values["own_list"]
+    outlined = own["pipelines"] if own else forecast.pipelines
+    # A list from Python, or for another target, can hold pairs that have no predicted rank.
+    ranks = dict.fromkeys(outlined, -1.0) | found.predicted
+    ranked = sorted(ranks, key=ranks.__getitem__, reverse=True)
+    reasons = {pair: REASONS.get(found.reasons.get(pair, ""), "added by you") for pair in outlined}
+
+    def cell(pair: str) -> View:
+        return _cell(pair, found.predicted.get(pair), reasons.get(pair)) if pair in ranks else None
+
     models = list(dict.fromkeys(parts_of(pair)[1] for pair in ranked))
     steps = [step for step in (NO_STEP, *STEPS) if any(parts_of(pair)[0] == step for pair in ranked)]
     head = html.Tr([html.Td(), *(html.Th(html.Span(step), scope="col") for step in steps)])
     rows = [
-        html.Tr(
-            [html.Th(model, scope="row"), *(html.Td(_cell(pair_name(step, model), found)) for step in steps)]
-        )
+        html.Tr([html.Th(model, scope="row"), *(html.Td(cell(pair_name(step, model))) for step in steps)])
         for model in models
     ]
-    summary = (
-        f"The search begins with the {counted(len(found.reasons), 'outlined pipeline')} of {len(ranked)}. Each number "
-        "is the share of pipelines that it is predicted to beat; a slow one needs a higher number to get in. "
-        "Click one to add or strike it."
+    legend = (
+        "Each number is the share of pipelines that it is predicted to beat; a slow one needs a higher number "
+        "to get in. Click one to add or strike it, which makes the list final."
     )
     return [
-        html.P(summary, className="dim"),
+        html.P(f"{_scope(forecast, values, len(ranked))} {legend}", className="dim"),
         html.Div(html.Table([html.Thead(head), html.Tbody(rows)], className="map"), className="scrolls"),
         html.Strong("What drove the prediction") if found.drivers else None,
         html.Ul([html.Li(text) for text in found.drivers], className="drivers"),
     ]
 
 
-def _cell(pair: str, found: Shortlist) -> View:
-    if pair not in found.predicted:
-        return None
-    rank, reason = found.predicted[pair], found.reasons.get(pair)
+def _scope(forecast: Forecast, values: Values, total: int) -> str:
+    own = values["own_list"]
+    pipelines, reserves = (
+        (own["pipelines"], own["reserves"]) if own else (forecast.pipelines, forecast.reserves)
+    )
+    outlined = f"the {counted(len(pipelines), 'outlined pipeline')} of {total}"
+    if own and not reserves:
+        return f"This list is final: the search tries only {outlined}, and never adds others."
+    later = ", and adds others if it stalls" if reserves else ""
+    if form.is_race(values) and not own:
+        return f"The first repeat begins with {outlined}{later}. Each further repeat predicts its own list."
+    return f"The search begins with {outlined}{later}."
+
+
+def _cell(pair: str, rank: float | None, reason: str | None) -> View:
     marks: dict[str, Any] = {
+        "id": "pair-" + "-".join(parts_of(pair)),
         "data-pair": pair,
         "aria-pressed": str(reason is not None).lower(),
         "aria-label": pair,
     }
-    title = f"{pair}, {REASONS[reason]}" if reason else pair
-    return html.Button(f"{100 * rank:.0f}", title=title, style={"--rank": f"{55 * rank**3:.0f}%"}, **marks)
+    text, shade = ("?", 0.0) if rank is None else (f"{100 * rank:.0f}", 55 * rank**3)
+    title = f"{pair}, {reason}" if reason else pair
+    return html.Button(text, title=title, style={"--rank": f"{shade:.0f}%"}, **marks)
 
 
 def register(app: Dash) -> None:
+    own_list = (field_id("own_list"), "data")
     app.clientside_callback(
-        """({pair, isWanted}, added, struck) => [[added, isWanted], [struck, !isWanted]].map(
-            ([pairs, gains]) => [...pairs.filter((other) => other !== pair), ...(gains ? [pair] : [])])""",
-        *(Output(field_id(name), "data") for name in PIPELINE_EDITS),
+        """({pair, isWanted}, own, forecast) => {
+            const others = (own ?? forecast).pipelines.filter((other) => other !== pair);
+            return {pipelines: isWanted ? [pair, ...others] : others, reserves: []};
+        }""",
+        Output(*own_list),
         Input("pipeline-click", "data"),
-        *(State(field_id(name), "data") for name in PIPELINE_EDITS),
+        State(*own_list),
+        State(field_id("forecast"), "data"),
+        prevent_initial_call=True,
+    )
+    app.clientside_callback(
+        f"() => [null, {WITHDRAWN}]",
+        Output(*own_list, allow_duplicate=True),
+        Output("pipeline-map", "style", allow_duplicate=True),
+        Input("reset-pipelines", "n_clicks"),
+        prevent_initial_call=True,
+    )
+    app.clientside_callback(
+        "own => [Boolean(own), !own]",
+        Output(field_id("theta"), "disabled"),
+        Output("reset-pipelines", "disabled"),
+        Input(*own_list),
+    )
+    app.clientside_callback(
+        f"(...settingsAndOwnList) => settingsAndOwnList.at(-1) ? null : {WITHDRAWN}",
+        Output("pipeline-map", "style", allow_duplicate=True),
+        *watch(Input, (*form.READING, *DECISIVE)).values(),
+        State(*own_list),
         prevent_initial_call=True,
     )

@@ -31,6 +31,8 @@ SUGGESTED = (
 )
 # The checks' results that other callbacks follow, by their stores. They are written only when they change.
 FOLLOWED = {"task": "found-task", "space": "default-space"}
+# A change of these alone starts no check.
+UNWATCHED = (*READING, "name", "forecast")
 
 
 def register(app: Dash, workspace: Workspace) -> None:
@@ -45,14 +47,16 @@ def _register_check(app: Dash, workspace: Workspace) -> None:
             "problem": Output("start-problem", "children"),
             "status": Output("column-status", "data"),
             "map": Output("pipeline-map", "children"),
+            "map_style": Output("pipeline-map", "style"),
             "no_map": Output("pipelines", "hidden"),
+            "forecast": Output(field_id("forecast"), "data"),
             "errors": outputs(form.INPUT_FIELDS, "error"),
             "suggested": outputs(SUGGESTED, "placeholder"),
             **{name: Output(store, "data") for name, store in FOLLOWED.items()},
         },
         inputs={
-            "values": watch(Input, [name for name in PROPERTY if name not in (*READING, "name")])
-            | watch(State, READING),
+            "values": watch(Input, [name for name in PROPERTY if name not in UNWATCHED])
+            | watch(State, UNWATCHED),
             # It waits for the preview, which leaves a parsed copy of a large file behind.
             "_facts": Input("column-facts", "data"),
             "known": {name: State(store, "data") for name, store in FOLLOWED.items()},
@@ -63,8 +67,8 @@ def _register_check(app: Dash, workspace: Workspace) -> None:
     )
     def check(values: Values, _facts: Any, known: Values) -> Values:
         shown: Values = {
-            **dict.fromkeys(("notices", "problem", "status")),
-            **dict.fromkeys(("map", "no_map"), no_update),
+            **dict.fromkeys(("notices", "problem", "status", "map_style")),
+            **dict.fromkeys(("map", "no_map", "forecast"), no_update),
             "errors": dict.fromkeys(form.INPUT_FIELDS),
             "suggested": dict.fromkeys(SUGGESTED, no_update),
             **known,
@@ -129,12 +133,14 @@ def _about_table(base: Problem, values: Values) -> Values:
         "model": base.config.model_name,
         "rows": [space_rows.row_of(spec) for spec in base.recipe.model_space()],
     }
+    forecast = form.forecast_of(base, values)
     return {
         "status": status | {base.config.target: "the target"},
         "task": _task(base.dataset.target),
         "space": space if len(values["model_name"] or []) < 2 and not base.shortlist else None,
-        "map": base.shortlist and pipeline_map.view(base.shortlist),
-        "no_map": base.shortlist is None,
+        "map": forecast and pipeline_map.view(forecast, values),
+        "no_map": forecast is None,
+        "forecast": forecast.stored() if forecast else no_update,
     }
 
 

@@ -1,6 +1,5 @@
 """The form's last step: start what it describes, or export it as a file of settings."""
 
-import json
 import re
 from collections.abc import Callable
 from typing import Any
@@ -58,15 +57,14 @@ def register(app: Dash, workspace: Workspace) -> None:
             )
         except InputError as error:
             return no_update, error_message(str(error))
-        content = json.dumps(request.settings_file(form.read_options(values)), indent=2, ensure_ascii=False)
-        return {"content": content, "filename": "bayesoptuna_settings.json"}, no_update
+        return {"content": request.settings_file(), "filename": "bayesoptuna_settings.json"}, no_update
 
 
 def _queue(workspace: Workspace, request: form.Request, values: Values, ticket: str) -> str:
     """The address of what was queued, now or with the same ticket before."""
     if not re.fullmatch("[0-9a-f]{10}", ticket):
         raise InputError("Reload the page, and start again.")
-    name, table = values["name"].strip()[:200], (values["table"], form.read_options(values))
+    name, table = values["name"].strip()[:200], (values["table"], request.read_options)
     comparisons = Comparisons(workspace)
     if request.is_race:
         comparisons.create_race(
@@ -79,6 +77,6 @@ def _queue(workspace: Workspace, request: form.Request, values: Values, ticket: 
         return f"/comparisons/{ticket}"
     search = request.search()
     workspace.create_run(
-        name or search.default_name(), search.opening_events(), "runner", *table, run_id=ticket
+        name or search.default_name(), request.opening_events(search), "runner", *table, run_id=ticket
     )
     return f"/runs/{ticket}"

@@ -32,9 +32,10 @@ def _register_choice_of_table(app: Dash, workspace: Workspace) -> None:
     # What was said about the last table's layout and columns does not hold for the next.
     blank: Values = {
         **dict.fromkeys((*READING, *COLUMN_PICKERS, "column_uses", "positive_class", "task_type")),
+        **dict.fromkeys(form.PIPELINE_STORES),
         **dict.fromkeys(("encoding", "separator", "header_row"), ""),
         **dict.fromkeys(form.READ_SWITCHES, False),
-        **{name: [] for name in ("missing", *form.PIPELINE_EDITS)},
+        "missing": [],
     }
 
     @app.callback(
@@ -79,7 +80,7 @@ def _register_preview(app: Dash, workspace: Workspace) -> None:
             return shown
         stored = workspace.tables.get(values["table"])
         try:
-            table = workspace.tables.load(stored.id, form.read_options(values))
+            table = form.load_table(workspace, values)
         except InputError as error:
             if not stored.is_whole:
                 # The rest of the file may settle it.
@@ -114,24 +115,22 @@ def _unchanged(outputs: Any) -> Any:
 
 
 def _register_column_grid(app: Dash) -> None:
-    # Another sheet or header row gives other columns, so the choices made for the last ones go.
-    app.clientside_callback(
-        """(...layout) => {
-            const [types, uses] = layout.slice(-2);
-            return [types, uses].map((chosen) => (chosen ? null : dash_clientside.no_update));
-        }""",
-        *(Output(field_id(name), "data", allow_duplicate=True) for name in ("column_types", "column_uses")),
-        *(Input(field_id(name), "value") for name in ("sheet", "header_row", "encoding", "separator")),
-        *(State(field_id(name), "data") for name in ("column_types", "column_uses")),
-        prevent_initial_call=True,
-    )
-    stores = [("column-facts", "data"), ("column-status", "data"), (field_id("column_uses"), "data")]
-    rows = """(_changed, facts, status, uses) => {
-        const [statusOf, useOf] = [status, uses].map((byName) => new Map(Object.entries(byName ?? {})));
-        return (facts ?? []).map((c) => ({...c, status: statusOf.get(c.name), use: useOf.get(c.name) ?? "Auto"}));
+    stores = [
+        ("column-facts", "data"),
+        ("column-status", "data"),
+        *((field_id(name), PROPERTY[name]) for name in ("column_types", "column_uses", "target")),
+    ]
+    rows = """(_changed, facts, status, types, uses, target) => {
+        const [statusOf, typeOf, useOf] = [status, types, uses].map((byName) => new Map(Object.entries(byName ?? {})));
+        return (facts ?? []).map((c) => ({
+            ...c,
+            status: statusOf.get(c.name),
+            type: typeOf.get(c.name) ?? c.type,
+            use: c.name === target ? "Target" : useOf.get(c.name) ?? "Auto",
+        }));
     }"""
     # One callback each, or Dash would hold the preview back until the checks had given the status.
-    for changed in stores[:2]:
+    for changed in stores:
         states = [State(*store) for store in stores]
         output = Output("columns", "rowData", allow_duplicate=True)
         app.clientside_callback(rows, output, Input(*changed), *states, prevent_initial_call=True)
