@@ -111,6 +111,7 @@ def test_more_trials_withdraw_the_old_model_and_the_new_one_predicts_again(page,
     expect(page.locator("#predicted a, #predicted-scores *, #assessment table")).to_have_count(0)
     expect(page.locator("#model-code")).to_be_empty()
     assert page.request.get(address).status == 404
+    assert page.request.get(f"{dashboard.address}/api/runs/{run_id}/files/model").status == 404
     wait_until(lambda: workspace.run(run_id).best_score > old.best_score + 0.05)
     workspace.request_stop(run_id)
     wait_for_state(page, "stopped")

@@ -134,3 +134,20 @@ def test_a_large_file_is_previewed_early_and_searched_only_whole(page, dashboard
     held[0].continue_()
     expect(page.get_by_text("80,000 rows")).to_be_visible()
     assert Workspace(dashboard.workspace).history(start(page)).plan.data.train_rows == 64_000
+
+
+def test_the_split_and_its_reason_are_shown_before_start_and_can_be_overruled(page, dashboard, tmp_path):
+    table = mixed_table("binary", 60)
+    table.iloc[[*range(60)] * 3].assign(patient=[f"P{n}" for n in range(60)] * 3).to_csv(
+        tmp_path / "visits.csv", index=False
+    )
+    page.goto(f"{dashboard.address}/new")
+    upload(page, tmp_path / "visits.csv")
+    choose(page, "Target", "y")
+    expect(page.locator("#place-split")).to_contain_text("together. 120 of 180 rows repeat another")
+    choose(page, "Model", "LogisticRegression")
+    choose(page, "Split", "shuffle")
+    expect(page.locator("#form-notices")).to_contain_text("shuffled as asked")
+    expect(page.locator("#place-split")).to_contain_text("5 shuffled stratified folds")
+    fill(page, "Trials", 2)
+    assert Workspace(dashboard.workspace).outline(start(page)).plan.data.split_rule.is_shuffled

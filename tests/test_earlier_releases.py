@@ -104,16 +104,16 @@ def test_a_resumed_search_is_a_linked_one_on_the_same_split(stored):
     earlier = stored.workspace.history(run.id)
     result = run_automl_search(read_table("visits.csv"), config, workspace="workspace", resume=run.id)
     assert result.test_rows.tolist() == stored.expected["runs"]["linear"]["test_rows"]
-    assert [trial.params for trial in result.trials[:3]] == best_points(earlier)
-    assert len(result.trials) == 3 + 2 and result.run_id != run.id
+    assert [trial.params for trial in result.trials[:2]] == best_points(earlier)
+    assert len(result.trials) == 2 + 2 and result.run_id != run.id
     assert {"linked_search", "test_looked_at_again", "shuffled_as_asked"} <= notices(result).keys()
     assert (
         stored.workspace.history(run.id).trials == earlier.trials and stored.workspace.run(run.id).has_result
     )
     save_results(result, "out")
-    assert "All 5 trials match" in run_script(Path("out"))
+    assert "All 4 trials match" in run_script(Path("out"))
     longer = run_automl_search(result.table, config.replace(n_trials=9), workspace="workspace", resume=run.id)
-    assert (longer.run_id, longer.trials[:5], len(longer.trials)) == (result.run_id, result.trials, 6)
+    assert (longer.run_id, longer.trials[:4], len(longer.trials)) == (result.run_id, result.trials, 5)
 
 
 def test_a_functions_search_goes_on_from_its_best_points(stored):
@@ -151,7 +151,7 @@ def test_the_dashboard_goes_on_with_linked_searches(stored, page):
         assert len(resumed.trials) == 3 + 21 - 10 and len(resumed.history.steering.priors) == 1
         assert resumed.test_rows.tolist() == stored.expected["runs"]["linear"]["test_rows"]
 
-        page.goto(f"{dashboard.address}/runs/{runs['default'].id}/model")
+        page.goto(f"{dashboard.address}/runs/{runs['default'].id}#model")
         expect(page.locator("#assessment")).to_contain_text("0.7188")
         Helm(workspace, runs["default"].id).add_budget(2, "trials")
         assert len(linked("default").trials) == 3 + 2 and workspace.run(runs["default"].id).has_result

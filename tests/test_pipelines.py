@@ -167,6 +167,22 @@ def test_edits_apply_to_a_given_list_and_end_its_widening():
     assert edited.guide().wider(1) is None
 
 
+def test_an_edited_list_is_the_same_in_every_repeat_of_a_race(tmp_path):
+    config = ANY.replace(n_trials=2, cv=2, theta=0.99)
+    struck = [pair for pair in prepare(mixed_table(), config).config.pipelines if pair != "GaussianNB"]
+    config = config.replace(add_pipelines=["GaussianNB"], strike_pipelines=struck)
+    comparison = compare(mixed_table(), config, ["auto"], repeats=2)
+    assert {entry.history.plan.config.pipelines for entry in comparison.entries} == {("GaussianNB",)}
+    save_comparison(comparison, tmp_path)
+    assert "All trials match" in run_script(tmp_path)
+
+
+def test_a_resume_does_not_replace_a_given_list():
+    first = run_automl_search(mixed_table(), ANY.replace(pipelines=CHEAP, n_trials=2))
+    with pytest.raises(InputError, match="resume it with the same settings"):
+        run_automl_search(mixed_table(), ANY.replace(pipelines=CHEAP[:1], n_trials=4), resume=first)
+
+
 def test_the_forest_finds_a_rule_that_is_planted_in_its_knowledge():
     known = pd.DataFrame(
         np.random.default_rng(0).random((150, len(features.FEATURES))), columns=list(features.FEATURES)

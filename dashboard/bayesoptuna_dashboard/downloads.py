@@ -96,6 +96,9 @@ class Download:
             if page == "runs"
             else [member.run for member in Comparisons(workspace).get(subject).members]
         )
+        if kind == "model" and not runs[0].has_result:
+            # While More trials go on, the file is that of a model which may have been beaten.
+            raise InputError("This search has no model at the moment; download it when the search has ended.")
         # Inside a run's folder, so that deleting the run deletes every copy of its rows.
         self._home = workspace.folder_of(runs[0].id)
         self._versions = self._home / "downloads" / f"{subject}-{kind}-{'rows' if self._rows else 'bare'}"

@@ -7,10 +7,11 @@ from typing import Any
 import pandas as pd
 
 from bayesoptuna.analysis.comparison import distinct_labels
-from bayesoptuna.config import AutoMLConfig, SearchSettings
+from bayesoptuna.config import AUTO_MODEL, AutoMLConfig, SearchSettings
 from bayesoptuna.errors import InputError
 from bayesoptuna.optimizers.engines import ENGINE_SETTINGS, find_engine
 from bayesoptuna.problem import Problem, prepare
+from bayesoptuna.shortlisting import is_edited
 from bayesoptuna.text import listed
 from bayesoptuna.typed_text import parse_settings
 
@@ -73,6 +74,11 @@ def plan_heats(
     shared = config.replace(
         **unused, engine=BASELINE, clock="compute", confirm_top=max(1, config.confirm_top)
     )
+    models = {settings.get("model_name", config.model_name) for settings in contestants.values()}
+    if is_edited(config) and models & {None, AUTO_MODEL}:
+        # An edited list is final, and another repeat's seed would predict another list to edit.
+        edited = prepare(table, shared.replace(model_name=AUTO_MODEL)).config.pipelines
+        shared = shared.replace(pipelines=edited)
     for repeat in range(repeats):
         seed = seed_of_repeat(config, repeat)
         base = prepare(

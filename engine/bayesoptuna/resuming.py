@@ -11,7 +11,6 @@ from bayesoptuna.space import storable
 from bayesoptuna.steering import Budget
 
 BUDGET = {"n_trials", "time_budget"}
-LEARNED = {"pipelines", "reserves", "start_order"}
 SPLIT = {"target", "cv", "test_size", "seed", "group_column", "time_column", "group_repeats"}
 
 
@@ -28,7 +27,9 @@ def resumed_config(config: AutoMLConfig, earlier: History) -> AutoMLConfig:
         raise InputError("That search was of a function, not of a table.", "resume")
     if not earlier.plan.is_of_this_release:
         return config.replace(**linked_settings(earlier))
-    return config.replace(**first.model_dump(include=LEARNED | ({"split"} - config.model_fields_set)))
+    # A list of pipelines or a split that the caller gives must be the earlier one, and is never replaced by it.
+    kept = {"start_order", "split", *(() if config.pipelines else ("pipelines", "reserves"))}
+    return config.replace(**first.model_dump(include=kept - (config.model_fields_set & {"split"})))
 
 
 def check_same_split(earlier: Plan, asked: Plan) -> None:

@@ -92,7 +92,7 @@ def preprocessing_notices(preprocessing: Preprocessing, dataset: Dataset) -> Ite
         )
         advice = "If the model is to predict later rows from earlier ones, make the date the time column."
         yield Notice("dates_as_numbers", message, "" if dataset.split.rule.time_column else advice)
-    if names := preprocessing.marks:
+    if names := list(preprocessing.marks):
         message = f"One value and otherwise gaps, in {listed(names)}, is taken as a tick box: ticked or not."
         yield Notice("tick_boxes", message, "If a gap means unknown, leave the column out.")
     limit = preprocessing.max_levels

@@ -43,7 +43,7 @@ def find_split(columns: Mapping[str, Profile], features: Sequence[Profile], targ
         )
         rows = np.unique(patterns, return_index=True)[1]
     group = find_group_column(candidates, features, target, rows)
-    rule = SplitRule(group_column=group and group.column.name, group_repeats=repeats)
+    rule = SplitRule(group_column=group.column.name if group else None, group_repeats=repeats)
     id_column = group.column.name if group and group.is_id else None
     groups = _groups(rule, columns, features, len(patterns))
     time = find_time_column(candidates, [each for each in features if each.name != id_column], target, groups)

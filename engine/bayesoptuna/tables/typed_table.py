@@ -65,7 +65,7 @@ def type_table(table: pd.DataFrame, unused: Collection[str] = ()) -> TypedTable:
     if converted or not source:
         # The reader's advice names options that only a file has.
         notices += [replace(notice, advice="") for notice in report.notices()]
-    remarks = source.remarks if source else {}
+    remarks: Mapping[str, Mapping[str, Any]] = source.remarks if source else {}
     for code, columns in report.remarks("units_removed", "times_as_hours").items():
         remarks = {**remarks, code: {**remarks.get(code, {}), **columns}}
     understood = (source.understood if source else ReadOptions()).replace(**report.understood)

@@ -51,6 +51,7 @@ CONFIG_FIELDS = (
     *(
         "seed",
         "trial_timeout",
+        "split",
         "group_column",
         "time_column",
         "parallel_trials",
@@ -285,6 +286,8 @@ def values_of(workspace: Workspace, run: Run) -> Values:
     rows = [space_rows.row_of(spec) for spec in config.space or [] if not spec.name.startswith(of_step)]
     return values | {
         "table": run.table_id,
+        # An earlier release's runs count as shuffled, though nobody chose that.
+        "split": "shuffle" if config.split == "shuffle" and outline.plan.is_of_this_release else None,
         "feature_step": None if config.feature_step == NO_STEP else config.feature_step,
         "day_first": next((word for word, flag in DAY_FIRST.items() if flag is options.day_first), None),
         "positive_class": None if config.positive_class is None else str(config.positive_class),

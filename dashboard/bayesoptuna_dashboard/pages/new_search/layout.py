@@ -37,6 +37,9 @@ COLUMN_GRID = [
     {"field": "status", "flex": 2, "minWidth": 150, "tooltipField": "status", "cellClass": "dim"},
 ]
 
+# A description that changes goes below its input, so that the input stays where it is.
+BELOW = ["label", "input", "description", "error"]
+
 
 class _Fields:
     """Builds inputs that start with `values`."""
@@ -236,6 +239,11 @@ def _search_card(fields: _Fields) -> View:
         fields.select("task_type", "Task", ["classification", "regression"]),
         fields.select("metric", "Metric", list(METRICS)),
         _place(fields.select("positive_class", "Positive class"), wide=True),
+        _place(
+            fields.select("split", "Split", ["auto", "shuffle"], placeholder="auto", inputWrapperOrder=BELOW),
+            wide=True,
+            hidden=False,
+        ),
         *_engine_fields(fields),
         fields.number("n_trials", "Trials", placeholder=str(DEFAULT_TRIALS)),
         fields.number("time_budget", "Time budget (s)", placeholder="none"),

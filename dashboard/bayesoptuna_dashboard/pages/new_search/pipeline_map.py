@@ -21,7 +21,8 @@ REASONS = {
 }
 # With the table's reading, these can change the predicted list.
 DECISIVE = (
-    *("theta", "seed", "target", "task_type", "test_size", "column_uses", "group_column", "time_column"),
+    *("theta", "seed", "target", "task_type", "test_size", "column_uses"),
+    *("split", "group_column", "time_column"),
     *form.CONFIG_SWITCHES,
 )
 # The style of a map that may be out of date, until the checks have drawn the next one.

@@ -14,6 +14,7 @@ from bayesoptuna.optimizers.engines import ENGINE_SETTINGS, ENGINES
 from bayesoptuna.problem import Problem
 from bayesoptuna.tables.source import source_of
 from bayesoptuna.tables.target import Target, read_target
+from bayesoptuna.tables.typed_table import type_table
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard.jobs import POLL_MILLISECONDS
 from bayesoptuna_dashboard.pages.new_search import form, pipeline_map, space_rows
@@ -46,6 +47,7 @@ def _register_check(app: Dash, workspace: Workspace) -> None:
             "notices": Output("form-notices", "children"),
             "problem": Output("start-problem", "children"),
             "status": Output("column-status", "data"),
+            "split": Output(field_id("split"), "description"),
             "map": Output("pipeline-map", "children"),
             "map_style": Output("pipeline-map", "style"),
             "no_map": Output("pipelines", "hidden"),
@@ -67,7 +69,7 @@ def _register_check(app: Dash, workspace: Workspace) -> None:
     )
     def check(values: Values, _facts: Any, known: Values) -> Values:
         shown: Values = {
-            **dict.fromkeys(("notices", "problem", "status", "map_style")),
+            **dict.fromkeys(("notices", "problem", "status", "split", "map_style")),
             **dict.fromkeys(("map", "no_map", "forecast"), no_update),
             "errors": dict.fromkeys(form.INPUT_FIELDS),
             "suggested": dict.fromkeys(SUGGESTED, no_update),
@@ -109,7 +111,7 @@ def _fill_in(shown: Values, workspace: Workspace, table: pd.DataFrame, values: V
             # A setting that does not fit must not keep the choices that do from being offered.
             with suppress(InputError, KeyError):
                 config = AutoMLConfig(target=values["target"], task_type=values["task_type"])
-                shown["task"] = _task(read_target(table[config.target], config, None))
+                shown["task"] = _task(read_target(type_table(table), config, None))
         return
     shown["notices"] = notice_list(
         dict.fromkeys(notice for problem in problems for notice in problem.notices)
@@ -137,6 +139,7 @@ def _about_table(base: Problem, values: Values) -> Values:
     return {
         "status": status | {base.config.target: "the target"},
         "task": _task(base.dataset.target),
+        "split": f"{base.dataset.split.description}. {base.dataset.split.rule.reason}",
         "space": space if len(values["model_name"] or []) < 2 and not base.shortlist else None,
         "map": forecast and pipeline_map.view(forecast, values),
         "no_map": forecast is None,
