@@ -272,10 +272,3 @@ def test_the_command_writes_plain_csv_and_reports_the_metrics_where_the_target_i
     )
     predict(folder, tmp_path / "new.csv").save(tmp_path / "out.xlsx")
     assert set(read_sheet(tmp_path / "out.xlsx", "Predictions")["note"]) == set(written["note"]) == {"=1+1 é"}
-
-
-def test_a_last_row_that_begins_with_a_known_level_is_no_total(tmp_path):
-    table = pd.DataFrame({"state": ["Good", "Average", "Poor"] * 20, "size": np.arange(60) % 7 / 3})
-    save_results(run_automl_search(table.assign(y=np.arange(60) // 4 % 2), CONFIG), tmp_path)
-    (tmp_path / "new.csv").write_text("state,size\nGood,1\nAverage,2\nTotal,3\n")
-    assert list(predict(tmp_path, tmp_path / "new.csv").table["state"]) == ["Good", "Average"]

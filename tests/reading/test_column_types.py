@@ -118,6 +118,47 @@ def test_ambiguous_numbers(read, refusal, cells, separator, values):
     assert {mark: read(text, decimal=mark)["x"][0] for mark in ".,"} == values
 
 
+@pytest.mark.parametrize(
+    ("cell", "other", "value"),
+    [
+        *[
+            (cell, "$7.25", -1503.42)
+            for cell in ("$(1,503.42)", "($1,503.42)", "$   (1,503.42)", "( $ 1503.42 )", "$-1503.42")
+        ],
+        *[(cell, "$7.25", -5) for cell in ("-$5", "- $5", "$ - 5", "$5-", "$−5", "–$5", "($-5)")],
+        *[(cell, "7,25 €", -5) for cell in ("(5,00 €)", "(5,00) €", "€ -5", "5,00- €", "5,00 €-", "-5,- €")],
+        *[(cell, "7.25 %", -12) for cell in ("(12 %)", "(12)%", "12%-")],
+        *[(cell, "$7.25", 0) for cell in ("$ -", "$-", " $   -   ", "$ –")],
+        ("- €", "7,25 €", 0),
+        ("5,- €", "7,25 €", 5),
+        ("CHF 5.-", "CHF 7.25", 5),
+        ("USD (5)", "USD 7.25", -5),
+        ("(5) kg", "7.25 kg", -5),
+    ],
+)
+@pytest.mark.parametrize("copies", [1, 9])
+def test_signs_as_accountants_write_them(read, cell, other, value, copies):
+    assert_column(
+        read(file_with([*[cell] * copies, other, other])), [*[value] * copies, 7.25, 7.25], "float64"
+    )
+
+
+def test_a_hyphen_before_a_unit_is_no_sign(read):
+    assert read(file_with(["10-min", "5-min"]))["x"].tolist() == ["10-min", "5-min"]
+    assert read(file_with(["10-min", "5 min"]), column_types={"x": "number"})["x"].isna().tolist() == [
+        True,
+        False,
+    ]
+
+
+def test_a_currency_sign_settles_no_other_column(read, refusal):
+    text = "w;price\n2,580;$851\n1,986;$8.351\n"
+    assert refusal(text).field == refusal('w,price\n"2,580","$8,351"\n').field == "decimal"
+    assert read(text, decimal=".").to_dict("list") == {"w": [2580, 1986], "price": [851, 8.351]}
+    assert read(text.replace("2,580", "2,58")).to_dict("list") == {"w": [2.58, 1.986], "price": [851, 8351]}
+    assert read("n;price\n1;$8,351\n")["price"][0] == 8351
+
+
 def test_another_column_settles_the_decimal_mark(read):
     assert read("x;y;z\n1,234;0,5;1.234\n").iloc[0].tolist() == [1.234, 0.5, 1234]
     assert read("x;y;z\n1,234;0.5;1.234\n").iloc[0].tolist() == [1234, 0.5, 1.234]
@@ -142,13 +183,9 @@ def test_dates(read, cells):
     assert_column(read(file_with([*cells, "", "NA"])), ["2024-01-31", "2024-02-03", None, None], "M8[us]")
 
 
-@pytest.mark.parametrize(
-    "cell", ["2024-01-31T18:30", "1/31/2024 6:30 PM", "31.01.2024 18:30:00.0", "2024-01-31 13:00:00-05:30"]
-)
-def test_dates_with_times(read, notices, cell):
-    table = read(file_with([cell]))
-    assert_column(table, ["2024-01-31 18:30"], "M8[us]")
-    assert ("time_zones" in notices(table)) == cell.endswith("-05:30")
+@pytest.mark.parametrize("cell", ["2024-01-31T18:30", "1/31/2024 6:30 PM", "31.01.2024 18:30:00.0"])
+def test_dates_with_times(read, cell):
+    assert_column(read(file_with([cell])), ["2024-01-31 18:30"], "M8[us]")
 
 
 @pytest.mark.parametrize(("percents", "bare"), [(1, 1), (500, 1), (1, 500)])

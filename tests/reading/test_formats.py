@@ -123,9 +123,15 @@ def test_parquet_types(read, notices):
         raw=[b"\xff"],
     )
     table = read(content, "table.parquet")
-    day, zoned = pd.Timestamp("2024-01-31"), pd.Timestamp("2024-01-31 10:00")
+    day, zoned = pd.Timestamp("2024-01-31"), pd.Timestamp("2024-01-31 18:00", tz="Asia/Shanghai")
     assert table.iloc[0].tolist() == [7, 2**60 + 1, 1.25, "low", day, zoned, 6.5, 1.5]
-    assert set(table.dtypes.astype(str)) == {"int64", "float64", "str", "datetime64[us]"}
+    assert set(table.dtypes.astype(str)) == {
+        "int64",
+        "float64",
+        "str",
+        "datetime64[us]",
+        "datetime64[us, Asia/Shanghai]",
+    }
     assert "'nested' and 'raw'" in notices(table)["unusable_columns"].message
 
 

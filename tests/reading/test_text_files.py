@@ -48,6 +48,8 @@ SAME_TABLE = {
     "separator after each row": (HEADER + BODY.replace("\n", ",\n"), ["empty_columns"]),
     "separator after the header": (HEADER.replace("\n", ",\n") + BODY, []),
     "total": (CLEAN + "Total,18,12\n", ["footer_rows"]),
+    "total with a ratio": (CLEAN + "Total,18,0.67\n", ["footer_rows"]),
+    "total and rounded mean": (CLEAN + "Total,18,12\nAverage,5,3.0\n", ["footer_rows"]),
     "chinese total": (CLEAN + "合计,18,\n", ["footer_rows"]),
     "total and notes": (CLEAN + "Total,18,12\n\nSource: a survey\nPrinted on Monday\n", ["footer_rows"]),
     "padded note": (CLEAN + "* without tax,,\n", ["footer_rows"]),
@@ -116,6 +118,8 @@ def test_columns_aligned_with_spaces(read):
         ('n,a\n1,"x, \\"y\\""\n2,"w"\n', 'x, "y"'),
         ("'n','a'\n1,'x, y'\n2,'w'\n", "x, y"),
         ('n,a\n1,5" disk\n2,w\n', '5" disk'),
+        ('n,a\n1,"x\\""y"\n2,"w"\n', 'x\\"y'),
+        *[(f"n,a\n1,{cell}\n2,w\n", cell) for cell in ("'x'", "~x~", "`x`", "'90s", "C:\\x\\")],
         ("n,a\n1,=1+1\n2,w\n", "=1+1"),
     ],
 )
@@ -171,6 +175,8 @@ def test_no_header(read, notices, text):
     "text",
     [
         "country,2019,2020\nPeru,5,7\nChad,1,9\n",
+        "country,Q1 2024,Q2 2024\nPeru,5,7\nChad,1,9\n",
+        "country,30 days,60 days\nPeru,5,7\nChad,1,9\n",
         "0,1,2\n5,3,9\n2,2,7\n",
         "id,400.5,410.1\n1,0.3,0.9\n2,0.2,0.7\n",
         "kind,400.5,410.1\n" + "oak,0.3,0.9\nelm,0.2,0.7\n" * 6,
@@ -212,7 +218,9 @@ def test_keep_all_rows(read):
     assert read(CLEAN + "Total,18,12\n", keep_all_rows=True)["city"].iloc[-1] == "Total"
 
 
-@pytest.mark.parametrize("rows", ["Total,1,1\nTotal,18,12\n", "Lima,,\n"])
+@pytest.mark.parametrize(
+    "rows", ["Total,1,1\nTotal,18,12\n", "Lima,,\n", "Total,7,4.5\n", "Total,70,90\n", "Average,4,6.5\n"]
+)
 def test_last_rows_that_are_data(read, rows):
     assert len(read(CLEAN + rows)) == 4 + rows.count("\n")
 

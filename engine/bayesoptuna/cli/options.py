@@ -89,6 +89,7 @@ def _reading(
     separator: Annotated[str | None, option("The character between cells.")] = None,
     decimal: Annotated[str | None, option("The decimal mark: . or ,")] = None,
     day_first: Annotated[bool | None, option("How to read 01/02/2024.", "--day-first/--month-first")] = None,
+    year_first: Annotated[bool | None, option("Read 21-08-28 as a day of 2021.", "--year-first")] = None,
     missing: Annotated[
         list[str] | None, option("A mark for a missing value, such as -200. Repeatable.")
     ] = None,

@@ -20,6 +20,11 @@ def earlier_conventions(earlier: ReadOptions, found: ReadOptions) -> dict[str, A
     return {name: value for name, value in conventions.items() if value is not None}
 
 
+def earlier_year_first(earlier: ReadOptions) -> bool | None:
+    """Dates that began with the day or the month had the year last, however many digits it had."""
+    return False if earlier.year_first is None and earlier.day_first is not None else earlier.year_first
+
+
 def doubtful_numbers(cells: pd.DataFrame, separator: str | None) -> dict[str, pd.Series]:
     """By column, the numbers such as 1,250; none if another cell, or the separator, shows the decimal mark."""
     doubtful = {}

@@ -10,11 +10,17 @@ import pandas as pd
 
 from bayesoptuna.errors import InputError
 from bayesoptuna.notice import Notice
-from bayesoptuna.tables.doubts import doubtful_numbers, earlier_conventions, fitting_decimal
+from bayesoptuna.tables.doubts import (
+    doubtful_numbers,
+    earlier_conventions,
+    earlier_year_first,
+    fitting_decimal,
+)
 from bayesoptuna.tables.expected import Aligner, Expected
 from bayesoptuna.tables.handed_back import Spellings, handed_back
-from bayesoptuna.tables.reading import read_as_written, read_typed
-from bayesoptuna.tables.reading.tidy import clean_name
+from bayesoptuna.tables.reading import Searched, read_as_written, read_typed
+from bayesoptuna.tables.reading.dates import with_own_offsets
+from bayesoptuna.tables.reading.header import clean_name
 from bayesoptuna.tables.source import ReadOptions, source_of
 from bayesoptuna.text import counted, listed
 
@@ -23,7 +29,10 @@ DOUBTS = {"day_first": "dates fit both orders", "decimal": "numbers fit both dec
 
 @dataclass(frozen=True)
 class NewRows:
-    """`typed` has the model's columns, and the target if the file does."""
+    """`typed` has the model's columns, and the target if the file does.
+
+    A date column that no one time zone fits is ISO text, in which each cell has its own offset.
+    """
 
     written: dict[str, Spellings]
     typed: pd.DataFrame
@@ -33,7 +42,8 @@ class NewRows:
 def read_new_rows(path: Path, expected: Expected, target: str, options: Mapping[str, Any]) -> NewRows:
     """A few rows may not show what a column is, so the searched table decides."""
     given, earlier = ReadOptions(**options), expected.reading
-    written = read_as_written(path, given, expected.levels)
+    searched = Searched(expected.names, has_header=earlier.header_row != 0)
+    written = read_as_written(path, given, searched)
     cells, found = written.cells, written.layout
     names = _names(list(cells.columns), expected, target, found.header_row == earlier.header_row == 0)
     if missing := [name for name in expected.used if name not in (*names, target)]:
@@ -46,12 +56,14 @@ def read_new_rows(path: Path, expected: Expected, target: str, options: Mapping[
         names[name]: column.type for name, column in used.items()
     }
     given = given.replace(column_types=types, keep_sentinels=True, missing=(*given.missing, *earlier.missing))
+    if given.day_first is None and given.year_first is None:
+        given = given.replace(year_first=earlier_year_first(earlier))
     answers = earlier_conventions(earlier, found)
     doubtful = {} if found.decimal else doubtful_numbers(cells[list(amounts)], found.separator)
     if fitting := fitting_decimal(doubtful, amounts):
         answers["decimal"] = fitting
     table, notices = _read(
-        path, given, expected, answers, ["decimal"] * bool(doubtful and "decimal" in answers)
+        path, given, searched, answers, ["decimal"] * bool(doubtful and "decimal" in answers)
     )
     source, typed = source_of(table), {}
     assert source is not None
@@ -59,21 +71,31 @@ def read_new_rows(path: Path, expected: Expected, target: str, options: Mapping[
         aligner = Aligner(name, names[name], column, source)
         typed[name] = aligner.aligned(table[names[name]], cells[names[name]])
         notices += aligner.said
+        if names[name] in source.remarks.get("mixed_time_zones", {}):
+            typed[name] = with_own_offsets(typed[name], cells[names[name]])
+    if target in typed:
+        is_total = typed[target].notna() & (table.index >= len(table) - written.footer_rows)
+        if is_total.any():
+            typed[target] = typed[target].mask(is_total)
+            message = f"The scores leave out {counted(is_total.sum(), 'row')} of totals or notes at the end."
+            notices.append(Notice("totals_not_scored", message, "Set `keep_all_rows` to score every row."))
     decimal: str | None = source.understood.decimal or (None if found.separator == ";" else ".")
-    return NewRows(handed_back(written, decimal, amounts), pd.DataFrame(typed), [*source.notices, *notices])
+    # The model takes each cell in its own zone, so the notice on a mix of them does not hold here.
+    said = [notice for notice in source.notices if notice.code != "mixed_time_zones"]
+    return NewRows(handed_back(written, decimal, amounts), pd.DataFrame(typed), [*said, *notices])
 
 
 def _read(
-    path: Path, given: ReadOptions, expected: Expected, answers: Mapping[str, Any], doubts: list[str]
+    path: Path, given: ReadOptions, searched: Searched, answers: Mapping[str, Any], doubts: list[str]
 ) -> tuple[pd.DataFrame, list[Notice]]:
     """The `answers` settle the `doubts`, and any that the reader meets."""
     settled = {name: answers[name] for name in doubts if getattr(given, name) is None}
     try:
-        table = read_typed(path, given.replace(**settled), expected.levels)
+        table = read_typed(path, given.replace(**settled), searched)
     except InputError as doubt:
         if not doubt.field or doubt.field not in answers or doubt.field in doubts:
             raise
-        return _read(path, given, expected, answers, [*doubts, doubt.field])
+        return _read(path, given, searched, answers, [*doubts, doubt.field])
     return table, [
         Notice(
             "read_as_before",

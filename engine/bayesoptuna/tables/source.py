@@ -26,7 +26,8 @@ class ReadOptions(Frozen):
     encoding: str | None = None
     separator: str | None = None
     decimal: Literal[".", ","] | None = None
-    day_first: bool | None = None
+    day_first: bool | None = Field(None, description="Without year_first, it also puts two-digit years last.")
+    year_first: bool | None = None
     missing: tuple[str, ...] = ()
     column_types: dict[str, ColumnType] = Field(default_factory=dict)
     keep_all_rows: bool = Field(False, description="Read units, totals, notes and empty rows as data.")
@@ -88,7 +89,7 @@ def spelt(value: object) -> str:
             return ""
         case float() if value.is_integer() and abs(value) < 1e16:
             return str(int(value))
-        case datetime() if value.time() == time():
+        case datetime() if value.time() == time() and value.tzinfo is None:
             return str(value.date())
         case timedelta() if value >= timedelta():
             minutes, seconds = divmod(value.total_seconds(), 60)

@@ -4,7 +4,6 @@ bytes -> a grid of cells (`delimited`, `workbook` or `parquet`) -> named columns
 """
 
 import hashlib
-from collections.abc import Container
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from os import PathLike
@@ -17,14 +16,15 @@ from bayesoptuna.tables.reading import files
 from bayesoptuna.tables.reading.columns import type_columns
 from bayesoptuna.tables.reading.decoding import to_utf8
 from bayesoptuna.tables.reading.delimited import read_delimited
-from bayesoptuna.tables.reading.grid import Grid, Originals
+from bayesoptuna.tables.reading.footer import footer_labels
+from bayesoptuna.tables.reading.grid import Grid, Originals, Searched
 from bayesoptuna.tables.reading.parquet import read_parquet
 from bayesoptuna.tables.reading.report import Report
 from bayesoptuna.tables.reading.tidy import named_columns
 from bayesoptuna.tables.reading.workbook import read_workbook
 from bayesoptuna.tables.source import ReadOptions, Source
 
-__all__ = ["Written", "read_as_written", "read_table", "read_typed", "warm_up"]
+__all__ = ["Searched", "Written", "read_as_written", "read_table", "read_typed", "warm_up"]
 
 
 def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
@@ -35,11 +35,12 @@ def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
     return read_typed(Path(path), ReadOptions(**options))
 
 
-def read_typed(file: Path, given: ReadOptions, levels: Container[str] = ()) -> pd.DataFrame:
-    """`levels` are known to be categories, so a last row that begins with one, such as "Average", is no total."""
+def read_typed(file: Path, given: ReadOptions, searched: Searched | None = None) -> pd.DataFrame:
+    """With `searched`, the file has new rows for a model, and none of them is left out."""
     report = Report()
-    grid, sha256 = _read_grid(file, given, report)
-    table = pd.DataFrame(type_columns(named_columns(grid, given, report, levels), given, report), copy=False)
+    grid, sha256 = _read_grid(file, given, report, searched)
+    columns = named_columns(grid, given, report, are_new_rows=searched is not None)
+    table = pd.DataFrame(type_columns(columns, given, report), copy=False)
     table.attrs["source"] = Source(
         path=file.resolve(),
         sha256=sha256,
@@ -47,32 +48,38 @@ def read_typed(file: Path, given: ReadOptions, levels: Container[str] = ()) -> p
         understood=given.replace(**report.understood),
         sheets=report.sheets,
         notices=report.notices(),
-        remarks=report.remarks("sentinels_removed", "units_removed", "short_years"),
+        remarks=report.remarks(
+            "sentinels_removed", "units_removed", "short_years", "times_as_hours", "mixed_time_zones"
+        ),
     ).model_dump(mode="json")
     return table
 
 
 @dataclass(frozen=True)
 class Written:
-    """The rows that `read_table` gives, but with every column and no cell changed. `originals` are the grid's."""
+    """New rows with no cell changed. `originals` are the grid's; the last `footer_rows` are totals or notes."""
 
     cells: pd.DataFrame
     originals: dict[str, Originals] | None
     layout: ReadOptions
+    footer_rows: int
 
 
-def read_as_written(path: Path, options: ReadOptions, levels: Container[str]) -> Written:
+def read_as_written(path: Path, options: ReadOptions, searched: Searched) -> Written:
     report = Report()
-    grid, _ = _read_grid(path, options, report)
-    columns = named_columns(grid, options, report, levels, keep_empty=True)
+    grid, _ = _read_grid(path, options, report, searched)
+    columns = named_columns(grid, options, report, are_new_rows=True)
     return Written(
         pd.DataFrame({name: cells.to_pandas() for name, cells in columns.items()}),
         None if grid.originals is None else dict(zip(columns, grid.originals, strict=True)),
         options.replace(**report.understood),
+        0 if options.keep_all_rows else len(footer_labels(list(columns.values()))),
     )
 
 
-def _read_grid(file: Path, options: ReadOptions, report: Report) -> tuple[Grid, str]:
+def _read_grid(
+    file: Path, options: ReadOptions, report: Report, searched: Searched | None
+) -> tuple[Grid, str]:
     """The file's cells and its checksum. Its bytes live only here, so they are freed before typing."""
     data = files.read_bytes(file, options.max_bytes)
     with ThreadPoolExecutor(1) as background:
@@ -80,12 +87,12 @@ def _read_grid(file: Path, options: ReadOptions, report: Report) -> tuple[Grid, 
         data = files.unpacked(data, options.max_bytes)
         match files.format_of(data, file):
             case "workbook":
-                grid = read_workbook(data, options, report)
+                grid = read_workbook(data, options, report, searched)
             case "parquet":
                 grid = read_parquet(data, options, report)
             case "text":
                 data = to_utf8(data, options.encoding, report)
-                grid = read_delimited(data, file, options, report)
+                grid = read_delimited(data, file, options, report, searched)
     return grid, checksum.result().hexdigest()
 
 

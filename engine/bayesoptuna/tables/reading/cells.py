@@ -36,11 +36,16 @@ class Typed:
 
 
 class AmbiguousError(InputError):
-    """A column has two readings. `usual` is the option's value to assume, where one is far more common."""
+    """A column has two readings. `usual` is the option's value to assume, where one is far more common.
 
-    def __init__(self, message: str, field: str, usual: str | None = None) -> None:
+    With `usual_anywhere`, it is so whatever separates the file's cells.
+    """
+
+    def __init__(
+        self, message: str, field: str, usual: str | None = None, usual_anywhere: bool = False
+    ) -> None:
         super().__init__(message, field)
-        self.usual = usual
+        self.usual, self.usual_anywhere = usual, usual_anywhere
 
 
 def is_text(cells: Cells) -> bool:

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from bayesoptuna.tables.reading import dates, numbers
+from bayesoptuna.tables.reading import dates, durations, numbers
 from bayesoptuna.tables.reading.cells import (
     ALWAYS_MISSING,
     USUALLY_MISSING,
@@ -37,7 +37,7 @@ MOST_LEVELS = 10
 
 def type_column(cells: Cells, declared: ColumnType | None, options: ReadOptions) -> Typed:
     """Raises `AmbiguousError` if the cells have two readings and the options do not choose."""
-    typed = None if declared in {"category", "date"} else _without_parsing(cells, declared, options)
+    typed = None if declared == "category" else _without_parsing(cells, declared, options)
     typed = typed or _from_text(_as_text(cells), declared, options)
     if typed.values.dtype.kind in "if":
         _remove_marked_numbers(typed, options.missing)
@@ -47,12 +47,15 @@ def type_column(cells: Cells, declared: ColumnType | None, options: ReadOptions)
 
 def _without_parsing(cells: Cells, declared: ColumnType | None, options: ReadOptions) -> Typed | None:
     """Most columns need no cleaning: the format stores their type, or Arrow reads them as they stand."""
+    if pa.types.is_timestamp(cells.type) and declared != "number":
+        return Typed(cells.to_pandas().array.copy() if cells.type.tz else numbers.to_numpy(cells))
+    if declared == "date":
+        return None
     if is_text(cells):
         if typed := numbers.plain_numbers(cells, options.decimal):
             return typed if declared or not numbers.codes_among(cells, typed.values) else None
         return None if declared else dates.plain_dates(cells)
-    is_usable = cells.type == pa.float64() or (cells.type == dates.TIMESTAMP and not declared)
-    return Typed(numbers.to_numpy(cells)) if is_usable else None
+    return Typed(numbers.to_numpy(cells)) if cells.type == pa.float64() else None
 
 
 def _as_text(cells: Cells) -> Cells:
@@ -119,6 +122,9 @@ def _are_codes(values: NDArray[Any]) -> bool:
 def _parse(cells: Cells, declared: ColumnType | None, options: ReadOptions) -> Typed | None:
     """Read the cells as whatever most of a sample looks like; None if that is words."""
     seen = list(sample(cells))
+    if declared:
+        # Words have no say in how the other cells are read.
+        seen = list(filter(looks_like_value, seen))
 
     def mostly(looks_right: Callable[[str], bool]) -> bool:
         return 2 * sum(map(looks_right, seen)) > len(seen)
@@ -126,7 +132,7 @@ def _parse(cells: Cells, declared: ColumnType | None, options: ReadOptions) -> T
     if declared == "date":
         if mostly(numbers.looks_like_number):
             return Typed(dates.dates_from_numbers(numbers.written_numbers(cells, ".").values))
-        return dates.read_dates(cells, options.day_first)
+        return dates.read_dates(cells, options)
     if declared:
         cells = pc.replace_substring_regex(
             pc.replace_substring_regex(cells, "(?i)^true$", "1"), "(?i)^false$", "0"
@@ -134,15 +140,24 @@ def _parse(cells: Cells, declared: ColumnType | None, options: ReadOptions) -> T
     elif mostly(looks_like_boolean) and everywhere(matches(cells, "(?i)true|false")):
         truth = pc.equal(pc.ascii_lower(cells), "true")
         return Typed(pd.array(truth.to_numpy(), "boolean") if truth.null_count else numbers.to_numpy(truth))
-    if mostly(dates.looks_like_time):
-        if not declared and dates.are_ratios(cells):
+    if mostly(durations.looks_like_time):
+        if not declared and durations.are_ratios(cells):
             return _text(cells, ratios_kept=seen[:1])
-        return dates.read_hours(cells)
+        return durations.read_hours(cells)
     if declared or mostly(numbers.looks_like_number):
         return numbers.plain_numbers(cells, options.decimal) or numbers.written_numbers(
             cells, options.decimal, is_declared=bool(declared)
         )
-    return dates.read_dates(cells, options.day_first) if mostly(dates.looks_like_date) else None
+    return dates.read_dates(cells, options) if mostly(dates.looks_like_date) else None
+
+
+def looks_like_value(cell: str) -> bool:
+    return (
+        numbers.looks_like_number(cell)
+        or dates.looks_like_date(cell)
+        or durations.looks_like_time(cell)
+        or looks_like_boolean(cell)
+    )
 
 
 def looks_like_boolean(cell: str) -> bool:

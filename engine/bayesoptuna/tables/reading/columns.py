@@ -50,17 +50,21 @@ def type_columns(columns: dict[str, Cells], options: ReadOptions, report: Report
 def _conventions(columns: list[Typed], options: ReadOptions, report: Report) -> dict[str, object]:
     """The options that the user left open and on which the file's columns agree."""
     agreed = {}
-    for option in ("decimal", "day_first"):
+    for option in ("decimal", "day_first", "year_first"):
         evidence = [report.understood, *(column.shows for column in columns)]
         shown = {source[option] for source in evidence if option in source}
         if getattr(options, option) is None and len(shown) == 1:
             agreed[option] = shown.pop()
+    # Given alone, `day_first` would say that all the two-digit years are last.
+    if len({column.shows.get("year_first") for column in columns} - {None}) > 1:
+        agreed.pop("day_first", None)
     return agreed
 
 
 def _settle(name: str, cells: Cells, doubt: AmbiguousError, options: ReadOptions, report: Report) -> Typed:
     # Semicolons are the sign of a country where 1.234 may well be above a thousand.
-    if options.decimal is None and doubt.usual and report.understood.get("separator") != ";":
+    is_usual = doubt.usual and (doubt.usual_anywhere or report.understood.get("separator") != ";")
+    if options.decimal is None and is_usual:
         options = options.replace(decimal=doubt.usual)
     try:
         return type_column(cells, options.column_types.get(name), options)

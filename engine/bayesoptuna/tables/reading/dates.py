@@ -1,6 +1,7 @@
-"""Dates and times of day in the usual spellings."""
+"""Dates and periods in the usual spellings."""
 
 import re
+from datetime import timezone
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from bayesoptuna.tables.reading.cells import AmbiguousError, Cells, Typed, cast_or_none, matches
+from bayesoptuna.tables.reading.cells import (
+    AmbiguousError,
+    Cells,
+    Typed,
+    anywhere,
+    cast_or_none,
+    matches,
+    trimmed,
+)
 from bayesoptuna.tables.reading.numbers import to_numpy
+from bayesoptuna.tables.reading.year_first import is_year_first
+from bayesoptuna.tables.reading.zones import in_time_zone
+from bayesoptuna.tables.source import ReadOptions
 
 TIMESTAMP = pa.timestamp("us")
 
@@ -23,15 +35,24 @@ _DAY = "|".join(
         rf"\d\d?(?:st|nd|rd|th)?[-/. ]*{_MONTH}[-/., ]*\d\d(?:\d\d)?",
         rf"{_MONTH}[-/. ]+(?:\d\d?(?:st|nd|rd|th)?[-/, ]+)?\d{{4}}",
         r"(?:19|20)\d\d(?:[-/]\d\d|年\d\d?月)",
+        r"\d\d年\d\d?月\d\d?日",
+        r"\d{4}[-/ ]?q[1-4]|q[1-4][-/ ]?\d{4}",
+        r"\d{4}-\d\d-\d\d/\d{4}-\d\d-\d\d",
     ]
 )
-_TIME = r"(?P<hour>\d{1,3}):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
-_ZONE = r"z|utc|gmt|(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?"
+TIME = r"(?P<hour>\d{1,9}):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
+_ZONE = r"z|utc|gmt|(?P<sign>[-+])(?P<zone_hour>[01]\d|2[0-3]):?(?P<zone_minute>[0-5]\d)?"
 _WEEKDAY = "(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
-_DATE = f"(?i)^(?:{_WEEKDAY})?(?P<day>{_DAY})(?:(?:t|,? +){_TIME} ?(?:{_ZONE})?)?$"
-_TIME_OF_DAY = f"(?i)^{_TIME}$"
+_AT = f"(?:(?:t|,? +){TIME} ?(?P<zone>{_ZONE})?)?"
+_DATE = f"(?i)^(?:{_WEEKDAY})?(?:{_DAY}){_AT}$"
+# Alone, 21/8/5 looks as much like a code; among dates it is one of them.
+_PARTS = rf"(?i)^(?:{_WEEKDAY})?(?P<day>{_DAY}|\d\d[-/]\d\d?[-/]\d){_AT}$"
 
-_CERTAIN_FORMATS = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%b %Y", "%Y %m")
+_CERTAIN_FORMATS = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%b %Y", "%Y %m", "%Y %b %d")
+# What comes before a two-digit year, the year, and what comes after it.
+_YEAR_FIRST = r"^()(\d\d)( \w+ \d\d?)$"
+_YEAR_LAST = r"^(\d\d? \w+ )(\d\d)()$"
+_LONG_YEAR_LAST = r"\d\d? \d\d? \d{4}"
 # Fixed, so that a file gives the same table in any year.
 _LATEST_SHORT_YEAR = 2049
 _SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "us")
@@ -41,49 +62,41 @@ def looks_like_date(cell: str) -> bool:
     return re.match(_DATE, cell) is not None
 
 
-def looks_like_time(cell: str) -> bool:
-    return re.match(_TIME_OF_DAY, cell) is not None
-
-
-def are_ratios(cells: Cells) -> bool:
-    """1:10 and 1:20, 70:30 and 50:50, or 2:15 and 3:100, with no cell that only a clock would write."""
-    pairs = []
-    for cell in pc.unique(cells).drop_null():
-        if pair := re.fullmatch(r"(0|[1-9]\d{0,8}):(0|[1-9]\d{0,8})", cell.as_py()):
-            pairs.append((int(pair[1]), int(pair[2])))
-        elif looks_like_time(cell.as_py()):
-            return False
-    return (
-        all(left == 1 for left, _ in pairs)
-        or all(left + right == 100 for left, right in pairs)
-        or sum(not 10 <= right < 60 for _, right in pairs) > len(pairs) / 10
-    )
-
-
-def read_hours(cells: Cells) -> Typed:
-    return Typed(_seconds(pc.extract_regex(cells, _TIME_OF_DAY)) / 3600, {"times_as_hours": []})
-
-
 def plain_dates(cells: Cells) -> Typed | None:
     """The fast way, for ISO 8601 without a time zone."""
     moments = cast_or_none(cells, TIMESTAMP)
     return None if moments is None else Typed(to_numpy(moments))
 
 
-def read_dates(cells: Cells, day_first: bool | None) -> Typed:
-    """A cell that is no date becomes NaT. `day_first` decides where both orders fit."""
+def read_dates(cells: Cells, options: ReadOptions) -> Typed:
+    """A cell that is no date becomes NaT. The options decide where several orders fit."""
     if plain := plain_dates(cells):
         return plain
     distinct = pc.unique(cells)
-    parts = pc.extract_regex(pa.chunked_array([distinct]), _DATE)
-    dates = _days(pc.struct_field(parts, "day"), day_first)
-    offset = _part(parts, "zone_hour") * 3600 + _part(parts, "zone_minute") * 60
-    offset[_is(parts, "sign", "-")] *= -1
-    if np.nan_to_num(offset).any():
-        dates.remarks["time_zones"] = []
-    moments = dates.values + _duration(_seconds(parts) - offset)
-    dates.values = moments[pc.index_in(cells, distinct).to_numpy()]
-    return dates
+    parts = pc.extract_regex(pa.chunked_array([distinct]), _PARTS)
+    days = _days(pc.struct_field(parts, "day"), options)
+    times = in_time_zone(days.values + _duration(seconds_of(parts)), _offsets(parts))
+    return Typed(
+        times.values[pc.index_in(cells, distinct).to_numpy()], days.remarks | times.remarks, days.shows
+    )
+
+
+def with_own_offsets(clock: pd.Series, written: pd.Series) -> pd.Series:
+    """A column of several time zones as ISO text, from its times as read and its cells as written."""
+    parts = pc.extract_regex(
+        trimmed(pa.chunked_array([pa.array(written.to_numpy(), pa.string(), from_pandas=True)])), _PARTS
+    )
+    times = (
+        time if pd.isna(time) or offset is None else time.tz_localize(timezone(offset))
+        for time, offset in zip(clock, _offsets(parts).tolist(), strict=True)
+    )
+    return pd.Series([None if pd.isna(time) else str(time) for time in times], clock.index, "str")
+
+
+def _offsets(parts: Cells) -> NDArray[Any]:
+    seconds = number_part(parts, "zone_hour") * 3600 + number_part(parts, "zone_minute") * 60
+    seconds[has_part(parts, "sign", "-")] *= -1
+    return _duration(np.where(has_part(parts, "zone", ".+"), seconds, np.nan))
 
 
 def dates_from_numbers(numbers: NDArray[Any]) -> NDArray[Any]:
@@ -96,34 +109,74 @@ def dates_from_numbers(numbers: NDArray[Any]) -> NDArray[Any]:
     return np.where(is_count, counted, spelt)
 
 
-def _days(cells: Cells, day_first: bool | None) -> Typed:
+def _days(cells: Cells, options: ReadOptions) -> Typed:
     distinct = pc.unique(cells)
-    # Reduced to '31 jan 2024' or '31 01 2024', every spelling fits one of a few formats.
-    plain = pc.replace_substring_regex(pc.utf8_lower(distinct), r"(\d)(?:st|nd|rd|th)", r"\1")
-    plain = pc.replace_substring_regex(plain, "([a-z]{3})[a-z]*", r" \1 ")
-    spelt = pd.Index(
-        pc.utf8_trim_whitespace(pc.replace_substring_regex(plain, "[-/., 年月日]+", " ")).to_pandas()
-    )
-    spelt, remarks = _with_centuries(spelt)
-    by_day = _parse(spelt, ("%d %m %Y", *_CERTAIN_FORMATS))
-    by_month = _parse(spelt, ("%m %d %Y", *_CERTAIN_FORMATS))
-    rows = pc.index_in(cells, distinct).to_numpy()
+    rows, spelt = pc.index_in(cells, distinct).to_numpy(), _reduced(distinct)
+    year_first = _has_year_first(distinct, spelt, options)
+    spelt, remarks = _with_centuries(spelt, _YEAR_FIRST if year_first else _YEAR_LAST)
+    shows: dict[str, object] = {} if year_first is None else {"year_first": year_first}
+    if year_first:
+        remarks["date_order"] = ["year/month/day"]
+    by_day, by_month = _by_day_and_by_month(spelt)
     differing = np.flatnonzero(by_day.view(np.int64) != by_month.view(np.int64))
     if not len(differing):
-        return Typed(by_day[rows], remarks)
-    day_gaps, month_gaps = np.isnat(by_day).sum(), np.isnat(by_month).sum()
+        return Typed(by_day[rows], remarks, shows)
+    day_first, day_gaps, month_gaps = options.day_first, np.isnat(by_day).sum(), np.isnat(by_month).sum()
     if day_gaps != month_gaps:
         day_first = bool(day_gaps < month_gaps)
     elif day_first is None:
         message = f"'{distinct[differing[0]]}' may have the day or the month first; set day_first."
         raise AmbiguousError(message, "day_first")
     days, order = (by_day, "day/month") if day_first else (by_month, "month/day")
-    return Typed(days[rows], {**remarks, "date_order": [order]}, {"day_first": day_first})
+    return Typed(days[rows], {**remarks, "date_order": [order]}, {**shows, "day_first": day_first})
 
 
-def _with_centuries(spelt: pd.Index) -> tuple[pd.Index, dict[str, list[str]]]:
+def _reduced(days: pa.Array) -> pd.Index:
+    """As '31 jan 2024' or '31 01 2024', every spelling fits one of a few formats. A period is its first day."""
+    plain = pc.replace_substring_regex(pc.utf8_lower(days), r"(\d)(?:st|nd|rd|th)", r"\1")
+    plain = pc.replace_substring_regex(plain, r"/\d{4}-\d\d-\d\d$", "")
+    if anywhere(pc.match_substring(plain, "q")):
+        plain = pc.replace_substring_regex(plain, r"^(q\d)\D?(\d{4})$", r"\2\1")
+        for quarter, month in enumerate((1, 4, 7, 10), 1):
+            plain = pc.replace_substring(plain, f"q{quarter}", f" {month}")
+    plain = pc.replace_substring_regex(plain, "([a-z]{3})[a-z]*", r" \1 ")
+    return pd.Index(
+        pc.utf8_trim_whitespace(pc.replace_substring_regex(plain, "[-/., 年月日]+", " ")).to_pandas()
+    )
+
+
+def _has_year_first(written: pa.Array, spelt: pd.Index, options: ReadOptions) -> bool | None:
+    """None if the column has no two-digit years."""
+    is_short = spelt.str.match(_YEAR_FIRST) | spelt.str.match(_YEAR_LAST)
+    if not is_short.any():
+        return None
+    short = written.filter(is_short)
+    if anywhere(pc.match_substring(short, "年")):
+        return True
+    if options.year_first is None and (
+        options.day_first is not None or spelt.str.match(_LONG_YEAR_LAST).any()
+    ):
+        return False
+    year_first = is_year_first(
+        _parse(_with_centuries(spelt, _YEAR_FIRST)[0][is_short], _CERTAIN_FORMATS),
+        _by_day_and_by_month(_with_centuries(spelt, _YEAR_LAST)[0][is_short]),
+        options.year_first,
+    )
+    # With the month's name, as in 28-Aug-21, the year is nearly always last.
+    if year_first is None and not re.search(_MONTH, short[0].as_py().lower()):
+        raise AmbiguousError(
+            f"'{short[0]}' may have the year first or last; set year_first if it is first, or else day_first.",
+            "day_first",
+        )
+    return bool(year_first)
+
+
+def _by_day_and_by_month(spelt: pd.Index) -> list[NDArray[Any]]:
+    return [_parse(spelt, (order, *_CERTAIN_FORMATS)) for order in ("%d %m %Y", "%m %d %Y")]
+
+
+def _with_centuries(spelt: pd.Index, short_year: str) -> tuple[pd.Index, dict[str, list[str]]]:
     """Two-digit years go into the hundred years that keep the column closest together."""
-    short_year = r"^(\d\d? \w+ )(\d\d)$"
     short = np.unique(spelt.str.extract(short_year)[1].dropna().astype(int))
     if not len(short):
         return spelt, {}
@@ -134,7 +187,7 @@ def _with_centuries(spelt: pd.Index) -> tuple[pd.Index, dict[str, list[str]]]:
         before_widest_gap = int(short[np.diff(short, append=short[0] + 100).argmax()])
         latest = _LATEST_SHORT_YEAR - (_LATEST_SHORT_YEAR - before_widest_gap) % 100
     years = {int(year): latest - (latest - int(year)) % 100 for year in short}
-    spelt = spelt.str.replace(short_year, lambda date: f"{date[1]}{years[int(date[2])]}", regex=True)
+    spelt = spelt.str.replace(short_year, lambda date: f"{date[1]}{years[int(date[2])]}{date[3]}", regex=True)
     span = dict.fromkeys(map(str, (min(years.values()), max(years.values()))))
     return spelt, {"short_years": [" to ".join(span)]}
 
@@ -147,19 +200,20 @@ def _parse(spelt: pd.Index, formats: tuple[str, ...]) -> NDArray[Any]:
     return days
 
 
-def _seconds(parts: Cells) -> NDArray[Any]:
-    hour = _part(parts, "hour")
-    hour = np.where(_is(parts, "half", "[ap]m"), hour % 12 + 12 * _is(parts, "half", "pm"), hour)
-    seconds: NDArray[Any] = hour * 3600 + _part(parts, "minute") * 60 + _part(parts, "second")
+def seconds_of(parts: Cells) -> NDArray[Any]:
+    """From the groups of `TIME`."""
+    hour = number_part(parts, "hour")
+    hour = np.where(has_part(parts, "half", "[ap]m"), hour % 12 + 12 * has_part(parts, "half", "pm"), hour)
+    seconds: NDArray[Any] = hour * 3600 + number_part(parts, "minute") * 60 + number_part(parts, "second")
     return seconds
 
 
-def _part(parts: Cells, name: str) -> NDArray[Any]:
+def number_part(parts: Cells, name: str) -> NDArray[Any]:
     """A group of the pattern as a number: 0 where it is left out, NaN where the cell did not match."""
     return to_numpy(pc.utf8_lpad(pc.struct_field(parts, name), 1, "0").cast(pa.float64()))
 
 
-def _is(parts: Cells, name: str, pattern: str) -> NDArray[np.bool_]:
+def has_part(parts: Cells, name: str, pattern: str) -> NDArray[np.bool_]:
     return to_numpy(matches(pc.struct_field(parts, name), f"(?i){pattern}").fill_null(False))
 
 

@@ -26,6 +26,14 @@ class Grid:
     originals: list[Originals] | None = None
 
 
+@dataclass(frozen=True)
+class Searched:
+    """The table that a model was fitted on. Of a file of new rows for it, every row is read."""
+
+    names: tuple[str, ...]
+    has_header: bool
+
+
 def check_width(columns: int) -> None:
     if columns > MAX_COLUMNS:
         raise InputError(f"The table has {columns:,} columns; the limit is {MAX_COLUMNS:,}.")

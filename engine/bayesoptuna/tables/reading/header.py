@@ -1,15 +1,15 @@
 """Where the table starts among a file's first rows, and which row names its columns."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from itertools import pairwise, takewhile, zip_longest
-from statistics import median
+from statistics import median, median_high
 
 from bayesoptuna.errors import InputError
 from bayesoptuna.tables.reading.cells import ALWAYS_MISSING, SPACES, USUALLY_MISSING
-from bayesoptuna.tables.reading.column import looks_like_boolean
-from bayesoptuna.tables.reading.dates import looks_like_date, looks_like_time
-from bayesoptuna.tables.reading.grid import NO_ROWS, Row, check_width
+from bayesoptuna.tables.reading.column import looks_like_value
+from bayesoptuna.tables.reading.grid import NO_ROWS, Row, Searched, check_width
 from bayesoptuna.tables.reading.numbers import looks_like_number
 from bayesoptuna.tables.reading.report import Report, quoted
 from bayesoptuna.tables.source import ReadOptions
@@ -30,22 +30,24 @@ def rows_needed(options: ReadOptions) -> int:
     return (options.header_row or 0) + ROWS_SEARCHED
 
 
-def looks_like_value(cell: str) -> bool:
-    return (
-        looks_like_number(cell) or looks_like_date(cell) or looks_like_time(cell) or looks_like_boolean(cell)
-    )
+def clean_name(name: str) -> str:
+    return unicodedata.normalize("NFC", re.sub(r"\s*[\r\n]\s*", " ", name.strip(SPACES)))
 
 
-def find_layout(rows: list[Row], options: ReadOptions, report: Report) -> Layout:
+def are_values(seen: Row) -> bool:
+    return 2 * sum(map(looks_like_value, seen)) > len(seen)
+
+
+def find_layout(rows: list[Row], options: ReadOptions, report: Report, searched: Searched | None) -> Layout:
     check_width(max(map(len, rows), default=0))
     top = _Top(rows, options.missing)
     if options.header_row is None:
-        header = top.header()
+        header = _header_of_new_rows(rows, top, searched) if searched else top.header()
     elif options.header_row > len(rows) or (options.header_row and options.header_row - 1 not in top.filled):
         raise InputError(f"Row {options.header_row:,} is empty, so it cannot be the header.", "header_row")
     else:
         header = options.header_row - 1 if options.header_row else None
-    start = top.first_table_row() if header is None else header
+    start = header if header is not None else top.first_whole_row() if searched else top.first_table_row()
     report.understood["header_row"] = 0 if header is None else header + 1
     if start > top.filled[0] and not options.header_row:
         report.say("title_rows", rows=counted(start, "row"))
@@ -53,10 +55,28 @@ def find_layout(rows: list[Row], options: ReadOptions, report: Report) -> Layout
         if options.header_row is None:
             report.say("no_header")
         return Layout(None, start)
-    has_units = not options.keep_all_rows and top.is_units(header + 1)
+    has_units = not (options.keep_all_rows or searched) and top.is_units(header + 1)
     if has_units:
         report.say("units_row", cells=quoted(filter(None, top.rows[header + 1])))
     return Layout(rows[header], header + 1 + has_units)
+
+
+def _header_of_new_rows(rows: list[Row], top: "_Top", searched: Searched) -> int | None:
+    """The row with the most of the searched table's names. If that had none, a header must be beyond doubt."""
+    if searched.has_header:
+        names = {clean_name(name).casefold() for name in searched.names}
+        counts = [len(names & {clean_name(cell).casefold() for cell in row}) for row in rows]
+        return counts.index(max(counts)) if max(counts) else top.header()
+    header = top.header()
+    if header is None:
+        return None
+    words, values = top.count(header)
+    are_positions = (
+        len(rows[header]) > 2
+        and set(rows[header]) <= set(searched.names)
+        and values == len(set(rows[header]))
+    )
+    return header if are_positions or (words > 1 and not values) else None
 
 
 class _Top:
@@ -77,6 +97,11 @@ class _Top:
         self.value_columns = [
             at for at, cells in enumerate(zip(*data, strict=True)) if self._are_values(cells)
         ]
+        self.number_columns = {
+            at
+            for at in self.value_columns
+            if all(row[at] in self.gaps or looks_like_number(row[at]) for row in data)
+        }
         self.lengths = list(map(len, rows))
         self.uncommented = self.filled[self._comment_rows() :]
 
@@ -86,7 +111,7 @@ class _Top:
         if len(marked) == len(self.filled):
             return 0
         following = self.filled[len(marked)]
-        words, values = self._count(following)
+        words, values = self.count(following)
         if words > values and all(self.rows[following]):
             return len(marked)
         return max((place for place, at in enumerate(marked, 1) if not self._is_wide(at)), default=0)
@@ -95,24 +120,32 @@ class _Top:
         present = [cell for cell in cells if cell not in self.gaps]
         return bool(present) and 2 * sum(map(looks_like_value, present)) >= len(present)
 
-    def _count(self, at: int) -> tuple[int, int]:
-        """How many words and how many values the row has in the columns of values."""
-        cells = [cell for column in self.value_columns if (cell := self.rows[at][column]) not in self.gaps]
-        values = sum(map(looks_like_value, cells))
-        return len(cells) - values, values
+    def count(self, at: int) -> tuple[int, int]:
+        """How many words and values the row has in the columns of values. Above numbers, 'Q1 2024' is a word."""
+        fitting = [
+            looks_like_number(cell) if column in self.number_columns else looks_like_value(cell)
+            for column in self.value_columns
+            if (cell := self.rows[at][column]) not in self.gaps
+        ]
+        return len(fitting) - sum(fitting), sum(fitting)
 
     def _is_wide(self, at: int) -> bool:
         # The first column often has no name.
         return 2 * (1 + sum(map(bool, self.rows[at][1:]))) > self.usual_count
 
     def _is_data(self, at: int) -> bool:
-        words, values = self._count(at)
+        words, values = self.count(at)
         return self._is_wide(at) and words <= values and (values > 0 or not self.value_columns)
 
     def first_table_row(self) -> int:
         return next(
-            (at for at in self.uncommented if self._is_wide(at) or self._count(at)[1]), self.uncommented[0]
+            (at for at in self.uncommented if self._is_wide(at) or self.count(at)[1]), self.uncommented[0]
         )
+
+    def first_whole_row(self) -> int:
+        """The first row with as many cells as the table, however few are filled."""
+        usual = median_high(self.lengths[at] for at in self.filled)
+        return next(at for at, length in enumerate(self.lengths) if length >= usual)
 
     def header(self) -> int | None:
         """The most varied row of words above the data; else the table's first row, if it stands out."""
@@ -122,13 +155,13 @@ class _Top:
                 break
             if above and self.rows[at] == self.rows[above[0]]:
                 break
-            if self._count(at)[1] and self._is_data(at) and above and self._variety(above[-1]) > 2:
+            if self.count(at)[1] and self._is_data(at) and above and self._variety(above[-1]) > 2:
                 break
             if self._is_wide(at) and not self._is_data(at):
                 # Details of an export, set off by an empty row or a lone title, are not the header.
                 is_set_off = at - 1 not in self.filled or self.lengths[at - 1] == 1 < self.lengths[at]
                 above = [at] if is_set_off else [*above, at]
-        if above and self._count(best := max(above, key=self._variety))[0]:
+        if above and self.count(best := max(above, key=self._variety))[0]:
             return best
         first = self.first_table_row()
         return first if self._stands_out(first) else None
@@ -140,10 +173,10 @@ class _Top:
         """Whether a row is the header although it has words over words, and numbers over numbers."""
         below = [self.rows[later] for later in self.filled if later > at]
         if not below:
-            return not self._count(at)[1] or self._is_series(self.rows[at])
-        if self._count(at)[0]:
+            return not self.count(at)[1] or self._is_series(self.rows[at])
+        if self.count(at)[0]:
             return True
-        if not self._count(at)[1]:
+        if not self.count(at)[1]:
             # A header that is repeated further down must not count against itself.
             below[1:] = [row for row in below[1:] if row != self.rows[at]]
         columns = list(zip(*below, strict=True))
@@ -153,7 +186,7 @@ class _Top:
             if column not in self.value_columns and cell
         ]
         recurring = sum(cell in cells for cell, cells in words)
-        if not self._count(at)[1]:
+        if not self.count(at)[1]:
             return 2 * recurring <= len(words) and bool(words)
         names_levels = not recurring and any(0 < 5 * len({*cells} - {""}) <= len(cells) for _, cells in words)
         return names_levels or (self._is_series(self.rows[at]) and not self._is_series(below[0]))
@@ -174,7 +207,7 @@ class _Top:
             return False
         if set(self.rows[at]) <= {"", "-"}:
             return True
-        words, values = self._count(at)
+        words, values = self.count(at)
         is_alone = sum(cell not in self.gaps for cell in self.rows[at]) == 1 < len(self.rows[at])
         following = self.filled[self.filled.index(at) + 1]
         return not values and (words > 1 or (words == 1 and is_alone)) and self._is_data(following)

@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1.5, 1,5, 1,234.5, 1 234,5, (12), 12 %, $5."""
+"""Numbers as people write them: 1.5, 1,5, 1,234.5, 1 234,5, (12), 12 %, $5, $(5)."""
 
 import re
 import unicodedata
@@ -39,9 +39,13 @@ _UNIT = (
     rf"{_CURRENCY}|[%‰元岁]|°[CF]?|[kmμ]g|[kcmμn]m|m[lLs]|lbs?|min|[kM]?(?:Wh|Pa|Hz)|[kM]W|ppm|km/h|m/s"
     "| [gmshlLVW]"
 )
+_SIGNED_UNIT = f"{_CURRENCY}|[%‰]"
+# A sign or a bracket may stand on either side of a currency. '5,-' is a whole amount, and '$ -' is zero.
 _NUMBER_WITH_UNIT = re.compile(
-    rf"[-+−(]*(?P<before>{_CURRENCY})? ?(?:{_WITH_DECIMAL['.']}|{_WITH_DECIMAL[',']}|{_INFINITY})"
-    rf" ?(?P<after>{_UNIT})?[-)]?"
+    rf"(?:[-+−–(] *){{0,2}}(?:(?P<before>{_CURRENCY}) *(?:[-+−–(] *){{0,2}})?"
+    rf"(?:{_WITH_DECIMAL['.']}|{_WITH_DECIMAL[',']}|{_INFINITY})(?:[.,][-–]-?)?"
+    rf"(?: *(?:\) *|- *(?={_SIGNED_UNIT}))?(?P<after>{_UNIT}))?(?:-| *\))?"
+    rf"|(?P<before_zero>{_CURRENCY}) *[-–—]|[-–—] *(?P<after_zero>{_CURRENCY})"
 )
 
 
@@ -76,11 +80,10 @@ def written_numbers(cells: Cells, decimal: str | None, is_declared: bool = False
     """Any spelling; a cell that is no number becomes NaN. `decimal` decides where both marks fit."""
     cells = _in_ascii(cells)
     bare, unit = _without_unit(cells)
+    bare = _with_minus_first(bare)
     remarks = {"units_removed": [unit]} if unit else {}
     fits = {mark: matches(bare, f"{pattern}|{_INFINITY}") for mark, pattern in _WITH_DECIMAL.items()}
-    if unit in {"$", "£", "¥"}:
-        decimal = decimal or "."
-    shown = _decimal_mark(bare, fits, decimal)
+    shown = _decimal_mark(bare, fits, decimal, unit)
     mark = shown or "."
     bare = pc.if_else(fits[mark], bare, NOTHING)
     if anywhere(pc.match_substring_regex(bare, _THOUSANDS[mark])):
@@ -100,7 +103,7 @@ def written_numbers(cells: Cells, decimal: str | None, is_declared: bool = False
 def _reconcile_shares(typed: Typed, cells: Cells, sign: str, is_declared: bool) -> None:
     """Beside 3%, a bare 0.02 may be 2% or 0.02%. Only 0 is the same either way."""
     is_number = np.isfinite(typed.values)
-    has_sign = is_number & to_numpy(pc.ends_with(cells, sign).fill_null(False))
+    has_sign = is_number & to_numpy(pc.match_substring(cells, sign).fill_null(False))
     is_bare = is_number & ~has_sign
     if not (has_sign.any() and is_bare.any()):
         return
@@ -121,32 +124,46 @@ def _reconcile_shares(typed: Typed, cells: Cells, sign: str, is_declared: bool) 
 
 
 def _in_ascii(cells: Cells) -> Cells:
-    """Full-width digits, typographic minus signs and accountants' (12) and 12-."""
+    """Full-width digits and typographic minus signs."""
     if not everywhere(pc.string_is_ascii(cells)):
         # Normalising alone would turn 10² into 102.
         cells = pc.utf8_normalize(pc.replace_substring_regex(cells, "[⁰¹²³⁴⁵⁶⁷⁸⁹]", "^"), "NFKC")
-        cells = pc.replace_substring(cells, "−", "-")
-    if anywhere(pc.starts_with(cells, "(")):
-        cells = pc.replace_substring_regex(cells, r"^\((.*)\)$", r"-\1")
+        cells = pc.replace_substring_regex(cells, "[−–—]", "-")
+    return cells
+
+
+def _with_minus_first(cells: Cells) -> Cells:
+    """Accountants' (12) and 12-. The dash of 12,- and 12.- stands for no cents."""
+    if anywhere(pc.match_substring(cells, "(")):
+        cells = pc.replace_substring_regex(cells, r"^-?\( *-?(.*?) *\)$", r"-\1")
     if anywhere(pc.ends_with(cells, "-")):
+        cells = pc.replace_substring_regex(cells, r"(\d)[.,]--?$", r"\1")
         cells = pc.replace_substring_regex(cells, "^(.+)-$", r"-\1")
+    if anywhere(pc.match_substring(cells, " ")):
+        cells = pc.replace_substring_regex(cells, "^([-+]) +", r"\1")
     return cells
 
 
 def _without_unit(cells: Cells) -> tuple[Cells, str]:
     """Only the commonest unit goes, so that 5 kg and 300 g never become 5 and 300."""
-    units = Counter(found["before"] or found["after"] for found in map(_match, sample(cells)) if found)
-    del units[None]
+    units = Counter(
+        found[found.lastgroup] for found in map(_match, sample(cells)) if found and found.lastgroup
+    )
     if not units and anywhere(matches(cells.filter(pc.ends_with(cells, "%")), r"[-+\d., ]+%")):
         units["%"] = 1  # too rare for the sample, but it casts doubt on every other cell
     if not units:
         return cells, ""
     unit = units.most_common(1)[0][0].strip()
     pattern = re.escape(unit)
-    return pc.replace_substring_regex(cells, rf"^([-+]?){pattern} ?| ?{pattern}$", r"\1"), unit
+    if re.fullmatch(_CURRENCY, unit):
+        cells = pc.replace_substring_regex(cells, f"^(?:{pattern} *-|- *{pattern})$", "0")
+    # The dash of '10-min' is no sign.
+    before = "" if re.fullmatch(_SIGNED_UNIT, unit) else "[^-]"
+    around = rf"^([-+( ]*){pattern} *|({before}) *{pattern}( *\)|-)?$"
+    return pc.utf8_rtrim(pc.replace_substring_regex(cells, around, r"\1\2\3"), " "), unit
 
 
-def _decimal_mark(cells: Cells, fits: dict[str, Cells], decimal: str | None) -> str | None:
+def _decimal_mark(cells: Cells, fits: dict[str, Cells], decimal: str | None, unit: str) -> str | None:
     """The mark that fits more cells; None if no number has a point or a comma."""
     points, commas = (pc.sum(fits[mark], min_count=0).as_py() for mark in ".,")
     if points != commas:
@@ -157,7 +174,9 @@ def _decimal_mark(cells: Cells, fits: dict[str, Cells], decimal: str | None) -> 
     if decimal:
         return decimal
     message = f"'{marked[0]}' may have a decimal mark or a thousands separator; set decimal to '.' or ','."
-    raise AmbiguousError(message, "decimal", usual=None if "," in marked[0] else ".")
+    is_grouped = "," in marked[0] and unit in {"$", "£", "¥"}
+    usual = "." if is_grouped or "," not in marked[0] else None
+    raise AmbiguousError(message, "decimal", usual, usual_anywhere=is_grouped)
 
 
 def codes_among(cells: Cells, values: NDArray[Any]) -> list[str]:

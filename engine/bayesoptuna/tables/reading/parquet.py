@@ -1,5 +1,8 @@
 """Parquet."""
 
+import json
+
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
@@ -16,13 +19,12 @@ from bayesoptuna.tables.source import ReadOptions, spelt
 def read_parquet(data: bytes, options: ReadOptions, report: Report) -> Grid:
     table = _load(data, options.max_bytes)
     names, columns = [], []
-    for name, stored in zip(table.column_names, table.columns, strict=True):
-        cells = None if name.startswith("__index_level_") else _column(stored)
-        if cells is None:
+    for field, stored in zip(table.schema, table.columns, strict=True):
+        name, frequency = field.name, _frequency(field)
+        cells = _periods(stored, frequency) if frequency else _column(stored)
+        if cells is None or name.startswith("__index_level_"):
             report.remark("unusable_columns", name)
             continue
-        if getattr(stored.type, "tz", None) not in {None, "UTC"}:
-            report.remark("time_zones", name)
         names.append(name)
         columns.append(cells)
     return Grid(names, columns, [{} for _ in columns])
@@ -45,6 +47,22 @@ def _load(data: bytes, max_bytes: int) -> pa.Table:
     except (pa.ArrowException, OSError, UnicodeError):
         raise InputError("The file is damaged, or is not a Parquet file.") from None
     return table
+
+
+def _frequency(field: pa.Field) -> str | None:
+    """Of a column of pandas periods. Arrow knows their type only once pandas has had to use it."""
+    metadata = field.metadata or {}
+    if metadata.get(b"ARROW:extension:name") == b"pandas.period":
+        return str(json.loads(metadata[b"ARROW:extension:metadata"])["freq"])
+    return getattr(field.type, "freq", None)
+
+
+def _periods(stored: pa.ChunkedArray, frequency: str) -> pa.ChunkedArray:
+    """As text, like the same table in a CSV file; but a year alone would be read as a number."""
+    ordinals = stored.cast(pa.int64()).fill_null(pd.NaT.value).to_numpy()
+    text = pd.Series(pd.PeriodIndex.from_ordinals(ordinals, freq=frequency)).astype("str")
+    text = text.str.replace(r"^(\d{4})$", r"\1-01-01", regex=True)
+    return pa.chunked_array([pa.array(text.to_numpy(), pa.string(), from_pandas=True)])
 
 
 def _column(stored: pa.ChunkedArray) -> pa.ChunkedArray | None:
@@ -76,4 +94,4 @@ def _timestamps(stored: pa.ChunkedArray) -> pa.ChunkedArray:
         ).as_py()
     except OverflowError:
         return stored.cast(pa.string())
-    return stored.cast(TIMESTAMP, safe=False)
+    return stored.cast(pa.timestamp("us", getattr(stored.type, "tz", None)), safe=False)

@@ -96,10 +96,15 @@ _WORDING = [
     Notice(
         "date_order",
         "Read the dates in {columns} in the order {examples}.",
-        "Set day_first to choose for dates that fit both orders.",
+        "Set day_first or year_first to choose for dates that fit several orders.",
     ),
-    Notice("time_zones", "Converted the times in {columns} to UTC.", _AS_TEXT),
-    Notice("times_as_hours", "Read the times in {columns} as numbers of hours.", _AS_TEXT),
+    Notice("time_zones", "Read the times in {columns} as local times of the zone {examples}.", _AS_TEXT),
+    Notice(
+        "mixed_time_zones",
+        "No one time zone fits the times in {columns}, so each is read as the clock time that is written.",
+        "Write them all in one zone if their order across zones matters.",
+    ),
+    Notice("times_as_hours", "Read the times or durations in {columns} as numbers of hours.", _AS_TEXT),
     Notice(
         "unreadable_cells",
         "Cells of {columns} that are not numbers or dates, such as {examples}, were read as missing.",

@@ -18,7 +18,7 @@ from python_calamine import (
 from bayesoptuna.errors import InputError, unknown_name
 from bayesoptuna.tables.reading.cells import ALWAYS_MISSING
 from bayesoptuna.tables.reading.files import ZIP, check_size
-from bayesoptuna.tables.reading.grid import NO_ROWS, Grid, Originals, check_width
+from bayesoptuna.tables.reading.grid import NO_ROWS, Grid, Originals, Searched, check_width
 from bayesoptuna.tables.reading.header import find_layout, rows_needed
 from bayesoptuna.tables.reading.numbers import LARGEST_EXACT
 from bayesoptuna.tables.reading.report import Report
@@ -28,9 +28,10 @@ from bayesoptuna.text import listed
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 
 
-def read_workbook(data: bytes, options: ReadOptions, report: Report) -> Grid:
+def read_workbook(data: bytes, options: ReadOptions, report: Report, searched: Searched | None) -> Grid:
     rows = _rows(data, options, report)
-    layout = find_layout([list(map(_spelt, row)) for row in rows[: rows_needed(options)]], options, report)
+    top = [list(map(_spelt, row)) for row in rows[: rows_needed(options)]]
+    layout = find_layout(top, options, report, searched)
     columns = zip(*rows[layout.first_data_row :], strict=True)
     read = [_column(cells, options.decimal or ".", report) for cells in columns]
     return Grid(layout.header, [cells for cells, _ in read], [originals for _, originals in read])
