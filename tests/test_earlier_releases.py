@@ -79,6 +79,27 @@ def test_a_finished_search_gives_the_downloads_and_predictions_that_it_gave(stor
         expected["test_predictions"]
     )
     assert predictions("out", expected["new_rows"]) == pytest.approx(expected["new_predictions"])
+    assert "read_differently" not in notices(result)
+
+
+def test_quarters_that_a_stored_model_knows_as_levels_stay_levels(tmp_path):
+    rows = [f"2024Q{row % 4 + 1},{row * 7 % 11},{row % 4 * 10 + row % 3}" for row in range(60)]
+    (tmp_path / "sales.csv").write_text("\n".join(["quarter,x,y", *rows]))
+    table = read_table(tmp_path / "sales.csv", column_types={"quarter": "category"})
+    config = AutoMLConfig(target="y", model_name="Ridge", n_trials=2, task_type="regression")
+    result = run_automl_search(table, config, workspace=tmp_path / "workspace")
+    # Release 0.1.0 read quarters as text without being told to.
+    workspace = Workspace(tmp_path / "workspace")
+    workspace.database.query("UPDATE runs SET read_options = '{}'")
+    workspace.database.query(
+        "UPDATE events SET data = json_set(data, '$.versions.bayesoptuna', '0.1.0') WHERE kind = 'plan'"
+    )
+    loaded = load_result(workspace, result.run_id)
+    assert loaded.best_estimator.predict(loaded.table) == pytest.approx(result.best_estimator.predict(table))
+    assert "read_differently" not in notices(loaded)
+    stored_file = next(workspace.path.glob("tables/*/file/sales.csv"))
+    stored_file.write_text(stored_file.read_text().replace(",7,", ",-7,"))
+    assert "read_differently" in notices(load_result(workspace, result.run_id))
 
 
 @pytest.mark.parametrize("name", ["boosted", "orders"])

@@ -171,12 +171,12 @@ def test_a_dataframe_is_understood_as_its_file_is(kind, tmp_path):
 
 
 def test_a_duration_can_be_the_target_or_the_time_column(tmp_path):
-    hours = rng().permutation(ROWS)
+    hours = rng().permutation(ROWS) * 2.5
     table = pd.DataFrame({"x": hours + rng().normal(size=ROWS), "y": pd.to_timedelta(hours, unit="h")})
     result = search(table)
     assert result.best_estimator.predict(pd.DataFrame({"x": [100]})) == pytest.approx(100, abs=1)
     timed = search(table.rename(columns={"y": "since", "x": "y"}), time_column="since")
-    assert sorted(hours[timed.test_rows]) == list(range(192, ROWS))
+    assert sorted(hours[timed.test_rows]) == list(np.arange(192, ROWS) * 2.5)
 
 
 def test_classes_left_as_text_keep_their_labels():

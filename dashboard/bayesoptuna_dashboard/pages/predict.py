@@ -25,7 +25,7 @@ from bayesoptuna.workspace.table_store import safe_file_name
 from bayesoptuna_dashboard import widgets
 from bayesoptuna_dashboard.downloads import Download
 from bayesoptuna_dashboard.jobs import POLL_MILLISECONDS
-from bayesoptuna_dashboard.pages.new_search.form import DAY_FIRST
+from bayesoptuna_dashboard.pages.new_search.form import DATE_ORDERS
 from bayesoptuna_dashboard.widgets import MEMBERS_ONLY, View
 
 ENDINGS = {"Workbook": ".xlsx", "CSV": ".csv"}
@@ -55,7 +55,7 @@ def layout() -> View:
         ),
         dmc.Group(
             [
-                doubt("day_first", "Dates", list(DAY_FIRST)),
+                doubt("day_first", "Dates", list(DATE_ORDERS)),
                 doubt("decimal", "Decimal mark", [".", ","]),
                 dmc.TextInput(
                     id="predict-sheet",
@@ -147,11 +147,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         if not upload:
             return None, ""
         try:
-            options = {
-                "day_first": DAY_FIRST.get(day_first or ""),
-                "decimal": decimal,
-                "sheet": sheet or None,
-            }
+            options = {**DATE_ORDERS.get(day_first or "", {}), "decimal": decimal, "sheet": sheet or None}
             return _predicted(workspace, run_id, upload, is_refitted, ENDINGS[ending], options)
         except InputError as error:
             return widgets.error_message(str(error)), ""

@@ -6,7 +6,7 @@ the others, and one that cannot be read raises an error.
 
 import datetime
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from operator import attrgetter, itemgetter, methodcaller
 from typing import Any
@@ -48,11 +48,20 @@ def to_levels(columns: int, blank: str) -> Call:
 
 def text_to_numbers(table: TypedTable, name: str) -> Call:
     """Rewrites a column's text or durations so that `astype(float)` gives the numbers that the search used."""
-    rewrite = _to_hours if table.holds_hours(name) else partial(_to_plain_numbers, table, name)
     cells, wanted = _distinct_cells(table, name)
-    plain = rewrite("coerce")(cells)
-    is_right = np.isclose(pd.to_numeric(plain, errors="coerce").astype(float), wanted.astype(float), 1e-12, 0)
-    exceptions = dict(zip(cells[~is_right], wanted[~is_right].astype(float).tolist(), strict=True))
+
+    def misread_by(rewrite: Callable[[str], Call]) -> Any:
+        numbers = pd.to_numeric(rewrite("coerce")(cells), errors="coerce")
+        return ~np.isclose(numbers.astype(float), wanted.astype(float), 1e-12, 0)
+
+    # A column may have another decimal mark than the rest of its table.
+    marks = ",." if table.understood.decimal == "," else ".,"
+    units = table.remarks_on(name, "units_removed")
+    rewrites: list[Callable[[str], Call]] = (
+        [_to_hours] if table.holds_hours(name) else [partial(_to_plain, mark, units) for mark in marks]
+    )
+    rewrite, is_wrong = min(((each, misread_by(each)) for each in rewrites), key=lambda found: found[1].sum())
+    exceptions = dict(zip(cells[is_wrong], wanted[is_wrong].astype(float).tolist(), strict=True))
     return chain(methodcaller("astype", object), _replacing(exceptions), rewrite("raise"))
 
 
@@ -92,14 +101,14 @@ def _where_text_matches(pattern: str, *calls: Call) -> Call:
     )
 
 
-def _to_plain_numbers(table: TypedTable, name: str, _errors: str) -> Call:
-    thousands = r"\." if table.understood.decimal == "," else ","
-    signs = "|".join([r"[\s'’]", *map(re.escape, table.remarks_on(name, "units_removed"))])
+def _to_plain(decimal: str, units: tuple[str, ...], _errors: str) -> Call:
+    thousands = r"\." if decimal == "," else ","
+    signs = "|".join([r"[\s'’]", *map(re.escape, units)])
     rules = [
         (signs, ""),
         (r"^(?:\((.+)\)|(.+)-|−(.+))$", r"-\1\2\3"),
         (rf"(?<=\d){thousands}(?=\d{{3}}\b)", ""),
-        *[(",", ".")] * (table.understood.decimal == ","),
+        *[(",", ".")] * (decimal == ","),
         ("(?i)^true$", "1"),
         ("(?i)^false$", "0"),
     ]
@@ -130,11 +139,11 @@ def _date_rules(table: TypedTable, dates: pd.Series) -> Iterator[Rule]:
     yield from ((rf"^(\d{{4}})-?Q{quarter}$", rf"\1-{3 * quarter - 2:02}") for quarter in (1, 2, 3, 4))
     yield r"(?i)^(\d\d?)(?:st|nd|rd|th)?\W*([a-z]{3,9})\W*(\d{4}|\d\d)(\D|$)", r"\3-\2-\1\4"
     yield r"(?i)^([a-z]{3,9})\W+(?:(\d\d?)(?:st|nd|rd|th)?\W+)?(\d{4})", r"\3 \1 \2"
-    if getattr(table.understood, "year_first", None):
+    if table.understood.year_first:
         yield NUMERIC_DATE, r"\1-\2-\3\4"
     elif table.understood.day_first is not None:
         yield NUMERIC_DATE, r"\3-\2-\1\4" if table.understood.day_first else r"\3-\1-\2\4"
-    is_order_known = getattr(table.understood, "year_first", None) or table.understood.day_first is not None
+    is_order_known = table.understood.year_first or table.understood.day_first is not None
     for century, years in _centuries(dates).items():
         yield (
             rf"^((?:{'|'.join(years)})-{'[0-9A-Za-z]' if is_order_known else '[A-Za-z]'}+-\d\d?(?:\D|$))",

@@ -16,13 +16,16 @@ from bayesoptuna.errors import InputError
 from bayesoptuna.events import Event, Plan, StateChange
 from bayesoptuna.journal import History, Journal
 from bayesoptuna.linking import linked_id, linked_opening
+from bayesoptuna.models.preprocessing import columns_in
 from bayesoptuna.notice import Notice
 from bayesoptuna.result import Result, SearchResult
 from bayesoptuna.resuming import carry_on, check_same_split, resumable_plan
 from bayesoptuna.space import PIPELINE
+from bayesoptuna.tables.frames import frame_checksum, tidy
 from bayesoptuna.trial import Trial
 from bayesoptuna.workspace.people import user_name
 from bayesoptuna.workspace.reserve import FULL_DISK, is_full_disk
+from bayesoptuna.workspace.run import Run
 from bayesoptuna.workspace.store import Workspace, new_id
 
 Folder = str | PathLike[str]
@@ -172,4 +175,26 @@ def load_result(workspace: Workspace, run_id: str) -> Result:
         raise InputError("There is nothing to download until the search ends with a complete trial.")
     if history.plan.own_code:
         return Result(history, run_id=run_id)
-    return SearchResult.load_fitted(workspace.folder_of(run_id), history, workspace.table_of(run), run_id)
+    result = SearchResult.load_fitted(workspace.folder_of(run_id), history, workspace.table_of(run), run_id)
+    return result if history.plan.is_of_this_release else _as_read_then(result, workspace, run)
+
+
+def _as_read_then(result: SearchResult, workspace: Workspace, run: Run) -> SearchResult:
+    """Text that an earlier release's model knows as levels stays text, though it is now read as dates or hours."""
+    plan, model = result.history.plan, result.best_estimator
+    if run.read_options is None or run.table_id is None or plan.data is None:
+        return result
+    levels = columns_in(model, "categories")
+    if isinstance(getattr(model, "classes_", [0])[0], str):
+        levels = [*levels, result.config.target]
+    if retyped := {name: "category" for name in levels if result.table[name].dtype.kind in "ifM"}:
+        options = run.read_options.replace(column_types=run.read_options.column_types | retyped)
+        result = replace(result, table=workspace.tables.load(run.table_id, options))
+    if frame_checksum(tidy(result.table)) == plan.data.checksum:
+        return result
+    message = (
+        f"Some cells of the table are now read differently than by release {plan.release}, which made this"
+        " search. The stored scores are unchanged. Predictions and charts use the new reading."
+    )
+    notice = Notice("read_differently", message, "Run the search again to score it on the new reading.")
+    return replace(result, history=History([*result.history.events, notice]))

@@ -70,7 +70,12 @@ PROPERTY = {
     **dict.fromkeys(("table", "column_types", "column_uses", "space", *PIPELINE_STORES), "data"),
 }
 READING = ("table", "column_types", *READ_FIELDS, *READ_SWITCHES)
-DAY_FIRST = {"Day first": True, "Month first": False}
+# The choices of the Dates field, and the reading options that each stands for.
+DATE_ORDERS: dict[str, dict[str, Any]] = {
+    "Year first": {"year_first": True},
+    "Day first": {"day_first": True},
+    "Month first": {"day_first": False},
+}
 ON_OR_OFF = {True: "on", False: "off"}
 USES = {"keep": "Use", "drop": "Leave out"}
 
@@ -88,11 +93,15 @@ def outputs(names: Any, prop: str) -> dict[str, Output]:
     return {name: Output(field_id(name), prop) for name in names}
 
 
+def date_order(options: ReadOptions) -> str | None:
+    """The choice of the Dates field that gives these reading options."""
+    return next((word for word, given in DATE_ORDERS.items() if options.replace(**given) == options), None)
+
+
 def load_table(workspace: Workspace, values: Values) -> pd.DataFrame:
     """The form remembers the types of columns that another sheet or header row had. Those do not apply."""
     given = _filled(values, (*READ_FIELDS, *READ_SWITCHES))
-    if "day_first" in given:
-        given["day_first"] = DAY_FIRST[given["day_first"]]
+    given |= DATE_ORDERS.get(given.pop("day_first", ""), {})
     stored, types = workspace.tables.get(values["table"]), values["column_types"] or {}
     try:
         return workspace.tables.load(stored.id, ReadOptions(**given, column_types=types))
@@ -289,7 +298,7 @@ def values_of(workspace: Workspace, run: Run) -> Values:
         # An earlier release's runs count as shuffled, though nobody chose that.
         "split": "shuffle" if config.split == "shuffle" and outline.plan.is_of_this_release else None,
         "feature_step": None if config.feature_step == NO_STEP else config.feature_step,
-        "day_first": next((word for word, flag in DAY_FIRST.items() if flag is options.day_first), None),
+        "day_first": date_order(options),
         "positive_class": None if config.positive_class is None else str(config.positive_class),
         "column_uses": {name: word for field, word in USES.items() for name in getattr(config, field)},
         "points": "\n".join(spelt_settings(point, exact=True) for point in config.points),

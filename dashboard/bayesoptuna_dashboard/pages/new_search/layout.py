@@ -175,7 +175,7 @@ def _reading_settings(fields: _Fields) -> View:
         fields.text("encoding", "Encoding"),
         fields.text("separator", "Separator"),
         fields.select("decimal", "Decimal mark", [".", ","]),
-        fields.select("day_first", "Dates", list(form.DAY_FIRST)),
+        fields.select("day_first", "Dates", list(form.DATE_ORDERS)),
         fields.tags("missing", "Marks for a missing value", placeholder="Such as -200", splitChars=[]),
     ]
     switches = [

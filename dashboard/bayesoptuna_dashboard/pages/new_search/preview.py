@@ -8,7 +8,7 @@ from bayesoptuna.tables.frames import column_type
 from bayesoptuna.tables.source import ReadOptions
 from bayesoptuna.text import counted
 from bayesoptuna.workspace.table_store import StoredTable
-from bayesoptuna_dashboard.pages.new_search.form import DAY_FIRST
+from bayesoptuna_dashboard.pages.new_search.form import date_order
 
 SHOWN_ROWS = 30
 SHOWN_COLUMNS = 200
@@ -41,7 +41,7 @@ def understood(options: ReadOptions) -> dict[str, str]:
     """Placeholders that show what the reader chose."""
     shown = {name: "" if value is None else str(value) for name, value in options}
     shown["separator"] = {"\t": "tab", " ": "space"}.get(shown["separator"], shown["separator"])
-    shown["day_first"] = next((word for word, flag in DAY_FIRST.items() if flag is options.day_first), "")
+    shown["day_first"] = date_order(options) or ""
     return shown
 
 
