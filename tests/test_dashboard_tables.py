@@ -136,6 +136,21 @@ def test_a_large_file_is_previewed_early_and_searched_only_whole(page, dashboard
     assert Workspace(dashboard.workspace).history(start(page)).plan.data.train_rows == 64_000
 
 
+def test_the_dates_field_settles_whether_the_year_comes_first(page, dashboard, tmp_path):
+    mixed_table("binary", 60).assign(day=["21-08-28", "28-08-21"] * 30).to_csv(
+        tmp_path / "days.csv", index=False
+    )
+    page.goto(f"{dashboard.address}/new")
+    page.locator("input[type=file]").set_input_files(tmp_path / "days.csv")
+    expect(page.get_by_text("may have the year first or last")).to_be_visible()
+    choose(page, "Dates", "Year first")
+    choose(page, "Target", "y")
+    choose(page, "Model", "LogisticRegression")
+    fill(page, "Trials", 1)
+    workspace = Workspace(dashboard.workspace)
+    assert str(workspace.table_of(workspace.run(start(page)))["day"][0].date()) == "2021-08-28"
+
+
 def test_the_split_and_its_reason_are_shown_before_start_and_can_be_overruled(page, dashboard, tmp_path):
     table = mixed_table("binary", 60)
     table.iloc[[*range(60)] * 3].assign(patient=[f"P{n}" for n in range(60)] * 3).to_csv(
