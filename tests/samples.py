@@ -58,7 +58,9 @@ def plain_fold_scores(result, params):
 
 
 def notices(result):
-    return {notice.code: notice for notice in getattr(result, "warnings", None) or result.notices}
+    return {
+        notice.code: notice for notice in (result.warnings if hasattr(result, "warnings") else result.notices)
+    }
 
 
 def as_in_a_terminal():

@@ -66,7 +66,7 @@ def test_the_sheets_hold_the_results(saved):
     assert list(predictions["actual"]) == list(result.table.iloc[predictions["row"] - 1, -1])
     assert np.mean(predictions["actual"] == predictions["predicted"]) == pytest.approx(result.test_score)
     assert list(sheets["Metrics"]["model"]) == ["best", "untuned", "baseline"]
-    assert sheets["RawData"].shape == (150, 5) and sheets["ProcessedData"].shape == (120, 3 + 3 + 1)
+    assert sheets["RawData"].shape == (150, 5) and sheets["ProcessedData"].shape == (120, 3 + 4 + 1)
     assert len(openpyxl.load_workbook(path)["Charts"]._images) == 2
 
 

@@ -221,3 +221,13 @@ def test_a_split_that_is_needed_but_impossible_says_why():
     with pytest.raises(InputError, match=r"Rows close in 'day' are alike.*alone.*'shuffle'"):
         check(table)
     assert len(check(table, split="shuffle").dataset.split.test) == 60
+
+
+def test_columns_that_give_the_target_away_do_not_hide_its_drift():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"day": pd.date_range("2023-01-01", periods=400), "x": rng.normal(size=400)})
+    table["members"], table["guests"] = 500 + rng.normal(size=400).cumsum(), rng.normal(50, 1, 400)
+    table["y"] = table["members"] + table["guests"]
+    dataset = prepare(table, AutoMLConfig(target="y", model_name="Ridge")).dataset
+    assert {"members", "guests"} <= dataset.left_out.keys()
+    assert dataset.split.rule.time_column == "day"

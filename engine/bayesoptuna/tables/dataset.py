@@ -60,27 +60,31 @@ def build_dataset(table: TypedTable, config: AutoMLConfig, model_task: TaskType 
         rows = rows.loc[target.rows]
     columns = _Columns(rows, config, [*notices, *target.notices])
     columns.leave_out_flawed()
-    split = _split(columns, target, config)
+    found, split = _split(columns, target, config)
+    candidates = len(columns.used)
     columns.leave_out_leaks(LeakFinder(target, split.train), target.name)
+    if len(columns.used) < candidates and config.split_rule.is_shuffled:
+        # A column that gives the target away also hides how the rows depend on each other.
+        found, split = _split(columns, target, config)
+    if found.rule.reason and not found.rule.is_shuffled:
+        columns.notices.append(split_notice(found.rule, split))
+    if found.id_column and config.split == "auto":
+        columns.leave_out_group_column(found.id_column)
     columns.check_some_are_used()
     return Dataset(target, list(columns.used.values()), columns.left_out, split, columns.notices)
 
 
-def _split(columns: "_Columns", target: Target, config: AutoMLConfig) -> Split:
+def _split(columns: "_Columns", target: Target, config: AutoMLConfig) -> tuple[FoundSplit, Split]:
+    """The split that the table calls for, and the one that is made, which the settings may overrule."""
     columns.check_some_are_used()
     rule, features = config.split_rule, list(columns.used.values())
     found = find_split(columns.profiles, features, target) if rule.is_shuffled else FoundSplit(rule)
     if config.split == "auto":
         rule = found.rule
     try:
-        split = make_split(rule, columns.profiles, features, target, config)
+        return found, make_split(rule, columns.profiles, features, target, config)
     except InputError as error:
         raise explained(error, rule) from None
-    if found.rule.reason and not found.rule.is_shuffled:
-        columns.notices.append(split_notice(found.rule, split))
-    if found.id_column and config.split == "auto":
-        columns.leave_out_group_column(found.id_column)
-    return split
 
 
 def with_exact_names(table: pd.DataFrame, config: AutoMLConfig) -> AutoMLConfig:

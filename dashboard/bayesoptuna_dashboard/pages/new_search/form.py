@@ -109,7 +109,7 @@ def load_table(workspace: Workspace, values: Values) -> pd.DataFrame:
         if error.field != "column_types":
             raise
     file = workspace.tables.folder_of(stored.id) / "file" / stored.name
-    names = read_as_written(file, ReadOptions(**given), ()).cells.columns
+    names = read_as_written(file, ReadOptions(**given)).cells.columns
     types = {name: kind for name, kind in types.items() if name in names}
     return workspace.tables.load(stored.id, ReadOptions(**given, column_types=types))
 

@@ -65,7 +65,7 @@ class Written:
     footer_rows: int
 
 
-def read_as_written(path: Path, options: ReadOptions, searched: Searched) -> Written:
+def read_as_written(path: Path, options: ReadOptions, searched: Searched | None = None) -> Written:
     report = Report()
     grid, _ = _read_grid(path, options, report, searched)
     columns = named_columns(grid, options, report, are_new_rows=True)

@@ -50,7 +50,7 @@ def _room(days: pd.DatetimeIndex) -> float:
     monthly or yearly series, which is therefore counted in its own steps.
     """
     ordered, strays = days.sort_values(), len(days) // 20
-    span = (ordered[-1 - strays] - ordered[strays]).days
+    span: int = (ordered[-1 - strays] - ordered[strays]).days
     years, is_month_end = span / 365.25, days.is_month_end.all()
     is_usual_day = is_month_end or (days.day == 1).all()
     if not (is_month_end or days.day.nunique() == 1) or years > (
