@@ -10,9 +10,9 @@ from playwright.sync_api import sync_playwright
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 from bayesoptuna import AutoMLConfig, predict, run_automl_search, save_results
-from bayesoptuna.export.extras import EXTRAS
-from bayesoptuna.workspace.recording import load_result
+from bayesoptuna.results.export.optional import EXTRAS
 from bayesoptuna.workspace.store import Workspace
+from bayesoptuna.workspace.stored_journal import load_result
 from browser import Dashboard, launch_chromium, upload, wait_for_trials
 from samples import mixed_table, queue_sample, wait_until
 from waits import seconds

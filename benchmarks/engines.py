@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 
 from bayesoptuna import AutoMLConfig, optimize, read_table, run_automl_search
-from bayesoptuna.race import parse_engine
+from bayesoptuna.automl.comparison_plan import parse_engine
 from records import Records
 from standard_functions import FUNCTIONS, shifted
 

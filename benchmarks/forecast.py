@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from bayesoptuna.meta.forecast import Forecaster
-from bayesoptuna.meta.knowledge import (
+from bayesoptuna.automl.metalearning.knowledge_base import (
     METRICS,
     SCORES_FILE,
     TABLES_FILE,
@@ -13,6 +12,7 @@ from bayesoptuna.meta.knowledge import (
     knowledge_folder,
     knowledge_for,
 )
+from bayesoptuna.automl.metalearning.ranker import Forecaster
 
 SIZES = (1, 3, 8)
 

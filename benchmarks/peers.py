@@ -19,7 +19,7 @@ from sklearn.model_selection import HalvingRandomSearchCV, RandomizedSearchCV, c
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from bayesoptuna.problem import Problem
+from bayesoptuna.automl.problem import Problem
 
 warnings.simplefilter("ignore")
 optuna.logging.set_verbosity(optuna.logging.ERROR)

@@ -12,8 +12,8 @@ import numpy as np
 from scipy import stats
 
 from bayesoptuna import AutoMLConfig, Prior, optimize, read_table, run_automl_search
-from bayesoptuna.analysis.curves import best_so_far
-from bayesoptuna.problem import prepare
+from bayesoptuna.automl.problem import prepare
+from bayesoptuna.results.analysis.curves import best_so_far
 from records import Records
 from simulated_priors import KINDS, Landscape
 from standard_functions import FUNCTIONS, shifted

@@ -17,15 +17,21 @@ import pandas as pd
 from scipy import stats
 
 from bayesoptuna import AutoMLConfig, SearchFailedError, read_table
-from bayesoptuna.evaluation.jobs import run_all
-from bayesoptuna.evaluation.lanes import open_lane
-from bayesoptuna.evaluation.local_pool import shared_pool, worker_count
-from bayesoptuna.journal import Journal
-from bayesoptuna.meta.forecast import warm_forecasters
-from bayesoptuna.meta.knowledge import SCORES_FILE, SHIPPED, TABLES_FILE, VARIABLE, knowledge_for
-from bayesoptuna.meta.starts import learn_order
-from bayesoptuna.problem import prepare
-from bayesoptuna.search import Search
+from bayesoptuna.automl.metalearning.knowledge_base import (
+    SCORES_FILE,
+    SHIPPED,
+    TABLES_FILE,
+    VARIABLE,
+    knowledge_for,
+)
+from bayesoptuna.automl.metalearning.ranker import warm_forecasters
+from bayesoptuna.automl.metalearning.warm_start import learn_order
+from bayesoptuna.automl.problem import prepare
+from bayesoptuna.search.execution.base import run_all
+from bayesoptuna.search.execution.factory import open_lane
+from bayesoptuna.search.execution.local import shared_pool, worker_count
+from bayesoptuna.search.journal import Journal
+from bayesoptuna.search.loop import Search
 from forecast import best_on_average
 from records import Records
 

@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.cluster import KMeans
 
-from bayesoptuna.optimizers.cube import Cube
+from bayesoptuna.optimizers.encoding import Cube
 
 KINDS = ("expert", "advanced", "local", "deceptive")
 POINTS_A_REGION = 6

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from bayesoptuna import AutoMLConfig, read_table, run_automl_search
-from bayesoptuna.problem import prepare
+from bayesoptuna.automl.problem import prepare
 from peers import PEERS, Task
 from records import Records
 from speed_report import BASELINE, OURS, report

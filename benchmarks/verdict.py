@@ -8,14 +8,14 @@ import pandas as pd
 from scipy import signal
 
 from bayesoptuna import AutoMLConfig, Trial
-from bayesoptuna.analysis.comparison import Comparison, Entry
-from bayesoptuna.analysis.verdict import judge
-from bayesoptuna.comparing import run_heats
-from bayesoptuna.confirmation import FRESH_ROUNDS
-from bayesoptuna.events import Confirmation, StateChange
-from bayesoptuna.journal import History
-from bayesoptuna.problem import prepare
-from bayesoptuna.race import DEFAULT_REPEATS, Heat
+from bayesoptuna.api.compare import run_heats
+from bayesoptuna.automl.comparison_plan import DEFAULT_REPEATS, Heat
+from bayesoptuna.automl.problem import prepare
+from bayesoptuna.core.events import Confirmation, StateChange
+from bayesoptuna.results.analysis.comparison import Comparison, Entry
+from bayesoptuna.results.analysis.significance import judge
+from bayesoptuna.search.journal import History
+from bayesoptuna.search.reevaluation import FRESH_ROUNDS
 
 COMPARISONS = 2000
 REAL_RACES = 50

@@ -15,8 +15,8 @@ from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
 from bayesoptuna import AutoMLConfig
-from bayesoptuna.problem import prepare
-from bayesoptuna.tables.source import ReadOptions
+from bayesoptuna.automl.problem import prepare
+from bayesoptuna.data.source import ReadOptions
 from bayesoptuna_dashboard.samples import add_sample
 
 ROOT = Path(__file__).resolve().parent.parent

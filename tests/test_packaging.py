@@ -36,9 +36,11 @@ def from_git(source, folder):
 @pytest.mark.parametrize("package", [from_wheel, from_git])
 def test_the_commands_work_once_installed(package, tmp_path):
     """pip makes the same wheel either way, so each tries one of the two commands."""
-    source = shutil.copytree(
-        ROOT, tmp_path / "source", ignore=shutil.ignore_patterns(".*", "results", "dist")
-    )
+    source = tmp_path / "source"
+    for name in ("engine", "dashboard", "assets"):
+        shutil.copytree(ROOT / name, source / name)
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(ROOT / name, source)
     home = tmp_path / "environment"
     venv.create(home, symlinks=True)
     # The libraries are borrowed from this environment. Its editable install of the project is not.

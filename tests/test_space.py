@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bayesoptuna import AutoMLConfig, InputError, ParamSpec, default_search_space
-from bayesoptuna.optimizers.cube import Cube, all_values
+from bayesoptuna.optimizers.encoding import Cube, all_values
 
 
 @settings(derandomize=True, max_examples=100, deadline=None, database=None)

@@ -10,16 +10,16 @@ import dash
 from dash import Dash, Input, Output, html, set_props
 from flask_caching import Cache
 
-from bayesoptuna.errors import InputError
-from bayesoptuna.workspace.people import current_person
-from bayesoptuna.workspace.reserve import is_full_disk
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.workspace.current_user import current_person
+from bayesoptuna.workspace.disk_full import is_full_disk
 from bayesoptuna.workspace.store import Workspace
-from bayesoptuna_dashboard import access, login, routes
-from bayesoptuna_dashboard.accounts import Accounts
-from bayesoptuna_dashboard.frame import INDEX, frame
-from bayesoptuna_dashboard.histories import Histories
-from bayesoptuna_dashboard.jobs import JobManager
-from bayesoptuna_dashboard.pages import comparison, run, searches, storage
+from bayesoptuna_dashboard import routes
+from bayesoptuna_dashboard.auth import access, login
+from bayesoptuna_dashboard.auth.accounts import Accounts
+from bayesoptuna_dashboard.background import JobManager
+from bayesoptuna_dashboard.history_cache import Histories
+from bayesoptuna_dashboard.pages import comparison, searches, storage
 from bayesoptuna_dashboard.pages.new_search import layout as new_search
 from bayesoptuna_dashboard.pages.new_search import (
     pipeline_map,
@@ -28,7 +28,9 @@ from bayesoptuna_dashboard.pages.new_search import (
     start_callbacks,
     table_callbacks,
 )
+from bayesoptuna_dashboard.pages.run import page
 from bayesoptuna_dashboard.services import Services
+from bayesoptuna_dashboard.shell import INDEX, frame
 from bayesoptuna_dashboard.widgets import View, empty_state, error_message, link_button
 
 log = logging.getLogger("bayesoptuna_dashboard.pages")
@@ -91,7 +93,7 @@ def create_app(workspace: Workspace, accounts: Accounts | None) -> Dash:
     space_editor.register(app)
     pipeline_map.register(app)
     comparison.register(app, services)
-    run.register(app, services)
+    page.register(app, services)
     storage.register(app, services)
     return app
 
@@ -102,7 +104,7 @@ def _page(services: Services, path: str, arguments: dict[str, str]) -> View:
         case [""]:
             return searches.layout(workspace)
         case ["runs", run_id]:
-            return run.layout(services, run_id)
+            return page.layout(services, run_id)
         case ["comparisons", comparison_id]:
             return comparison.layout(workspace, comparison_id)
         case ["new" | "storage"] if current_person().is_viewer:

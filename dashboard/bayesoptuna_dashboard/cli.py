@@ -11,7 +11,7 @@ from bayesoptuna.cli.options import DEFAULT_WORKSPACE, MEMORY_HELP, SCHEDULER_HE
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from bayesoptuna_dashboard.accounts import Accounts
+    from bayesoptuna_dashboard.auth.accounts import Accounts
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 users = typer.Typer(help="The accounts that can log in.", no_args_is_help=True, rich_markup_mode=None)
@@ -48,7 +48,7 @@ def dashboard(
             "user": {name: {"workspace": workspace} for name in ("add", "password", "role", "remove", "list")}
         }
         return
-    from bayesoptuna.workspace.supervisor import RunnerOptions
+    from bayesoptuna.workspace.runner.supervisor import RunnerOptions
     from bayesoptuna_dashboard.server import serve
 
     options = RunnerOptions(max_running=max_running, memory_limit=memory_limit, scheduler=scheduler)
@@ -98,13 +98,13 @@ def list_accounts(workspace: WorkspaceOption = DEFAULT_WORKSPACE) -> None:
 
 def _accounts(workspace: "Path") -> "Accounts":
     from bayesoptuna.workspace.database import open_database
-    from bayesoptuna_dashboard.accounts import Accounts
+    from bayesoptuna_dashboard.auth.accounts import Accounts
 
     return Accounts(open_database(workspace.expanduser().resolve()))
 
 
 def _password(ask: bool) -> str:
-    from bayesoptuna_dashboard.accounts import new_password
+    from bayesoptuna_dashboard.auth.accounts import new_password
 
     return str(typer.prompt("Password", hide_input=True, confirmation_prompt=True)) if ask else new_password()
 
@@ -113,7 +113,7 @@ def main() -> None:
     try:
         app()
     except ValueError as error:
-        from bayesoptuna.errors import InputError
+        from bayesoptuna.common.errors import InputError
 
         if not isinstance(error, InputError):
             raise

@@ -9,18 +9,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bayesoptuna.analysis.comparison import Comparison
-from bayesoptuna.errors import ExportError, InputError
-from bayesoptuna.export.comparison import save_comparison, save_comparison_workbook
-from bayesoptuna.export.extras import EXTRAS
-from bayesoptuna.export.failures import reason_for
-from bayesoptuna.export.folder import save_results
-from bayesoptuna.export.workbook import save_workbook
-from bayesoptuna.result import MODEL_FILE, NO_MODEL_WITHOUT_ROWS
+from bayesoptuna.automl.result import MODEL_FILE, NO_MODEL_WITHOUT_ROWS
+from bayesoptuna.common.errors import ExportError, InputError
+from bayesoptuna.results.analysis.comparison import Comparison
+from bayesoptuna.results.export.comparison import save_comparison, save_comparison_workbook
+from bayesoptuna.results.export.failures import reason_for
+from bayesoptuna.results.export.folder import save_results
+from bayesoptuna.results.export.optional import EXTRAS
+from bayesoptuna.results.export.workbook import save_workbook
 from bayesoptuna.workspace.comparison_store import Comparisons
-from bayesoptuna.workspace.people import current_person
-from bayesoptuna.workspace.recording import load_result
+from bayesoptuna.workspace.current_user import current_person
 from bayesoptuna.workspace.store import Workspace
+from bayesoptuna.workspace.stored_journal import load_result
 
 # In the name of a workbook or a bundle that lacks a part. It says inside which, and is built again when asked for.
 INCOMPLETE = "_incomplete"

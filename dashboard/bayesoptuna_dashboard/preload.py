@@ -7,7 +7,7 @@ from importlib import import_module
 # Loading takes seconds, and Ctrl-C meanwhile must not print a traceback.
 signal.signal(signal.SIGINT, signal.SIG_DFL)
 import_module("bayesoptuna_dashboard.app")
-import_module("bayesoptuna.tables.reading").warm_up()
-import_module("bayesoptuna.meta.forecast").warm_forecasters()
+import_module("bayesoptuna.data.io").warm_up()
+import_module("bayesoptuna.automl.metalearning.ranker").warm_forecasters()
 # Or each job's first collection would copy every page.
 gc.freeze()

@@ -6,14 +6,15 @@ from typing import Any
 
 from flask import Blueprint, Response, abort, request, send_file
 
-from bayesoptuna.errors import InputError
+from bayesoptuna.common.errors import InputError
 from bayesoptuna.workspace.comparison_store import Comparisons
+from bayesoptuna.workspace.runner.supervisor import has_runner
 from bayesoptuna.workspace.store import Workspace
-from bayesoptuna.workspace.supervisor import has_runner
-from bayesoptuna_dashboard.accounts import Accounts
+from bayesoptuna_dashboard.auth.accounts import Accounts
+from bayesoptuna_dashboard.auth.login import revocation_check
 from bayesoptuna_dashboard.downloads import Download
-from bayesoptuna_dashboard.login import revocation_check
-from bayesoptuna_dashboard.pages import comparison_curves, model, parameters, predict, searches
+from bayesoptuna_dashboard.pages import comparison_curves, searches
+from bayesoptuna_dashboard.pages.run import model, parameters, predict
 from bayesoptuna_dashboard.services import Services
 from bayesoptuna_dashboard.stream import Broadcaster, as_json
 

@@ -12,16 +12,16 @@ from pathlib import Path
 
 import waitress
 
-from bayesoptuna.errors import InputError
-from bayesoptuna.evaluation.lanes import require_dask
-from bayesoptuna.tables.reading import warm_up
-from bayesoptuna.tables.source import MAX_BYTES
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.data.io import warm_up
+from bayesoptuna.data.source import MAX_BYTES
+from bayesoptuna.search.execution.factory import require_dask
 from bayesoptuna.workspace.logs import start_logging
+from bayesoptuna.workspace.runner.supervisor import RunnerOptions, supervised_runner
 from bayesoptuna.workspace.store import Workspace
-from bayesoptuna.workspace.supervisor import RunnerOptions, supervised_runner
-from bayesoptuna_dashboard.access import is_loopback
-from bayesoptuna_dashboard.accounts import FIRST_NAME, Accounts
-from bayesoptuna_dashboard.jobs import start_job_server
+from bayesoptuna_dashboard.auth.access import is_loopback
+from bayesoptuna_dashboard.auth.accounts import FIRST_NAME, Accounts
+from bayesoptuna_dashboard.background import start_job_server
 from bayesoptuna_dashboard.stream import MAX_STREAMS
 
 PAGE_THREADS = 16

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from flask_caching import Cache
 
 from bayesoptuna.workspace.store import Workspace
-from bayesoptuna_dashboard.histories import Histories
+from bayesoptuna_dashboard.history_cache import Histories
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ import dash_ag_grid as dag
 import dash_mantine_components as dmc
 from dash import dcc, html
 
-from bayesoptuna.notice import Notice
-from bayesoptuna.tables.source import MAX_BYTES
+from bayesoptuna.common.notice import Notice
+from bayesoptuna.data.source import MAX_BYTES
 
 View = Any
 FILE_TYPES = ".csv,.tsv,.txt,.gz,.xlsx,.xlsm,.xls,.ods,.parquet"

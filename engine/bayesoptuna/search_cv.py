@@ -12,11 +12,11 @@ from sklearn.model_selection import ParameterSampler, RandomizedSearchCV, check_
 from sklearn.utils import check_random_state, get_tags
 from sklearn.utils._param_validation import StrOptions
 
-from bayesoptuna.errors import SearchFailedError
-from bayesoptuna.functions import optimize
-from bayesoptuna.optimizers.engines import ENGINES
+from bayesoptuna.api.optimize import optimize
+from bayesoptuna.common.errors import SearchFailedError
+from bayesoptuna.core.trial import Trial
+from bayesoptuna.optimizers.registry import ENGINES
 from bayesoptuna.space import Params, ParamSpec
-from bayesoptuna.trial import Trial
 
 GRID = "grid"
 # A distribution without ends is searched between this quantile and its mirror.

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import Field, PlainSerializer, field_serializer, field_validator, model_validator
 
-from bayesoptuna.errors import InputError
-from bayesoptuna.frozen import Frozen
-from bayesoptuna.text import listed
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.common.formatting import listed
+from bayesoptuna.common.validated import Frozen
 
 Params = dict[str, Any]
 Floats = NDArray[np.float64]

@@ -5,16 +5,16 @@ from typing import Any
 import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, dcc, html
 
-from bayesoptuna.analysis.comparison import COLUMNS, Comparison
-from bayesoptuna.analysis.methods_text import comparison_methods
+from bayesoptuna.common.formatting import counted, number
 from bayesoptuna.models.metrics import axis_label
-from bayesoptuna.text import counted, number
+from bayesoptuna.results.analysis.comparison import COLUMNS, Comparison
+from bayesoptuna.results.analysis.methods_text import comparison_methods
 from bayesoptuna.workspace.comparison_store import Comparisons, StoredComparison
-from bayesoptuna.workspace.people import current_person
+from bayesoptuna.workspace.current_user import current_person
+from bayesoptuna.workspace.run_queue import places
 from bayesoptuna.workspace.store import Workspace
-from bayesoptuna.workspace.waiting_line import places
 from bayesoptuna_dashboard import widgets
-from bayesoptuna_dashboard.access import for_viewers
+from bayesoptuna_dashboard.auth.access import for_viewers
 from bayesoptuna_dashboard.pages import download_menu
 from bayesoptuna_dashboard.services import Services
 from bayesoptuna_dashboard.widgets import View, card

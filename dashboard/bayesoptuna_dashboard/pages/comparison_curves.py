@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from bayesoptuna.analysis.comparison import Comparison, Entry
-from bayesoptuna.analysis.curves import best_so_far_band
-from bayesoptuna.text import counted
+from bayesoptuna.common.formatting import counted
+from bayesoptuna.results.analysis.comparison import Comparison, Entry
+from bayesoptuna.results.analysis.curves import best_so_far_band
 from bayesoptuna.workspace.comparison_store import StoredComparison
 
 PANEL_MARKERS = 300

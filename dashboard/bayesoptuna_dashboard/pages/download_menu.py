@@ -6,12 +6,12 @@ from typing import Any
 import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
 
-from bayesoptuna.errors import InputError
-from bayesoptuna.workspace.people import current_person
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.workspace.current_user import current_person
 from bayesoptuna.workspace.store import Workspace
-from bayesoptuna_dashboard.access import for_viewers
+from bayesoptuna_dashboard.auth.access import for_viewers
+from bayesoptuna_dashboard.background import POLL_MILLISECONDS
 from bayesoptuna_dashboard.downloads import KINDS, Download
-from bayesoptuna_dashboard.jobs import POLL_MILLISECONDS
 from bayesoptuna_dashboard.widgets import View, error_message
 
 

@@ -6,18 +6,18 @@ from typing import Any
 import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
 
-from bayesoptuna.config import AutoMLConfig
-from bayesoptuna.errors import InputError
-from bayesoptuna.optimizers.engines import ENGINES
-from bayesoptuna.problem import prepare
-from bayesoptuna.tables.source import ReadOptions
-from bayesoptuna.text import listed
+from bayesoptuna.automl.problem import prepare
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.common.formatting import listed
+from bayesoptuna.core.config import AutoMLConfig
+from bayesoptuna.data.source import ReadOptions
+from bayesoptuna.optimizers.registry import ENGINES
 from bayesoptuna.workspace.comparison_store import Comparisons, StoredComparison
-from bayesoptuna.workspace.removal import delete_searches
-from bayesoptuna.workspace.run import Run
+from bayesoptuna.workspace.deletion import delete_searches
+from bayesoptuna.workspace.run_queue import places
+from bayesoptuna.workspace.run_summary import Run
 from bayesoptuna.workspace.store import Workspace
-from bayesoptuna.workspace.waiting_line import places
-from bayesoptuna_dashboard.jobs import POLL_MILLISECONDS
+from bayesoptuna_dashboard.background import POLL_MILLISECONDS
 from bayesoptuna_dashboard.samples import SAMPLES, add_sample
 from bayesoptuna_dashboard.widgets import (
     MEMBERS_ONLY,

@@ -7,12 +7,12 @@ from typing import Any
 import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, ctx, html, no_update
 
-from bayesoptuna.errors import InputError
-from bayesoptuna.text import counted, listed, size_in_words
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.common.formatting import counted, listed, size_in_words
+from bayesoptuna.workspace.deletion import delete_tables
 from bayesoptuna.workspace.disk_use import bytes_by_run, bytes_by_table
-from bayesoptuna.workspace.removal import delete_tables
 from bayesoptuna.workspace.store import Workspace
-from bayesoptuna_dashboard.jobs import forget_results
+from bayesoptuna_dashboard.background import forget_results
 from bayesoptuna_dashboard.services import Services
 from bayesoptuna_dashboard.widgets import View, card, dialog, error_message, grid, moment_column, title_row
 

@@ -108,7 +108,7 @@ def list_names() -> None:
 
 
 def _start_workers(options: dict[str, Any]) -> None:
-    from bayesoptuna.evaluation.lanes import start_workers
+    from bayesoptuna.search.execution.factory import start_workers
 
     start_workers(options["n_jobs"], options["scheduler"])
 
@@ -117,7 +117,7 @@ def main() -> None:
     try:
         app()
     except (ValueError, RuntimeError) as error:
-        from bayesoptuna.errors import ExportError, InputError, SearchFailedError
+        from bayesoptuna.common.errors import ExportError, InputError, SearchFailedError
 
         if not isinstance(error, InputError | SearchFailedError):
             raise

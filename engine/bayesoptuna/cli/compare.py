@@ -7,16 +7,16 @@ from typing import Any
 import typer
 from rich.table import Table
 
-from bayesoptuna.analysis.comparison import COLUMNS, Comparison
+from bayesoptuna.api.compare import run_heats
+from bayesoptuna.automl.comparison_plan import Heat, line_up, plan_heats
 from bayesoptuna.cli.request import Options, config_from, out_folder, race_from, table_from
 from bayesoptuna.cli.saved import show_saved
 from bayesoptuna.cli.terminal import INTERRUPTED, console, printable, progress_bar, show_notice
-from bayesoptuna.comparing import run_heats
-from bayesoptuna.config import share_of_budget
-from bayesoptuna.export.comparison import save_comparison
-from bayesoptuna.race import Heat, line_up, plan_heats
+from bayesoptuna.core.config import share_of_budget
+from bayesoptuna.core.trial import Trial
+from bayesoptuna.results.analysis.comparison import COLUMNS, Comparison
+from bayesoptuna.results.export.comparison import save_comparison
 from bayesoptuna.space import storable
-from bayesoptuna.trial import Trial
 
 
 def run_comparison(options: Options) -> None:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from bayesoptuna.models.catalogue import MODELS
+from bayesoptuna.models.feature_steps import STEPS
 from bayesoptuna.models.metrics import METRICS
-from bayesoptuna.models.steps import STEPS
-from bayesoptuna.optimizers.engines import ENGINES
+from bayesoptuna.models.registry import MODELS
+from bayesoptuna.optimizers.registry import ENGINES
 
 
 def catalogue_tables() -> str:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from bayesoptuna.cli.request import Options, read_options_from
 from bayesoptuna.cli.terminal import console, printable, show_notice
-from bayesoptuna.errors import InputError
-from bayesoptuna.export.predictions import check_ending
-from bayesoptuna.predicting import Predictions, predict
-from bayesoptuna.text import counted, number
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.common.formatting import counted, number
+from bayesoptuna.results.export.predictions import check_ending
+from bayesoptuna.results.prediction import Predictions, predict
 
 
 def run_prediction(results: Path, file: Path, out: Path, options: Options) -> None:

@@ -9,13 +9,13 @@ from typing import Any
 
 import pandas as pd
 
-from bayesoptuna.config import AUTO_MODEL, AutoMLConfig
-from bayesoptuna.errors import InputError
-from bayesoptuna.prior import parse_prior
-from bayesoptuna.race import DEFAULT_REPEATS, parse_engine
-from bayesoptuna.tables.reading import read_table
-from bayesoptuna.tables.source import ReadOptions
-from bayesoptuna.typed_text import parse_settings
+from bayesoptuna.automl.comparison_plan import DEFAULT_REPEATS, parse_engine
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.common.parsing import parse_settings
+from bayesoptuna.core.config import AUTO_MODEL, AutoMLConfig
+from bayesoptuna.core.prior import parse_prior
+from bayesoptuna.data.io import read_table
+from bayesoptuna.data.source import ReadOptions
 
 Options = dict[str, Any]
 

@@ -5,20 +5,20 @@ from functools import partial
 
 import typer
 
-from bayesoptuna.analysis.summary import headline_figures
-from bayesoptuna.api import run_automl_search
+from bayesoptuna.api.automl import run_automl_search
+from bayesoptuna.automl.result import SearchResult
 from bayesoptuna.cli.request import Options, config_from, out_folder, table_from
 from bayesoptuna.cli.saved import show_saved
 from bayesoptuna.cli.terminal import INTERRUPTED, console, printable, progress_bar, show_notice
-from bayesoptuna.config import share_of_budget
-from bayesoptuna.export.extras import find_extras
-from bayesoptuna.export.folder import save_results
-from bayesoptuna.journal import better_of
-from bayesoptuna.models.cookbook import parts_of
-from bayesoptuna.result import SearchResult
+from bayesoptuna.common.formatting import counted, number, spelt_settings
+from bayesoptuna.core.config import share_of_budget
+from bayesoptuna.core.trial import Trial
+from bayesoptuna.models.pipeline_space import parts_of
+from bayesoptuna.results.analysis.summary import headline_figures
+from bayesoptuna.results.export.folder import save_results
+from bayesoptuna.results.export.optional import find_extras
+from bayesoptuna.search.journal import better_of
 from bayesoptuna.space import PIPELINE, storable
-from bayesoptuna.text import counted, number, spelt_settings
-from bayesoptuna.trial import Trial
 
 
 def run_search(options: Options) -> None:

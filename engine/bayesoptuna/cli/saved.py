@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from bayesoptuna.cli.terminal import console, printable
-from bayesoptuna.export.xlsx import workbooks_in
+from bayesoptuna.results.export.xlsx import workbooks_in
 
 
 def show_saved(workbook: Path, beside_it: str) -> None:

@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.text import Text
 
-from bayesoptuna.notice import Notice
+from bayesoptuna.common.notice import Notice
 
 INTERRUPTED = 130
 

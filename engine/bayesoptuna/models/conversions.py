@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesoptuna.tables.levels import Call, chain, on_text, text_to_levels
-from bayesoptuna.tables.reading.cells import ALWAYS_MISSING, SPACES, USUALLY_MISSING
-from bayesoptuna.tables.typed_table import TypedTable
+from bayesoptuna.data.io.cells import ALWAYS_MISSING, SPACES, USUALLY_MISSING
+from bayesoptuna.data.levels import Call, chain, on_text, text_to_levels
+from bayesoptuna.data.typed_table import TypedTable
 
 # A regular expression and its replacement.
 Rule = tuple[str, str]

@@ -7,9 +7,9 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from bayesoptuna.data.split import Fold
 from bayesoptuna.models.preprocessing import Block, Preprocessing
 from bayesoptuna.space import Floats
-from bayesoptuna.tables.split import Fold
 
 
 class FoldMatrices:

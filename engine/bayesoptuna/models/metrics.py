@@ -5,11 +5,11 @@ from typing import Any
 
 from sklearn.metrics import average_precision_score, f1_score, get_scorer, make_scorer
 
-from bayesoptuna.config import Label, TaskType
-from bayesoptuna.errors import InputError, unknown_name
-from bayesoptuna.models import quick_scores
-from bayesoptuna.notice import Notice
-from bayesoptuna.text import listed
+from bayesoptuna.common.errors import InputError, unknown_name
+from bayesoptuna.common.formatting import listed
+from bayesoptuna.common.notice import Notice
+from bayesoptuna.core.config import Label, TaskType
+from bayesoptuna.models import fast_metrics
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,8 @@ class Metric:
     needs_every_class: bool = False
 
     @property
-    def quick_score(self) -> quick_scores.QuickScore:
-        found: quick_scores.QuickScore = getattr(quick_scores, self.name)
+    def quick_score(self) -> fast_metrics.QuickScore:
+        found: fast_metrics.QuickScore = getattr(fast_metrics, self.name)
         return found
 
     def scorer(self, positive_class: Label | None) -> Any:

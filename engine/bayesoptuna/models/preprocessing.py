@@ -12,8 +12,8 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
+from bayesoptuna.data.levels import Call
 from bayesoptuna.models.conversions import MISSING_MARKS, by_column, to_levels
-from bayesoptuna.tables.levels import Call
 
 # Trees work in float32 and add up whole columns, so this stays well below its 3.4e38.
 LARGEST_NUMBER = 1e30

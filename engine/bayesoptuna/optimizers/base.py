@@ -7,13 +7,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from bayesoptuna.config import SearchSettings, Settings
-from bayesoptuna.guide import Guide, Suggestion
-from bayesoptuna.notice import Notice
-from bayesoptuna.optimizers.cube import Cube, Key, all_values
-from bayesoptuna.optimizers.threads import one_blas_thread
+from bayesoptuna.common.notice import Notice
+from bayesoptuna.core.config import SearchSettings, Settings
+from bayesoptuna.core.steering import LivePrior
+from bayesoptuna.core.suggestion import Guide, Suggestion
+from bayesoptuna.optimizers.blas_threads import one_blas_thread
+from bayesoptuna.optimizers.encoding import Cube, Key, all_values
 from bayesoptuna.space import Floats, Params, ParamSpec
-from bayesoptuna.steering import LivePrior
 
 RANDOM_DRAWS = 100
 

@@ -6,15 +6,15 @@ from typing import ClassVar
 
 import numpy as np
 
-from bayesoptuna.config import DEFAULT_TRIALS, SearchSettings, Settings
-from bayesoptuna.guide import Guide, Suggestion
-from bayesoptuna.notice import Notice
+from bayesoptuna.common.notice import Notice
+from bayesoptuna.core.config import DEFAULT_TRIALS, SearchSettings, Settings
+from bayesoptuna.core.steering import LivePrior
+from bayesoptuna.core.suggestion import Guide, Suggestion
 from bayesoptuna.optimizers import acquisition
 from bayesoptuna.optimizers.base import RANDOM_DRAWS, Observation, Optimizer
-from bayesoptuna.optimizers.priors import LOG_FLOOR, Pull
+from bayesoptuna.optimizers.prior_weighting import LOG_FLOOR, Pull
 from bayesoptuna.optimizers.surrogates import Forest, MaternProcess, Surrogate
 from bayesoptuna.space import Floats, Params
-from bayesoptuna.steering import LivePrior
 
 CANDIDATES = 1024
 OUTLIER_REACH = 3.0

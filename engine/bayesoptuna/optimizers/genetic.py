@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bayesoptuna.config import SearchSettings
-from bayesoptuna.guide import Guide
-from bayesoptuna.notice import Notice
+from bayesoptuna.common.notice import Notice
+from bayesoptuna.core.config import SearchSettings
+from bayesoptuna.core.suggestion import Guide
 from bayesoptuna.optimizers.base import Observation, Optimizer
 from bayesoptuna.space import Floats, Params
 

@@ -9,12 +9,12 @@ from typing import Any
 
 import optuna
 
-from bayesoptuna.config import Direction, SearchSettings, Settings
-from bayesoptuna.guide import Guide, Suggestion
-from bayesoptuna.notice import Notice
+from bayesoptuna.common.formatting import listed
+from bayesoptuna.common.notice import Notice
+from bayesoptuna.core.config import Direction, SearchSettings, Settings
+from bayesoptuna.core.suggestion import Guide, Suggestion
 from bayesoptuna.optimizers.base import Observation, Optimizer
 from bayesoptuna.space import Params, ParamSpec
-from bayesoptuna.text import listed
 
 ASKS_FOR_A_NEW_POINT = 3
 

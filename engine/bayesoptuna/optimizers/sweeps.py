@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from bayesoptuna.guide import Guide, Suggestion
-from bayesoptuna.optimizers.cube import Cube, Key, all_values
-from bayesoptuna.optimizers.listed import grid_values
+from bayesoptuna.core.suggestion import Guide, Suggestion
+from bayesoptuna.optimizers.encoding import Cube, Key, all_values
+from bayesoptuna.optimizers.grid import grid_values
 from bayesoptuna.space import Params, ParamSpec
 
 CONTINUOUS_VALUES = 33

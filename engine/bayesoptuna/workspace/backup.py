@@ -6,7 +6,7 @@ import tempfile
 from contextlib import closing, suppress
 from pathlib import Path
 
-from bayesoptuna.errors import InputError
+from bayesoptuna.common.errors import InputError
 from bayesoptuna.workspace.database import FILE_NAME
 
 TRIES = 5

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import TypeAdapter
 
-from bayesoptuna.steering import Request
+from bayesoptuna.core.steering import Request
 from bayesoptuna.workspace.database import Database
 
 # "confirm" asks for a finished run's best trial to be scored on fresh folds, and "assess" for its Model tab.

@@ -7,13 +7,14 @@ from functools import lru_cache
 
 import pandas as pd
 
-from bayesoptuna.analysis.comparison import Comparison, Entry, distinct_labels
-from bayesoptuna.errors import InputError
-from bayesoptuna.journal import History
-from bayesoptuna.race import Heat
-from bayesoptuna.tables.frames import frame_checksum, tidy
-from bayesoptuna.tables.source import ReadOptions
-from bayesoptuna.workspace.run import Owner, Run
+from bayesoptuna.automl.comparison_plan import Heat
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.common.formatting import distinct_labels
+from bayesoptuna.data.dtypes import frame_checksum, tidy
+from bayesoptuna.data.source import ReadOptions
+from bayesoptuna.results.analysis.comparison import Comparison, Entry
+from bayesoptuna.search.journal import History
+from bayesoptuna.workspace.run_summary import Owner, Run
 from bayesoptuna.workspace.store import Workspace, new_id
 from bayesoptuna.workspace.table_store import TableStore
 

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from bayesoptuna.errors import InputError
-from bayesoptuna.workspace.schema import FORMAT_VERSION, MIGRATIONS
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.workspace.migrations import FORMAT_VERSION, MIGRATIONS
 
 FILE_NAME = "workspace.sqlite"
 

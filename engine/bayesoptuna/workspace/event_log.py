@@ -6,7 +6,8 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from bayesoptuna.events import (
+from bayesoptuna.common.notice import Notice
+from bayesoptuna.core.events import (
     Confirmation,
     Event,
     HeldOut,
@@ -18,9 +19,8 @@ from bayesoptuna.events import (
     StateChange,
     Widening,
 )
-from bayesoptuna.notice import Notice
-from bayesoptuna.steering import Steer
-from bayesoptuna.trial import Trial
+from bayesoptuna.core.steering import Steer
+from bayesoptuna.core.trial import Trial
 from bayesoptuna.workspace.database import Database
 
 KINDS: dict[type, str] = {

@@ -14,18 +14,18 @@ from typing import Any
 import pandas as pd
 from filelock import FileLock, Timeout
 
-from bayesoptuna.errors import InputError
-from bayesoptuna.events import ENDED_STATES, Event, Lesson, Note, Plan, StateChange
-from bayesoptuna.journal import History
-from bayesoptuna.steering import Budget, Steer
-from bayesoptuna.tables.source import ReadOptions
-from bayesoptuna.trial import Trial
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.core.events import ENDED_STATES, Event, Lesson, Note, Plan, StateChange
+from bayesoptuna.core.steering import Budget, Steer
+from bayesoptuna.core.trial import Trial
+from bayesoptuna.data.source import ReadOptions
+from bayesoptuna.search.journal import History
 from bayesoptuna.workspace.commands import Commands
+from bayesoptuna.workspace.current_user import user_name
 from bayesoptuna.workspace.database import open_database
+from bayesoptuna.workspace.disk_full import Reserve
 from bayesoptuna.workspace.event_log import EventLog
-from bayesoptuna.workspace.people import user_name
-from bayesoptuna.workspace.reserve import Reserve
-from bayesoptuna.workspace.run import Owner, Run, run_from
+from bayesoptuna.workspace.run_summary import Owner, Run, run_from
 from bayesoptuna.workspace.table_store import TableStore
 
 MAX_LESSONS = 200

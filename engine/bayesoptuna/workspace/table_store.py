@@ -14,12 +14,12 @@ from typing import IO
 
 import pandas as pd
 
-from bayesoptuna.errors import InputError
-from bayesoptuna.events import library_versions
-from bayesoptuna.tables.snapshot import Snapshot, save_snapshot
-from bayesoptuna.tables.source import ReadOptions
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.core.events import library_versions
+from bayesoptuna.data.snapshot import Snapshot, save_snapshot
+from bayesoptuna.data.source import ReadOptions
+from bayesoptuna.workspace.current_user import user_name
 from bayesoptuna.workspace.database import Database
-from bayesoptuna.workspace.people import user_name
 
 CHUNK_BYTES = 1 << 20
 # Below this, reading the file again is as quick as loading a parsed copy.

@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from bayesoptuna.config import AutoMLConfig
-from bayesoptuna.events import Shortlist
+from bayesoptuna.core.config import AutoMLConfig
+from bayesoptuna.core.events import Shortlist
 
 
 @dataclass(frozen=True)

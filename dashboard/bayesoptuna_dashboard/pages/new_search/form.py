@@ -8,21 +8,21 @@ from typing import Any
 import pandas as pd
 from dash import Output
 
-from bayesoptuna.config import AUTO_MODEL, AutoMLConfig
-from bayesoptuna.errors import InputError
-from bayesoptuna.events import Event, Shortlist
-from bayesoptuna.models.harmless import check_harmless
-from bayesoptuna.models.steps import NO_STEP
-from bayesoptuna.optimizers.engines import engines_that_take_priors, find_engine
-from bayesoptuna.prior import parse_prior
-from bayesoptuna.problem import Problem, prepare
-from bayesoptuna.race import DEFAULT_REPEATS, Contestant, Heat, line_up, plan_heats
-from bayesoptuna.shortlisting import ALL_STRUCK, is_edited
-from bayesoptuna.tables.reading import read_as_written
-from bayesoptuna.tables.source import ReadOptions, source_of
-from bayesoptuna.text import spelt_settings
-from bayesoptuna.typed_text import parse_settings, parse_value
-from bayesoptuna.workspace.run import Run
+from bayesoptuna.automl.comparison_plan import DEFAULT_REPEATS, Contestant, Heat, line_up, plan_heats
+from bayesoptuna.automl.problem import Problem, prepare
+from bayesoptuna.automl.shortlist import ALL_STRUCK, is_edited
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.common.formatting import spelt_settings
+from bayesoptuna.common.parsing import parse_settings, parse_value
+from bayesoptuna.core.config import AUTO_MODEL, AutoMLConfig
+from bayesoptuna.core.events import Event, Shortlist
+from bayesoptuna.core.prior import parse_prior
+from bayesoptuna.data.io import read_as_written
+from bayesoptuna.data.source import ReadOptions, source_of
+from bayesoptuna.models.feature_steps import NO_STEP
+from bayesoptuna.models.safe_params import check_harmless
+from bayesoptuna.optimizers.registry import engines_that_take_priors, find_engine
+from bayesoptuna.workspace.run_summary import Run
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard.pages.new_search import space_rows
 from bayesoptuna_dashboard.pages.new_search.forecast import Forecast

@@ -6,12 +6,12 @@ from typing import Any, get_args
 import dash_mantine_components as dmc
 from dash import dcc, html
 
-from bayesoptuna.config import AUTO_MODEL, DEFAULT_TRIALS, AutoMLConfig
-from bayesoptuna.models.catalogue import model_names
+from bayesoptuna.automl.comparison_plan import DEFAULT_REPEATS
+from bayesoptuna.core.config import AUTO_MODEL, DEFAULT_TRIALS, AutoMLConfig
+from bayesoptuna.models.feature_steps import STEPS
 from bayesoptuna.models.metrics import METRICS
-from bayesoptuna.models.steps import STEPS
-from bayesoptuna.optimizers.engines import ENGINES
-from bayesoptuna.race import DEFAULT_REPEATS
+from bayesoptuna.models.registry import model_names
+from bayesoptuna.optimizers.registry import ENGINES
 from bayesoptuna.workspace.store import Workspace, new_id
 from bayesoptuna_dashboard.pages.new_search import form, pipeline_map, space_editor
 from bayesoptuna_dashboard.pages.new_search.form import Values, field_id

@@ -5,10 +5,10 @@ from typing import Any
 import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, dcc, html
 
-from bayesoptuna.config import AutoMLConfig
-from bayesoptuna.models.cookbook import pair_name, parts_of
-from bayesoptuna.models.steps import NO_STEP, STEPS
-from bayesoptuna.text import counted
+from bayesoptuna.common.formatting import counted
+from bayesoptuna.core.config import AutoMLConfig
+from bayesoptuna.models.feature_steps import NO_STEP, STEPS
+from bayesoptuna.models.pipeline_space import pair_name, parts_of
 from bayesoptuna_dashboard.pages.new_search import form
 from bayesoptuna_dashboard.pages.new_search.forecast import Forecast
 from bayesoptuna_dashboard.pages.new_search.form import PIPELINE_STORES, Values, field_id, watch

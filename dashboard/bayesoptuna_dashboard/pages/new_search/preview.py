@@ -4,9 +4,9 @@ from typing import Any
 
 import pandas as pd
 
-from bayesoptuna.tables.frames import column_type
-from bayesoptuna.tables.source import ReadOptions
-from bayesoptuna.text import counted
+from bayesoptuna.common.formatting import counted
+from bayesoptuna.data.dtypes import column_type
+from bayesoptuna.data.source import ReadOptions
 from bayesoptuna.workspace.table_store import StoredTable
 from bayesoptuna_dashboard.pages.new_search.form import date_order
 

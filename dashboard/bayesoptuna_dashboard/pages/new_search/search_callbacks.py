@@ -6,17 +6,17 @@ from typing import Any
 import pandas as pd
 from dash import Dash, Input, Output, State, no_update
 
-from bayesoptuna.config import AutoMLConfig
-from bayesoptuna.errors import InputError
-from bayesoptuna.models.catalogue import model_names
+from bayesoptuna.automl.problem import Problem
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.core.config import AutoMLConfig
+from bayesoptuna.data.source import source_of
+from bayesoptuna.data.target import Target, read_target
+from bayesoptuna.data.typed_table import type_table
 from bayesoptuna.models.metrics import METRICS, metrics_for
-from bayesoptuna.optimizers.engines import ENGINE_SETTINGS, ENGINES
-from bayesoptuna.problem import Problem
-from bayesoptuna.tables.source import source_of
-from bayesoptuna.tables.target import Target, read_target
-from bayesoptuna.tables.typed_table import type_table
+from bayesoptuna.models.registry import model_names
+from bayesoptuna.optimizers.registry import ENGINE_SETTINGS, ENGINES
 from bayesoptuna.workspace.store import Workspace
-from bayesoptuna_dashboard.jobs import POLL_MILLISECONDS
+from bayesoptuna_dashboard.background import POLL_MILLISECONDS
 from bayesoptuna_dashboard.pages.new_search import form, pipeline_map, space_rows
 from bayesoptuna_dashboard.pages.new_search.form import PROPERTY, READING, Values, field_id, outputs, watch
 from bayesoptuna_dashboard.widgets import error_message, notice_list

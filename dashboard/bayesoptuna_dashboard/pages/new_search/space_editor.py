@@ -10,7 +10,7 @@ import dash_mantine_components as dmc
 from dash import ALL, Dash, Input, Output, State, ctx, dcc, html
 from dash.exceptions import PreventUpdate
 
-from bayesoptuna.errors import InputError
+from bayesoptuna.common.errors import InputError
 from bayesoptuna_dashboard.pages.new_search import space_rows
 from bayesoptuna_dashboard.pages.new_search.form import Values, field_id
 from bayesoptuna_dashboard.pages.new_search.space_rows import MODES, NOT_SEARCHED, TYPED, Row

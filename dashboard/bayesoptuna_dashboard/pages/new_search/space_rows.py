@@ -4,11 +4,11 @@ from typing import Any
 
 from sklearn.base import clone
 
-from bayesoptuna.errors import InputError, unknown_name
-from bayesoptuna.models.catalogue import find_model
-from bayesoptuna.models.harmless import NOT_OFFERED, check_value
+from bayesoptuna.common.errors import InputError, unknown_name
+from bayesoptuna.common.parsing import parse_value, parse_values
+from bayesoptuna.models.registry import find_model
+from bayesoptuna.models.safe_params import NOT_OFFERED, check_value
 from bayesoptuna.space import ParamSpec
-from bayesoptuna.typed_text import parse_value, parse_values
 
 Row = dict[str, Any]
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from dash import Dash, Input, Output, State, no_update
 
-from bayesoptuna.errors import InputError
+from bayesoptuna.common.errors import InputError
 from bayesoptuna.workspace.comparison_store import Comparisons
 from bayesoptuna.workspace.store import Workspace
-from bayesoptuna_dashboard.jobs import POLL_MILLISECONDS
+from bayesoptuna_dashboard.background import POLL_MILLISECONDS
 from bayesoptuna_dashboard.pages.new_search import form
 from bayesoptuna_dashboard.pages.new_search.form import PROPERTY, Values, watch
 from bayesoptuna_dashboard.widgets import error_message

@@ -4,8 +4,8 @@ from typing import Any
 
 from dash import Dash, Input, Output, State, no_update
 
-from bayesoptuna.errors import InputError
-from bayesoptuna.tables.source import source_of
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.data.source import source_of
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard.pages.new_search import form, preview
 from bayesoptuna_dashboard.pages.new_search.form import PROPERTY, READING, Values, field_id

@@ -5,8 +5,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from bayesoptuna.errors import InputError
-from bayesoptuna.models.shortcuts.base import Shortcut
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.models.fast_paths.base import Shortcut
 from bayesoptuna.space import Params, ParamSpec
 
 # From here on, flexible models start better than cautious ones.

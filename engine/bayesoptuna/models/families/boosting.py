@@ -7,7 +7,7 @@ from sklearn.ensemble import VotingClassifier
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from bayesoptuna.models.families.base import Family, Shape, table_of
-from bayesoptuna.models.shortcuts.trees import BoostingShortcut, HistogramShortcut
+from bayesoptuna.models.fast_paths.trees import BoostingShortcut, HistogramShortcut
 from bayesoptuna.space import Params, ParamSpec
 
 BOOSTING = "n_estimators learning_rate max_depth"

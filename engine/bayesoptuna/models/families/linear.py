@@ -1,7 +1,7 @@
 """Models with a flat boundary or surface."""
 
 from bayesoptuna.models.families.base import Family, Shape, in_target_units, rounded, table_of
-from bayesoptuna.models.shortcuts.linear import LogisticShortcut, RidgeShortcut
+from bayesoptuna.models.fast_paths.linear import LogisticShortcut, RidgeShortcut
 from bayesoptuna.space import Params, ParamSpec
 
 

@@ -3,7 +3,7 @@
 import math
 
 from bayesoptuna.models.families.base import Family, Shape, table_of
-from bayesoptuna.models.shortcuts.trees import ForestShortcut
+from bayesoptuna.models.fast_paths.trees import ForestShortcut
 from bayesoptuna.space import Params, ParamSpec
 
 FOREST = "n_estimators max_depth min_samples_leaf max_features"

@@ -1,0 +1,77 @@
+"""Who can log in. Only salted scrypt hashes of passwords are kept."""
+
+import re
+import secrets
+from functools import cache
+
+from werkzeug.security import check_password_hash, generate_password_hash
+
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.workspace.current_user import Person, Role
+from bayesoptuna.workspace.database import Database
+
+SHORTEST_PASSWORD = 10
+FIRST_NAME = "admin"
+
+
+def new_password() -> str:
+    return secrets.token_urlsafe(12)
+
+
+class Accounts:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def people(self) -> list[Person]:
+        return [Person(*row) for row in self._database.query("SELECT name, role FROM accounts ORDER BY name")]
+
+    def add(self, name: str, role: Role, password: str) -> None:
+        if not re.fullmatch(r"\w[\w.@-]{0,63}", name):
+            raise InputError("A name has up to 64 letters, digits, and the signs . _ @ and -.")
+        sql = "INSERT OR IGNORE INTO accounts VALUES (?, ?, ?, ?) RETURNING name"
+        if not self._database.query(sql, name, role, _hashed(password), secrets.token_hex(16)):
+            raise InputError(f"There is already an account called '{name}'.")
+
+    def add_first(self) -> str | None:
+        """Its password, unless there are accounts already."""
+        if self.people():
+            return None
+        self.add(FIRST_NAME, "admin", password := new_password())
+        return password
+
+    def set_password(self, name: str, password: str) -> None:
+        self._change(
+            "UPDATE accounts SET password_hash = ?, stamp = ?", name, _hashed(password), secrets.token_hex(16)
+        )
+
+    def set_role(self, name: str, role: Role) -> None:
+        """It logs the account out, since its open pages were made for the former role."""
+        self._change("UPDATE accounts SET role = ?, stamp = ?", name, role, secrets.token_hex(16))
+
+    def remove(self, name: str) -> None:
+        self._change("DELETE FROM accounts", name)
+
+    def stamp_for(self, name: str, password: str) -> str | None:
+        """If the password is right. An unknown name takes as long as a known one."""
+        rows = self._database.query("SELECT password_hash, stamp FROM accounts WHERE name = ?", name)
+        password_hash, stamp = rows[0] if rows else (_decoy_hash(), None)
+        return stamp if check_password_hash(password_hash, password) else None
+
+    def holder_of(self, stamp: str) -> Person | None:
+        rows = self._database.query("SELECT name, role FROM accounts WHERE stamp = ?", stamp)
+        return Person(*rows[0]) if rows else None
+
+    def _change(self, statement: str, name: str, *values: str) -> None:
+        if not self._database.query(f"{statement} WHERE name = ? RETURNING name", *values, name):
+            raise InputError(f"There is no account called '{name}'.")
+
+
+def _hashed(password: str) -> str:
+    if len(password) < SHORTEST_PASSWORD:
+        raise InputError(f"A password needs at least {SHORTEST_PASSWORD} characters.")
+    return generate_password_hash(password)
+
+
+@cache
+def _decoy_hash() -> str:
+    return _hashed(new_password())

@@ -1,0 +1,86 @@
+"""Background callbacks: checks, launches and exports run in short-lived processes, never in the web server."""
+
+import sqlite3
+import threading
+from collections.abc import Callable
+from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import diskcache
+import multiprocess
+import psutil
+from dash import DiskcacheManager
+from multiprocess import forkserver
+
+from bayesoptuna.workspace.current_user import Person, acting_person, current_person
+
+POLL_MILLISECONDS = 60
+RESULT_SECONDS = 600
+
+
+def forget_results(workspace: Path) -> None:
+    """Those that no page fetched may quote a table that has just been deleted."""
+    with diskcache.Cache(workspace / "jobs") as results:
+        for key in set(results) - {DiskcacheManager.SIGNING_SECRET_KEY}:
+            results.delete(key, retry=True)
+    with closing(sqlite3.connect(workspace / "jobs" / diskcache.core.DBNAME)) as database:
+        database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def start_job_server() -> None:
+    """Jobs are forked from a quiet process with the libraries loaded.
+
+    Forked from the threaded server instead, they would inherit its locks and its port.
+    """
+    if "forkserver" in multiprocess.get_all_start_methods():
+        multiprocess.set_start_method("forkserver", force=True)
+        multiprocess.set_forkserver_preload(["bayesoptuna_dashboard.preload"])
+        forkserver.ensure_running()
+
+
+class JobManager(DiskcacheManager):
+    """Starting one job while another is being ended is a race in the base class."""
+
+    def __init__(self, folder: Path) -> None:
+        DiskcacheManager.__init__(
+            self, diskcache.Cache(folder, sqlite_secure_delete=1), expire=RESULT_SECONDS
+        )
+        self._lock = threading.Lock()
+        # Requests close their connections, and SQLite would rebuild its log whenever the last one did.
+        self._keeper = diskcache.Cache(folder)
+        len(self._keeper)
+        self._poll = threading.local()
+
+    def call_job_fn(self, key: str, job: Callable[..., None], *arguments: Any) -> Any:
+        with self._lock:
+            return DiskcacheManager.call_job_fn(self, key, partial(_as, current_person(), job), *arguments)
+
+    def terminate_job(self, job: Any) -> None:
+        with self._lock, suppress(psutil.NoSuchProcess):
+            DiskcacheManager.terminate_job(self, job)
+
+    def get_result(self, key: str, job: Any) -> Any:
+        was_alive = job is not None and _is_alive(job)
+        result = DiskcacheManager.get_result(self, key, job)
+        self._poll.is_pending = was_alive and result is self.UNDEFINED
+        return result
+
+    def job_running(self, job: Any) -> bool:
+        """As of this thread's last look for the result.
+
+        Dash looks for the result first and asks this second, and drops a job that ends in between.
+        """
+        return bool(self._poll.is_pending)
+
+
+def _as(person: Person, job: Callable[..., None], *arguments: Any, **options: Any) -> None:
+    acting_person.set(person)
+    job(*arguments, **options)
+
+
+def _is_alive(job: Any) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return bool(psutil.Process(int(job)).status() != psutil.STATUS_ZOMBIE)
+    return False

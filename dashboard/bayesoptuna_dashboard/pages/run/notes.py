@@ -1,0 +1,54 @@
+"""The notes on a run."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import dash_mantine_components as dmc
+from dash import Dash, Input, Output, State, html, no_update
+
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.search.journal import History
+from bayesoptuna.workspace.store import Workspace
+from bayesoptuna_dashboard.widgets import MEMBERS_ONLY, View, card
+
+
+def layout(written: View) -> View:
+    named: dict[str, Any] = {"aria-label": "Note"}
+    text = dmc.Textarea(id="note-text", placeholder="For the team", value="", autosize=True, flex=1, **named)
+    button = dmc.Button("Add note", id="note-add", variant="default")
+    return card(
+        "Notes", written, dmc.Group([text, button], gap="xs", align="flex-start", className=MEMBERS_ONLY)
+    )
+
+
+def view(history: History) -> View:
+    return [
+        html.P(
+            [
+                html.Span(
+                    f"{note.author}, {datetime.fromtimestamp(note.at, UTC):%d %b %Y %H:%M} UTC\n",
+                    className="dim",
+                ),
+                note.text,
+            ],
+            className="note paragraph",
+        )
+        for note in history.notes
+    ] or html.P("There are none yet.", className="dim")
+
+
+def register(app: Dash, workspace: Workspace) -> None:
+    @app.callback(
+        Output("note-text", "value"),
+        Output("note-text", "error"),
+        Input("note-add", "n_clicks"),
+        State("note-text", "value"),
+        State("runs-id", "data"),
+        prevent_initial_call=True,
+    )
+    def add(_clicks: int, text: str, run_id: str) -> tuple[Any, str | None]:
+        try:
+            workspace.add_note(run_id, text)
+        except InputError as error:
+            return no_update, str(error)
+        return "", None

@@ -1,0 +1,186 @@
+"""Predictions for a new file, on the Model tab."""
+
+import re
+import shutil
+import time
+from pathlib import Path
+from typing import Any
+
+import dash_mantine_components as dmc
+import joblib
+from dash import Dash, Input, Output, State, dcc, html
+from flask import Blueprint, Response, request, send_file
+
+from bayesoptuna.automl.result import SearchResult
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.common.formatting import counted
+from bayesoptuna.results.export.html_report import part
+from bayesoptuna.results.model_signature import ModelCard
+from bayesoptuna.results.prediction import predict_with
+from bayesoptuna.workspace.current_user import current_person
+from bayesoptuna.workspace.run_summary import Run
+from bayesoptuna.workspace.store import Workspace, new_id
+from bayesoptuna.workspace.stored_journal import load_result
+from bayesoptuna.workspace.table_store import safe_file_name
+from bayesoptuna_dashboard import widgets
+from bayesoptuna_dashboard.background import POLL_MILLISECONDS
+from bayesoptuna_dashboard.downloads import Download
+from bayesoptuna_dashboard.pages.new_search.form import DATE_ORDERS
+from bayesoptuna_dashboard.widgets import MEMBERS_ONLY, View
+
+ENDINGS = {"Workbook": ".xlsx", "CSV": ".csv"}
+KEPT_SECONDS = 24 * 3600
+
+
+def layout() -> View:
+    def doubt(name: str, label: str, choices: list[str]) -> View:
+        clear = {"aria-label": f"Clear {label}"}
+        return dmc.Select(
+            id=f"predict-{name}",
+            label=label,
+            data=choices,
+            placeholder="as found",
+            clearable=True,
+            clearButtonProps=clear,
+            size="xs",
+            w=130,
+        )
+
+    settings = [
+        dmc.Group(
+            [
+                dmc.SegmentedControl(id="predict-ending", data=list(ENDINGS), value="Workbook", size="xs"),
+                dmc.Checkbox(id="predict-refit", label="Use the model refitted on all rows", checked=False),
+            ]
+        ),
+        dmc.Group(
+            [
+                doubt("day_first", "Dates", list(DATE_ORDERS)),
+                doubt("decimal", "Decimal mark", [".", ","]),
+                dmc.TextInput(
+                    id="predict-sheet",
+                    label="Sheet",
+                    placeholder="the first",
+                    debounce=True,
+                    size="xs",
+                    w=130,
+                ),
+            ],
+            align="flex-end",
+            gap="xs",
+        ),
+    ]
+    content = [
+        html.H3("Predict new rows"),
+        html.Div(
+            [
+                widgets.drop_zone("Drop a file of new rows here, or click to choose one"),
+                html.Div(settings, className="stack"),
+            ],
+            className="source",
+        ),
+        html.P(id="predict-status", className="dim", role="status"),
+        html.Div(id="predicted", className="stack"),
+        html.Div(id="predicted-scores", className="stack"),
+        *(dcc.Store(id=name) for name in ("new-rows", "predicted-html")),
+    ]
+    return html.Div(content, className=f"stack {MEMBERS_ONLY}")
+
+
+def _folder(workspace: Workspace, run_id: str, upload: str) -> Path:
+    """Inside the run's, so that it goes with the run."""
+    if not re.fullmatch("[0-9a-f]{10}", upload) or current_person().is_viewer:
+        raise InputError("There is no such file; drop it again.")
+    return workspace.new_rows_folder(workspace.run(run_id).id) / upload
+
+
+def _predictions_folder(folder: Path, run: Run) -> Path:
+    """Named for the best trial, since More trials may bring another model."""
+    if not run.has_result:
+        raise InputError("This search has no model at the moment; predict again when it has ended.")
+    return folder / "predicted" / str(run.best_event)
+
+
+def add_routes(routes: Blueprint, workspace: Workspace) -> None:
+    @routes.put("/runs/<run_id>/new-rows")
+    def upload_rows(run_id: str) -> dict[str, str]:
+        folder = _folder(workspace, run_id, new_id())
+        for earlier in folder.parent.glob("*"):
+            if earlier.stat().st_mtime < time.time() - KEPT_SECONDS:
+                shutil.rmtree(earlier, ignore_errors=True)
+        (folder / "file").mkdir(parents=True)
+        with (folder / "file" / safe_file_name(request.args.get("name", ""))).open("wb") as file:
+            shutil.copyfileobj(request.stream, file)
+        return {"id": folder.name}
+
+    @routes.get("/runs/<run_id>/new-rows/<upload>")
+    def download_predictions(run_id: str, upload: str) -> Response:
+        folder = _predictions_folder(_folder(workspace, run_id, upload), workspace.run(run_id))
+        found = next(folder.glob("*"), None)
+        if found is None:
+            raise InputError("The search's present model has not predicted this file; drop it again.")
+        return send_file(found, as_attachment=True, max_age=0)
+
+
+def register(app: Dash, workspace: Workspace) -> None:
+    @app.callback(
+        Output("predicted", "children"),
+        Output("predicted-html", "data"),
+        Input("new-rows", "data"),
+        Input("predict-refit", "checked"),
+        *(Input(f"predict-{name}", "value") for name in ("ending", "day_first", "decimal", "sheet")),
+        State("runs-id", "data"),
+        running=[(Output("predict-status", "children"), "Predicting…", "")],
+        background=True,
+        interval=POLL_MILLISECONDS,
+        prevent_initial_call=True,
+    )
+    def predict(
+        upload: str | None,
+        is_refitted: bool,
+        ending: str,
+        day_first: str | None,
+        decimal: str | None,
+        sheet: str | None,
+        run_id: str,
+    ) -> tuple[View, Any]:
+        if not upload:
+            return None, ""
+        try:
+            options = {**DATE_ORDERS.get(day_first or "", {}), "decimal": decimal, "sheet": sheet or None}
+            return _predicted(workspace, run_id, upload, is_refitted, ENDINGS[ending], options)
+        except InputError as error:
+            return widgets.error_message(str(error)), ""
+
+    app.clientside_callback(
+        "html => { document.querySelector('#predicted-scores').innerHTML = html }",
+        Input("predicted-html", "data"),
+        prevent_initial_call=True,
+    )
+
+
+def _predicted(
+    workspace: Workspace, run_id: str, upload: str, is_refitted: bool, ending: str, options: dict[str, Any]
+) -> tuple[View, str]:
+    folder = _folder(workspace, run_id, upload)
+    destination, result = _predictions_folder(folder, workspace.run(run_id)), load_result(workspace, run_id)
+    file = next(folder.glob("file/*"), None)
+    if file is None or not isinstance(result, SearchResult):
+        raise InputError("There is no such file; drop it again.")
+    model = (
+        joblib.load(Download(workspace, "runs", run_id, "refit", True).build())
+        if is_refitted
+        else result.best_estimator
+    )
+    found = predict_with(model, ModelCard.of(result), file, options, lambda: result.table)
+    shutil.rmtree(folder / "predicted", ignore_errors=True)
+    name = f"{file.name.split('.')[0]}_predicted{'_by_all_rows' * is_refitted}{ending}"
+    found.save(destination / name)
+    workspace.sweep_up_after(run_id)
+    label = f"Download {counted(len(found.table), 'prediction')}"
+    link = html.A(
+        label, href=f"/api/runs/{run_id}/new-rows/{upload}", download=name, className="link-button primary"
+    )
+    rows = f"the {counted(found.scored_rows, 'row')} of {file.name} with the target"
+    scores = part("scores", {"score": found.scores}, result.metric_used, rows) if found.scores else ""
+    return [html.Div(link), widgets.notice_list(found.notices)], scores

@@ -1,0 +1,1 @@
+"""The Python API: searches of tables and of functions, and comparisons."""

@@ -1,0 +1,162 @@
+"""Measure pairs of a feature step and a model on a folder of tables, for a knowledge base."""
+
+import csv
+import itertools
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bayesoptuna.automl.metalearning.knowledge_base import (
+    CREDITS,
+    METRICS,
+    SCORE_COLUMNS,
+    SCORES_FILE,
+    TABLES_FILE,
+)
+from bayesoptuna.automl.metalearning.meta_features import FEATURES
+from bayesoptuna.automl.metalearning.warm_start import learn_order
+from bayesoptuna.automl.problem import Problem, prepare
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.common.formatting import spelt_settings
+from bayesoptuna.core.config import AutoMLConfig
+from bayesoptuna.core.suggestion import Suggestion
+from bayesoptuna.data.dataset import build_dataset
+from bayesoptuna.data.io import read_table
+from bayesoptuna.data.typed_table import type_table
+from bayesoptuna.models.feature_steps import NO_STEP
+from bayesoptuna.models.pipeline_space import parts_of
+from bayesoptuna.models.registry import models_for
+from bayesoptuna.search.execution.local import shared_pool
+from bayesoptuna.search.running_trial import Attempt
+from bayesoptuna.space import PIPELINE, Params
+
+FOLDS = 3
+IN_FLIGHT = 4
+
+
+@dataclass(frozen=True)
+class Limits:
+    """`seconds` is for one pair's folds together. `share` is of the pairs that have a feature step."""
+
+    rows: int
+    seconds: float
+    share: float
+
+
+def survey(folder: Path, out: Path, leave_out: list[str], limits: Limits, say: Callable[[str], None]) -> None:
+    """What `out` already holds is kept, so a larger `share` later only adds to it."""
+    entries = [entry for entry in _entries(folder) if not {entry["name"], entry["family"]} & set(leave_out)]
+    out.mkdir(parents=True, exist_ok=True)
+    tables, scores = (
+        _Sheet(out / TABLES_FILE, ["name", "task", *CREDITS, *FEATURES]),
+        _Sheet(out / SCORES_FILE, SCORE_COLUMNS),
+    )
+    done = {(row["table"], row["pipeline"], row["settings"]) for row in scores.rows}
+    for place, entry in enumerate(entries, start=1):
+        try:
+            table = read_table(entry["path"])
+            whole = _problem(table, entry)
+            problem = whole
+            if len(table) > limits.rows:
+                problem = _problem(
+                    table.sample(limits.rows, random_state=0),
+                    entry | {"task": whole.dataset.target.task_type},
+                )
+        except InputError as error:
+            say(f"{entry['name']} is left out. {error}")
+            continue
+        if all(row["name"] != entry["name"] for row in tables.rows):
+            tables.add({**entry, "task": whole.dataset.target.task_type, **whole.meta_features()})
+        wanted = [
+            found
+            for found in _wanted(problem, entry["name"], limits.share)
+            if (entry["name"], found[0], spelt_settings(found[1], exact=True)) not in done
+        ]
+        for row in _measured(problem, wanted, limits.seconds):
+            scores.add({"table": entry["name"], **row})
+        say(f"{place} of {len(entries)}: {entry['name']}, {len(wanted)} measured")
+    if not (out / SCORES_FILE).exists():
+        raise InputError(f"{folder} holds no table that could be measured.")
+    learn_order(out)
+
+
+def _entries(folder: Path) -> list[dict[str, str]]:
+    """Each table's file, with what `index.csv` says of it, if there is one."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder.")
+    index = {row["name"]: row for row in _Sheet(folder / "index.csv", []).rows}
+    files = {
+        path.name.split(".")[0]: path
+        for path in sorted(folder.iterdir())
+        if path.is_file() and path.name != "index.csv"
+    }
+    return [
+        {"name": name, "family": name, **index.get(name, {}), "path": str(path)}
+        for name, path in files.items()
+        if name
+    ]
+
+
+def _problem(table: pd.DataFrame, entry: dict[str, str]) -> Problem:
+    config = AutoMLConfig(
+        target=table.columns[-1], engine="random", task_type=entry.get("task") or None, cv=FOLDS, test_size=0
+    )
+    task = build_dataset(type_table(table), config, None).target.task_type
+    # Any one model will do, since every problem's cookbook has them all.
+    return prepare(
+        table, config.replace(task_type=task, model_name=models_for(task)[0].name, metric=METRICS[task])
+    )
+
+
+def _wanted(problem: Problem, name: str, share: float) -> Iterator[tuple[str, Params]]:
+    """Each model alone with all its trial settings, and a sample of the other pairs with the first."""
+    pairs = list(problem.cookbook.possible_pairs())
+    luck = np.random.default_rng(list(name.encode())).random(len(pairs))
+    # By step, so that a worker can reuse its output.
+    for pair, draw in sorted(zip(pairs, luck, strict=True)):
+        settings = problem.cookbook.recipe(pair).chosen.family.trial_settings
+        if parts_of(pair)[0] == NO_STEP:
+            yield from zip(itertools.repeat(pair), settings)
+        elif draw < share:
+            yield pair, settings[0]
+
+
+def _measured(problem: Problem, wanted: list[tuple[str, Params]], seconds: float) -> Iterator[Params]:
+    with closing(shared_pool().open_lane(problem.objective(), None)) as lane:
+        waiting: deque[tuple[str, Params, Attempt]] = deque()
+        for number, (pair, settings) in enumerate(wanted):
+            recipe = problem.cookbook.recipe(pair)
+            # Ending a fit costs a worker, so one that has no chance is not begun.
+            if FOLDS * recipe.typical_work() / 1e6 < 4 * seconds:
+                point = Suggestion({PIPELINE: pair, **recipe.start(settings)})
+                waiting.append((pair, settings, Attempt(lane, number, point, FOLDS, seconds)))
+            while len(waiting) > (IN_FLIGHT if number + 1 < len(wanted) else 0):
+                pair, settings, attempt = waiting.popleft()
+                trial = attempt.wait().trial()
+                yield {
+                    "pipeline": pair,
+                    "settings": spelt_settings(settings, exact=True),
+                    "state": trial.failure or trial.state,
+                    "score": None if trial.score is None else f"{trial.score:.4g}",
+                    "seconds": f"{trial.cpu_seconds / FOLDS:.2g}",
+                }
+
+
+class _Sheet:
+    """A CSV file that grows by whole rows."""
+
+    def __init__(self, path: Path, columns: list[str]) -> None:
+        self._path, self._columns = path, columns
+        self.rows = list(csv.DictReader(path.read_text("utf-8").splitlines())) if path.exists() else []
+
+    def add(self, row: Params) -> None:
+        with self._path.open("a", encoding="utf-8", newline="") as file:
+            writer = csv.DictWriter(file, self._columns, extrasaction="ignore", lineterminator="\n")
+            if not file.tell():
+                writer.writeheader()
+            writer.writerow(row)

@@ -1,0 +1,165 @@
+"""The objective of a search on a table: one task for each fold."""
+
+import warnings
+import weakref
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn import config_context
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import Pipeline
+from sklearn.utils import check_array
+
+from bayesoptuna.core.config import Label
+from bayesoptuna.core.suggestion import Sweep, variants
+from bayesoptuna.data.split import Fold
+from bayesoptuna.models.fast_metrics import Truth
+from bayesoptuna.models.fast_paths.base import PreparedFold, Shortcut
+from bayesoptuna.models.fold_matrices import FoldMatrices
+from bayesoptuna.models.metrics import Metric
+from bayesoptuna.models.pipeline_builder import Recipe
+from bayesoptuna.models.pipeline_space import Cookbook
+from bayesoptuna.search.execution.base import abandon_if_unwanted
+from bayesoptuna.search.execution.cache import process_cache
+from bayesoptuna.search.objective import Measurement, Objective
+from bayesoptuna.space import Floats, Params
+
+
+class FoldObjective(Objective):
+    """Holds the training rows only, so nothing in a search can see the test rows."""
+
+    def __init__(
+        self,
+        features: pd.DataFrame,
+        target: NDArray[Any],
+        folds: list[Fold],
+        cookbook: Cookbook,
+        metric: Metric,
+        positive: Label | None,
+    ) -> None:
+        self._matrices = FoldMatrices(features, cookbook.usual.preprocessing)
+        self._folds = folds
+        self._cookbook = cookbook
+        self._metric = metric
+        self._scorer = metric.scorer(positive)
+        self._target: NDArray[Any]
+        self._labels: NDArray[Any]
+        is_classification = metric.task_type == "classification"
+        self._target, self._labels = (
+            pd.factorize(target, sort=True) if is_classification else (target, np.empty(0))
+        )
+        self._positive = 1 if positive is None else list(self._labels).index(positive)
+
+    @property
+    def task_count(self) -> int:
+        return len(self._folds)
+
+    def measure(self, params: Params, sweep: Sweep, task: int, carry: Any = None) -> Measurement:
+        recipe, classes = self._cookbook.recipe_for(params), len(self._labels)
+        shortcut = recipe.shortcut_for(params)
+        has_every_class = (
+            not classes or np.bincount(self._target[self._folds[task][0]], minlength=classes).all()
+        )
+        fold = self._prepared(recipe, params, task, carry)
+        if shortcut and has_every_class:
+            return self._measure_quickly(recipe, shortcut, params, sweep, fold, task)
+        # Without a shortcut each variant would be a fit of its own, so the last stands in for the rest.
+        *others, last = variants(params, sweep)
+        with _converging() as has_converged:
+            score = self._score(recipe.model(last), fold.x_fit, fold.x_score, task)
+        return Measurement(
+            [score] * (len(others) + 1),
+            recipe.typical_work(last),
+            has_converged(),
+            frozenset(range(len(others))),
+        )
+
+    def measure_model(self, model: Any, task: int) -> Measurement:
+        """Of any model, on the preprocessed columns."""
+        with _converging():
+            return Measurement([self._score(model, *self._matrices_of(task), task)])
+
+    def _score(self, model: Any, x_fit: Floats, x_score: Floats, task: int) -> float:
+        y_fit, y_score = map(self._named_target, self._folds[task])
+        return float(self._scorer(model.fit(x_fit, y_fit), x_score, y_score))
+
+    def _named_target(self, rows: Any) -> NDArray[Any]:
+        return np.asarray(self._labels[self._target[rows]] if len(self._labels) else self._target[rows])
+
+    def _measure_quickly(
+        self, recipe: Recipe, shortcut: Shortcut, params: Params, sweep: Sweep, fold: PreparedFold, task: int
+    ) -> Measurement:
+        model = recipe.checked_model(params)
+        if sweep:
+            # These parameters have only lower limits.
+            recipe.checked_model({name: values[0] for name, values in sweep.items()})
+        truth = Truth(self._target[self._folds[task][1]], len(self._labels), self._positive)
+        swept, scores, inexact = recipe.of_model(sweep), [], set()
+        values = {name: swept.get(name, [getattr(model, name)]) for name in shortcut.sweeps}
+        with (
+            _converging() as has_converged,
+            config_context(assume_finite=True, skip_parameter_validation=True),
+        ):
+            for place, outcome in enumerate(shortcut.outcomes(model, fold, values)):
+                scores.append(float(self._metric.quick_score(truth, outcome.prediction)))
+                if not outcome.is_exact:
+                    inexact.add(place)
+                abandon_if_unwanted()
+        return Measurement(
+            scores, recipe.step_work() + outcome.work, has_converged(), frozenset(inexact), outcome.carry
+        )
+
+    def _prepared(self, recipe: Recipe, params: Params, task: int, carry: Any) -> PreparedFold:
+        """The fold as the model sees it. Trials that agree in their feature step share its output."""
+        fit_rows, transformers = self._folds[task][0], recipe.transformers(params)
+        stage = (task, recipe.step and recipe.step.name, repr(recipe.of_step(params)), *dict(transformers))
+
+        def transform() -> tuple[Floats, Floats]:
+            (x_fit, x_score), steps = self._matrices_of(task), Pipeline(transformers)
+            x_fit = steps.fit_transform(x_fit, self._named_target(fit_rows))
+            # Shortcuts skip the models' own checks.
+            return _shared(*(check_array(x, dtype=float) for x in (x_fit, steps.transform(x_score))))
+
+        with _converging():
+            x_fit, x_score = self._remember(stage, transform) if transformers else self._matrices_of(task)
+        return PreparedFold(
+            x_fit,
+            self._target[fit_rows],
+            x_score,
+            len(self._labels),
+            lambda key, make: self._remember((stage, key), make),
+            carry,
+        )
+
+    def _matrices_of(self, task: int) -> tuple[Floats, Floats]:
+        found: tuple[Floats, Floats] = self._remember(
+            task, lambda: _shared(*self._matrices.of(self._folds[task]))
+        )
+        return found
+
+    def _remember(self, key: Hashable, make: Callable[[], Any]) -> Any:
+        return process_cache().get(self._cache_owner, key, make)
+
+    @cached_property
+    def _cache_owner(self) -> object:
+        """Made in the worker, whose cache is cleared of this objective's values when it lets the objective go."""
+        owner = object()
+        weakref.finalize(self, process_cache().forget, owner)
+        return owner
+
+
+def _shared(x_fit: Floats, x_score: Floats) -> tuple[Floats, Floats]:
+    """Every later trial uses these, so a model that writes to its input must copy it first."""
+    x_fit.flags.writeable = x_score.flags.writeable = False
+    return x_fit, x_score
+
+
+@contextmanager
+def _converging() -> Iterator[Callable[[], bool]]:
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        yield lambda: not any(issubclass(warning.category, ConvergenceWarning) for warning in caught)

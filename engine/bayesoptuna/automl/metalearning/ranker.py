@@ -1,0 +1,116 @@
+"""A random forest that predicts how each pair will rank on a table."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import RandomForestRegressor
+
+from bayesoptuna.automl.metalearning.knowledge_base import METRICS, Knowledge, knowledge_for
+from bayesoptuna.automl.metalearning.meta_features import FEATURES, MetaFeatures
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.common.formatting import number
+from bayesoptuna.models.pipeline_space import parts_of
+from bayesoptuna.space import Floats
+
+TREES = 24
+ROWS_A_TREE = 2500
+DRIVERS = 3
+THREADS = 4
+
+
+class Forecaster:
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._knowledge = knowledge
+        ranks, pairs = knowledge.ranks.to_numpy(), list(knowledge.ranks.columns)
+        steps, models = zip(*map(parts_of, pairs), strict=True)
+        self._past = [_summaries(ranks, names) for names in (pairs, steps, models)]
+        tables, columns = np.nonzero(~np.isnan(ranks))
+        x = np.hstack([knowledge.features.to_numpy(float)[tables], self._about(pairs)[columns]])
+        self._forest = RandomForestRegressor(
+            TREES,
+            min_samples_leaf=3,
+            max_features=0.3,
+            max_samples=min(len(x), ROWS_A_TREE),
+            random_state=0,
+            n_jobs=THREADS,
+        )
+        # Only the top of a table's ranking matters, so that end is stretched.
+        self._forest.fit(x, ranks[tables, columns] ** 3)
+
+    def by_tree(self, features: MetaFeatures, pairs: Sequence[str]) -> Floats:
+        """Each tree's predicted rank for each pair."""
+        return self._predict(_row(features)[None], self._about(pairs))[:, 0]
+
+    def drivers(self, features: MetaFeatures, pairs: Sequence[str]) -> list[str]:
+        """The meta-features without which, set to the known tables' median, the pairs' order would change most."""
+        row, about, usual = _row(features), self._about(pairs), self._knowledge.features.median().to_numpy()
+        places = np.flatnonzero(~np.isnan(row) & (row != usual))
+        rows = np.array([row, *(np.where(np.arange(len(row)) == place, usual, row) for place in places)])
+        predicted, *others = self._predict(rows, about).mean(axis=0)
+        shifts = {
+            place: predicted - other - (predicted - other).mean()
+            for place, other in zip(places, others, strict=True)
+        }
+        words = [description for description, _ in FEATURES.values()]
+        return [
+            f"{words[place][0].upper()}{words[place][1:]}: {_figure(row[place])}, where {_figure(usual[place])} is "
+            f"usual. That favours {pairs[shifts[place].argmax()]}."
+            for place in sorted(shifts, key=lambda place: -shifts[place].std())[:DRIVERS]
+            if shifts[place].any()
+        ]
+
+    def _predict(self, rows: Floats, about: Floats) -> Floats:
+        """By tree, table and pair."""
+        x = np.hstack([np.repeat(rows, len(about), axis=0), np.tile(about, (len(rows), 1))]).astype(
+            np.float32
+        )
+        by_tree = [tree.predict(x, check_input=False) for tree in self._forest.estimators_]
+        return np.cbrt(by_tree).reshape(TREES, len(rows), len(about))
+
+    def _about(self, pairs: Sequence[str]) -> Floats:
+        unknown = np.full(5, np.nan)
+        return np.array(
+            [
+                np.concatenate(
+                    [
+                        past.get(name, unknown)
+                        for past, name in zip(self._past, (pair, *parts_of(pair)), strict=True)
+                    ]
+                )
+                for pair in pairs
+            ]
+        )
+
+
+@lru_cache(maxsize=4)
+def forecaster(knowledge: Knowledge) -> Forecaster:
+    return Forecaster(knowledge)
+
+
+def warm_forecasters() -> None:
+    for task_type in METRICS:
+        # The search that needs it will say what is wrong.
+        with suppress(InputError):
+            forecaster(knowledge_for(task_type))
+
+
+def _summaries(ranks: Floats, names: Sequence[str]) -> dict[str, Floats]:
+    """The mean, median, extremes and spread of the past ranks of all the columns that share a name."""
+    found = {}
+    for name, columns in pd.Series(names).groupby(list(names)).indices.items():
+        past = ranks[:, columns]
+        past = past[~np.isnan(past)]
+        if len(past):
+            found[name] = np.array([past.mean(), np.median(past), past.min(), past.max(), past.std()])
+    return found
+
+
+def _row(features: MetaFeatures) -> Floats:
+    return np.array([features.get(name) for name in FEATURES], dtype=float)
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if value % 1 == 0 else number(float(value))

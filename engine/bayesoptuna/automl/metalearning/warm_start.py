@@ -1,0 +1,59 @@
+"""The order in which `auto` tries a model's starting settings, learned from how each did on the known tables."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bayesoptuna.automl.metalearning.knowledge_base import SCORES_FILE, knowledge_folder
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.common.formatting import spelt_settings
+from bayesoptuna.models.registry import MODELS
+from bayesoptuna.space import Floats
+
+STARTS_FILE = "starts.json"
+MOST_STARTS = 5
+# A setting that trails a table's best by more than this is simply of no use there.
+WORST_REGRET = 0.05
+THRIFT = 0.25
+OVERHEAD_SECONDS = 0.003
+
+# By model: places in its family's `trial_settings`.
+StartOrder = dict[str, tuple[int, ...]]
+
+
+def learned_order(models: list[str]) -> StartOrder:
+    path = knowledge_folder() / STARTS_FILE
+    try:
+        known = json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path.parent} holds no knowledge base: {error}.") from error
+    return {model: tuple(known[model]) for model in models if model in known}
+
+
+def learn_order(folder: Path) -> None:
+    """Kept in a file of its own, so that a search of one model need not read all the scores."""
+    order = {}
+    for name, rows in pd.read_csv(folder / SCORES_FILE).groupby("pipeline"):
+        if name in MODELS:
+            spelt = [spelt_settings(each, exact=True) for each in MODELS[name].family.trial_settings]
+            scores, seconds = (
+                rows.pivot_table(values, "table", "settings").reindex(columns=spelt)
+                for values in ("score", "seconds")
+            )
+            regrets = scores.rsub(scores.max(axis=1), axis=0).fillna(WORST_REGRET)
+            costs = (seconds + OVERHEAD_SECONDS).div(seconds.min(axis=1) + OVERHEAD_SECONDS, axis=0)
+            order[name] = _greedy(regrets.to_numpy(), costs.median().fillna(1).to_numpy())
+    (folder / STARTS_FILE).write_text(json.dumps(order).replace("], ", "],\n ") + "\n")
+
+
+def _greedy(regrets: Floats, costs: Floats) -> list[int]:
+    """Each next setting removes the most regret, for its cost, that those before it leave."""
+    left, order = np.full((len(regrets), 1), WORST_REGRET), list[int]()
+    for _ in range(min(MOST_STARTS, len(costs))):
+        gains = np.maximum(left - regrets, 0).sum(axis=0) / costs**THRIFT
+        gains[order] = -1
+        order.append(int(gains.argmax()))
+        left = np.minimum(left, regrets[:, order[-1:]])
+    return order

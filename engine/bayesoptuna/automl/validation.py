@@ -1,0 +1,82 @@
+"""Whether a model, a space and a metric suit a table, and what to say of the choices made for the user."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from bayesoptuna.common.errors import InputError, unknown_name
+from bayesoptuna.common.formatting import listed
+from bayesoptuna.common.notice import Notice
+from bayesoptuna.core.config import AutoMLConfig
+from bayesoptuna.data.choose_split import explained
+from bayesoptuna.data.dataset import Dataset
+from bayesoptuna.data.target import Target
+from bayesoptuna.models.metrics import Metric
+from bayesoptuna.models.pipeline_builder import Recipe
+from bayesoptuna.space import ParamSpec
+
+
+def default_metric(target: Target) -> str:
+    if target.task_type == "regression":
+        return "r2"
+    return "balanced_accuracy" if target.is_imbalanced else "accuracy"
+
+
+def check_space(space: list[ParamSpec], recipe: Recipe) -> None:
+    known = recipe.defaults()
+    for spec in space:
+        if spec.name not in known:
+            raise unknown_name(f"parameter of {recipe.chosen.name}", spec.name, known, f"space.{spec.name}")
+
+
+def check_folds(dataset: Dataset, metric: Metric) -> None:
+    """Folds by group or by time can lack a class, which would fail every trial."""
+    try:
+        _check_classes(dataset, metric)
+    except InputError as error:
+        raise explained(error, dataset.split.rule) from None
+
+
+def _check_classes(dataset: Dataset, metric: Metric) -> None:
+    classes = set(dataset.target.class_sizes)
+    labels = dataset.target.values[dataset.split.train]
+    for fit_rows, score_rows in dataset.split.folds:
+        if min(len(fit_rows), len(score_rows)) < 2:
+            raise InputError("A fold has fewer than two rows; use fewer folds.", "cv")
+        if not classes:
+            continue
+        fitted, scored = set(pd.unique(labels[fit_rows])), set(pd.unique(labels[score_rows]))
+        if len(fitted) < 2:
+            raise InputError(
+                f"A fold would be fitted on the class {listed(fitted)} alone; use fewer folds.", "cv"
+            )
+        if metric.needs_every_class and (absent := classes - (fitted & scored)):
+            raise InputError(
+                f"{metric.name} needs every class in every fold, but one lacks {listed(sorted(absent))}; "
+                "use fewer folds or a metric such as balanced_accuracy.",
+                "metric",
+            )
+
+
+def choice_notices(config: AutoMLConfig, target: Target, metric: Metric) -> Iterator[Notice]:
+    if config.metric is None and target.is_imbalanced:
+        sizes = target.class_sizes.values()
+        message = (
+            f"The classes are uneven ({min(sizes):,} to {max(sizes):,} rows), so the metric is {metric.name}: "
+            "plain accuracy would reward ignoring the rare ones."
+        )
+        yield Notice("metric_for_imbalance", message, "Choose another metric to overrule this.")
+    if metric.two_classes_only and config.positive_class is None:
+        message = f"{metric.name} is measured for the positive class '{target.positive_class}'."
+        yield Notice("positive_class", message, "Set the positive class to measure the other one.")
+
+
+def slowness_notices(config: AutoMLConfig, recipe: Recipe) -> Iterator[Notice]:
+    seconds = recipe.typical_work() * config.cv / 1e6
+    if config.trial_timeout and seconds > max(config.trial_timeout, 10):
+        message = (
+            f"{recipe.chosen.name} needs very roughly {seconds:,.0f} s a trial on a table this "
+            f"large, and trials are ended after {config.trial_timeout:g} s, so most will not finish."
+        )
+        advice = "Choose a faster model (a linear one or a forest), use fewer rows or raise trial_timeout."
+        yield Notice("model_too_slow", message, advice, "warning")

@@ -1,0 +1,62 @@
+"""The errors that users see."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+from pydantic import ValidationError
+
+from bayesoptuna.common.formatting import listed
+
+
+class InputError(ValueError):
+    """A table or setting that the user can mend. `field` names the setting at fault, if one is."""
+
+    def __init__(self, message: str, field: str | None = None) -> None:
+        super().__init__(message)
+        self.field = field
+
+
+class ExportError(InputError):
+    """Something was not saved as asked. `failures` has a sentence for each; `ending` says where the rest is."""
+
+    def __init__(self, failures: Sequence[str], ending: str = "") -> None:
+        super().__init__("\n".join([*failures, ending]).strip(), "out")
+        self.failures = list(failures)
+        self._ending = ending
+
+    def __reduce__(self) -> tuple[type["ExportError"], tuple[list[str], str]]:
+        return type(self), (self.failures, self._ending)
+
+
+class SearchFailedError(RuntimeError):
+    """A search ended without one complete trial."""
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str], field: str | None = None) -> InputError:
+    names = list(known)
+    by_lower_case = {candidate.lower(): candidate for candidate in names}
+    close = get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.75)
+    hint = f"did you mean '{by_lower_case[close[0]]}'?" if close else f"choose from {listed(names, 15)}."
+    return InputError(f"There is no {kind} called '{name}'; {hint}", field)
+
+
+@contextmanager
+def plain_validation_errors() -> Iterator[None]:
+    """Turn pydantic's report into one sentence about the first mistake."""
+    try:
+        yield
+    except ValidationError as report:
+        mistake = report.errors()[0]
+        cause = mistake.get("ctx", {}).get("error")
+        if isinstance(cause, InputError):
+            raise cause from None
+        field = str(mistake["loc"][0]) if mistake["loc"] else None
+        if mistake["type"] == "missing":
+            message = f"The setting '{field}' is required."
+        elif mistake["type"] == "extra_forbidden":
+            message = f"There is no setting called '{mistake['loc'][-1]}'."
+        else:
+            rule = mistake["msg"].removeprefix("Input ")
+            message = f"The setting '{field}' {rule[0].lower()}{rule[1:]}, not {mistake['input']!r}."
+        raise InputError(message, field) from None

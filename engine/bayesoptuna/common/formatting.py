@@ -1,0 +1,46 @@
+"""Numbers and lists, as they are written for people."""
+
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+
+
+def number(value: object) -> str:
+    """Four significant digits for a float; anything else as it is."""
+    if not isinstance(value, float):
+        return str(value)
+    rounded = float(f"{value:.4g}")
+    return f"{rounded:,.0f}" if 1e3 <= abs(rounded) < 1e9 else f"{value:#.4g}"
+
+
+def listed(names: Iterable[object], limit: int = 8) -> str:
+    """'a', 'b' and 'c', cut short after `limit` names."""
+    quoted = [f"'{name}'" for name in names]
+    if len(quoted) > limit:
+        quoted[limit:] = [f"{len(quoted) - limit:,} more"]
+    return " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]]))
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def spelt_settings(settings: Mapping[str, object], exact: bool = False) -> str:
+    return ", ".join(f"{name}={value if exact else number(value)}" for name, value in settings.items())
+
+
+def size_in_words(size: float) -> str:
+    for unit in ("bytes", "kB", "MB", "GB"):
+        if size < 999.5:
+            return f"{size:.3g} {unit}"
+        size /= 1000
+    return f"{size:.3g} TB"
+
+
+def distinct_labels(names: Sequence[str]) -> list[str]:
+    """A name that several have is numbered, with numbers that no other name has taken."""
+    labels: list[str] = []
+    for name in names:
+        numbered = (f"{name} ({number})" for number in itertools.count(1))
+        free = (label for label in numbered if label not in names and label not in labels)
+        labels.append(name if names.count(name) == 1 else next(free))
+    return labels

@@ -1,0 +1,30 @@
+"""Parameter values as people type them in a form or on a command line. Nothing is evaluated."""
+
+from contextlib import suppress
+from typing import Any
+
+from bayesoptuna.common.errors import InputError
+
+WORDS = {"none": None, "true": True, "false": False}
+
+
+def parse_value(text: str) -> Any:
+    text = text.strip()
+    for number_type in (int, float):
+        with suppress(ValueError):
+            return number_type(text)
+    return WORDS.get(text.lower(), text.strip("'\""))
+
+
+def parse_values(text: str) -> list[Any]:
+    """From "rbf, linear"."""
+    return [parse_value(part) for part in text.split(",") if part.strip()]
+
+
+def parse_settings(text: str, field: str | None = None) -> dict[str, Any]:
+    """From "C=10, kernel=rbf"."""
+    pairs = [part.partition("=") for part in text.split(",") if part.strip()]
+    for name, equals, value in pairs:
+        if not (name.strip() and equals and value.strip()):
+            raise InputError(f"'{(name + equals + value).strip()}' should be written as name=value.", field)
+    return {name.strip(): parse_value(value) for name, _, value in pairs}

@@ -1,0 +1,1 @@
+"""The typed values that every layer shares: settings, trials and events."""

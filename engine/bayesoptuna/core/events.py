@@ -1,0 +1,164 @@
+"""What happens in a run. Charts, exports, resume and repro all derive from these."""
+
+import platform
+import statistics
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import version
+from typing import Literal
+
+from bayesoptuna.common.notice import Notice
+from bayesoptuna.core.config import AutoMLConfig, Direction, SearchSettings, SplitRule, TaskType
+from bayesoptuna.core.steering import Steer
+from bayesoptuna.core.trial import Trial
+from bayesoptuna.space import ParamSpec, StoredParams
+
+RunState = Literal["queued", "running", "paused", "finishing", "complete", "stopped", "failed", "interrupted"]
+ENDED_STATES: tuple[RunState, ...] = ("complete", "stopped", "failed", "interrupted")
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    libraries = ("bayesoptuna", "scikit-learn", "optuna", "numpy", "scipy", "pandas")
+    return {"python": platform.python_version(), **{name: version(name) for name in libraries}}
+
+
+@dataclass(frozen=True)
+class DataSummary:
+    """The table as the search used it.
+
+    Two searches have the same `split_checksum` if their test rows and folds are the same. Release 0.1.0 recorded none.
+    """
+
+    checksum: str
+    task_type: TaskType
+    features: list[str]
+    classes: list[str]
+    train_rows: int
+    test_rows: int
+    folds: str
+    split_rule: SplitRule
+    split_checksum: str = ""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The first event. Nothing in `config` is left to a default any more.
+
+    A run with `own_code` tunes a user's function or estimator, which only that user's process may load.
+    """
+
+    config: AutoMLConfig | SearchSettings
+    metric: str
+    direction: Direction = "maximize"
+    data: DataSummary | None = None
+    own_code: bool = False
+    versions: dict[str, str] = field(default_factory=library_versions)
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.direction == "maximize" else -1
+
+    @property
+    def release(self) -> str:
+        """The version of BayesOptuna that made the run. No other version may add scores to it."""
+        return self.versions["bayesoptuna"]
+
+    @property
+    def is_of_this_release(self) -> bool:
+        return self.release == library_versions()["bayesoptuna"]
+
+
+@dataclass(frozen=True)
+class Shortlist:
+    """How a search of all models chose its pipelines. `predicted` ranks go from 0 to 1, and the best is 1."""
+
+    meta_features: dict[str, float | None]
+    reasons: dict[str, str]
+    predicted: dict[str, float] = field(default_factory=dict)
+    drivers: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Widening:
+    """The search had stalled, so from `at_trial` on it also tries the pipelines `added`."""
+
+    at_trial: int
+    added: list[str]
+    space: list[ParamSpec]
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What a finished search adds to its workspace's knowledge. `checksum` is that of its table."""
+
+    checksum: str
+    task_type: TaskType
+    meta_features: dict[str, float | None]
+    ranks: dict[str, float]
+
+
+@dataclass(frozen=True)
+class References:
+    """Fold scores to judge the search by. `untuned` is empty if that model could not be scored."""
+
+    baseline: list[float]
+    untuned: list[float]
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Scores on the test rows, where the metric is defined on them."""
+
+    best: float | None
+    baseline: float | None
+    untuned: float | None
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    """A trial's scores on fresh folds or seeds; none if that failed."""
+
+    number: int
+    params: StoredParams
+    scores: list[float]
+    error: str | None = None
+
+    @property
+    def mean(self) -> float:
+        return statistics.fmean(self.scores)
+
+    @property
+    def spread(self) -> float:
+        return statistics.pstdev(self.scores)
+
+
+@dataclass(frozen=True)
+class Note:
+    """What someone wrote about the run, and when, in seconds since 1970."""
+
+    author: str
+    at: float
+    text: str
+
+
+@dataclass(frozen=True)
+class StateChange:
+    state: RunState
+    reason: str = ""
+
+
+Event = (
+    Plan
+    | Trial
+    | Notice
+    | References
+    | HeldOut
+    | Confirmation
+    | StateChange
+    | Steer
+    | Shortlist
+    | Widening
+    | Lesson
+    | Note
+)

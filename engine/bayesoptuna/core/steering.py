@@ -1,0 +1,174 @@
+"""What people do to a search while it runs, and what that adds up to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, TypeAdapter
+
+from bayesoptuna.core.prior import Prior
+from bayesoptuna.space import Params, StoredParams
+
+# A prior fades over a tenth of the budget, or of this many trials if that is fewer.
+LONGEST_BUDGET = 200
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The safeguard's answer, with the optimistic scores that it compared."""
+
+    outcome: Literal["accepted", "rejected", "unjudged"]
+    reason: str
+    at_prior: float | None = None
+    near_best: float | None = None
+
+
+@dataclass(frozen=True)
+class GivePrior:
+    """`prior` has all its widths. Its pull on the trial that follows by `age` has the power `beta` / (age + 1)."""
+
+    id: str
+    prior: Prior
+    verdict: Verdict
+    beta: float
+    kind: Literal["prior"] = "prior"
+
+
+@dataclass(frozen=True)
+class Overrule:
+    id: str
+    kind: Literal["overrule"] = "overrule"
+
+
+@dataclass(frozen=True)
+class Withdraw:
+    id: str
+    kind: Literal["withdraw"] = "withdraw"
+
+
+@dataclass(frozen=True)
+class TryPoint:
+    params: StoredParams
+    kind: Literal["try"] = "try"
+
+
+@dataclass(frozen=True)
+class Pause:
+    is_paused: bool
+    kind: Literal["pause"] = "pause"
+
+
+@dataclass(frozen=True)
+class Budget:
+    """In all, counting what has been spent."""
+
+    n_trials: int | None
+    time_budget: float | None
+    kind: Literal["budget"] = "budget"
+
+
+@dataclass(frozen=True)
+class More:
+    """Is recorded as the `Budget` that it comes to when it is taken."""
+
+    amount: float
+    unit: Literal["trials", "seconds"]
+    kind: Literal["more"] = "more"
+
+
+Action = Annotated[GivePrior | Overrule | Withdraw | TryPoint | Pause | Budget, Field(discriminator="kind")]
+Request = Action | More
+
+
+@dataclass(frozen=True)
+class Steer:
+    """An action that holds from the proposal of trial `at_trial` on. It has no `author` if the settings gave it."""
+
+    action: Action
+    at_trial: int
+    author: str = ""
+    saw_test_score: bool = False
+
+
+@dataclass(frozen=True)
+class PriorState:
+    """Priors are numbered from 1. A rejected one has no `start` until someone overrules that."""
+
+    number: int
+    given: GivePrior
+    start: int | None
+    end: int | None = None
+
+
+@dataclass(frozen=True)
+class LivePrior:
+    number: int
+    prior: Prior
+    age: int
+    beta: float
+
+
+class Steering:
+    def __init__(self, budget: Budget) -> None:
+        self.log: list[Steer] = []
+        self.budget = budget
+        self.budget_set_at = 0
+        self.is_paused = False
+        self.priors: dict[str, PriorState] = {}
+        self.points: dict[int, Params] = {}
+        # With the look that the search ends with.
+        self.looks_at_test = 1
+
+    def apply(self, event: Steer) -> None:
+        self.log.append(event)
+        match action := event.action:
+            case GivePrior():
+                is_used = action.verdict.outcome != "rejected" or action.prior.force
+                start = event.at_trial if is_used else None
+                self.priors[action.id] = PriorState(len(self.priors) + 1, action, start)
+            case Overrule():
+                self.priors[action.id] = replace(self.priors[action.id], start=event.at_trial)
+            case Withdraw():
+                self.priors[action.id] = replace(self.priors[action.id], end=event.at_trial)
+            case TryPoint():
+                self.points[event.at_trial] = action.params
+            case Pause():
+                self.is_paused = action.is_paused
+            case Budget():
+                self.budget, self.budget_set_at = action, event.at_trial
+                self.looks_at_test += event.saw_test_score
+
+    def changes_anything(self, action: Action) -> bool:
+        """Two people may press the same button."""
+        if isinstance(action, Overrule | Withdraw):
+            state = self.priors.get(action.id)
+            return (
+                state is not None
+                and state.end is None
+                and (state.start is None) == isinstance(action, Overrule)
+            )
+        return not isinstance(action, Pause) or action.is_paused != self.is_paused
+
+    def live_priors(self, trial: int) -> list[LivePrior]:
+        return [
+            LivePrior(state.number, state.given.prior, trial - state.start, state.given.beta)
+            for state in self.priors.values()
+            if state.start is not None and state.start <= trial and (state.end is None or trial < state.end)
+        ]
+
+    def beta(self) -> float:
+        return min(self.budget.n_trials or LONGEST_BUDGET, LONGEST_BUDGET) / 10
+
+
+_LOG = TypeAdapter(list[Steer])
+
+
+def save_steering(log: Sequence[Steer], path: Path) -> None:
+    path.write_bytes(_LOG.dump_json(list(log), indent=1))
+
+
+def load_steering(path: str | PathLike[str]) -> list[Steer]:
+    """The steering that `save_results` put in `repro_inputs/steering.json`."""
+    return _LOG.validate_json(Path(path).read_bytes())

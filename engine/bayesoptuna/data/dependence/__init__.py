@@ -1,0 +1,1 @@
+"""Finds rows that are not independent: repeats, groups and drift in time."""

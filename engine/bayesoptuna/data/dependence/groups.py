@@ -1,0 +1,188 @@
+"""A column whose values say which rows belong together, such as the ID of a patient with several visits."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.stats import rankdata
+
+from bayesoptuna.data.profiling import ID_NAME, Profile, name_words
+from bayesoptuna.data.split import Rows
+from bayesoptuna.data.target import Target
+
+# How many values a column needs, and what share of the rows must repeat one: if it is clearly an ID, and if not.
+CLEAR_ID_LIMITS, OTHER_LIMITS = (10, 0.05), (20, 0.15)
+FEWEST_PAIRS = 15
+LARGEST_SHARE = 0.25
+MOST_PAIRS = 3000
+MOST_COLUMNS_COMPARED = 30
+# Each is the mean difference between rows of one value, as a share of that between rows of different values.
+CONSTANT = 0.05
+HARDLY_CHANGES = {"regression": 0.15, "classification": 0.3}
+NEAR_COPIES = 0.35
+ALIKE = 0.8
+# A numbering up to this may be an hour or a day of the month.
+LONGEST_CYCLE = 31
+
+PERSON_NAME = re.compile(
+    r"^(patient|subject|participant|respondent|person|individual|customer|client|user|member|account|student|"
+    r"employee|household|family|animal|speaker|player|device|患者|病人|客户|用户|学生|受试者)"
+    r"( ?(no|nr|num|number|code|key|name|ref))?$"
+)
+# New rows will have the same places and times, so a model may learn what is usual there.
+PREDICTOR_NAME = re.compile(
+    r"\b(zip|zipcode|post|postal|postcode|plz|city|town|county|district|region|state|country|area|"
+    r"neighbou?rhood|minute|hour|day|week|month|year|age)\b|邮编|城市|地区"
+)
+
+
+@dataclass(frozen=True)
+class GroupColumn:
+    """`reason` is a sentence. A column that `is_id` only names its rows, so a model can learn nothing from it."""
+
+    column: Profile
+    reason: str
+    is_id: bool
+    changes: float
+
+
+def find_group_column(
+    columns: Sequence[Profile], features: Sequence[Profile], target: Target, rows: Rows
+) -> GroupColumn | None:
+    """The one of `columns`, if any, that ties `rows` together. `features` are the columns that a model would see."""
+    rng = np.random.default_rng(0)
+    compared = [features[place] for place in rng.permutation(len(features))[:MOST_COLUMNS_COMPARED]]
+    evidence = _Evidence(compared, target, rng.permutation(rows))
+    found = sorted(filter(None, map(evidence.judge, columns)), key=lambda group: group.changes)
+    if not found:
+        return None
+    # Keeping a patient's rows together keeps each of their visits' rows together too.
+    containing = [group for group in found if _contains(group.column, found[0].column)]
+    return min(containing, key=lambda group: (len(group.column.levels), not group.is_id))
+
+
+def merge_groups(*groupings: Rows) -> Rows:
+    """Rows that share a group in any of `groupings` share one here. A row with the code -1 is in no group."""
+    rows, links = np.arange(len(groupings[0])), []
+    for codes in groupings:
+        _, first, group = np.unique(codes, return_index=True, return_inverse=True)
+        links.append(np.where(codes < 0, rows, first[group]))
+    ends = (np.tile(rows, len(links)), np.concatenate(links))
+    graph = coo_array((np.ones(len(ends[0]), bool), ends), shape=(len(rows), len(rows)))
+    return np.asarray(connected_components(graph, directed=False)[1], dtype=np.intp)
+
+
+def _contains(outer: Profile, inner: Profile) -> bool:
+    return bool(merge_groups(outer.codes, inner.codes).max() == merge_groups(outer.codes).max())
+
+
+class _Evidence:
+    """Compares pairs of rows that have the same value in a column with pairs that do not."""
+
+    def __init__(self, features: Sequence[Profile], target: Target, shuffled_rows: Rows) -> None:
+        self._features, self._target, self._rows = features, target, shuffled_rows
+        self._outcomes = pd.factorize(target.values)[0] if target.class_sizes else rankdata(target.values)
+
+    def judge(self, column: Profile) -> GroupColumn | None:
+        words = name_words(column.name)
+        is_named = bool(ID_NAME.search(words) or PERSON_NAME.match(words))
+        if len(column.levels) < CLEAR_ID_LIMITS[0]:
+            return None
+        sizes = np.bincount(column.codes[self._rows] + 1)[1:]
+        if not _has_groups(column, sizes, len(self._rows), is_named):
+            return None
+        pairs, others = self._pairs(column), [other for other in self._features if other is not column]
+        target = _change(self._outcomes, bool(self._target.class_sizes), pairs) if others else 1.0
+        changes = [_change(other.codes, other.type == "category", pairs) for other in others] or [1.0]
+        steadiest, typical = np.quantile(changes, [0.25, 0.5])
+        is_id = is_named or column.type == "category" or _is_numbering(column)
+        is_predictor = not is_named and bool(PREDICTOR_NAME.search(words))
+        if target <= (CONSTANT if is_predictor else HARDLY_CHANGES[self._target.task_type]):
+            reason = f"Rows with the same '{column.name}' have nearly always the same '{self._target.name}'."
+        elif is_predictor:
+            return None
+        elif typical <= NEAR_COPIES and (is_id or target <= ALIKE):
+            reason = f"Rows with the same '{column.name}' are near copies of each other."
+        elif is_named or (
+            _may_be_codes(column)
+            and min(target, typical) <= ALIKE
+            and (steadiest <= CONSTANT or _is_by_design(column, sizes))
+        ):
+            reason = f"'{column.name}' is an ID that repeats."
+        else:
+            return None
+        return GroupColumn(column, reason, is_id, float(min(target, typical)))
+
+    def _pairs(self, column: Profile) -> tuple[Rows, Rows, Rows]:
+        """Rows, for each another with the same value, and for each one with a different value.
+
+        For numbers that is the next value up. Rows with nearly the same measurement are alike too; not so with an ID.
+        """
+        rows = self._rows[: 20_000 + 10 * len(column.levels)]
+        rows = rows[column.codes[rows] >= 0]
+        rows = rows[np.argsort(column.codes[rows], kind="stable")]
+        codes, rng = column.codes[rows], np.random.default_rng(0)
+        places = rng.permutation(np.flatnonzero(codes[1:] == codes[:-1]))[:MOST_PAIRS]
+        if column.type == "category":
+            others = rng.integers(len(rows), size=len(places))
+        else:
+            others = (places + np.bincount(codes)[codes[places]]) % len(rows)
+        return rows[places], rows[places + 1], rows[others]
+
+
+def _change(values: NDArray[Any], are_levels: bool, pairs: tuple[Rows, Rows, Rows]) -> float:
+    """How much `values` differ within a group, as a share of how much they do between groups.
+
+    It is the upper end of a rough confidence interval, so that a few pairs cannot make it small by chance.
+    """
+    first, same, other = (values[rows] for rows in pairs)
+    within, between = ((first != each) if are_levels else np.abs(first - each) for each in (same, other))
+    if np.count_nonzero(between) < FEWEST_PAIRS:
+        return 1.0
+    # Where neighbouring values are alike anyway, the column measures something, and the few differences say little.
+    apart = (first != np.roll(other, 1)) if are_levels else np.abs(first - np.roll(other, 1))
+    if between.mean() < apart.mean() / 2:
+        return 1.0
+    ratio = within.mean() / between.mean()
+    error = np.std(within - ratio * between) / between.mean() / np.sqrt(len(first))
+    return float(ratio + 2 * error)
+
+
+def _has_groups(column: Profile, sizes: Rows, rows: int, is_named: bool) -> bool:
+    """Whether the column has many values, enough of which repeat, and none too often."""
+    is_clear = is_named or (
+        column.type == "category" and _may_be_codes(column) and _is_by_design(column, sizes)
+    )
+    fewest_groups, fewest_repeating = CLEAR_ID_LIMITS if is_clear else OTHER_LIMITS
+    return bool(
+        len(column.levels) >= fewest_groups
+        and sizes[sizes > 1].sum() >= fewest_repeating * rows
+        and sizes.max() <= LARGEST_SHARE * rows
+    )
+
+
+def _may_be_codes(column: Profile) -> bool:
+    """Text with a digit in each value, such as P017, or a long numbering."""
+    if column.type == "category":
+        return all(re.search(r"\d", level) for level in column.levels[:100])
+    return len(column.levels) > LONGEST_CYCLE and _is_numbering(column)
+
+
+def _is_numbering(column: Profile) -> bool:
+    """Whole numbers that leave few gaps."""
+    if column.type != "number":
+        return False
+    levels = np.asarray(column.levels, dtype=float)
+    return bool(np.isfinite(levels).all() and not (levels % 1).any() and 2 * len(levels) > np.ptp(levels))
+
+
+def _is_by_design(column: Profile, sizes: Rows) -> bool:
+    """Whether each value's rows lie together in the file, or nearly all values have equally many."""
+    runs = np.count_nonzero(np.diff(column.codes[column.codes >= 0])) + 1
+    return bool(runs == len(column.levels) or np.bincount(sizes)[2:].max(initial=0) >= 0.9 * len(sizes))

@@ -1,0 +1,1 @@
+"""Reads new rows for a fitted model."""

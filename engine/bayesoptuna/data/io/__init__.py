@@ -1,0 +1,102 @@
+"""From a file to a typed table.
+
+bytes -> a grid of cells (`delimited`, `workbook` or `parquet`) -> named columns (`tidy`) -> types (`columns`)
+"""
+
+import hashlib
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bayesoptuna.data.io import files
+from bayesoptuna.data.io.cleanup import named_columns
+from bayesoptuna.data.io.delimited import read_delimited
+from bayesoptuna.data.io.encoding import to_utf8
+from bayesoptuna.data.io.footer import footer_labels
+from bayesoptuna.data.io.grid import Grid, Originals, Searched
+from bayesoptuna.data.io.parquet import read_parquet
+from bayesoptuna.data.io.read_log import Report
+from bayesoptuna.data.io.spreadsheet import read_workbook
+from bayesoptuna.data.io.table_types import type_columns
+from bayesoptuna.data.source import ReadOptions, Source
+
+__all__ = ["Searched", "Written", "read_as_written", "read_table", "read_typed", "warm_up"]
+
+
+def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
+    """Read a CSV, TSV, TXT, xlsx, xls, ods or Parquet file. `options` are the fields of `ReadOptions`.
+
+    `table.attrs["source"]` says how the file was understood, and what was changed or left out.
+    """
+    return read_typed(Path(path), ReadOptions(**options))
+
+
+def read_typed(file: Path, given: ReadOptions, searched: Searched | None = None) -> pd.DataFrame:
+    """With `searched`, the file has new rows for a model, and none of them is left out."""
+    report = Report()
+    grid, sha256 = _read_grid(file, given, report, searched)
+    columns = named_columns(grid, given, report, are_new_rows=searched is not None)
+    table = pd.DataFrame(type_columns(columns, given, report), copy=False)
+    table.attrs["source"] = Source(
+        path=file.resolve(),
+        sha256=sha256,
+        options=given,
+        understood=given.replace(**report.understood),
+        sheets=report.sheets,
+        notices=report.notices(),
+        remarks=report.remarks(
+            "sentinels_removed", "units_removed", "short_years", "times_as_hours", "mixed_time_zones"
+        ),
+    ).model_dump(mode="json")
+    return table
+
+
+@dataclass(frozen=True)
+class Written:
+    """New rows with no cell changed. `originals` are the grid's; the last `footer_rows` are totals or notes."""
+
+    cells: pd.DataFrame
+    originals: dict[str, Originals] | None
+    layout: ReadOptions
+    footer_rows: int
+
+
+def read_as_written(path: Path, options: ReadOptions, searched: Searched | None = None) -> Written:
+    report = Report()
+    grid, _ = _read_grid(path, options, report, searched)
+    columns = named_columns(grid, options, report, are_new_rows=True)
+    return Written(
+        pd.DataFrame({name: cells.to_pandas() for name, cells in columns.items()}),
+        None if grid.originals is None else dict(zip(columns, grid.originals, strict=True)),
+        options.replace(**report.understood),
+        0 if options.keep_all_rows else len(footer_labels(list(columns.values()))),
+    )
+
+
+def _read_grid(
+    file: Path, options: ReadOptions, report: Report, searched: Searched | None
+) -> tuple[Grid, str]:
+    """The file's cells and its checksum. Its bytes live only here, so they are freed before typing."""
+    data = files.read_bytes(file, options.max_bytes)
+    with ThreadPoolExecutor(1) as background:
+        checksum = background.submit(hashlib.sha256, data)
+        data = files.unpacked(data, options.max_bytes)
+        match files.format_of(data, file):
+            case "workbook":
+                grid = read_workbook(data, options, report, searched)
+            case "parquet":
+                grid = read_parquet(data, options, report)
+            case "text":
+                data = to_utf8(data, options.encoding, report)
+                grid = read_delimited(data, file, options, report, searched)
+    return grid, checksum.result().hexdigest()
+
+
+def warm_up() -> None:
+    """Load the libraries that the first file would wait a third of a second for."""
+    options, report = ReadOptions(), Report()
+    read_delimited(to_utf8(b"a,b\n1,2\n", None, report), Path("table.csv"), options, report)

@@ -1,0 +1,147 @@
+"""Which rows are held out, and how the rest are folded."""
+
+import hashlib
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import model_selection
+
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.core.config import AutoMLConfig, SplitRule
+from bayesoptuna.data.target import Target
+
+Rows = NDArray[np.intp]
+Fold = tuple[Rows, Rows]
+
+
+@dataclass(frozen=True)
+class Split:
+    """`train` and `test` are in file order. Folds are positions among the training rows, as `cv=` takes them.
+
+    `folding(0)` gives the search's folds, and each later round a fresh set of the same kind.
+    """
+
+    train: Rows
+    test: Rows
+    folding: Callable[[int], list[Fold]]
+    rule: SplitRule
+    description: str
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        return self.folding(0)
+
+    def checksum(self, table_rows: Rows) -> str:
+        """A digest of the test rows and the folds. `table_rows` gives each split row's position in the table."""
+        train = table_rows[self.train]
+        # Two time columns may agree in these folds and not in fresh ones, which no seed decides.
+        folds = [*self.folds, *(self.folding(1) if self.rule.time_column else ())]
+        parts = [train, table_rows[self.test], *(train[scored] for _, scored in folds)]
+        return hashlib.sha256(b"|".join(part.astype("<i8").tobytes() for part in parts)).hexdigest()
+
+
+def _seed(config: AutoMLConfig, round_number: int) -> int:
+    # Far from the neighbouring seeds, which a comparison's other repeats use.
+    return (config.seed + 1_000_003 * round_number) % 2**32
+
+
+def shuffled_split(target: Target, rule: SplitRule, config: AutoMLConfig) -> Split:
+    rows = len(target.values)
+    test_count = math.ceil(rows * config.test_size)
+    if rows - test_count < 2 * config.cv:
+        raise InputError(f"The table has {rows} usable rows, too few for {config.cv} folds.", "cv")
+    train, test = np.arange(rows), np.arange(0)
+    if test_count:
+        stratify = target.values if 0 < len(target.class_sizes) <= test_count else None
+        train, test = model_selection.train_test_split(
+            train, test_size=config.test_size, random_state=config.seed, stratify=stratify
+        )
+        train, test = np.sort(train), np.sort(test)
+    kind = model_selection.StratifiedKFold if target.class_sizes else model_selection.KFold
+
+    def folding(round_number: int) -> list[Fold]:
+        splitter = kind(config.cv, shuffle=True, random_state=_seed(config, round_number))
+        return list(splitter.split(train, target.values[train]))
+
+    stratified = "stratified " if target.class_sizes else ""
+    return Split(train, test, folding, rule, f"{config.cv} shuffled {stratified}folds")
+
+
+def grouped_split(target: Target, groups: Rows, rule: SplitRule, config: AutoMLConfig) -> Split:
+    """No group is on both sides of the test split or of any fold."""
+    count, unit = len(np.unique(groups)), _kept_together(rule)
+    if count - math.ceil(count * config.test_size) < config.cv:
+        raise InputError(
+            f"There are {count} groups ({unit}), too few for {config.cv} folds after the test rows are "
+            "taken; use fewer folds or no test rows.",
+            "group_column",
+        )
+    train, test = np.arange(len(groups)), np.arange(0)
+    if config.test_size:
+        train, test = _hold_out_groups(target, groups, config)
+    folding = partial(_group_folds, target, groups, train, config)
+    return Split(train, test, folding, rule, f"{config.cv} folds that keep {unit} together")
+
+
+def _kept_together(rule: SplitRule) -> str:
+    units = [f"rows with the same '{rule.group_column}'"] if rule.group_column else []
+    return " and ".join(units + ["repeated rows"] * rule.group_repeats)
+
+
+def _hold_out_groups(target: Target, groups: Rows, config: AutoMLConfig) -> Fold:
+    """Of a few random draws, the one whose test rows are nearest the wanted share of every class."""
+    draws = model_selection.GroupShuffleSplit(20, test_size=config.test_size, random_state=config.seed)
+    classes = np.unique(target.values, return_inverse=True)[1] if target.class_sizes else groups * 0
+    sizes = np.bincount(classes)
+
+    def misfit(draw: Fold) -> float:
+        shares = np.bincount(classes[draw[1]], minlength=len(sizes)) / sizes
+        return float(np.abs(shares - config.test_size).sum())
+
+    best: Fold = min(draws.split(groups, groups=groups), key=misfit)
+    return best
+
+
+def _group_folds(
+    target: Target, groups: Rows, train: Rows, config: AutoMLConfig, round_number: int
+) -> list[Fold]:
+    # StratifiedGroupKFold takes a millisecond a group, and that many groups even out by themselves.
+    stratify = bool(target.class_sizes) and len(np.unique(groups)) <= 2000
+    kind = model_selection.StratifiedGroupKFold if stratify else model_selection.GroupKFold
+    splitter = kind(config.cv, shuffle=True, random_state=_seed(config, round_number))
+    return list(splitter.split(train, target.values[train], groups[train]))
+
+
+def timed_split(times: NDArray[Any], rule: SplitRule, config: AutoMLConfig) -> Split:
+    """Always fit on the past and score on what follows. Rows of one moment stay on one side."""
+    moments, moment_of = np.unique(times, return_inverse=True)
+    training_moments = len(moments)
+    if config.test_size:
+        rows_until = np.cumsum(np.bincount(moment_of))
+        training_moments = int(np.searchsorted(rows_until, len(times) * (1 - config.test_size), side="right"))
+    if training_moments <= config.cv:
+        raise InputError(
+            f"The time column '{rule.time_column}' has {len(moments)} different values, too few for {config.cv} folds.",
+            "time_column",
+        )
+    train, test = np.flatnonzero(moment_of < training_moments), np.flatnonzero(moment_of >= training_moments)
+    moment = moment_of[train]
+
+    def folding(round_number: int) -> list[Fold]:
+        # Time cannot be shuffled, so fresh folds are cut at other moments.
+        splitter = model_selection.TimeSeriesSplit(min(config.cv + round_number, training_moments - 1))
+        return [
+            (np.flatnonzero(moment < later[0]), np.flatnonzero((moment >= later[0]) & (moment <= later[-1])))
+            for _, later in splitter.split(np.arange(training_moments))
+        ]
+
+    description = f"{config.cv} folds in the order of '{rule.time_column}', each scored on later rows"
+    unit = _kept_together(rule)
+    return Split(
+        train, test, folding, rule, f"{description}, that keep {unit} together" if unit else description
+    )

@@ -1,0 +1,104 @@
+"""Models of a smooth surface: kernels, neighbours and a small network."""
+
+import numpy as np
+
+from bayesoptuna.models.families.base import MANY_ROWS, Family, Shape, in_target_units, rounded, table_of
+from bayesoptuna.models.fast_paths.kernels import KernelShortcut
+from bayesoptuna.models.fast_paths.neighbours import NeighboursShortcut
+from bayesoptuna.space import Params, ParamSpec
+
+
+class SupportVectors(Family):
+    shortcut = KernelShortcut()
+    trial_settings = table_of(
+        "C gamma",
+        (10, 0.3),
+        (3, 1.2),
+        (10, 0.04),
+        (50, 1.0),
+        (10, 3.0),
+        (1, 0.5),
+        (100, 0.1),
+        (3, 0.4),
+        (1, 0.1),
+    )
+    large_settings = table_of("C gamma", (8, 2.5), (30, 0.6), (5, 10.0), (150, 2.0), (1, 0.4))
+
+    def scaled(self, settings: Params, shape: Shape) -> Params:
+        return {
+            "kernel": "rbf",
+            "C": settings["C"] * shape.target_deviation,
+            "gamma": settings["gamma"] / shape.columns,
+        }
+
+    def space(self, shape: Shape | None) -> list[ParamSpec]:
+        return [
+            ParamSpec("kernel", "categorical", choices=["rbf", "linear", "poly", "sigmoid"]),
+            in_target_units("C", 0.01, 1000, shape),
+            ParamSpec("gamma", "float", 1e-4, 10.0, log=True, when={"kernel": ["rbf", "poly", "sigmoid"]}),
+            ParamSpec("degree", "int", 2, 5, when={"kernel": ["poly"]}),
+            ParamSpec("coef0", "float", -1.0, 1.0, when={"kernel": ["poly", "sigmoid"]}),
+        ]
+
+    def fixed(self, shape: Shape) -> Params:
+        # Without a cap, a few corners of the space run for minutes where the rest take milliseconds.
+        cap = {"max_iter": 10_000 + 10 * shape.rows}
+        if shape.classes:
+            return cap
+        scale = shape.target_deviation
+        return cap | {"C": rounded(scale), "epsilon": rounded(scale / 10), "tol": rounded(scale / 1000)}
+
+    def typical_work(self, shape: Shape) -> float:
+        return 500 + shape.rows**2 * (0.02 + 0.001 * shape.columns)
+
+
+class Neighbours(Family):
+    shortcut = NeighboursShortcut()
+    trial_settings = table_of(
+        "n_neighbors weights", (7, "distance"), (1, "uniform"), (20, "uniform"), (3, "distance")
+    )
+
+    def space(self, shape: Shape | None) -> list[ParamSpec]:
+        return [
+            ParamSpec("n_neighbors", "int", 1, min(50, shape.rows) if shape else 50, log=True),
+            ParamSpec("weights", "categorical", choices=["uniform", "distance"]),
+        ]
+
+    def fixed(self, shape: Shape) -> Params:
+        # Brute force is quicker past 15 columns, but how it breaks ties depends on the number of threads.
+        algorithm = "kd_tree" if shape.columns <= 15 or shape.has_ties else "brute"
+        return {"n_neighbors": min(5, shape.rows), "algorithm": algorithm}
+
+    def typical_work(self, shape: Shape) -> float:
+        return 1000 + shape.rows**2 * (3e-4 + 2e-5 * shape.columns)
+
+
+class Network(Family):
+    """One hidden layer."""
+
+    trial_settings = table_of(
+        "hidden_layer_sizes alpha activation",
+        (32, 1.0, "relu"),
+        (64, 0.01, "relu"),
+        (16, 10.0, "relu"),
+        (32, 0.3, "tanh"),
+    )
+
+    def space(self, shape: Shape | None) -> list[ParamSpec]:
+        return [
+            ParamSpec("hidden_layer_sizes", "int", 4, 256, log=True),
+            ParamSpec("alpha", "float", 1e-4, 100.0, log=True),
+            ParamSpec("activation", "categorical", choices=["relu", "tanh"]),
+        ]
+
+    def fixed(self, shape: Shape) -> Params:
+        # Adam's steps have a fixed size, so it would never reach a target in large units.
+        return {"solver": "lbfgs", "max_iter": 100 if shape.rows < MANY_ROWS else 200}
+
+    def typical_work(self, shape: Shape) -> float:
+        return int(self.fixed(shape)["max_iter"]) * (
+            300 + shape.rows * (0.4 + 0.008 * (shape.columns + shape.classes))
+        )
+
+    def relative_work(self, settings: Params) -> float:
+        return 0.4 + 0.6 * float(np.sum(settings.get("hidden_layer_sizes", 100))) / 32

@@ -1,0 +1,151 @@
+"""Linear models."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg.lapack import dposv
+from scipy.special import expit
+
+from bayesoptuna.core.suggestion import Sweep
+from bayesoptuna.models.fast_paths.base import Asked, Averages, Outcome, PreparedFold, Shortcut
+from bayesoptuna.space import Floats
+
+# A step of the logistic path costs the square of its weights.
+MAX_PATH_WEIGHTS = 160
+NEWTON_STEPS = 6
+# A step that promises no more log-likelihood than this needs no second.
+CLOSE_ENOUGH = 1.0
+# Rounding in a ridge prediction then stays near 1e-12 of the target's standard deviation.
+MAX_TERMS_OVER_DEVIATION = 5000
+
+
+class RidgeShortcut(Shortcut):
+    """XᵀX is formed once a fold; each alpha then costs one small solve, the same one that Ridge makes."""
+
+    handles = frozenset({"alpha"})
+    sweeps = ("alpha",)
+
+    def outcomes(self, model: Any, fold: PreparedFold, sweep: Sweep) -> Iterator[Outcome]:
+        rows, columns = fold.x_fit.shape
+        work = 100 + columns**3 / 3e4 + len(fold.x_score) * columns / 1e3
+        for alpha in sweep["alpha"]:
+            is_same = False
+            if columns <= rows:
+                gram, moments, centred, level = fold.remember("gram", lambda: _normal_equations(fold))
+                _, weights, is_singular = dposv(gram + alpha * np.eye(columns), moments)
+                is_same = not is_singular and _is_rounding_negligible(fold, weights)
+            if not is_same:
+                yield Outcome(
+                    Asked(model.set_params(alpha=alpha).fit(fold.x_fit, fold.y_fit), fold.x_score), 10 * work
+                )
+            else:
+                yield Outcome(Averages(centred @ weights + level), work)
+
+
+def _normal_equations(fold: PreparedFold) -> tuple[Floats, Floats, Floats, float]:
+    centre, level = fold.x_fit.mean(axis=0), fold.y_fit.mean()
+    centred = fold.x_fit - centre
+    return centred.T @ centred, centred.T @ (fold.y_fit - level), fold.x_score - centre, level
+
+
+def _is_rounding_negligible(fold: PreparedFold, weights: Floats) -> bool:
+    """Ridge adds up uncentred terms. Where they are huge and cancel, its prediction depends on how it rounds."""
+    sizes, level, deviation = fold.remember(
+        "sizes", lambda: (np.abs(fold.x_fit).mean(axis=0), abs(fold.y_fit.mean()), fold.y_fit.std())
+    )
+    return bool(sizes @ np.abs(weights) + level <= MAX_TERMS_OVER_DEVIATION * deviation)
+
+
+class LogisticShortcut(Shortcut):
+    """Newton's method follows the optimum from one C to the next, which serves to choose among them.
+
+    A score is always the model's own, since its solver stops elsewhere within its tolerance.
+    """
+
+    handles = frozenset({"C", "tol", "max_iter"})
+    sweeps = ("C",)
+
+    def is_sweep_cheap(self, columns: int, classes: int) -> bool:
+        return (columns + 1) * _outputs(classes) <= MAX_PATH_WEIGHTS
+
+    def outcomes(self, model: Any, fold: PreparedFold, sweep: Sweep) -> Iterator[Outcome]:
+        rows, columns = fold.x_fit.shape
+        if len(sweep["C"]) > 1:
+            x_fit, x_score = (np.column_stack([x, np.ones(len(x))]) for x in (fold.x_fit, fold.x_score))
+            for weights in _path(x_fit, fold.y_fit, fold.classes, sweep["C"]):
+                yield Outcome(_Logits(weights @ x_score.T), 1000 + rows * weights.size / 10, is_exact=False)
+            return
+        model.C = sweep["C"][0]
+        steps = int(model.fit(fold.x_fit, fold.y_fit).n_iter_.max())
+        yield Outcome(
+            Asked(model, fold.x_score),
+            1000 + steps * (80 + rows * (0.03 + 0.001 * columns) * (fold.classes - 1)),
+        )
+
+
+@dataclass(frozen=True)
+class _Logits:
+    """A row for each class, or for the second of two alone."""
+
+    values: Floats
+
+    def point(self) -> NDArray[Any]:
+        return np.asarray(self.values.argmax(axis=0) if len(self.values) > 1 else self.values[0] > 0, int)
+
+    def shares(self) -> Floats:
+        if len(self.values) == 1:
+            return np.asarray(expit(self.values))
+        odds = np.exp(self.values - self.values.max(axis=0))
+        return np.asarray(odds / odds.sum(axis=0))
+
+    def probabilities(self) -> Floats:
+        shares = self.shares()
+        return (shares if len(shares) > 1 else np.vstack([1 - shares, shares])).T
+
+    def ranking(self, positive: int) -> Floats:
+        return np.asarray(self.values[0] * (1 if positive else -1))
+
+
+def _outputs(classes: int) -> int:
+    return classes if classes > 2 else 1
+
+
+def _path(x: Floats, y: NDArray[Any], classes: int, strengths: Sequence[float]) -> Iterator[Floats]:
+    """The weights that minimise log loss + |w|² / 2C, for each ascending C. The last column of `x` is ones."""
+    wanted = (y == np.arange(classes)[-_outputs(classes) :, None]).astype(float)
+    weights = np.zeros((len(wanted), x.shape[1]))
+    is_penalised = np.ones_like(weights)
+    # Not quite 0, or adding one number to every intercept would change nothing and leave no single optimum.
+    is_penalised[:, -1] = 1e-6
+    columns, before = np.ascontiguousarray(x.T), weights
+    for strength in strengths:
+        # The path is smooth, so going on as far again lands close, and one step is usually enough.
+        weights, before = 2 * weights - before, weights
+        for _ in range(NEWTON_STEPS):
+            shares = _Logits(weights @ columns).shares()
+            slope = ((shares - wanted) @ x + is_penalised * weights / strength).ravel()
+            curvature = _curvature(columns, shares) + np.diag(is_penalised.ravel() / strength)
+            _, step, is_singular = dposv(curvature, slope)
+            gain = 0.0 if is_singular else float(step @ slope)
+            if gain > 0:
+                # Damped, since a full step from afar can overshoot.
+                weights = weights - step.reshape(weights.shape) / max(1.0, gain / len(x))
+            if gain <= CLOSE_ENOUGH:
+                break
+        before = before if before.any() else weights
+        yield weights
+
+
+def _curvature(columns: Floats, shares: Floats) -> Floats:
+    """The log loss's Hessian: Σ over rows of (diag(p) - ppᵀ) ⊗ xxᵀ."""
+    if len(shares) == 1:
+        return np.asarray((columns * (shares * (1 - shares))) @ columns.T)
+    weighted = (shares[:, None] * columns).reshape(-1, columns.shape[1])
+    curvature: Floats = -(weighted @ weighted.T)
+    # Each row's shares add up to 1, so the diag(p) term is minus the sum of a class's blocks.
+    blocks, own = curvature.reshape(len(shares), len(columns), len(shares), -1), np.arange(len(shares))
+    blocks[own, :, own] -= blocks.sum(axis=2)
+    return curvature

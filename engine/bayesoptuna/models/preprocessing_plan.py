@@ -1,0 +1,103 @@
+"""Preprocessing fitted to a dataset's columns, and what it changes about them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bayesoptuna.common.formatting import listed
+from bayesoptuna.common.notice import Notice
+from bayesoptuna.data.dataset import Dataset
+from bayesoptuna.data.levels import factorize_levels
+from bayesoptuna.data.profiling import Profile
+from bayesoptuna.data.typed_table import TypedTable
+from bayesoptuna.models.conversions import text_to_local_times, text_to_numbers
+from bayesoptuna.models.families.base import Shape
+from bayesoptuna.models.preprocessing import DATE_PARTS, LARGEST_NUMBER, Preprocessing
+
+MAX_LEVELS = 100
+MIN_LEVELS = 8
+COARSE_LEVELS = 100
+# One-hot columns are dense, so on a long table each category gets fewer of them: 400 MB in all.
+MAX_ONE_HOT_CELLS = 50_000_000
+
+
+def plan_preprocessing(
+    table: TypedTable, dataset: Dataset, standardize: bool, name_columns: bool
+) -> Preprocessing:
+    numbers, categories, dates, marks = (
+        [column.name for column in dataset.features if column.type == kind]
+        for kind in ("number", "category", "date", "mark")
+    )
+    ticks = {name: factorize_levels(table.given[name].take(dataset.target.rows))[1][0] for name in marks}
+    converters = {name: text_to_local_times(table, name) for name in dates}
+    converters |= {
+        name: text_to_numbers(table, name)
+        for name in numbers
+        if name in table.converted or table.holds_hours(name)
+    }
+    levels = np.array([_level_count(column) for column in dataset.features if column.type == "category"])
+    affordable = MAX_ONE_HOT_CELLS / len(dataset.split.train)
+    fitting = (
+        limit for limit in range(MAX_LEVELS, MIN_LEVELS, -1) if np.minimum(levels, limit).sum() <= affordable
+    )
+    return Preprocessing(
+        numbers, categories, dates, ticks, converters, standardize, next(fitting, MIN_LEVELS), name_columns
+    )
+
+
+def _level_count(column: Profile) -> int:
+    return len(column.levels) + bool(column.gaps)
+
+
+def matrix_shape(preprocessing: Preprocessing, dataset: Dataset) -> Shape:
+    train, target = dataset.split.train, dataset.target
+    one_hot = sum(
+        min(int(np.count_nonzero(np.bincount(column.codes[train] + 1))), preprocessing.max_levels)
+        for column in dataset.features
+        if column.type == "category"
+    )
+    return Shape(
+        rows=min(len(fit_rows) for fit_rows, _ in dataset.split.folds),
+        columns=len(preprocessing.numbers)
+        + len(preprocessing.marks)
+        + one_hot
+        + len(DATE_PARTS) * len(preprocessing.dates),
+        classes=len(target.class_sizes),
+        has_ties=dataset.has_repeats
+        or all(len(column.levels) <= COARSE_LEVELS for column in dataset.features),
+        target_deviation=1.0 if target.class_sizes else float(target.values[train].std()) or 1.0,
+    )
+
+
+def preprocessing_notices(preprocessing: Preprocessing, dataset: Dataset) -> Iterator[Notice]:
+    features = dataset.features
+    numbers = {c.name: np.abs(np.asarray(c.levels, dtype=float)) for c in features if c.type == "number"}
+    if names := [column.name for column in features if column.gaps and column.type != "category"]:
+        message = f"Gaps in {listed(names)} are filled with the training rows' median."
+        yield Notice("gaps_filled", message, "Fill them in the file if you know better values.")
+    if names := [column.name for column in features if column.gaps and column.type == "category"]:
+        message = f"In {listed(names)}, a blank cell counts as a level of its own."
+        yield Notice("blank_level", message, "Fill them in the file if they stand for another level.")
+    if names := [name for name, sizes in numbers.items() if np.isinf(sizes).any()]:
+        message = f"Infinite values in {listed(names)} are treated as gaps."
+        yield Notice("infinite_values", message, "Replace them in the file if they stand for a number.")
+    if names := [
+        name for name, sizes in numbers.items() if (sizes[np.isfinite(sizes)] > LARGEST_NUMBER).any()
+    ]:
+        message = f"Values beyond ±{LARGEST_NUMBER:g} in {listed(names)} are clipped to that size."
+        yield Notice("huge_values", message, "Rescale the column, or list the value among the missing marks.")
+    if names := preprocessing.dates:
+        message = (
+            f"Dates in {listed(names)} are used as numbers: time elapsed, month, day, weekday and local hour."
+        )
+        advice = "If the model is to predict later rows from earlier ones, make the date the time column."
+        yield Notice("dates_as_numbers", message, "" if dataset.split.rule.time_column else advice)
+    if names := list(preprocessing.marks):
+        message = f"One value and otherwise gaps, in {listed(names)}, is taken as a tick box: ticked or not."
+        yield Notice("tick_boxes", message, "If a gap means unknown, leave the column out.")
+    limit = preprocessing.max_levels
+    if names := [c.name for c in features if c.type == "category" and _level_count(c) >= limit]:
+        message = (
+            f"Only the {limit - 1} commonest levels of {listed(names)} get a column each; the rest share one."
+        )
+        yield Notice("levels_pooled", message, "Merge levels in the file to choose which stay apart.")

@@ -1,0 +1,144 @@
+"""The models by name. An entry here puts a model in the form, the command and the docs' table."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib.util import find_spec
+from pkgutil import resolve_name
+from typing import Any
+
+from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
+
+from bayesoptuna.common.errors import InputError, unknown_name
+from bayesoptuna.common.formatting import listed
+from bayesoptuna.core.config import AUTO_MODEL, TaskType
+from bayesoptuna.models.families import boosting, generative, kernel_knn_mlp, linear, trees
+from bayesoptuna.models.families.base import Family, Shape, Unknown
+from bayesoptuna.space import Params, ParamSpec
+
+
+@dataclass(frozen=True)
+class Model:
+    """`source` names a class, which is imported on first use, or is a user's own estimator."""
+
+    name: str
+    task_type: TaskType
+    family: Family
+    source: Any
+    settings: Params = field(default_factory=dict)
+
+    @cached_property
+    def estimator(self) -> Any:
+        return resolve_name(self.source)(**self.settings) if isinstance(self.source, str) else self.source
+
+    def untuned(self, shape: Shape, seed: int) -> Any:
+        return seeded(clone(self.estimator).set_params(**self.family.fixed(shape)), seed)
+
+
+def seeded(estimator: Any, seed: int) -> Any:
+    settings = estimator.get_params()
+    unseeded = [
+        name for name in settings if name.split("__")[-1] == "random_state" and settings[name] is None
+    ]
+    return estimator.set_params(**dict.fromkeys(unseeded, seed))
+
+
+def _classifier(source: str, family: Family, name: str = "", **settings: Any) -> Model:
+    return Model(name or source.split(":")[1], "classification", family, source, settings)
+
+
+def _regressor(source: str, family: Family, name: str = "", **settings: Any) -> Model:
+    return Model(name or source.split(":")[1], "regression", family, source, settings)
+
+
+def _both(stem: str, family: Family, name: str = "") -> Iterator[Model]:
+    yield _classifier(f"{stem}Classifier", family, name and f"{name}Classifier")
+    yield _regressor(f"{stem}Regressor", family, name and f"{name}Regressor")
+
+
+MODELS = {
+    model.name: model
+    for model in (
+        *_both("sklearn.ensemble:RandomForest", trees.Forest()),
+        *_both("sklearn.ensemble:ExtraTrees", trees.ExtraTrees()),
+        *_both("sklearn.tree:DecisionTree", trees.Tree()),
+        *_both("sklearn.ensemble:GradientBoosting", boosting.Boosting()),
+        *_both("sklearn.ensemble:HistGradientBoosting", boosting.Histograms()),
+        _classifier("sklearn.ensemble:AdaBoostClassifier", boosting.Adaptive(), estimator=boosting.STUMP),
+        _regressor("sklearn.ensemble:AdaBoostRegressor", boosting.Adaptive(), estimator=boosting.SMALL_TREE),
+        _classifier("sklearn.svm:SVC", kernel_knn_mlp.SupportVectors()),
+        _regressor("sklearn.svm:SVR", kernel_knn_mlp.SupportVectors()),
+        *_both("sklearn.neighbors:KNeighbors", kernel_knn_mlp.Neighbours()),
+        *_both("sklearn.neural_network:MLP", kernel_knn_mlp.Network()),
+        _classifier("sklearn.linear_model:LogisticRegression", linear.Logistic()),
+        _regressor("sklearn.linear_model:Ridge", linear.RidgePenalty()),
+        _classifier("sklearn.svm:LinearSVC", linear.LinearMargin()),
+        _regressor("sklearn.svm:LinearSVR", linear.LinearMargin()),
+        _classifier("sklearn.linear_model:SGDClassifier", linear.GradientDescent(linear.SMOOTH_LOSSES)),
+        _regressor("sklearn.linear_model:SGDRegressor", linear.GradientDescent(linear.STEP_SIZE)),
+        *_both("sklearn.linear_model:SGD", linear.PassiveAggressive(), "PassiveAggressive"),
+        _classifier(
+            "sklearn.discriminant_analysis:LinearDiscriminantAnalysis", generative.LinearDiscriminant()
+        ),
+        _classifier(
+            "sklearn.discriminant_analysis:QuadraticDiscriminantAnalysis", generative.QuadraticDiscriminant()
+        ),
+        _classifier("sklearn.naive_bayes:GaussianNB", generative.GaussianBayes()),
+        _classifier("sklearn.naive_bayes:BernoulliNB", generative.BernoulliBayes()),
+        _classifier("sklearn.naive_bayes:MultinomialNB", generative.MultinomialBayes()),
+        *_both("lightgbm:LGBM", boosting.LightBoosting()),
+        *_both("xgboost:XGB", boosting.ExtremeBoosting()),
+    )
+}
+
+
+def is_installed(model: Model) -> bool:
+    return find_spec(model.source.split(":")[0].split(".")[0]) is not None
+
+
+def models_for(task_type: TaskType | None) -> list[Model]:
+    """Those that are installed. The first is the one that a search of all models is measured against."""
+    return [
+        model for model in MODELS.values() if task_type in (None, model.task_type) and is_installed(model)
+    ]
+
+
+def model_names(task_type: TaskType | None) -> list[str]:
+    return [AUTO_MODEL, *(model.name for model in models_for(task_type))]
+
+
+def find_model(name: str) -> Model:
+    if name not in MODELS:
+        raise unknown_name("model", name, MODELS, "model_name")
+    if not is_installed(MODELS[name]):
+        raise InputError(
+            f"{name} is not installed; install BayesOptuna with its `boosters` extra.", "model_name"
+        )
+    return MODELS[name]
+
+
+def choose_model(name: str | None, own_estimator: Any, task_type: TaskType | None = None) -> Model:
+    """The user's own estimator, or else the one named, or else the task's default."""
+    if own_estimator is None:
+        model = find_model(name) if name else models_for(task_type or "classification")[0]
+    elif isinstance(own_estimator, BaseEstimator) and (
+        is_classifier(own_estimator) or is_regressor(own_estimator)
+    ):
+        own_task: TaskType = "classification" if is_classifier(own_estimator) else "regression"
+        model = Model(type(own_estimator).__name__, own_task, Unknown(), own_estimator)
+    else:
+        raise InputError(
+            "The estimator must be an instance of a scikit-learn classifier or regressor.", "estimator"
+        )
+    if task_type and task_type != model.task_type:
+        others = listed(other.name for other in models_for(task_type))
+        raise InputError(
+            f"{model.name} is for {model.task_type}, but this task is {task_type}; choose from {others}.",
+            "model_name",
+        )
+    return model
+
+
+def default_search_space(model_name: str) -> list[ParamSpec]:
+    """A model's default space, before a search fits its ranges to the table."""
+    return find_model(model_name).family.space(None)

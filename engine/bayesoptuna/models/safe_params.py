@@ -1,0 +1,59 @@
+"""Which parameter values may come from a browser. None can name a file, an address or a command."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from sklearn.utils._param_validation import StrOptions
+
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.common.formatting import listed
+from bayesoptuna.models.pipeline_builder import Recipe
+from bayesoptuna.models.pipeline_space import Cookbook
+from bayesoptuna.space import PIPELINE, ParamSpec
+
+# These would write files, take cores from other trials, run code or fill the log.
+NOT_OFFERED = ("memory", "n_jobs", "verbose", "verbosity", "warm_start", "callbacks", "device", "num_threads")
+# LightGBM and XGBoost do not list their words, and LightGBM would read further settings out of a text.
+BOOSTERS_WORDS = {
+    "boosting_type": {"gbdt", "dart"},
+    "booster": {"gbtree", "dart"},
+    "class_weight": {"balanced"},
+    "grow_policy": {"depthwise", "lossguide"},
+    "tree_method": {"hist", "exact", "approx"},
+}
+
+
+def check_harmless(cookbook: Cookbook, space: Iterable[ParamSpec]) -> None:
+    for spec in space:
+        if spec.name == PIPELINE:
+            continue
+        recipe = cookbook.recipe(spec.when[PIPELINE][0]) if PIPELINE in spec.when else cookbook.usual
+        usual = (own.choices for own in recipe.step_space() if own.name == spec.name)
+        trusted = next(usual, ())
+        for value in spec.choices or spec.bounds:
+            if value not in trusted:
+                check_value(*_owner(recipe, spec.name), value)
+
+
+def check_value(estimator: Any, name: str, value: Any) -> None:
+    """A number, True, False, None, or a word that the model itself lists for that parameter."""
+    *path, own_name = name.split("__")
+    if own_name in NOT_OFFERED:
+        raise InputError(f"The parameter '{name}' cannot be set here.", "space")
+    if value is None or isinstance(value, int | float):
+        return
+    owner = estimator.get_params()["__".join(path)] if path else estimator
+    words = BOOSTERS_WORDS.get(own_name, set())
+    if hasattr(owner, "_parameter_constraints"):
+        rules = owner._parameter_constraints.get(own_name, [])
+        words = {word for rule in rules if isinstance(rule, StrOptions) for word in rule.options}
+    if not isinstance(value, str) or value not in words:
+        taken = f"only the words {listed(sorted(words))}" if words else "no text"
+        raise InputError(f"Here the parameter '{name}' takes {taken}; it was given {value!r}.", "space")
+
+
+def _owner(recipe: Recipe, name: str) -> tuple[Any, str]:
+    """The model or the step that has the parameter, and its name there."""
+    if of_step := recipe.of_step({name: None}):
+        return recipe.untuned_step, next(iter(of_step))
+    return recipe.untuned, next(iter(recipe.of_model({name: None})))

@@ -1,0 +1,196 @@
+"""The Bayesian optimizer, set for the shortest time to a good score."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bayesoptuna.common.notice import Notice
+from bayesoptuna.core.config import SearchSettings
+from bayesoptuna.core.steering import LivePrior
+from bayesoptuna.core.suggestion import Guide, Suggestion
+from bayesoptuna.optimizers.acquisition import log_expected_improvement
+from bayesoptuna.optimizers.base import Observation
+from bayesoptuna.optimizers.bayesian import BayesianOptimizer, Belief
+from bayesoptuna.optimizers.gaussian_process import ScaledProcess
+from bayesoptuna.optimizers.sweeps import SweepPlanner
+from bayesoptuna.optimizers.warping import Warp
+from bayesoptuna.space import Floats, Params, ParamSpec
+
+GLOBAL_CANDIDATES = 96
+LOCAL_CANDIDATES = 224
+REFINED_CANDIDATES = 96
+LOCAL_CENTRES = 3
+# Expected gain is divided by this power of expected work.
+THRIFT = 0.5
+# Every so many trials, a pruned one is finished if its lead could be within this many standard errors of zero.
+REVISIT_EVERY = 5
+REVISIT_DOUBT = 2.0
+
+
+class Auto(BayesianOptimizer):
+    own_settings = ("acquisition", "kappa", "surrogate", "priors")
+    spares_cheap_trials = True
+
+    def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None], guide: Guide) -> None:
+        super().__init__(settings, notify, guide)
+        if settings.surrogate == "gp":
+            self.surrogate = ScaledProcess(self.cube.features(np.zeros((1, self.cube.dimensions))).shape[1])
+        self._starts = [self._nearest(start) for start in guide.starts] or self._spread_out()
+        self.random_trials = 0
+        self._sweeps = SweepPlanner(self.cube, guide)
+        # The best score of other pipelines, which a pruned trial must come near as well.
+        self.rival = -np.inf
+        self._unfinished: dict[int, Observation] = {}
+
+    def suggest(self, priors: Sequence[LivePrior] = ()) -> Suggestion | None:
+        if self._sweeps.must_wait(len(self.observations)):
+            return None
+        may_revisit = len(self.suggested) % REVISIT_EVERY == 0 and all(live.age for live in priors)
+        if may_revisit and (revisit := self._revisit(REVISIT_DOUBT)):
+            return revisit
+        suggestion = super().suggest(priors)
+        if suggestion is None:
+            return self._revisit(np.inf)
+        return self._sweeps.plan(suggestion, len(self.suggested) - 1)
+
+    def adopt(self, params: Params) -> Suggestion:
+        self._unfinished = {n: seen for n, seen in self._unfinished.items() if seen.params != params}
+        self._sweeps.pass_over(params)
+        return super().adopt(params)
+
+    def update(self, observation: Observation) -> None:
+        number = len(self.observations)
+        super().update(observation)
+        self._sweeps.note(observation.params)
+        if self.guide.free and observation.params != self.suggested[number]:
+            # The sweep was recorded with another point, so the proposed one, a prior's centre say, is still to be had.
+            self._number_of[self.cube.key(observation.params)] = number
+            self._number_of.pop(self.cube.key(self.suggested[number]), None)
+            self.centres_tried.clear()
+        if observation.doubt is not None:
+            self._unfinished[number] = observation
+
+    def is_new(self, params: Params) -> bool:
+        return super().is_new(params) and self._sweeps.is_new(params)
+
+    def is_exhausted(self) -> bool:
+        return super().is_exhausted() or self._sweeps.leave_nothing(self.is_new)
+
+    def unmodelled_point(self) -> Params | None:
+        # A longer ensemble reuses the shorter one's trees. The starts get every other turn.
+        if len(self.observations) >= 2 and (not self._starts or len(self.suggested) % 2):
+            best = self.observations[int(np.argmax(self.raw_values()))]
+            if best.value is not None and (longer := self._sweeps.longer(best.params)):
+                return longer
+        while self._starts:
+            if self.is_new(start := self._starts.pop(0)):
+                return start
+        return super().unmodelled_point()
+
+    def incumbent(self) -> Floats:
+        if self.points or not self.guide.starts:
+            return super().incumbent()
+        return np.nan_to_num(self.cube.encode(self._nearest(self.guide.starts[0])), nan=0.5)
+
+    def learns_at(self, observation: Observation) -> Params:
+        # The best of an ensemble's prefixes is what its proposed size bought.
+        return self.suggested[len(self.observations) - 1] if self.guide.prefix else observation.params
+
+    def values(self) -> Floats:
+        return Warp(self.raw_values()).warped
+
+    def belief(self, points: Floats) -> Belief:
+        belief = super().belief(points)
+        return replace(belief, worth=np.exp(belief.worth)) if self.settings.acquisition == "ei" else belief
+
+    def in_score_units(self, warped: Floats) -> Floats:
+        return Warp(self.raw_values()).scores(warped)
+
+    def fit_surrogate(self, features: Floats, values: Floats, waiting: Floats) -> None:
+        """Points still being evaluated count as predicted: no longer uncertain, but not misleading either."""
+        self.surrogate.fit(features, values, len(self.observations))
+        if len(waiting):
+            believed = np.minimum(self.surrogate.predict(waiting)[0], values.max())
+            self.surrogate.fit(np.vstack([features, waiting]), np.append(values, believed), observed=0)
+
+    def candidates(self, best: float) -> tuple[Floats, Floats]:
+        """Anywhere, near the best points at every distance, and then closely round the best of those."""
+        centres = np.array(
+            [self.points[row] for row in np.argsort(-self.raw_values(), kind="stable")[:LOCAL_CENTRES]]
+        )
+        anywhere = self.rng.random((GLOBAL_CANDIDATES, self.cube.dimensions))
+        points = np.vstack([anywhere, self._around(centres, LOCAL_CANDIDATES, 0.01, 0.4)])
+        points = self.with_draws_from_priors(points)
+        worth = self.rate(points, best)
+        if self.settings.acquisition == "thompson":
+            # A second draw could not be compared with the first.
+            return points, worth
+        refined = self._around(points[np.argsort(-worth)[:2]], REFINED_CANDIDATES, 0.005, 0.1)
+        return np.vstack([points, refined]), np.concatenate([worth, self.rate(refined, best)])
+
+    def worth(self, features: Floats, best: float) -> Floats:
+        if self.settings.acquisition != "ei":
+            return super().worth(features, best)
+        return log_expected_improvement(*self.surrogate.predict(features), best) - THRIFT * self._log_work(
+            features
+        )
+
+    def log_worth(self, worth: Floats) -> Floats:
+        return worth if self.settings.acquisition == "ei" else super().log_worth(worth)
+
+    def _log_work(self, features: Floats) -> Floats:
+        """A ridge regression of the logarithm of each fold's counted work."""
+        counted = [row for row, seen in enumerate(self.observations) if seen.work][-100:]
+        if not counted:
+            return np.zeros(len(features))
+        known = self.cube.features(np.array([self.points[row] for row in counted]))
+        logs, centre = np.log([self.observations[row].work for row in counted]), known.mean(axis=0)
+        known = known - centre
+        slopes = np.linalg.solve(known.T @ known + 0.03 * np.eye(len(centre)), known.T @ (logs - logs.mean()))
+        return np.asarray((features - centre) @ slopes)
+
+    def _around(self, centres: Floats, count: int, nearest: float, farthest: float) -> Floats:
+        shape = (count, self.cube.dimensions)
+        points = centres[np.minimum(self.rng.geometric(0.5, count), len(centres)) - 1]
+        points = np.where(np.isnan(points), self.rng.random(shape), points)
+        reach = np.exp(self.rng.uniform(np.log(nearest), np.log(farthest), (count, 1)))
+        moves = self.rng.random(shape) < self.rng.uniform(0.3, 1.2, (count, 1))
+        return np.clip(points + moves * reach * self.rng.standard_normal(shape), 0, 1)
+
+    def _revisit(self, patience: float) -> Suggestion | None:
+        """Stopping hard sometimes drops the true best after one unlucky fold."""
+        best = max(self.rival, self.raw_values().max()) if self._unfinished else 0.0
+        behind = {
+            number: (best - (seen.value or 0.0)) / (seen.doubt or 1e-300)
+            for number, seen in self._unfinished.items()
+        }
+        number = min(behind, key=behind.__getitem__, default=None)
+        if number is None or behind[number] > patience:
+            return None
+        self.suggested.append(self.suggested[number])
+        return Suggestion(self._unfinished.pop(number).params, finishes=number, in_full=True)
+
+    def _nearest(self, start: Params) -> Params:
+        """The point of the space that is most like `start`."""
+        params: Params = {}
+        for spec in self.cube.specs:
+            if spec.is_active(params):
+                params[spec.name] = _nearest_value(spec, start.get(spec.name, ...))
+        return params
+
+    def _spread_out(self) -> list[Params]:
+        """A Latin hypercube, for when nothing is known."""
+        count, dimensions = min(self.cube.dimensions + 4, 12), self.cube.dimensions
+        strata = self.rng.permuted(np.tile(np.arange(count), (dimensions, 1)), axis=1).T
+        return [self.cube.decode(point) for point in (strata + self.rng.random((count, dimensions))) / count]
+
+
+def _nearest_value(spec: ParamSpec, wanted: Any) -> Any:
+    if spec.contains(wanted):
+        return spec.own(wanted)
+    if spec.kind == "categorical" or not isinstance(wanted, int | float):
+        return spec.decode(0.5)
+    nearest = float(np.clip(wanted, *spec.bounds))
+    return spec.from_number(round(nearest) if spec.kind == "int" else nearest)

@@ -1,0 +1,173 @@
+"""`auto` on several pipelines: each has a search of its own, and the next trial goes to the best buy."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from bayesoptuna.common.notice import Notice
+from bayesoptuna.core.config import SearchSettings
+from bayesoptuna.core.steering import LivePrior
+from bayesoptuna.core.suggestion import OVERHEAD_WORK, Guide, Suggestion
+from bayesoptuna.optimizers.acquisition import log_expected_improvement
+from bayesoptuna.optimizers.base import Observation, Optimizer
+from bayesoptuna.optimizers.cost_aware import Auto
+from bayesoptuna.optimizers.prior_weighting import Pull
+from bayesoptuna.space import PIPELINE, Floats, Params, ParamSpec
+
+# This many pipelines are tried before any gets a second trial. After that, every other trial tries a new one.
+FIRST_ROUND = 8
+THRIFT = 0.5
+PLACES_TO_DOUBLE = 2
+
+
+@dataclass
+class _Arm:
+    """`trials` are the search's numbers of its own optimizer's trials."""
+
+    optimizer: Auto
+    trials: list[int] = field(default_factory=list)
+
+    @property
+    def best(self) -> float:
+        return max(
+            (seen.value for seen in self.optimizer.observations if seen.value is not None), default=-math.inf
+        )
+
+    @property
+    def work(self) -> float:
+        counted = [seen.work for seen in self.optimizer.observations[-5:] if seen.work]
+        return OVERHEAD_WORK + (float(np.mean(counted)) if counted else self.optimizer.guide.work)
+
+
+class Portfolio(Optimizer):
+    own_settings = Auto.own_settings
+    spares_cheap_trials = False
+
+    def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None], guide: Guide) -> None:
+        super().__init__(settings, notify, guide)
+        self._chooser = next(spec for spec in self.cube.specs if spec.name == PIPELINE)
+        self._arms: dict[str, _Arm] = {}
+
+    def suggest(self, priors: Sequence[LivePrior] = ()) -> Suggestion | None:
+        pull = Pull(self.cube, priors) if priors else None
+        for name in self._by_merit(pull):
+            arm = self._arm(name)
+            arm.optimizer.rival = max(other.best for other in self._arms.values())
+            if found := arm.optimizer.suggest(_within(arm.optimizer, priors)):
+                finishes, extends = (
+                    None if own is None else arm.trials[own] for own in (found.finishes, found.extends)
+                )
+                arm.trials.append(len(self.suggested))
+                self._note(found.params)
+                credit = pull.credited(self.cube.encode(found.params)) if pull else None
+                return replace(found, finishes=finishes, extends=extends, prior=credit)
+        return None
+
+    def adopt(self, params: Params) -> Suggestion:
+        arm = self._arm(params[PIPELINE])
+        arm.trials.append(len(self.suggested))
+        arm.optimizer.adopt(params)
+        return super().adopt(params)
+
+    def inherit(self, narrower: Optimizer) -> None:
+        assert isinstance(narrower, Portfolio)
+        self._arms, self.suggested, self.observations = (
+            narrower._arms,
+            narrower.suggested,
+            narrower.observations,
+        )
+
+    def update(self, observation: Observation) -> None:
+        super().update(observation)
+        self._arms[observation.params[PIPELINE]].optimizer.update(observation)
+
+    def propose(self) -> None:
+        """Each pipeline's own optimizer does."""
+
+    def _by_merit(self, pull: Pull | None) -> list[str]:
+        names = list(self._chooser.choices)
+        merits = self._merits(names)
+        untried = [place for place, name in enumerate(names) if name not in self._arms]
+        if untried and (len(self._arms) < FIRST_ROUND or len(self.suggested) % 2):
+            merits[min(untried, key=self._first_prices.__getitem__)] = merits.max() + 1
+        if pull:
+            # Merits far behind count alike, or no prior could lift them.
+            merits = np.maximum(merits, merits.max() - 5) + self._favour(pull)
+        return [names[place] for place in np.argsort(-merits, kind="stable")]
+
+    @cached_property
+    def _first_prices(self) -> list[float]:
+        """The space lists the pipelines best first, but a much cheaper one, or one of a new kind, may go ahead."""
+        seen, prices = Counter[str](), []
+        for place, guide in enumerate(map(self.guide.branch, self._chooser.choices)):
+            seen[guide.kind] += 1
+            prices.append(
+                (PLACES_TO_DOUBLE + place) * seen[guide.kind] * (OVERHEAD_WORK + guide.work) ** THRIFT
+            )
+        return prices
+
+    def _merits(self, names: Sequence[str]) -> Floats:
+        """Log expected gain for the work. A pipeline's best may yet rise by less, the more trials it has had."""
+        scored = {name: arm for name, arm in self._arms.items() if arm.best > -math.inf}
+        merits = np.full(len(names), -1e3)
+        if scored:
+            bests = np.array([arm.best for arm in scored.values()])
+            top = np.sort(bests)[-FIRST_ROUND:]
+            spread = max(top[-1] - np.median(top), 0.005 * abs(top[-1]), 1e-12)
+            tries, gaps = np.array([self._tries(arm) for arm in scored.values()]), (top[-1] - bests) / spread
+            # One that is far behind may only have begun badly.
+            reach = np.maximum(1.5 / tries**0.75, 0.6 * gaps / tries)
+            gains = log_expected_improvement(-gaps, reach, 0.0)
+            works = np.array([arm.work for arm in scored.values()])
+            merits[[names.index(name) for name in scored]] = np.maximum(gains - THRIFT * np.log(works), -500)
+        return merits
+
+    def _tries(self, arm: _Arm) -> float:
+        """Those of its kind count a little too."""
+        kind = arm.optimizer.guide.kind
+        others = sum(len(each.trials) for each in self._arms.values() if each.optimizer.guide.kind == kind)
+        return len(arm.trials) + 0.2 * (others - len(arm.trials))
+
+    def _favour(self, pull: Pull) -> Floats:
+        """What the priors make of each pipeline, at the best place that it has for them."""
+        point = np.full(self.cube.dimensions, 0.5)
+        for density in pull.densities.values():
+            point = density.mode(point)
+        points = np.tile(point, (len(self._chooser.choices), 1))
+        points[:, self.cube.specs.index(self._chooser)] = self._chooser.to_unit(np.arange(len(points)))
+        return pull.log_weight(self.cube.snap(points))
+
+    def _arm(self, name: str) -> _Arm:
+        if name not in self._arms:
+            seed = (self.settings.seed + len(self._arms)) % 2**32
+            settings = self.settings.model_copy(
+                update={"space": _space_of(name, self.cube.specs), "seed": seed}
+            )
+            self._arms[name] = _Arm(Auto(settings, self.notify, self.guide.branch(name)))
+        return self._arms[name]
+
+
+def _space_of(name: str, specs: Sequence[ParamSpec]) -> list[ParamSpec]:
+    own = (spec for spec in specs if spec.name != PIPELINE and name in spec.when.get(PIPELINE, [name]))
+    return [
+        ParamSpec(PIPELINE, "categorical", choices=[name]),
+        *(
+            spec.replace(when={parent: values for parent, values in spec.when.items() if parent != PIPELINE})
+            for spec in own
+        ),
+    ]
+
+
+def _within(optimizer: Optimizer, priors: Sequence[LivePrior]) -> list[LivePrior]:
+    """What the priors say of one pipeline's parameters."""
+    names = {spec.name for spec in optimizer.cube.specs} - {PIPELINE}
+    centers = ({name: value for name, value in live.prior.center.items() if name in names} for live in priors)
+    return [
+        replace(live, prior=live.prior.replace(center=center))
+        for live, center in zip(priors, centers, strict=True)
+        if center
+    ]

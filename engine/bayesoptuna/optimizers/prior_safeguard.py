@@ -1,0 +1,63 @@
+"""Whether the trials so far leave room for a prior."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesoptuna.optimizers.acquisition import upper_confidence_bound
+from bayesoptuna.optimizers.base import Observation, raw_values
+from bayesoptuna.optimizers.bayesian import rows_to_fit
+from bayesoptuna.optimizers.blas_threads import one_blas_thread
+from bayesoptuna.optimizers.encoding import Cube
+from bayesoptuna.optimizers.gaussian_process import ScaledProcess
+from bayesoptuna.optimizers.prior_weighting import Density, truncated_normal
+from bayesoptuna.optimizers.warping import Warp
+
+MIN_TRIALS = 8
+DRAWS = 500
+NEAR = 0.05
+# With the whole of κ, any unexplored region looks better than the best one, and hardly a prior is rejected.
+KAPPA_SHARE = 0.25
+GLOOM = 2.3
+# Disasters further below the best than this many median distances would make merely bad scores look alike.
+FARTHEST = 20
+# τ, in standard deviations of the warped scores.
+LEAST_MARGIN = -1.0
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """The mean optimistic bounds, as scores."""
+
+    at_prior: float
+    near_best: float
+    is_promising: bool
+
+
+def outlook(cube: Cube, observations: Sequence[Observation], density: Density) -> Outlook | None:
+    """None if there is too little to go by."""
+    values = raw_values(observations)
+    if len(values) < MIN_TRIALS or not np.ptp(values):
+        return None
+    gaps = values.max() - values
+    floored = np.maximum(values, values.max() - FARTHEST * np.median(gaps[gaps > 0]))
+    warp, rows, rng = Warp(floored), rows_to_fit(values), np.random.default_rng(0)
+    level, scale = warp.warped.mean(), warp.warped.std()
+    points = np.array([cube.encode(observations[row].params) for row in rows])
+    # Both samples agree in the parameters that the prior is silent on, so that it is not blamed for those.
+    best = np.nan_to_num(points[values[rows].argmax()], nan=0.5)
+    reach = np.array([density.normals.get(column, (0, NEAR))[1] for column in range(cube.dimensions)])
+    near_best = truncated_normal(best, reach, rng.random((DRAWS, cube.dimensions)))
+    samples = (cube.features(cube.snap(sample)) for sample in (density.draw(near_best, rng), near_best))
+    kappa = KAPPA_SHARE * math.sqrt(2 * math.log(cube.dimensions * len(values) ** 2))
+    with one_blas_thread():
+        features = cube.features(points)
+        process = ScaledProcess(features.shape[1], GLOOM)
+        process.fit(features, (warp.warped[rows] - level) / scale, len(values))
+        bounds = np.array(
+            [upper_confidence_bound(*process.predict(sample), kappa).mean() for sample in samples]
+        )
+    at_prior, at_best = warp.scores(level + scale * bounds)
+    return Outlook(float(at_prior), float(at_best), bool(bounds[0] - bounds[1] >= LEAST_MARGIN))

@@ -1,0 +1,1 @@
+"""What is made from a finished search: evaluations, analyses, exports and predictions."""

@@ -1,0 +1,66 @@
+"""How rows are drawn again for a bootstrap interval. Rows that belong together are drawn together."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from bayesoptuna.core.config import SplitRule
+from bayesoptuna.data.dependence.groups import merge_groups
+from bayesoptuna.data.levels import factorize_levels
+from bayesoptuna.data.split import Rows
+
+# Of more rows, only so many are drawn, and the spread is scaled down by the root of the ratio.
+MOST_ROWS_DRAWN = 4000
+FEWEST_OF_A_CLASS = 100
+FEWEST_BUNDLES = 5
+
+
+@dataclass(frozen=True)
+class Resampling:
+    """A 95% interval leaves out a `tail` of the draws at each end, and is then scaled by `shrink`."""
+
+    draw: Callable[[], Rows]
+    shrink: float
+    tail: float = 0.025
+
+
+def bundles_of(rows: pd.DataFrame, rule: SplitRule, features: Sequence[str]) -> Rows | None:
+    """A number for each row, shared by a group or by a stretch of time. None if each row stands alone."""
+    if rule.time_column:
+        moments: Rows = np.arange(len(rows))
+        if rule.time_column in rows:
+            moments = pd.factorize(rows[rule.time_column], sort=True, use_na_sentinel=False)[0]
+        count = int(moments.max()) + 1
+        return moments * min(count, math.ceil(math.sqrt(len(rows)))) // count
+    groupings = [factorize_levels(rows[rule.group_column])[0]] if rule.group_column in rows else []
+    if rule.group_repeats:
+        groupings.append(rows.groupby(list(features), dropna=False, sort=False).ngroup().to_numpy())
+    return merge_groups(*groupings) if groupings else None
+
+
+def resampling(rows: int, rarest: int, bundles: Rows | None) -> Resampling | None:
+    """`rarest` is the size of the smallest class. None if the rows or bundles are too few to show how they vary."""
+    rng, drawn = np.random.default_rng(0), min(rows, max(MOST_ROWS_DRAWN, FEWEST_OF_A_CLASS * rows // rarest))
+    if bundles is not None:
+        return _by_bundle(bundles, drawn / rows, rng)
+    if rows < FEWEST_BUNDLES:
+        return None
+    return Resampling(lambda: rng.integers(rows, size=drawn), math.sqrt(drawn / rows))
+
+
+def _by_bundle(bundles: Rows, share: float, rng: np.random.Generator) -> Resampling | None:
+    count, places = int(bundles.max()) + 1, np.arange(len(bundles))
+    if count < FEWEST_BUNDLES:
+        return None
+    drawn = min(count, max(30, math.ceil(share * count)))
+
+    def draw() -> Rows:
+        return np.repeat(places, np.bincount(rng.integers(count, size=drawn), minlength=count)[bundles])
+
+    # Hesterberg's expanded percentiles: the plain ones are too narrow for a few bundles, as z is beside t.
+    tail = stats.norm.cdf(math.sqrt(count / (count - 1)) * stats.t.ppf(0.025, count - 1))
+    return Resampling(draw, math.sqrt(drawn / count), float(tail))

@@ -1,0 +1,66 @@
+"""Series for charts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesoptuna.core.trial import Trial
+from bayesoptuna.search.journal import better_of
+from bayesoptuna.space import Floats
+
+
+def best_so_far(trials: Sequence[Trial], sign: int) -> Floats:
+    """One value a trial; NaN until one is complete."""
+    best, curve = None, []
+    for trial in trials:
+        best = better_of(best, trial, sign)
+        curve.append(best.score if best else np.nan)
+    return np.array(curve, dtype=float)
+
+
+def worst_worth_showing(scores: Sequence[float], sign: int) -> float:
+    """Where a score axis ends, so that a few terrible trials do not flatten the rest."""
+    signed = sign * np.asarray(scores)
+    best, middle = signed.max(), np.quantile(signed, 0.5, method="higher")
+    reach = max(best - middle, 0.05 * abs(best))
+    return sign * float(signed[signed >= middle - 5 * reach].min())
+
+
+def compute_seconds(trials: Sequence[Trial]) -> Floats:
+    """The compute time that a search had been charged by the end of each trial."""
+    return np.cumsum([trial.compute_seconds for trial in trials], dtype=float)
+
+
+@dataclass(frozen=True)
+class Band:
+    """The median best-so-far over repeats, between its quartiles."""
+
+    x: Floats
+    low: Floats
+    median: Floats
+    high: Floats
+
+
+def best_so_far_band(repeats: Sequence[Sequence[Trial]], sign: int, by_time: bool) -> Band:
+    """A repeat that has ended, or lags, keeps its last score; until it has one it counts as the worst."""
+    steps = [
+        (
+            compute_seconds(trials) if by_time else np.arange(len(trials), dtype=float),
+            sign * best_so_far(trials, sign),
+        )
+        for trials in repeats
+        if trials
+    ]
+    if not steps:
+        return Band(*[np.empty(0)] * 4)
+    # Only where some repeat improves can the band change.
+    moments = [x[np.flatnonzero(np.diff(np.nan_to_num(y, nan=-1e300), prepend=-1e300))] for x, y in steps]
+    x = np.unique(np.concatenate([*moments, [max(x[-1] for x, _ in steps)]]))
+    scores = np.array([np.append(np.nan, y)[np.searchsorted(at, x, side="right")] for at, y in steps])
+    ranked = np.sort(np.nan_to_num(scores, nan=-np.inf), axis=0)
+    middle = (ranked[(len(steps) - 1) // 2] + ranked[len(steps) // 2]) / 2
+    low, high = ranked[len(steps) // 4], ranked[-1 - len(steps) // 4]
+    known = np.isfinite(middle)
+    low = np.where(np.isfinite(low), low, middle)
+    return Band(x[known], sign * low[known], sign * middle[known], sign * high[known])

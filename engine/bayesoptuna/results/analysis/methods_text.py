@@ -1,0 +1,190 @@
+"""A paragraph for a report's methods section, written from the settings that were really used."""
+
+from bayesoptuna.common.formatting import counted, number, spelt_settings
+from bayesoptuna.core.config import AutoMLConfig
+from bayesoptuna.core.events import Plan
+from bayesoptuna.core.trial import FIRST_RELEASE
+from bayesoptuna.models.feature_steps import NO_STEP
+from bayesoptuna.optimizers.registry import ENGINES
+from bayesoptuna.results.analysis.comparison import Comparison
+from bayesoptuna.results.analysis.steering_log import steering_sentences
+from bayesoptuna.search.journal import History
+
+ACQUISITIONS = {
+    "ei": "expected improvement (ξ = {xi:g})",
+    "pi": "probability of improvement (ξ = {xi:g})",
+    "ucb": "an upper confidence bound (κ = {kappa:g})",
+    "thompson": "Thompson sampling",
+}
+SURROGATES = {"gp": "a Gaussian-process surrogate", "forest": "a random-forest surrogate"}
+
+
+def run_methods(history: History) -> str:
+    plan, config = history.plan, history.plan.config
+    subject = (
+        f"The hyperparameters of {config.model_name}"
+        if isinstance(config, AutoMLConfig)
+        else "The parameters"
+    )
+    if history.shortlist:
+        subject = "The choice of pipeline and its hyperparameters"
+    elif (step := getattr(config, "feature_step", NO_STEP)) != NO_STEP:
+        subject += f" and of the feature step before it ({step})"
+    states = [trial.state for trial in history.trials]
+    others = [
+        f"{states.count(state)} {word}"
+        for state, word in (("pruned", "stopped early"), ("failed", "failed"))
+        if state in states
+    ]
+    sentences = [
+        *_data(plan),
+        f"{subject} were tuned by {_engine(plan)} in {counted(len(states), 'trial')}"
+        + (f" ({', '.join(others)})" if others else "")
+        + f", with seed {config.seed}, to {plan.direction} {_goal(plan)}.",
+        _pipelines(history) if history.shortlist else _space(plan),
+        *(notice.message for notice in history.notices if notice.code == "linked_search"),
+        *steering_sentences(history),
+    ]
+    if history.status.state == "stopped":
+        sentences.append("The search was stopped by hand before its budget was spent.")
+    if best := history.best:
+        spread = "" if best.spread is None else f" (SD over folds {number(best.spread)})"
+        sentences.append(
+            f"The best trial ({spelt_settings(best.params)}) scored {number(best.score)}{spread}."
+        )
+    if history.held_out and history.held_out.best is not None:
+        looks = history.steering.looks_at_test
+        caveat = "chose nothing" if looks == 1 else f"were scored {looks} times, as the search was continued"
+        sentences.append(
+            f"Refitted on all training rows, it scored {number(history.held_out.best)} on the "
+            f"test rows, which {caveat}."
+        )
+    return " ".join([*sentences, _software(plan)])
+
+
+def comparison_methods(comparison: Comparison) -> str:
+    if not comparison.is_race:
+        runs = [
+            f"{entry.label}: {run_methods(entry.history)} "
+            f"Its budget was {_budget([entry.history.plan]) or 'every point of its list or grid'}."
+            for entry in comparison.entries
+        ]
+        return "\n\n".join([*runs, " ".join([*_test(comparison), comparison.verdict.sentence])])
+    plans = [entries[0].history.plan for entries in comparison.contestants.values()]
+    plan, repeats = plans[-1], len(comparison.entries) // len(plans)
+    models = ", ".join(dict.fromkeys(str(getattr(each.config, "model_name", "")) for each in plans))
+    first_of_model = {getattr(each.config, "model_name", ""): each for each in plans}
+    sentences = [
+        *_data(plan),
+        f"{models} {'were' if len(first_of_model) > 1 else 'was'} tuned to maximize {_goal(plan)}, by "
+        f"{'; '.join(dict.fromkeys(map(_engine, plans)))}.",
+        *(
+            _space(each, f" of {name}" if len(first_of_model) > 1 else "")
+            for name, each in first_of_model.items()
+        ),
+        f"Each search had a budget of {_budget(plans)} and was run {counted(repeats, 'time')}, from seed "
+        f"{plan.config.seed}; within a repeat all shared the test rows and folds.",
+    ]
+    return " ".join([*sentences, *_test(comparison), comparison.verdict.sentence, _software(plan)])
+
+
+def _test(comparison: Comparison) -> list[str]:
+    if not comparison.verdict.leads:
+        return []
+    fresh = max(len(entry.fresh_scores) for entry in comparison.entries)
+    test = {
+        "over_repeats": "paired t-tests over the repeats",
+        "over_shuffled_folds": "paired t-tests over those folds (with Nadeau and Bengio's variance)",
+        "over_folds": "paired t-tests over those folds",
+    }[comparison.test]
+    sentences = [
+        f"Each search's choice was scored again on {fresh} fresh folds of its training rows, and the leader was "
+        f"compared with every rival by {test} at the 5% level, with a step-up correction for multiple comparisons."
+    ]
+    if comparison.test != "over_folds":
+        return sentences
+    count = comparison.fold_observations
+    sentences.append(
+        f"As those folds overlap, they counted as {count} observations: the variance of a mean lead was taken as "
+        f"that between the folds divided by {count - 1}, with {counted(count - 1, 'degree')} of freedom."
+    )
+    if len(comparison.repeats) > 1:
+        sentences.append(
+            "The repeats score the same rows again, so they added no observations; the variance of the mean over "
+            "them was added, and the test used Cochran and Cox's critical value for that sum."
+        )
+    return sentences
+
+
+def _data(plan: Plan) -> list[str]:
+    config, data = plan.config, plan.data
+    if data is None or not isinstance(config, AutoMLConfig):
+        return []
+    rows = counted(data.train_rows + data.test_rows, "row")
+    held_out = f", of which {data.test_rows:,} were held out for testing" if data.test_rows else ""
+    numbers = "imputed with the median" + (" and standardized" if config.standardize else "")
+    encoded = "one-hot encoded, with a blank as a level of its own"
+    if plan.release == FIRST_RELEASE:
+        encoded = "imputed with the mode and one-hot encoded"
+    categories = encoded if config.one_hot else "left out"
+    rule = data.split_rule
+    return [
+        f"The task was {data.task_type} of '{config.target}' from "
+        f"{counted(len(data.features), 'column')} in {rows}{held_out}.",
+        *[rule.reason] * bool(rule.reason and not rule.is_shuffled),
+        f"Within each training fold, any numeric columns were {numbers}, and any categorical columns were {categories}.",
+    ]
+
+
+def _goal(plan: Plan) -> str:
+    return f"the mean {plan.metric} over {plan.data.folds}" if plan.data else "the objective"
+
+
+def _engine(plan: Plan) -> str:
+    config = plan.config
+    text = ENGINES[config.engine].summary
+    if "acquisition" in ENGINES[config.engine].optimizer_class().own_settings:
+        acquisition = ACQUISITIONS[config.acquisition].format(xi=config.xi, kappa=config.kappa)
+        if (config.engine, config.acquisition) == ("auto", "ei"):
+            acquisition = "expected improvement weighed against expected work"
+        text += f" with {SURROGATES[config.surrogate]} and {acquisition}"
+    return text + (", with early stopping of unpromising trials" if config.early_stop and plan.data else "")
+
+
+def _pipelines(history: History) -> str:
+    config = history.plan.config
+    assert isinstance(config, AutoMLConfig) and history.shortlist
+    source = f"The pipelines were {', '.join(config.pipelines)}"
+    if history.shortlist.predicted:
+        source = (
+            f"Of {len(history.shortlist.predicted)} pairs of a feature step and a model, {len(config.pipelines)} were "
+            f"shortlisted (θ = {config.theta:g}) by a random forest, trained on other tables, from the training rows' "
+            "meta-features, with each pair's expected cost counted against it"
+        )
+    later = "".join(
+        f"; {len(each.added)} more were added at trial {each.at_trial}" for each in history.widenings
+    )
+    return f"{source}{later}. The workbook lists them and their ranges."
+
+
+def _space(plan: Plan, of: str = "") -> str:
+    return f"The search space{of} was {'; '.join(f'{spec.name}: {spec.describe()}' for spec in plan.config.space or [])}."
+
+
+def _budget(plans: list[Plan]) -> str:
+    config = plans[-1].config
+    trials = None if config.n_trials is None else max(plan.config.n_trials or 0 for plan in plans)
+    limits = (
+        trials and f"up to {counted(trials, 'trial')}",
+        config.time_budget and f"{config.time_budget:g} s{' of compute time' * (config.clock == 'compute')}",
+        config.patience and f"{counted(config.patience, 'trial')} without improvement",
+    )
+    return " or ".join(str(limit) for limit in limits if limit)
+
+
+def _software(plan: Plan) -> str:
+    versions = plan.versions
+    return (
+        f"Software: BayesOptuna {versions['bayesoptuna']}, scikit-learn {versions['scikit-learn']}, "
+        f"Optuna {versions['optuna']}."
+    )

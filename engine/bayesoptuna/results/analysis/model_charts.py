@@ -1,0 +1,173 @@
+"""Charts of a model's guesses, as Plotly's traces. The Model tab and the report both draw these."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from html import escape
+from typing import Any
+
+import numpy as np
+from sklearn import calibration, metrics
+
+from bayesoptuna.results.analysis.holdout_metrics import Marked
+from bayesoptuna.space import Floats
+
+# Okabe and Ito's.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#B5A300")
+GREY = "#8A8F98"
+MOST_POINTS = 800
+MOST_CLASSES = 20
+MOST_BARS = 20
+
+Trace = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Chart:
+    """`axes` is laid over Plotly's layout. One that `shows_rows` has a mark for single rows of the table."""
+
+    title: str
+    across: str
+    up: str
+    traces: list[Trace]
+    note: str = ""
+    axes: dict[str, Any] = field(default_factory=dict)
+    shows_rows: bool = False
+
+
+def charts_of(found: Marked) -> list[Chart]:
+    return [_confusion(found), *_curves(found)] if found.labels else list(_misses(found))
+
+
+def bars(title: str, across: str, sizes: dict[str, float], spreads: dict[str, float], note: str) -> Chart:
+    names = sorted(sizes, key=sizes.__getitem__)[-MOST_BARS:]
+    trace: Trace = {"type": "bar", "orientation": "h", "x": [sizes[name] for name in names], "hoverinfo": "x"}
+    trace |= {"marker": {"color": COLOURS[0]}}
+    if spreads:
+        trace["error_x"] = {
+            "array": [spreads[name] for name in names],
+            "color": GREY,
+            "thickness": 1,
+            "width": 2,
+        }
+    cut = f" These are the first {MOST_BARS} of {len(sizes)}." * (len(sizes) > MOST_BARS)
+    axes = {"y": _named(names) | {"showgrid": False}, "height": 80 + 22 * max(len(names), 4)}
+    return Chart(title, across, "", [trace], note + cut, axes)
+
+
+def _named(labels: list[Any]) -> dict[str, Any]:
+    """Plotly reads a few tags in any text."""
+    texts = [
+        escape(text if len(text) <= 28 else f"{text[:11]}…{text[-16:]}", quote=False)
+        for text in map(str, labels)
+    ]
+    return {"tickvals": list(range(len(texts))), "ticktext": texts, "automargin": True}
+
+
+def _commonest(found: Marked, most: int) -> list[int]:
+    sizes = np.bincount(found.truth.values, minlength=len(found.labels))
+    return sorted(np.argsort(-sizes, kind="stable")[:most].tolist())
+
+
+def _confusion(found: Marked) -> Chart:
+    shown = _commonest(found, MOST_CLASSES)
+    counts = metrics.confusion_matrix(found.truth.values, found.predicted, labels=range(len(found.labels)))
+    shares = (counts / np.maximum(1, counts.sum(axis=1, keepdims=True)))[np.ix_(shown, shown)]
+    trace = {
+        "type": "heatmap",
+        "z": shares.tolist(),
+        "text": counts[np.ix_(shown, shown)].tolist(),
+        "texttemplate": "%{text}",
+        "hoverinfo": "skip",
+        "colorscale": [[0, "#EEF4F9"], [1, COLOURS[0]]],
+        "zmin": 0,
+        "zmax": 1,
+        "xgap": 2,
+        "ygap": 2,
+        "showscale": False,
+    }
+    names = _named([found.labels[place] for place in shown]) | {"showgrid": False}
+    note = "Rows in each cell, shaded by their share of the actual class."
+    note += f" Only the {MOST_CLASSES} commonest classes are shown." * (len(shown) < len(found.labels))
+    return Chart(
+        "Confusion matrix",
+        "Predicted",
+        "Actual",
+        [trace],
+        note,
+        {"x": names, "y": names | {"autorange": "reversed"}},
+    )
+
+
+def _curves(found: Marked) -> Iterator[Chart]:
+    shown = _commonest(found, len(COLOURS)) if len(found.labels) > 2 else [found.truth.positive]
+    members = {place: found.truth.values == place for place in shown}
+    members = {place: rows for place, rows in members.items() if 0 < rows.sum() < len(rows)}
+    if not members or not found.can_rank:
+        return
+    note = "Each class against the rest." if len(found.labels) > 2 else "For the positive class."
+    unit = {axis: {"range": [-0.02, 1.02]} for axis in "xy"}
+
+    def lines(points: Any, mode: str = "lines", shape: str = "linear") -> list[Trace]:
+        return [
+            _points(*points(rows, place))
+            | {"name": str(found.labels[place]), "mode": mode, "line": {"color": colour, "shape": shape}}
+            for (place, rows), colour in zip(members.items(), COLOURS, strict=False)
+        ]
+
+    roc = lines(lambda rows, place: metrics.roc_curve(rows, found.ranking(place))[:2])
+    yield Chart(
+        "ROC curve", "False positive rate", "True positive rate", [_guide([0, 1], [0, 1]), *roc], note, unit
+    )
+    precision = lines(
+        lambda rows, place: metrics.precision_recall_curve(
+            rows, found.ranking(place), drop_intermediate=True
+        )[1::-1],
+        shape="hv",
+    )
+    yield Chart("Precision and recall", "Recall", "Precision", precision, note, unit)
+    if found.chances is not None:
+        chances, bins = np.clip(found.chances, 0, 1), int(np.clip(len(found.predicted) // 15, 3, 10))
+        honesty = lines(
+            lambda rows, place: calibration.calibration_curve(
+                rows, chances[:, place], n_bins=bins, strategy="quantile"
+            )[::-1],
+            "lines+markers",
+        )
+        note = (
+            f"In up to {bins} groups of equal size. Probabilities on the diagonal can be taken at their word."
+        )
+        yield Chart(
+            "Calibration",
+            "Predicted probability",
+            "Share that had the class",
+            [_guide([0, 1], [0, 1]), *honesty],
+            note,
+            unit,
+        )
+
+
+def _misses(found: Marked) -> Iterator[Chart]:
+    actual, predicted = found.truth.values, found.predicted
+    dots = {"mode": "markers", "marker": {"color": COLOURS[0], "size": 5, "opacity": 0.6}}
+    ends = [float(actual.min()), float(actual.max())]
+    note = f"{MOST_POINTS} of the {len(actual):,} rows, evenly spaced." * (len(actual) > MOST_POINTS)
+    traces = [_guide(ends, ends), _points(actual, predicted) | dots]
+    yield Chart("Predicted against actual", "Actual", "Predicted", traces, note, shows_rows=True)
+    level = _guide([float(predicted.min()), float(predicted.max())], [0, 0])
+    traces = [level, _points(predicted, actual - predicted) | dots]
+    yield Chart("Residuals", "Predicted", "Actual minus predicted", traces, note, shows_rows=True)
+
+
+def _points(x: Floats, y: Floats) -> Trace:
+    kept = np.unique(np.linspace(0, len(x) - 1, MOST_POINTS).round().astype(int))
+    return {"x": x[kept].tolist(), "y": y[kept].tolist(), "hoverinfo": "x+y"}
+
+
+def _guide(x: list[float], y: list[float]) -> Trace:
+    return {
+        "x": x,
+        "y": y,
+        "mode": "lines",
+        "line": {"color": GREY, "dash": "dash", "width": 1},
+        "hoverinfo": "skip",
+    }

@@ -1,0 +1,69 @@
+"""A run's headline figures, worded once for the page and the terminal."""
+
+from dataclasses import dataclass
+from statistics import fmean
+
+from bayesoptuna.common.formatting import counted, number
+from bayesoptuna.models.metrics import plain_error
+from bayesoptuna.search.journal import History
+
+
+@dataclass(frozen=True)
+class Figure:
+    label: str
+    value: str
+    detail: str
+
+
+def headline_figures(history: History) -> list[Figure]:
+    if history.plan.data is None:
+        return [_best(history)]
+    return [_best(history), _gain(history), _test(history)]
+
+
+def _error_note(metric: str, score: float) -> list[str]:
+    error = plain_error(metric, score)
+    return [f"higher is better; the {error[0]} is {number(error[1])}"] if error else []
+
+
+def _best(history: History) -> Figure:
+    best, metric = history.best, history.plan.metric
+    label = f"Best {metric}"
+    if best is None or best.score is None:
+        return Figure(label, "–", "No trial is complete yet")
+    spread = "" if best.spread is None else f" ± {number(best.spread)}"
+    origin = f"Trial {best.number}" + (f", mean ± SD of {len(best.fold_scores)} folds" if spread else "")
+    return Figure(label, number(best.score) + spread, "; ".join([origin, *_error_note(metric, best.score)]))
+
+
+def _gain(history: History) -> Figure:
+    label, best, references = "Gain over the untuned model", history.best, history.references
+    if references is None or best is None or best.score is None:
+        return Figure(label, "–", "Not measured yet")
+    if not references.untuned:
+        return Figure(label, "–", "The untuned model could not be scored")
+    untuned = fmean(references.untuned)
+    gain = best.score - untuned
+    detail = f"Untuned {'random forest ' * bool(history.shortlist)}{number(untuned)}"
+    if references.baseline:
+        detail += f", baseline {number(fmean(references.baseline))}"
+    return Figure(label, f"{'+' if gain > 0 else ''}{number(gain)}", detail)
+
+
+def _test(history: History) -> Figure:
+    assert history.plan.data is not None
+    label, test, rows = "Test score", history.held_out, history.plan.data.test_rows
+    if not rows:
+        return Figure(label, "–", "No rows are held out")
+    if test is None:
+        return Figure(label, "–", f"{counted(rows, 'row')} held out, to be scored once after the search")
+    if test.best is None:
+        return Figure(label, "–", "Undefined on the test rows")
+    others = {"untuned": test.untuned, "baseline": test.baseline}
+    compared = ", ".join(f"{name} {number(score)}" for name, score in others.items() if score is not None)
+    looks = history.steering.looks_at_test
+    if looks > 1:
+        label += f", looked at {looks} times"
+    kind = "unseen row" if looks == 1 else "held-out row"
+    details = [f"On {counted(rows, kind)}: {compared}", *_error_note(history.plan.metric, test.best)]
+    return Figure(label, number(test.best), "; ".join(details))

@@ -1,0 +1,63 @@
+"""What a Bayesian search believes about one parameter, with the others held at their best."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.core.suggestion import Guide
+from bayesoptuna.core.trial import Trial
+from bayesoptuna.optimizers.bayesian import BayesianOptimizer
+from bayesoptuna.optimizers.grid import grid_values
+from bayesoptuna.optimizers.registry import create_optimizer, find_engine
+from bayesoptuna.search.journal import History
+from bayesoptuna.search.observation import observe
+from bayesoptuna.search.pruning import Leaders
+from bayesoptuna.space import Floats, ParamSpec
+
+POINTS = 120
+MIN_TRIALS = 3
+
+
+@dataclass(frozen=True)
+class Slice:
+    """`through` is the best trial in which the parameter is active. The band is two deviations wide each way."""
+
+    spec: ParamSpec
+    through: Trial
+    values: list[Any]
+    mean: Floats
+    low: Floats
+    high: Floats
+    acquisition: Floats
+    trials: list[Trial]
+
+
+def has_surrogate(engine: str) -> bool:
+    return issubclass(find_engine(engine).optimizer_class(), BayesianOptimizer)
+
+
+def surrogate_slice(history: History, name: str) -> Slice:
+    optimizer, sign = (
+        create_optimizer(history.plan.config.replace(space=history.space), lambda _notice: None, Guide()),
+        history.plan.sign,
+    )
+    assert isinstance(optimizer, BayesianOptimizer)
+    trials = [trial for trial in history.trials if trial.score is not None and name in trial.params]
+    if not trials or len(history.trials) < MIN_TRIALS:
+        raise InputError(
+            f"The surrogate appears after {MIN_TRIALS} trials, once one of them has a score for {name}."
+        )
+    leaders = Leaders()
+    for trial in history.trials:
+        optimizer.update(observe(trial, sign, leaders))
+    through = max(trials, key=lambda trial: (trial.state == "complete", sign * (trial.score or 0.0)))
+    column, spec = next((place, spec) for place, spec in enumerate(optimizer.cube.specs) if spec.name == name)
+    values = grid_values(spec, POINTS)
+    # A parameter that the slice makes active, such as `degree` along `kernel`, is held mid-range.
+    points = np.tile(np.nan_to_num(optimizer.cube.encode(through.params), nan=0.5), (len(values), 1))
+    points[:, column] = [spec.encode(value) for value in values]
+    belief = optimizer.belief(points)
+    low, high = np.sort([sign * belief.low, sign * belief.high], axis=0)
+    return Slice(spec, through, values, sign * belief.mean, low, high, belief.worth, trials)

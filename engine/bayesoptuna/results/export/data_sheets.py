@@ -1,0 +1,64 @@
+"""The sheets of a workbook that hold rows of the table."""
+
+import warnings
+from functools import cache
+
+import pandas as pd
+
+from bayesoptuna.automl.result import SearchResult
+from bayesoptuna.data.dtypes import tidy
+from bayesoptuna.models.model_output import guesses_of
+from bayesoptuna.models.preprocessing import feature_names
+from bayesoptuna.results.export.failures import SheetMakers
+from bayesoptuna.results.export.xlsx import MAX_SHEET_COLUMNS, MAX_SHEET_ROWS, Sheet
+
+MAX_ROWS = 10_000
+MAX_CELLS = 250_000
+
+
+def data_sheets(result: SearchResult) -> SheetMakers:
+    table = cache(lambda: tidy(result.table))
+    return {
+        "Predictions": lambda: _predictions(result, table()),
+        "RawData": lambda: _raw(table()),
+        "ProcessedData": lambda: _processed(result, table()),
+    }
+
+
+def _predictions(result: SearchResult, table: pd.DataFrame) -> Sheet:
+    test, model = table.take(result.test_rows[:MAX_SHEET_ROWS]), result.best_estimator
+    header = ["row", "actual", "predicted"]
+    if test.empty:
+        return Sheet("Predictions", header, [["No rows were held out for testing."]])
+    with warnings.catch_warnings(action="ignore"):
+        guesses = guesses_of(model, test).columns()
+    columns = [test.index + 1, result.target[test.index], *guesses.values()]
+    rows = list(zip(*(column.tolist() for column in columns), strict=True))
+    left_out = len(result.test_rows) - len(rows)
+    return Sheet("Predictions", [*header[:2], *guesses], rows, is_data=True, rows_left_out=left_out)
+
+
+def _raw(table: pd.DataFrame) -> Sheet:
+    return _frame_sheet("RawData", table.head(_rows_that_fit(table.shape[1])), len(table))
+
+
+def _processed(result: SearchResult, table: pd.DataFrame) -> Sheet:
+    model, target = result.best_estimator, result.config.target
+    with warnings.catch_warnings(action="ignore"):
+        names = feature_names(model)
+        train = table.take(result.train_rows[: _rows_that_fit(len(names))])
+        matrix = model[: list(model.named_steps).index("prepare") + 1].transform(train)
+    frame = pd.DataFrame(matrix, index=train.index, columns=names)
+    # The target comes last, unless it would be cut there.
+    place = len(names) if len(names) < MAX_SHEET_COLUMNS else 0
+    frame.insert(place, target, result.target[train.index], allow_duplicates=True)
+    return _frame_sheet("ProcessedData", frame, len(result.train_rows))
+
+
+def _rows_that_fit(columns: int) -> int:
+    return max(10, min(MAX_ROWS, MAX_CELLS // columns))
+
+
+def _frame_sheet(name: str, frame: pd.DataFrame, total_rows: int) -> Sheet:
+    rows = list(frame.itertuples(index=False, name=None))
+    return Sheet(name, list(frame.columns), rows, is_data=True, rows_left_out=total_rows - len(rows))

@@ -1,0 +1,70 @@
+"""HTML: a report that needs nothing beside it, and the parts of it that the dashboard shows too."""
+
+from base64 import b64encode
+from dataclasses import asdict
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from bayesoptuna.automl.result import Result, SearchResult
+from bayesoptuna.common.formatting import number
+from bayesoptuna.results.analysis.findings import findings
+from bayesoptuna.results.analysis.methods_text import run_methods
+from bayesoptuna.results.analysis.param_importance import EVALUATORS, importance_chart, scored_trials
+from bayesoptuna.results.analysis.summary import headline_figures
+from bayesoptuna.results.export.plots import run_plots
+from bayesoptuna.results.export.sklearn_code import sklearn_code
+from bayesoptuna.results.holdout_evaluation import assess
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(loader=jinja2.PackageLoader("bayesoptuna.results.export"), autoescape=True)
+    templates.filters |= {
+        "number": number,
+        "plain": asdict,
+        "undefined_in": lambda card: None in card.values(),
+    }
+    templates.tests["negated"] = lambda metric: metric.startswith("neg_")
+    return templates
+
+
+def part(name: str, *arguments: Any) -> str:
+    """One of the macros in templates/parts.html."""
+    return str(getattr(_templates().get_template("parts.html").module, name)(*arguments))
+
+
+def write_report(result: Result, path: Path, rows: bool) -> None:
+    history = result.history if rows else result.history.without_rows()
+    of_model: dict[str, Any] = {"title": "Results of a search"}
+    if isinstance(result, SearchResult):
+        found = assess(result)
+        of_model = {
+            "title": f"Predicting {result.config.target}",
+            "assessment": found if rows else found.without_rows(),
+            "code": None if history.plan.own_code else sklearn_code(result),
+        }
+    page = (
+        _templates()
+        .get_template("report.html")
+        .render(
+            history=history,
+            figures=headline_figures(history),
+            methods=run_methods(history),
+            best=[(name, number(value)) for name, value in result.best_params.items()],
+            plots={
+                name.removesuffix(".png").replace("_", " "): b64encode(png).decode()
+                for name, png in run_plots(history).items()
+            },
+            importance=importance_chart(
+                scored_trials(history), history.space, history.plan.direction, next(iter(EVALUATORS))
+            ),
+            findings=findings(history),
+            plotly=(files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8"),
+            **of_model,
+        )
+    )
+    path.write_text(page, encoding="utf-8", errors="replace")

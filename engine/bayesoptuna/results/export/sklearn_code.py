@@ -1,0 +1,123 @@
+"""A few lines of plain scikit-learn that rebuild a search's best pipeline. Users' text enters only through `repr`."""
+
+import inspect
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.compose import make_column_transformer
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from bayesoptuna.automl.result import SearchResult
+from bayesoptuna.data.levels import NEEDLESS_ZEROS
+from bayesoptuna.models.preprocessing import BLANK_LEVEL, DATE_PARTS, LARGEST_NUMBER
+
+DATE_FUNCTION = f"""
+
+def date_parts(dates):
+    dates = dates.apply(lambda column: column.dt.tz_localize(None))
+    days = (dates - pd.Timestamp("1970-01-01")) / pd.Timedelta(days=1)
+    calendar = [dates.apply(lambda column: getattr(column.dt, part)) for part in {DATE_PARTS[1:]!r}]
+    return pd.concat([days, *calendar], axis=1).to_numpy(float)
+
+"""
+FINITE = f"lambda x: x.where(x.abs() != float('inf')).clip({-LARGEST_NUMBER!r}, {LARGEST_NUMBER!r})"
+
+LEVELS = (
+    f'lambda x: x.astype("str").replace(r"{NEEDLESS_ZEROS}", r"\\1\\2", regex=True).fillna("{BLANK_LEVEL}")'
+)
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self.imports: dict[str, set[str]] = defaultdict(set)
+
+    def name(self, thing: Any) -> str:
+        package, *path = thing.__module__.split(".")
+        self.imports[".".join([package, *path[:1]]) if package == "sklearn" else package].add(thing.__name__)
+        return str(thing.__name__)
+
+    def source(self, value: Any) -> str:
+        if isinstance(value, BaseEstimator):
+            defaults = _defaults(type(value))
+            changed = (
+                item
+                for item in value.get_params(deep=False).items()
+                if repr(item[1]) != repr(defaults.get(item[0]))
+            )
+            return f"{self.name(type(value))}({', '.join(f'{name}={self.source(each)}' for name, each in changed)})"
+        if isinstance(value, list | tuple):
+            inside = ", ".join(map(self.source, value))
+            return f"[{inside}]" if isinstance(value, list) else f"({inside}{',' * (len(value) == 1)})"
+        if isinstance(value, float) and not np.isfinite(value):
+            return f"float('{value}')"
+        return (
+            self.name(value)
+            if callable(value)
+            else repr(value.item() if isinstance(value, np.generic) else value)
+        )
+
+
+def sklearn_code(result: SearchResult) -> str:
+    """It takes a table as `read_table` gives it."""
+    writer, model = _Writer(), result.best_estimator
+    has_odd_numbers = any(notice.code in ("infinite_values", "huge_values") for notice in result.warnings)
+    converters = {
+        "dates": "date_parts",
+        "marks": "pd.notna",
+        "numbers": FINITE * has_odd_numbers,
+        "categories": LEVELS,
+    }
+    blocks = model["prepare"].transformers
+    lines = [f"{block} = {columns!r}" for block, _, columns in blocks]
+    lines.append(f"prepare = {writer.name(make_column_transformer)}(")
+    for block, steps, _ in blocks:
+        parts = [f"{writer.name(FunctionTransformer)}({converters[block]})"] if converters[block] else []
+        parts += [writer.source(step) for name, step in steps.steps if name in ("fill", "scale", "encode")]
+        lines += [
+            f"    ({writer.name(make_pipeline)}(",
+            *(f"        {part}," for part in parts),
+            f"    ), {block}),",
+        ]
+    lines += [
+        ")",
+        "pipeline = make_pipeline(",
+        "    prepare,",
+        *(f"    {writer.source(step)}," for step in _after_prepare(model)),
+        ")",
+    ]
+    lines += [f"# {line}" for line in _fitting(result)]
+    names = {block for block, _, _ in blocks}
+    imports = ["import pandas as pd"] * bool(names & {"dates", "marks"})
+    imports += [
+        f"from {module} import {', '.join(sorted(found))}" for module, found in sorted(writer.imports.items())
+    ]
+    return "\n".join([*imports, DATE_FUNCTION * ("dates" in names), *lines, ""])
+
+
+def _fitting(result: SearchResult) -> Iterator[str]:
+    codes, target = {notice.code for notice in result.warnings}, result.config.target
+    if not all(isinstance(name, str) for name in result.table):
+        yield "table = table.rename(columns=str)"
+    if converted := result.typed_table.converted:
+        yield f"First convert {converted!r} to numbers or dates, and any duration to hours."
+    if "target_missing" in codes:
+        yield f"table = table.dropna(subset=[{target!r}])"
+    yield f"pipeline.fit(table, table[{target!r}]{'.astype(str)' * ('labels_as_text' in codes)})"
+
+
+def _after_prepare(model: Pipeline) -> list[Any]:
+    return [step for _, step in model.steps[list(model.named_steps).index("prepare") + 1 :]]
+
+
+def _defaults(kind: type) -> dict[str, Any]:
+    """XGBoost and LightGBM leave most of theirs to a base class."""
+    constructors = (
+        inspect.signature(vars(each)["__init__"])
+        for each in reversed(kind.__mro__[:-1])
+        if "__init__" in vars(each)
+    )
+    return {name: found.default for signature in constructors for name, found in signature.parameters.items()}

@@ -1,0 +1,206 @@
+"""The sheets of a run's workbook."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import astuple
+from datetime import UTC, datetime
+from os import PathLike
+from pathlib import Path
+from statistics import fmean, pstdev
+from typing import Any
+
+from bayesoptuna.automl.leaderboard import leaderboard
+from bayesoptuna.automl.metalearning.meta_features import FEATURES
+from bayesoptuna.automl.result import Result, SearchResult
+from bayesoptuna.common.formatting import spelt_settings
+from bayesoptuna.common.notice import Notice
+from bayesoptuna.core.events import Plan
+from bayesoptuna.data.source import source_of
+from bayesoptuna.models.metrics import plain_error
+from bayesoptuna.results.analysis.steering_log import steering_log
+from bayesoptuna.results.export.data_sheets import data_sheets
+from bayesoptuna.results.export.failures import SheetMakers, save_sheets
+from bayesoptuna.results.export.plots import run_plots
+from bayesoptuna.results.export.xlsx import Sheet, unused_workbook_path
+from bayesoptuna.search.journal import History
+from bayesoptuna.space import Params, ParamSpec
+
+FAILED_SCORE = -1e18
+
+
+def save_workbook(
+    result: Result,
+    folder: str | PathLike[str],
+    plots: Mapping[str, bytes] | None = None,
+    *,
+    rows: bool = True,
+) -> Path:
+    """Write a new workbook in `folder`, beside any that are there, and return its path.
+
+    If a sheet cannot be made, the others are saved, and then `ExportError` names it.
+    """
+    return save_sheets(run_sheets(result, plots, rows), unused_workbook_path(Path(folder)))
+
+
+def run_sheets(result: Result, plots: Mapping[str, bytes] | None, rows: bool) -> SheetMakers:
+    history = result.history if rows else result.history.without_rows()
+    of_any_search: SheetMakers = {
+        "Parameters": lambda: _parameters(result, history),
+        "Best": lambda: _best(result),
+        "Trials": lambda: trials_sheet(history, FAILED_SCORE * history.plan.sign),
+        "Warnings": lambda: notices_sheet(history.notices) if history.notices else None,
+        "Steering": lambda: _steering(history),
+        "Notes": lambda: _notes(history),
+        "Charts": lambda: Sheet("Charts", images=list((plots or run_plots(history)).values())),
+        "BestParams": lambda: _best_params(result.best_params, history.space),
+        "Pipelines": lambda: _pipelines(history),
+        "MetaFeatures": lambda: _meta_features(history),
+        "Confirmed": lambda: _confirmed(history),
+    }
+    if not isinstance(result, SearchResult):
+        return of_any_search
+    return {**of_any_search, "Metrics": lambda: _metrics(result), **(data_sheets(result) if rows else {})}
+
+
+def _parameters(result: Result, history: History) -> Sheet:
+    rows = [*plan_rows(history.plan, history.space), *_file_rows(result)]
+    return Sheet("Parameters", ("name", "value"), rows)
+
+
+def _best(result: Result) -> Sheet:
+    best = result.best_params
+    return Sheet("Best", ("best_score", *best), [(result.best_score, *(_value(best, name) for name in best))])
+
+
+def _steering(history: History) -> Sheet | None:
+    header = ("from trial", "who", "action", "details", "safeguard", "trials drawn")
+    rows = [astuple(entry) for entry in steering_log(history)]
+    return Sheet("Steering", header, rows) if rows else None
+
+
+def _notes(history: History) -> Sheet | None:
+    rows = [(datetime.fromtimestamp(int(note.at), UTC), note.author, note.text) for note in history.notes]
+    return Sheet("Notes", ("when (UTC)", "who", "note"), rows) if rows else None
+
+
+def _best_params(best: Params, space: Sequence[ParamSpec]) -> Sheet:
+    rows = [(spec.name, _value(best, spec.name), spec.describe()) for spec in space if spec.name in best]
+    return Sheet("BestParams", ("name", "value", "range searched"), rows)
+
+
+def _confirmed(history: History) -> Sheet | None:
+    header = ("trial", "score in the search", "fresh mean", "fresh spread", "evaluations", "parameters")
+    rows = [
+        (
+            *(again.number, history.trials[again.number].score, again.mean, again.spread),
+            *(len(again.scores), spelt_settings(again.params, exact=True)),
+        )
+        for again in history.confirmed()
+    ]
+    return Sheet("Confirmed", header, rows) if rows else None
+
+
+def notices_sheet(notices: Sequence[Notice]) -> Sheet:
+    rows = [(notice.level, notice.code, notice.message, notice.advice) for notice in notices]
+    return Sheet("Warnings", ("level", "code", "message", "what to do"), rows)
+
+
+def _value(params: Params, name: str) -> Any:
+    """An empty cell means that the parameter was inactive, so a value of None is spelt out."""
+    return "None" if params.get(name, "") is None else params.get(name)
+
+
+def plan_rows(plan: Plan, space: Sequence[ParamSpec] = ()) -> Iterator[tuple[str, Any]]:
+    settings = plan.config.model_dump(exclude={"space"})
+    settings["priors"] = "\n".join(prior.spelt(exact=True) for prior in plan.config.priors) or None
+    first = [name for name in ("target", "task_type", "model_name", "metric") if name in settings]
+    yield from ((name, settings[name]) for name in first)
+    yield "metric_used", plan.metric
+    yield "direction", plan.direction
+    yield from (
+        (name, None if value in ((), {}) else value) for name, value in settings.items() if name not in first
+    )
+    yield from ((f"space.{spec.name}", spec.describe()) for spec in space or plan.config.space or [])
+    if plan.data:
+        yield "features", ", ".join(plan.data.features)
+        yield "folds", plan.data.folds
+        yield "train_rows", plan.data.train_rows
+        yield "test_rows", plan.data.test_rows
+        yield "data_checksum", plan.data.checksum
+    yield from ((f"version.{library}", version) for library, version in plan.versions.items())
+
+
+def _file_rows(result: Result) -> Iterator[tuple[str, Any]]:
+    if isinstance(result, SearchResult) and (source := source_of(result.table)):
+        yield "file", source.path.name
+        yield "file_sha256", source.sha256
+
+
+def trials_sheet(history: History, failed_score: float | None) -> Sheet:
+    names = [spec.name for spec in history.space]
+    header = ("number", "state", "score", "spread", "seconds", "error", *(f"param_{name}" for name in names))
+    rows = [
+        (
+            *(trial.number, trial.state, failed_score if trial.score is None else trial.score, trial.spread),
+            *(round(trial.wall_seconds, 4), trial.error, *(_value(trial.params, name) for name in names)),
+        )
+        for trial in history.trials
+    ]
+    return Sheet("Trials", header, rows)
+
+
+def _pipelines(history: History) -> Sheet | None:
+    if (found := history.shortlist) is None:
+        return None
+    reasons = found.reasons | {
+        pair: f"widening at trial {each.at_trial}" for each in history.widenings for pair in each.added
+    }
+    standings = {standing.pipeline: standing for standing in leaderboard(history)}
+    rows = []
+    for pair in {
+        **standings,
+        **reasons,
+        **dict.fromkeys(sorted(found.predicted, key=lambda p: -found.predicted[p])),
+    }:
+        standing = standings.get(pair)
+        tried = (standing.trials, standing.best and standing.best.score, standing.behind) if standing else ()
+        rows.append((pair, reasons.get(pair), found.predicted.get(pair), *tried))
+    header = (
+        "pipeline",
+        "shortlisted",
+        "predicted rank (1 is best)",
+        "trials",
+        "best score",
+        "behind the best by",
+    )
+    return Sheet("Pipelines", header, rows)
+
+
+def _meta_features(history: History) -> Sheet | None:
+    if (found := history.shortlist) is None:
+        return None
+    features = [
+        (name, value, FEATURES[name][0]) for name, value in found.meta_features.items() if name in FEATURES
+    ]
+    return Sheet("MetaFeatures", ("name", "value", "meaning"), features, note=" ".join(found.drivers))
+
+
+def _metrics(result: SearchResult) -> Sheet:
+    references, test, metric = result.history.references, result.history.held_out, result.metric_used
+    models = (
+        ("best", result.best_trial.fold_scores, test and test.best),
+        ("untuned", references.untuned if references else [], test and test.untuned),
+        ("baseline", references.baseline if references else [], test and test.baseline),
+    )
+    header = ["model", "metric", "cv_score", "cv_spread", "test_score"]
+    rows: list[list[Any]] = [[name, metric, fmean(cv), pstdev(cv), held] for name, cv, held in models if cv]
+    if error := plain_error(metric, 0.0):
+        header += [f"cv {error[0]}", f"test {error[0]}", "note"]
+        for row in rows:
+            row += [
+                -row[2],
+                None if row[4] is None else -row[4],
+                "Higher scores are better; lower errors are.",
+            ]
+    looks = result.history.steering.looks_at_test
+    note = f"The test rows were scored {looks} times: the search went on after their score was known."
+    return Sheet("Metrics", header, rows, note=note if test and looks > 1 else "")

@@ -1,0 +1,159 @@
+"""How far a finished search's model can be trusted, judged on the test rows. Nothing here chooses anything."""
+
+import warnings
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.inspection import permutation_importance
+from sklearn.pipeline import Pipeline
+
+from bayesoptuna.automl.result import SearchResult
+from bayesoptuna.common.formatting import number
+from bayesoptuna.core.config import Label
+from bayesoptuna.data.source import spelt
+from bayesoptuna.data.split import Rows
+from bayesoptuna.models.metrics import METRICS
+from bayesoptuna.models.model_output import Guesses, guesses_of
+from bayesoptuna.results.analysis.bootstrap import bundles_of
+from bayesoptuna.results.analysis.holdout_metrics import Estimate, Marked, marked, scorecard
+from bayesoptuna.results.analysis.model_charts import Chart, bars, charts_of
+
+WORST_ROWS = 15
+SHOWN_COLUMNS = 12
+MOST_COLUMNS_SHUFFLED = 500
+MOST_ROWS_SHUFFLED = 2000
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """`scores` are by model and metric. `worst` is a table with its header first, and `importance` comes last."""
+
+    metric: str
+    rows: int
+    scores: dict[str, dict[str, Estimate | None]] = field(default_factory=dict)
+    charts: list[Chart] = field(default_factory=list)
+    worst: list[list[str]] = field(default_factory=list)
+    importance: Chart | None = None
+    code: str = ""
+    error: str = ""
+
+    @property
+    def is_whole(self) -> bool:
+        return bool(self.importance or self.error or not self.rows)
+
+    def without_rows(self) -> "Assessment":
+        return replace(self, charts=[chart for chart in self.charts if not chart.shows_rows], worst=[])
+
+
+@dataclass(frozen=True)
+class Exam:
+    """All that an assessment needs, which a worker can be sent. The index of `rows` counts the table's from 0."""
+
+    model: Pipeline
+    rows: pd.DataFrame
+    actual: NDArray[Any]
+    references: dict[str, Guesses]
+    metric: str
+    positive: Label | None
+    bundles: Rows | None
+
+    @classmethod
+    def of(cls, result: SearchResult) -> "Exam":
+        table, data, config = result.typed_table, result.history.plan.data, result.config
+        assert data is not None
+        test, actual = table.given.take(result.test_rows), result.target[result.test_rows].to_numpy()
+        return cls(
+            result.best_estimator,
+            test[data.features],
+            actual,
+            result.reference_guesses,
+            result.metric_used,
+            config.positive_class,
+            bundles_of(table.typed.take(result.test_rows), data.split_rule, data.features)
+            if len(test)
+            else None,
+        )
+
+    def assess(self) -> Assessment:
+        """Without the importances, which take longer than all the rest."""
+        if self.rows.empty:
+            return Assessment(self.metric, 0)
+        models = {"best": guesses_of(self.model, self.rows), **self.references}
+        found = {name: marked(guesses, self.actual, self.positive) for name, guesses in models.items()}
+        scores = {name: scorecard(each, self.bundles) for name, each in found.items()}
+        return Assessment(
+            self.metric, len(self.rows), scores, charts_of(found["best"]), self._worst(found["best"])
+        )
+
+    def importance(self) -> Chart | None:
+        if self.rows.empty:
+            return None
+        title, across, columns = "Permutation importance", f"Fall in {self.metric}", list(self.rows.columns)
+        if len(columns) > MOST_COLUMNS_SHUFFLED:
+            return Chart(
+                title, across, "", [], f"It is measured for at most {MOST_COLUMNS_SHUFFLED} columns."
+            )
+        repeats, scorer = 5 if len(columns) <= 30 else 3, METRICS[self.metric].scorer(self.positive)
+        kept = np.sort(np.random.default_rng(0).permutation(len(self.rows))[:MOST_ROWS_SHUFFLED])
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                found = permutation_importance(
+                    self.model,
+                    self.rows.take(kept),
+                    self.actual[kept],
+                    scoring=scorer,
+                    n_repeats=repeats,
+                    random_state=0,
+                )
+        except ValueError:
+            found = None
+        if found is None or not np.isfinite(found.importances_mean).all():
+            return Chart(title, across, "", [], f"{self.metric} is undefined on the test rows.")
+        note = (
+            f"When one column of {len(kept):,} test rows is shuffled; mean and SD of {repeats} shuffles. "
+            "Columns that stand in for each other can all look unimportant."
+        )
+        means, spreads = (
+            dict(zip(columns, part.tolist(), strict=True))
+            for part in (found.importances_mean, found.importances_std)
+        )
+        return bars(title, across, means, spreads, note)
+
+    def _worst(self, found: Marked) -> list[list[str]]:
+        truth, places = found.truth.values, np.arange(len(self.rows))
+        header, extra = ["Row", "Actual", "Predicted"], []
+        if not found.labels:
+            misses = np.abs(truth - found.predicted)
+        else:
+            by_class = found.margins if found.chances is None else found.chances
+            sureness = (
+                by_class[places, found.predicted] - by_class[places, truth] if by_class is not None else 0
+            )
+            misses = (truth != found.predicted) * (1 + np.maximum(sureness, 0))
+        if found.chances is not None:
+            header, extra = [*header, "Probability of the actual"], [found.chances[places, truth]]
+        order = [place for place in np.argsort(-misses, kind="stable")[:WORST_ROWS] if misses[place]]
+        shown = self.rows.iloc[order, :SHOWN_COLUMNS]
+
+        def outcome(value: Any) -> str:
+            return str(found.labels[value]) if found.labels else number(float(value))
+
+        return [[*header, *shown.columns]] * bool(order) + [
+            [
+                *(str(label + 1), spelt(self.actual[place]), outcome(found.predicted[place])),
+                *(number(float(values[place])) for values in extra),
+                *(
+                    "" if pd.isna(cell) else f"{cell:.6g}" if isinstance(cell, float) else spelt(cell)[:60]
+                    for cell in cells
+                ),
+            ]
+            for place, (label, *cells) in zip(order, shown.itertuples(name=None), strict=True)
+        ]
+
+
+def assess(result: SearchResult) -> Assessment:
+    exam = Exam.of(result)
+    return replace(exam.assess(), importance=exam.importance())

@@ -1,0 +1,103 @@
+"""What must be known of a fitted model to use it on new rows. It is saved beside the model."""
+
+import json
+import warnings
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+from bayesoptuna.automl.result import SearchResult
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.common.validated import Frozen
+from bayesoptuna.core.config import AutoMLConfig
+from bayesoptuna.data.dtypes import column_type
+from bayesoptuna.data.inference.schema import Expected, described
+from bayesoptuna.data.source import ColumnType, ReadOptions
+from bayesoptuna.data.target import Target, read_target
+from bayesoptuna.data.typed_table import type_table
+from bayesoptuna.models.preprocessing import columns_in
+
+CARD_FILE = "model.json"
+TYPES: dict[str, ColumnType] = {
+    "numbers": "number",
+    "categories": "category",
+    "dates": "date",
+    "marks": "category",
+}
+TARGET_SETTINGS = {"target", "task_type", "positive_class", "metric", "cv", "test_size"}
+
+
+class ModelCard(Frozen):
+    """`table` is the searched file in `repro_inputs/`, which is read with `read` unless it is a saved DataFrame.
+
+    `settings` also say which new rows belong together, for the intervals of their scores.
+    """
+
+    settings: AutoMLConfig
+    expected: Expected
+    table: str = ""
+    read: ReadOptions | None = None
+
+    @classmethod
+    def of(cls, result: SearchResult, **place: Any) -> "ModelCard":
+        model, table, data = result.best_estimator, result.typed_table, result.history.plan.data
+        assert data is not None
+        used = {}
+        for block, kind in TYPES.items():
+            # Only the training rows' levels are known to the model, and it knows them as the caller wrote them.
+            rows = table.given if kind == "category" else table.typed
+            for name in columns_in(model, block):
+                used[name] = described(rows[name].take(result.train_rows), kind, table, block == "marks")
+        target = result.target[result.train_rows]
+        used[result.config.target] = described(target, column_type(target), table)
+        expected = Expected(used=used, names=tuple(table.given.columns), reading=table.understood)
+        rule = asdict(data.split_rule)
+        del rule["reason"]
+        settings = AutoMLConfig(**result.config.model_dump(include=TARGET_SETTINGS), **rule)
+        return cls(settings=settings, expected=expected, **place)
+
+    @classmethod
+    def load(cls, folder: Path) -> "ModelCard":
+        try:
+            return cls(**json.loads((folder / CARD_FILE).read_bytes()))
+        except (OSError, json.JSONDecodeError) as error:
+            raise InputError(
+                f"{folder} holds no model: name the folder that a search saved its results in, with the rows."
+            ) from error
+
+    @property
+    def features(self) -> list[str]:
+        return [name for name in self.expected.used if name != self.settings.target]
+
+    def with_levels_of(self, table: pd.DataFrame) -> "ModelCard":
+        """For the model that `refit` gives, which has seen the test rows' levels too."""
+        rows, _ = _usable_rows(table, self.settings)
+        used = {
+            name: described(rows[name], "category", None, column.is_tick_box)
+            if column.type == "category"
+            else column
+            for name, column in self.expected.used.items()
+        }
+        return self.replace(expected=self.expected.replace(used=used))
+
+    def save(self, folder: Path) -> None:
+        (folder / CARD_FILE).write_bytes(self.model_dump_json(indent=1, exclude_defaults=True).encode())
+
+
+def refit(model: Pipeline, table: pd.DataFrame, settings: AutoMLConfig) -> Pipeline:
+    """The same pipeline, fitted on the test rows too. `refitted_on_rows_` says on how many in all."""
+    rows, target = _usable_rows(table, settings)
+    with warnings.catch_warnings(action="ignore"):
+        refitted = clone(model).fit(rows[columns_in(model, *TYPES)], target.values)
+    refitted.refitted_on_rows_ = len(target.rows)
+    return refitted
+
+
+def _usable_rows(table: pd.DataFrame, settings: AutoMLConfig) -> tuple[pd.DataFrame, Target]:
+    typed = type_table(table, unused={str(name) for name in table} - {settings.target})
+    target = read_target(typed, settings, None)
+    return typed.given.take(target.rows), target

@@ -1,0 +1,104 @@
+"""The unit of work, and the interface of whatever runs it."""
+
+import math
+import time
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from threading import Event
+from typing import Any, Protocol
+
+from bayesoptuna.core.trial import Failure
+
+Call = Callable[[Any], Any]
+
+# Set by whatever runs jobs, if it can tell a running one that it has been cancelled.
+is_unwanted: ContextVar[Callable[[], bool]] = ContextVar("is_unwanted", default=lambda: False)
+
+
+@dataclass(frozen=True)
+class JobResult:
+    value: Any = None
+    failure: Failure | None = None
+    error: str | None = None
+    cpu_seconds: float = 0.0
+    wall_seconds: float = 0.0
+
+
+@dataclass(eq=False)
+class Job:
+    """Apply `call` to a lane's subject. A lane starts the lowest `priority` first, which may change meanwhile.
+
+    `on_done` may run on any thread, and does not run once the job is cancelled.
+    """
+
+    call: Call
+    on_done: Callable[[JobResult], None]
+    priority: tuple[int, ...] = ()
+    seconds_left: Callable[[], float] = lambda: math.inf
+    cancelled: bool = False
+    # For each worker that it has lost, whether the whole machine went.
+    mishaps: list[bool] = field(default_factory=list)
+
+
+class Lane(Protocol):
+    """One run's queue of jobs on one subject, such as a table's folds or a user's function."""
+
+    def submit(self, job: Job) -> None: ...
+
+    def wait(self, done: Event, seconds: float) -> None:
+        """Let jobs run until `done` is set, or for about `seconds`."""
+
+    def hold(self, is_held: bool) -> None:
+        """While it is held, running jobs finish and no other starts."""
+
+    def hindrance(self) -> str:
+        """Why no job can start, if so."""
+
+    def queued_seconds(self) -> float:
+        """How long its jobs have waited with none of them running."""
+
+    def close(self) -> None:
+        """Cancel what is left and let go of the subject."""
+
+
+def abandon_if_unwanted() -> None:
+    """For a long job to call between its steps, which spares its worker from being killed."""
+    if is_unwanted.get()():
+        raise InterruptedError("The job was cancelled.")
+
+
+def take_first(queue: list[Job]) -> Job:
+    job = min(queue, key=lambda waiting: waiting.priority)
+    queue.remove(job)
+    return job
+
+
+def run_timed(call: Call, subject: object) -> JobResult:
+    wall, cpu = time.perf_counter(), time.process_time()
+    try:
+        value, error = call(subject), None
+    except Exception as raised:
+        value, error = None, f"{type(raised).__name__}: {raised}".strip()
+    failure: Failure | None = None if error is None else "error"
+    return JobResult(value, failure, error, time.process_time() - cpu, time.perf_counter() - wall)
+
+
+def run_all(lane: Lane, calls: list[Call]) -> list[JobResult]:
+    """Run `calls` side by side, with no time limit, and wait for them all."""
+    results: dict[int, JobResult] = {}
+    done = Event()
+
+    def collector(position: int) -> Callable[[JobResult], None]:
+        def collect(result: JobResult) -> None:
+            results[position] = result
+            if len(results) == len(calls):
+                done.set()
+
+        return collect
+
+    for position, call in enumerate(calls):
+        lane.submit(Job(call, collector(position), (position,)))
+    while not done.is_set():
+        lane.wait(done, 0.1)
+    return [results[position] for position in range(len(calls))]

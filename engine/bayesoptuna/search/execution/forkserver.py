@@ -1,0 +1,91 @@
+"""Starts workers as forks of one quiet process that has the libraries loaded, which takes milliseconds, not seconds."""
+
+import gc
+import os
+import signal
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from importlib import import_module
+from multiprocessing import reduction
+from multiprocessing.connection import Connection
+from typing import Any
+
+import psutil
+from loky.backend.context import LokyContext
+
+# The workers already fill the cores, and a thread count would change the order of floating-point sums.
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
+
+# Nothing here uses this module. Loading it once saves each worker the imports that a search on a table needs.
+PRELOAD = "bayesoptuna.automl.cv_objective"
+
+Serve = Callable[[Connection], None]
+
+
+class Nursery:
+    def __init__(self, serve: Serve) -> None:
+        self._serve = serve
+        self._lock = threading.Lock()
+        self._parent: Any = None
+
+    def start(self) -> Connection:
+        """A pipe to a new process that runs `serve`. If that cannot start, the pipe is found closed."""
+        if not hasattr(os, "fork"):
+            return _spawn(self._serve)[0]
+        near, far = LokyContext().Pipe()
+        with far, self._lock, suppress(OSError):
+            if self._parent is None or not self._parent.is_alive():
+                self._requests, self._parent = _spawn(_fork_on_request, self._serve)
+            reduction.send_handle(self._requests, far.fileno(), self._parent.pid)
+        pipe: Connection = near
+        return pipe
+
+
+def _spawn(target: Callable[..., None], *arguments: Any) -> tuple[Connection, Any]:
+    # loky's processes do not re-run the caller's script, which therefore needs no `__main__` guard.
+    context = LokyContext()
+    near, far = context.Pipe()
+    process = context.Process(target=target, args=(far, *arguments), env=ONE_THREAD, daemon=True)
+    process.start()
+    far.close()
+    return near, process
+
+
+def _fork_on_request(requests: Connection, serve: Serve) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    # Collecting would slow the imports, and each worker's first collection would copy every page.
+    gc.disable()
+    import_module(PRELOAD)
+    gc.freeze()
+    gc.enable()
+    signal.signal(signal.SIGTERM, _end)
+    with suppress(EOFError, OSError):
+        while True:
+            with Connection(reduction.recv_handle(requests)) as pipe:
+                if os.fork() == 0:
+                    requests.close()
+                    _live(serve, pipe)
+    _end()
+
+
+def _end(*_signal: object) -> None:
+    """A worker in the middle of a fit may not notice for long that its owner has gone."""
+    for worker in psutil.Process().children():
+        with suppress(psutil.NoSuchProcess):
+            worker.kill()
+    os._exit(0)
+
+
+def _live(serve: Serve, pipe: Connection) -> None:
+    try:
+        for kind in (signal.SIGCHLD, signal.SIGTERM):
+            signal.signal(kind, signal.SIG_DFL)
+        # Every fork would otherwise give a user's function the same random numbers.
+        import_module("numpy.random").seed()
+        serve(pipe)
+    finally:
+        os._exit(0)

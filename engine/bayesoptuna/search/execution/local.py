@@ -1,0 +1,82 @@
+"""The pool of this machine's cores."""
+
+import threading
+import time
+from functools import cache
+
+from loky import cpu_count
+
+from bayesoptuna.search.execution.base import Job
+from bayesoptuna.search.execution.pool import Pool
+from bayesoptuna.search.execution.pool_executor import PoolLane
+from bayesoptuna.search.execution.worker import Worker
+
+# When every worker's job is older than this, a search with shorter ones gets a spare worker.
+LONG_JOB_SECONDS = 0.5
+SPARE_POLL_SECONDS = 0.02
+
+
+def worker_count(n_jobs: int | None) -> int:
+    return int(cpu_count()) if n_jobs in (None, -1) else int(n_jobs or 1)
+
+
+class LocalPool(Pool):
+    def __init__(self) -> None:
+        super().__init__()
+        self._workers: list[Worker] = []
+        self._idle_spare: Worker | None = None
+
+    def grow(self, workers: int) -> None:
+        with self._changed:
+            while len(self._workers) < workers:
+                self._workers.append(Worker())
+                self.add(self._workers[-1])
+
+    def keep_a_spare(self) -> None:
+        """A job cannot be interrupted, so without one a small search could wait for minutes behind a long one."""
+        threading.Thread(target=self._lend_spares, daemon=True, name="bayesoptuna-spares").start()
+
+    def _width(self, n_jobs: int | None) -> float:
+        self.grow(worker_count(n_jobs))
+        return worker_count(n_jobs)
+
+    def _lend_spares(self) -> None:
+        """A spare's job may turn out to be long itself, so there is one for each search that needs it."""
+        while not self._is_closing:
+            time.sleep(SPARE_POLL_SECONDS)
+            with self._changed:
+                if lane := self._stuck_lane():
+                    spare = self._idle_spare or Worker()
+                    self._idle_spare = None
+                    threading.Thread(
+                        target=self._lend, args=(spare, self._take(spare, lane)), daemon=True
+                    ).start()
+                elif self._idle_spare and self._stale(self._idle_spare):
+                    self._idle_spare.close()
+                    self._idle_spare = None
+
+    def _lend(self, spare: Worker, taken: tuple[PoolLane, Job] | None) -> None:
+        while taken:
+            self._work(spare, taken)
+            with self._changed:
+                self._changed.notify_all()
+                taken = self._take(spare, self._stuck_lane())
+        with self._changed:
+            if self._idle_spare:
+                self._idle_spare.close()
+            self._idle_spare = spare
+
+    def _stuck_lane(self) -> PoolLane | None:
+        if any(worker not in self._busy_since for worker in self._workers):
+            return None
+        if time.monotonic() - max(self._busy_since.values(), default=0) < LONG_JOB_SECONDS:
+            return None
+        return self._next_lane(
+            lambda lane: not lane.team.running and lane.last_job_seconds < LONG_JOB_SECONDS
+        )
+
+
+@cache
+def shared_pool() -> LocalPool:
+    """This process's pool. Its workers stay warm from one search to the next."""
+    return LocalPool()

@@ -1,0 +1,83 @@
+"""Going on with a search that another release began. Their scores cannot be mixed, so a new search is linked to it."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from bayesoptuna.common.formatting import counted
+from bayesoptuna.common.notice import Notice
+from bayesoptuna.core.config import AutoMLConfig
+from bayesoptuna.core.events import Event, Plan, library_versions
+from bayesoptuna.core.steering import Budget, Overrule, Steer, TryPoint
+from bayesoptuna.search.journal import History
+
+BEST_POINTS = 3
+# A search that has used up its time still scores the best points again.
+LEAST_SECONDS = 1e-3
+
+
+def linked_id(earlier_id: str) -> str:
+    """The same each time, so that a run or a race is linked only once."""
+    return hashlib.sha256(f"{earlier_id} {library_versions()['bayesoptuna']}".encode()).hexdigest()[:10]
+
+
+def linked_settings(earlier: History) -> dict[str, Any]:
+    """What the linked search keeps, whatever the defaults are now: the split, and the pipelines as far as widened."""
+    config = earlier.plan.config
+    assert isinstance(config, AutoMLConfig)
+    added = [pipeline for widening in earlier.widenings for pipeline in widening.added]
+    return {
+        "split": config.split,
+        "task_type": config.task_type,
+        "space": earlier.space,
+        "pipelines": (*config.pipelines, *added),
+        "reserves": config.reserves[len(earlier.widenings) :],
+    }
+
+
+def linked_opening(earlier: History, opening: Sequence[Event], is_stopped: bool = False) -> list[Event]:
+    """The new search's `opening` events, with the earlier one's best points, its priors and what is left of its budget."""
+    plan, done, steering = opening[0], len(earlier.trials), earlier.steering
+    assert isinstance(plan, Plan)
+    complete = [trial for trial in earlier.trials if trial.state == "complete"]
+    best = sorted(complete, key=lambda trial: -plan.sign * (trial.score or 0.0))[:BEST_POINTS]
+    points = [Steer(TryPoint(trial.params), 0) for trial in best]
+    points += [
+        event for event in steering.log if isinstance(event.action, TryPoint) and event.at_trial >= done
+    ]
+    budget = Budget(max(1, len(best)), None) if is_stopped else _remaining(earlier, len(best))
+    config = plan.config.replace(
+        n_trials=budget.n_trials,
+        time_budget=budget.time_budget,
+        priors=[
+            prior.replace(at_trial=prior.at_trial - done)
+            for prior in plan.config.priors
+            if prior.at_trial >= done
+        ],
+    )
+    message = (
+        f"This search carries on from one of {counted(done, 'trial')} that BayesOptuna {earlier.plan.release} made. "
+        "Scores of two releases are never mixed, so it is a new search on the same split"
+        + (f", which begins with that one's best {counted(len(best), 'point')}." if best else ".")
+    )
+    events = [replace(plan, config=config), *opening[1:], Notice("linked_search", message)]
+    events += [replace(event, at_trial=number) for number, event in enumerate(points)]
+    # The test rows are the same, so the looks at their score add up.
+    events += [Steer(budget, 0, saw_test_score=True)] * (steering.looks_at_test - 1)
+    for state in steering.priors.values():
+        if state.start is not None and state.end is None:
+            given = replace(state.given, id=f"earlier-{state.given.id}")
+            events.append(Steer(given, len(points)))
+            if given.verdict.outcome == "rejected" and not given.prior.force:
+                events.append(Steer(Overrule(given.id), len(points)))
+    return events
+
+
+def _remaining(earlier: History, repeated: int) -> Budget:
+    """The trials that are `repeated` come on top."""
+    budget, spent = earlier.steering.budget, earlier.trials[-1].elapsed if earlier.trials else 0.0
+    return Budget(
+        budget.n_trials and max(1, budget.n_trials - len(earlier.trials) + repeated),
+        budget.time_budget and max(LEAST_SECONDS, budget.time_budget - spent),
+    )

@@ -1,0 +1,193 @@
+"""The one loop: ask, evaluate, tell, record."""
+
+import time
+from collections import Counter, deque
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal
+
+from bayesoptuna.common.errors import SearchFailedError
+from bayesoptuna.common.formatting import counted
+from bayesoptuna.common.notice import Notice
+from bayesoptuna.core.events import StateChange
+from bayesoptuna.core.steering import Budget
+from bayesoptuna.core.suggestion import Guide, Suggestion
+from bayesoptuna.core.trial import Trial
+from bayesoptuna.search.execution.base import Lane
+from bayesoptuna.search.journal import Journal
+from bayesoptuna.search.proposer import Proposer
+from bayesoptuna.search.running_trial import Attempt, measuring
+
+Ending = Literal["complete", "stopped"]
+POLL_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class _Asked:
+    suggestion: Suggestion
+    propose_seconds: float
+    outcome: Attempt | Trial
+
+
+class Search:
+    """Results are recorded in trial order, so neither the number of workers nor their speed changes the trials.
+
+    A journal that already has trials is resumed. `replay` is an earlier run to repeat: its length and its
+    time-outs take the place of the clock.
+    """
+
+    def __init__(
+        self, journal: Journal, lane: Lane, task_count: int, guide: Guide, replay: Sequence[Trial] = ()
+    ) -> None:
+        self._journal = journal
+        self._history = journal.history
+        self._settings = journal.history.plan.config
+        self._replayed = len(replay)
+        self._lane = lane
+        self._task_count = task_count
+        self._proposer = Proposer(journal, guide)
+        self._known = {trial.number: trial for trial in replay if trial.failure not in (None, "error")}
+        self._known |= {trial.number: trial for trial in self._history.trials}
+        self._in_flight: deque[_Asked] = deque()
+        self._told = 0
+        # Of the leading trials. They only save time, so a resumed search does without.
+        self._carries: dict[int, list[Any]] = {}
+        self._compute_seconds = sum(trial.compute_seconds for trial in self._history.trials)
+        self._exhausted = False
+        earlier_seconds = self._history.trials[-1].elapsed if self._history.trials else 0.0
+        self._clock_zero = time.monotonic() - lane.queued_seconds() - earlier_seconds
+
+    def run(self) -> Ending:
+        try:
+            ending = self._loop()
+        except KeyboardInterrupt:
+            ending = "stopped"
+        finally:
+            for asked in self._in_flight:
+                if isinstance(asked.outcome, Attempt):
+                    asked.outcome.cancel()
+            self._lane.hold(False)
+        self._proposer.report_unused_priors()
+        self._report(ending)
+        return ending
+
+    def _loop(self) -> Ending:
+        while True:
+            self._take_steering()
+            self._ask_ahead()
+            if not self._in_flight:
+                return "complete"
+            outcome = self._in_flight[0].outcome
+            if isinstance(outcome, Attempt):
+                if self._journal.stop_requested():
+                    return "stopped"
+                if not outcome.done.is_set():
+                    if self._out_of_time() and not self._owes_a_point():
+                        return "complete"
+                    self._lane.wait(outcome.done, POLL_SECONDS)
+                    continue
+            self._tell(self._in_flight.popleft())
+            is_spent = self._out_of_time() or self._out_of_patience()
+            if is_spent and self._told == len(self._history.trials) and not self._owes_a_point():
+                return "complete"
+
+    @property
+    def _asked(self) -> int:
+        return self._told + len(self._in_flight)
+
+    @property
+    def _budget(self) -> Budget:
+        return Budget(self._replayed, None) if self._replayed else self._history.steering.budget
+
+    def _take_steering(self) -> None:
+        self._journal.take_steering(max(self._asked, len(self._history.trials)))
+        hindrance = self._journal.hindrance() or self._lane.hindrance()
+        is_paused = bool(hindrance) or (self._history.steering.is_paused and not self._replayed)
+        status = StateChange("paused" if is_paused else "running", hindrance)
+        if status != self._history.status and (
+            is_paused or self._history.status.state in ("paused", "queued")
+        ):
+            self._lane.hold(is_paused)
+            self._journal.record(status)
+
+    def _ask_ahead(self) -> None:
+        """Fill the window of trials in flight."""
+        while len(self._in_flight) < (self._settings.parallel_trials or 1):
+            number, limit = self._asked, self._budget.n_trials
+            if limit is not None and number >= max(limit, len(self._history.trials)):
+                return
+            started = time.thread_time()
+            suggestion = self._proposer.ask(number)
+            seconds = time.thread_time() - started
+            if suggestion is None:
+                self._exhausted = not self._in_flight
+                return
+            outcome = self._known.get(number) or self._start(number, suggestion)
+            self._in_flight.append(_Asked(suggestion, seconds, outcome))
+
+    def _start(self, number: int, suggestion: Suggestion) -> Attempt:
+        timeout = None if self._replayed else self._settings.trial_timeout
+        known = () if suggestion.finishes is None else self._history.trials[suggestion.finishes].fold_scores
+        carries = () if suggestion.extends is None else self._carries.get(suggestion.extends, ())
+        rule = self._proposer.stopping_rule(suggestion)
+        measure = partial(measuring, carries=carries)
+        return Attempt(self._lane, number, suggestion, self._task_count, timeout, rule, known, measure)
+
+    def _tell(self, asked: _Asked) -> None:
+        if isinstance(asked.outcome, Trial):
+            trial = asked.outcome
+            if trial.state == "failed":
+                # A replayed trial holds its parameters as JSON has them.
+                trial = replace(trial, params=asked.suggestion.params, proposed=asked.suggestion.params)
+        else:
+            trial = asked.outcome.trial()
+            self._carries = {n: kept for n, kept in self._carries.items() if self._proposer.may_extend(n)}
+            self._carries[trial.number] = asked.outcome.carries()
+        if trial.number == len(self._history.trials):
+            trial = replace(trial, propose_seconds=asked.propose_seconds)
+            self._compute_seconds += trial.compute_seconds
+            now = self._clock()
+            span = asked.outcome.span(now) if isinstance(asked.outcome, Attempt) else None
+            self._journal.record(replace(trial, elapsed=now, span=span))
+        self._proposer.tell(trial)
+        self._told += 1
+
+    def _clock(self) -> float:
+        if self._settings.clock == "compute":
+            return self._compute_seconds
+        return time.monotonic() - self._lane.queued_seconds() - self._clock_zero
+
+    def _owes_a_point(self) -> bool:
+        return any(number >= self._told for number in self._history.steering.points)
+
+    def _out_of_time(self) -> bool:
+        """The first trial may always finish, so that a short budget still gives an answer."""
+        budget = self._budget.time_budget
+        return budget is not None and self._told > 0 and self._clock() >= budget
+
+    def _out_of_patience(self) -> bool:
+        patience, best = self._settings.patience, self._history.best
+        last_hope = max(best.number + 1 if best else 0, self._history.steering.budget_set_at)
+        return patience is not None and self._told - last_hope >= patience
+
+    def _report(self, ending: Ending) -> None:
+        trials = self._history.trials
+        done = counted(len(trials), "trial")
+        if ending == "stopped":
+            self._journal.record(Notice("stopped", f"The search was stopped after {done}."))
+        elif self._out_of_patience():
+            message = f"The search ended after {done}, since the last {self._settings.patience} brought no improvement."
+            self._journal.record(Notice("no_improvement", message, "Raise `patience` to search longer."))
+        elif self._exhausted:
+            message = f"Every point was tried, so the search ended after {done}."
+            self._journal.record(Notice("space_exhausted", message, "Widen the space to search further."))
+        errors = Counter(trial.error for trial in trials if trial.state == "failed")
+        if not errors:
+            return
+        error, count = errors.most_common(1)[0]
+        if self._history.best is None and ending != "stopped":
+            raise SearchFailedError(f"Every trial failed. The commonest error ({count} of {done}): {error}")
+        message = f"{errors.total():,} of {done} failed. The commonest error ({count:,} of them): {error}"
+        advice = "Narrow the space to avoid these settings, or raise trial_timeout if they timed out."
+        self._journal.record(Notice("failed_trials", message, advice))

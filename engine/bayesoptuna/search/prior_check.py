@@ -1,0 +1,37 @@
+"""A prior against the trials so far."""
+
+from bayesoptuna.common.formatting import counted, number
+from bayesoptuna.core.prior import Prior
+from bayesoptuna.core.steering import GivePrior, Verdict
+from bayesoptuna.optimizers.encoding import Cube
+from bayesoptuna.optimizers.prior_safeguard import MIN_TRIALS, Outlook, outlook
+from bayesoptuna.optimizers.prior_weighting import Density
+from bayesoptuna.search.journal import History
+from bayesoptuna.search.observation import observe
+from bayesoptuna.search.pruning import Leaders
+
+
+def judged(prior: Prior, prior_id: str, history: History, trial_count: int | None = None) -> GivePrior:
+    """By the first `trial_count` trials, or by all."""
+    space, sign, steering = history.space, history.plan.sign, history.steering
+    prior = prior.checked(space).with_widths(space, len(steering.priors) + 1)
+    cube, leaders = Cube(space), Leaders()
+    observations = [observe(trial, sign, leaders) for trial in history.trials[:trial_count]]
+    found = outlook(cube, observations, Density(cube, prior))
+    return GivePrior(prior_id, prior, _verdict(found, len(observations), sign), steering.beta())
+
+
+def _verdict(found: Outlook | None, trials: int, sign: int) -> Verdict:
+    if found is None:
+        reason = f"There are too few trials to judge it; that takes {MIN_TRIALS}, with scores that differ."
+        return Verdict("unjudged", reason)
+    at_prior, near_best = sign * found.at_prior, sign * found.near_best
+    if found.is_promising:
+        return Verdict(
+            "accepted", f"The {counted(trials, 'trial')} so far leave room for it.", at_prior, near_best
+        )
+    reason = (
+        f"The {counted(trials, 'trial')} so far speak against it. A hopeful estimate of the score is "
+        f"{number(at_prior)} there, against {number(near_best)} round the best trial."
+    )
+    return Verdict("rejected", reason, at_prior, near_best)

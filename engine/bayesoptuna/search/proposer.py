@@ -1,0 +1,137 @@
+"""The asking half of the loop: what the optimizer is told, when, and what people have steered it with."""
+
+from collections import deque
+from collections.abc import Sequence
+
+from bayesoptuna.common.formatting import listed, spelt_settings
+from bayesoptuna.common.notice import Notice
+from bayesoptuna.core.events import Widening
+from bayesoptuna.core.suggestion import Guide, Suggestion
+from bayesoptuna.core.trial import Trial
+from bayesoptuna.optimizers.registry import create_optimizer
+from bayesoptuna.search.journal import Journal
+from bayesoptuna.search.observation import observe
+from bayesoptuna.search.prior_check import judged
+from bayesoptuna.search.pruning import Leaders, StoppingRule
+from bayesoptuna.space import PIPELINE, ParamSpec
+
+STALL_TRIALS = 20
+
+
+class Proposer:
+    """Trial n is proposed from the trials up to n - `parallel_trials`, even if later ones are in by then.
+
+    So a search that ended and was given more trials goes on as one that never ended.
+    """
+
+    def __init__(self, journal: Journal, guide: Guide) -> None:
+        self._journal = journal
+        self._history = journal.history
+        self._settings = journal.history.plan.config
+        self._optimizer = create_optimizer(self._settings, journal.record, guide)
+        self._guide = guide
+        self._widenings = 0
+        self._last_hope = 0
+        self._leaders = Leaders()
+        takes_priors = "priors" in self._optimizer.own_settings
+        self._planned = {
+            f"planned-{place}": prior for place, prior in enumerate(self._settings.priors * takes_priors)
+        }
+        self._unheard: deque[Trial] = deque()
+
+    def tell(self, trial: Trial) -> None:
+        self._unheard.append(trial)
+
+    def ask(self, number: int) -> Suggestion | None:
+        """None when there is no point left, or none until more results are in."""
+        while self._heard <= number - (self._settings.parallel_trials or 1):
+            self._hear_next()
+        if self._has_stalled():
+            self._widen(number)
+        self._give_planned_priors(number)
+        if requested := self._requested(number):
+            return requested
+        priors = self._history.steering.live_priors(number)
+        while (suggestion := self._optimizer.suggest(priors)) is None and self._unheard:
+            self._hear_next()
+        if suggestion is None and self._heard == number and self._widen(number):
+            return self.ask(number)
+        return suggestion
+
+    def stopping_rule(self, suggestion: Suggestion) -> StoppingRule | None:
+        """For the trial that was just asked for."""
+        is_spared = self._optimizer.spares_cheap_trials and self._leaders.are_nearly_free()
+        return (
+            None if is_spared or suggestion.in_full or not self._settings.early_stop else self._leaders.rule()
+        )
+
+    def report_unused_priors(self) -> None:
+        for prior in self._planned.values():
+            if prior.at_trial >= len(self._history.trials):
+                message = f"The search ended before the trial at which a prior is given ({prior.spelt()})."
+                advice = "Trials are counted from 0. Lower its `at_trial`, or search for longer."
+                self._journal.record(Notice("prior_too_late", message, advice))
+
+    def may_extend(self, number: int) -> bool:
+        return number >= self._heard or number in self._leaders
+
+    @property
+    def _heard(self) -> int:
+        return len(self._optimizer.observations)
+
+    def _hear_next(self) -> None:
+        trial = self._unheard.popleft()
+        self._optimizer.update(observe(trial, self._history.plan.sign, self._leaders))
+        if self._leaders.best is trial:
+            self._last_hope = max(self._last_hope, self._heard)
+
+    def _has_stalled(self) -> bool:
+        pipelines = _pipelines(self._optimizer.cube.specs) if self._guide.branches else []
+        return bool(pipelines) and self._heard - self._last_hope >= max(STALL_TRIALS, 2 * len(pipelines))
+
+    def _widen(self, number: int) -> bool:
+        """Hand all that is known to an optimizer of the next wider space, if there is one."""
+        space, narrow = self._guide.wider(self._widenings + 1), self._optimizer
+        if space is None:
+            return False
+        self._widenings, self._last_hope = self._widenings + 1, number
+        settings = self._settings.model_copy(
+            update={"space": space, "seed": (self._settings.seed + self._widenings) % 2**32}
+        )
+        self._optimizer = create_optimizer(settings, self._journal.record, self._guide)
+        self._optimizer.inherit(narrow)
+        added = _pipelines(space)[len(_pipelines(narrow.cube.specs)) :]
+        if len(self._history.widenings) < self._widenings:
+            self._journal.record(Widening(number, added, space))
+        self._journal.record(
+            Notice("widened", f"The search had stalled, so at trial {number} it added {listed(added, 20)}.")
+        )
+        return True
+
+    def _give_planned_priors(self, number: int) -> None:
+        given = self._history.steering.priors
+        for prior_id, prior in self._planned.items():
+            if prior.at_trial != number:
+                continue
+            if prior_id not in given:
+                self._journal.steer(judged(prior, prior_id, self._history, self._heard), number)
+            if given[prior_id].start is None:
+                message = f"The prior ({prior.spelt()}) was rejected. {given[prior_id].given.verdict.reason}"
+                self._journal.record(Notice("prior_rejected", message, "Set its `force` to use it anyway."))
+
+    def _requested(self, number: int) -> Suggestion | None:
+        if number not in self._history.steering.points:
+            return None
+        params = self._optimizer.cube.within(self._history.steering.points[number])
+        earlier = self._optimizer.has_in_full(params)
+        if earlier is None:
+            return self._optimizer.adopt(params)
+        message = (
+            f"The point {spelt_settings(params)} was not tried again, since it is that of trial {earlier}."
+        )
+        self._journal.record(Notice("point_already_tried", message))
+        return None
+
+
+def _pipelines(space: Sequence[ParamSpec]) -> list[str]:
+    return [choice for spec in space if spec.name == PIPELINE for choice in spec.choices]

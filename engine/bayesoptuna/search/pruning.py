@@ -1,0 +1,67 @@
+"""Abandon a trial once its first folds make a win unlikely."""
+
+import heapq
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesoptuna.core.trial import Trial
+
+BENEFIT_OF_THE_DOUBT = 0.7
+COMPARED_TRIALS = 8
+# A fold that takes no longer than proposing a point is not worth the risk of dropping the true best.
+NEARLY_FREE_WORK = 2500
+
+
+@dataclass(frozen=True)
+class StoppingRule:
+    """`spread` is the usual deviation of two good trials' difference from one fold to the next."""
+
+    best_scores: Sequence[float]
+    spread: float
+
+    def lead(self, scores: Sequence[float]) -> float:
+        """Over the best trial, on the same folds."""
+        return (sum(scores) - sum(self.best_scores[: len(scores)])) / len(scores)
+
+    def doubt(self, folds: int) -> float:
+        """The standard error of that lead: a mean of differences drawn without replacement from all folds'."""
+        return self.spread * math.sqrt(1 / folds - 1 / len(self.best_scores))
+
+    def should_stop(self, scores: Sequence[float]) -> bool:
+        return self.lead(scores) + BENEFIT_OF_THE_DOUBT * self.doubt(len(scores)) < 0
+
+
+class Leaders:
+    """The best complete trials so far, from which the rule follows."""
+
+    def __init__(self) -> None:
+        self._trials: list[Trial] = []
+
+    def add(self, trial: Trial) -> None:
+        if trial.state == "complete" and len(trial.fold_scores) > 1:
+            self._trials = heapq.nlargest(
+                COMPARED_TRIALS + 1, [*self._trials, trial], lambda t: t.score or 0.0
+            )
+
+    @property
+    def best(self) -> Trial | None:
+        return self._trials[0] if self._trials else None
+
+    def __contains__(self, number: int) -> bool:
+        return any(trial.number == number for trial in self._trials)
+
+    def rule(self) -> StoppingRule | None:
+        if not self._trials:
+            return None
+        best, *others = (np.array(trial.fold_scores) for trial in self._trials)
+        # Until there is a second trial to go by, half of the first one's own spread is a fair guess.
+        spread = (
+            np.median(np.std(np.array(others) - best, axis=1, ddof=1)) if others else best.std(ddof=1) / 2
+        )
+        return StoppingRule(best.tolist(), float(spread))
+
+    def are_nearly_free(self) -> bool:
+        return all(trial.work < NEARLY_FREE_WORK * len(trial.fold_scores) for trial in self._trials)

@@ -1,0 +1,58 @@
+"""Score the best trials again on fresh folds or seeds. The best of many noisy scores is partly luck."""
+
+from collections.abc import Iterator
+
+from bayesoptuna.common.formatting import number
+from bayesoptuna.common.notice import Notice
+from bayesoptuna.core.events import Confirmation
+from bayesoptuna.core.suggestion import Suggestion
+from bayesoptuna.core.trial import Trial
+from bayesoptuna.search.execution.base import Lane
+from bayesoptuna.search.journal import History, Journal
+from bayesoptuna.search.running_trial import Attempt
+
+FRESH_ROUNDS = 2
+FRESH_SEEDS = 5
+
+
+def unconfirmed(history: History, count: int) -> list[Trial]:
+    """Those of the `count` best trials that have not been scored again yet. Only their own release may do that."""
+    if not history.plan.is_of_this_release:
+        return []
+    complete = [trial for trial in history.trials if trial.state == "complete"]
+    best = sorted(complete, key=lambda trial: -history.plan.sign * (trial.score or 0.0))[:count]
+    return [trial for trial in best if trial.number not in history.confirmations]
+
+
+def confirm(journal: Journal, lane: Lane, task_count: int, trials: list[Trial]) -> None:
+    timeout = journal.history.plan.config.trial_timeout
+    attempts = [
+        Attempt(
+            lane,
+            trial.number,
+            Suggestion(trial.params),
+            task_count,
+            timeout and timeout * task_count / len(trial.fold_scores),
+        )
+        for trial in trials
+    ]
+    for trial, attempt in zip(trials, attempts, strict=True):
+        again = attempt.wait().trial()
+        journal.record(Confirmation(trial.number, trial.params, again.fold_scores, again.error))
+    for notice in _notices(journal.history):
+        journal.record(notice)
+
+
+def _notices(history: History) -> Iterator[Notice]:
+    for failed in history.confirmations.values():
+        if failed.error:
+            yield Notice(
+                "confirmation_failed", f"Trial {failed.number} could not be scored again. {failed.error}"
+            )
+    ranked = history.confirmed()
+    if ranked and history.best and ranked[0].number != history.best.number:
+        message = (
+            f"Scored again, trial {ranked[0].number} does best ({number(ranked[0].mean)}), "
+            f"not trial {history.best.number}, whose lead was at least partly luck."
+        )
+        yield Notice("confirmation_disagrees", message, "Compare their spreads before choosing between them.")

@@ -1,0 +1,70 @@
+"""Carrying on with an earlier search, called for again with the same settings and perhaps a larger budget."""
+
+from dataclasses import replace
+
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.core.config import AutoMLConfig
+from bayesoptuna.core.events import Plan
+from bayesoptuna.core.steering import Budget
+from bayesoptuna.search.journal import History, Journal
+from bayesoptuna.search.linking import linked_settings
+from bayesoptuna.space import storable
+
+BUDGET = {"n_trials", "time_budget"}
+SPLIT = {"target", "cv", "test_size", "seed", "group_column", "time_column", "group_repeats"}
+
+
+def resumable_plan(earlier: Plan, asked: Plan) -> Plan:
+    """`asked` with the first budget, on which some engines' early trials depend."""
+    _check_same(_facts(earlier), _facts(asked))
+    return replace(asked, config=asked.config.replace(**earlier.config.model_dump(include=BUDGET)))
+
+
+def resumed_config(config: AutoMLConfig, earlier: History) -> AutoMLConfig:
+    """With the settings that the search keeps, whatever has been learned or released since."""
+    first = earlier.plan.config
+    if not isinstance(first, AutoMLConfig):
+        raise InputError("That search was of a function, not of a table.", "resume")
+    if not earlier.plan.is_of_this_release:
+        return config.replace(**linked_settings(earlier))
+    # A list of pipelines or a split that the caller gives must be the earlier one, and is never replaced by it.
+    kept = {"start_order", "split", *(() if config.pipelines else ("pipelines", "reserves"))}
+    return config.replace(**first.model_dump(include=kept - (config.model_fields_set & {"split"})))
+
+
+def check_same_split(earlier: Plan, asked: Plan) -> None:
+    """For a linked search. Another release may read the same table differently, so only its size is compared."""
+    then, now = (
+        plan.config.model_dump(include=SPLIT)
+        | {"metric": plan.metric, "direction": plan.direction}
+        | {"table": plan.data and (plan.data.train_rows, plan.data.test_rows)}
+        for plan in (earlier, asked)
+    )
+    _check_same(then, now)
+
+
+def _check_same(then: dict[str, object], now: dict[str, object]) -> None:
+    for name in now:
+        if then.get(name) != now[name]:
+            was = "" if name in ("space", "table", "priors") else f" ({then.get(name)!r})"
+            raise InputError(f"That search had another {name}{was}; resume it with the same settings.", name)
+
+
+def carry_on(journal: Journal, asked: Plan, author: str) -> Journal:
+    history, first = journal.history, journal.history.plan.config
+    budget, done = Budget(asked.config.n_trials, asked.config.time_budget), len(history.trials)
+    if budget == Budget(first.n_trials, first.time_budget):
+        # The same call as before keeps whatever has been added since.
+        budget = history.steering.budget
+    if budget.n_trials is not None and budget.n_trials < done:
+        raise InputError(
+            f"That search already has {done:,} trials, and n_trials counts them too.", "n_trials"
+        )
+    if budget != history.steering.budget or history.status.state == "stopped":
+        journal.steer(budget, done, author)
+    return journal
+
+
+def _facts(plan: Plan) -> dict[str, object]:
+    settings = storable(plan.config.model_dump(exclude={"n_jobs", "memory_limit", *BUDGET}))
+    return {**settings, "direction": plan.direction, "table": plan.data and plan.data.checksum}

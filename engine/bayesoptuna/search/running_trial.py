@@ -1,0 +1,179 @@
+"""One trial on its way through a lane."""
+
+import math
+import statistics
+import threading
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from operator import methodcaller
+from typing import Any
+
+import numpy as np
+
+from bayesoptuna.core.suggestion import Suggestion, variants
+from bayesoptuna.core.trial import Failure, Trial, TrialState
+from bayesoptuna.search.execution.base import Call, Job, JobResult, Lane
+from bayesoptuna.search.objective import Measurement
+from bayesoptuna.search.pruning import StoppingRule
+
+# A trial that has survived this many folds will probably need them all, so the rest need not wait their turn.
+FOLDS_TO_EARN_TRUST = 2
+
+CallFor = Callable[[Suggestion, int], Call]
+
+
+def measuring(suggestion: Suggestion, task: int, carries: Sequence[Any] = ()) -> Call:
+    carry = carries[task] if task < len(carries) else None
+    return methodcaller("measure", suggestion.params, suggestion.sweep, task, carry)
+
+
+class Attempt:
+    """Results are judged in task order, so the verdict does not depend on which worker answers first.
+
+    `timeout` limits the time of all its tasks together. `known` are the scores of the first tasks, from an
+    earlier trial. Under a `rule`, tasks that may not be needed run only on workers with nothing else to do.
+    """
+
+    def __init__(
+        self,
+        lane: Lane,
+        number: int,
+        suggestion: Suggestion,
+        task_count: int,
+        timeout: float | None,
+        rule: StoppingRule | None = None,
+        known: Sequence[float] = (),
+        call_for: CallFor = measuring,
+    ) -> None:
+        self.done = threading.Event()
+        self._lane, self._number, self._task_count, self._call_for = lane, number, task_count, call_for
+        self._proposed = self._suggestion = suggestion
+        self._timeout, self._rule = timeout or math.inf, rule
+        self._lock = threading.Lock()
+        self._jobs: dict[int, Job] = {}
+        self._spent: list[JobResult] = []
+        self._results = {task: JobResult(Measurement([score], work=0.0)) for task, score in enumerate(known)}
+        self._measurements: list[Measurement] = []
+        self._work = 0.0
+        self._began, self._ended = math.inf, 0.0
+        self._state: TrialState = "complete"
+        self._failure: Failure | None = None
+        self._error: str | None = None
+        with self._lock:
+            self._submit_missing()
+
+    def wait(self) -> "Attempt":
+        while not self.done.is_set():
+            self._lane.wait(self.done, 0.1)
+        return self
+
+    def cancel(self) -> None:
+        # The jobs refer back to this, and such a cycle would keep the lane's table in memory.
+        jobs, self._jobs = self._jobs, {}
+        for job in list(jobs.values()):
+            job.cancelled = True
+
+    def trial(self) -> Trial:
+        params, scores = self._proposed.params, list[float]()
+        if self._state != "failed":
+            place, scores = self._best_variant()
+            params = variants(self._suggestion.params, self._suggestion.sweep)[place]
+        return Trial(
+            number=self._number,
+            state=self._state,
+            params=params,
+            proposed=self._proposed.params,
+            prior=self._proposed.prior,
+            score=statistics.fmean(scores) if scores else None,
+            fold_scores=scores,
+            error=self._error,
+            failure=self._failure,
+            converged=all(measurement.converged for measurement in self._measurements),
+            work=self._work if scores else 0.0,
+            cpu_seconds=sum(result.cpu_seconds for result in self._spent),
+            wall_seconds=self._seconds_used(),
+        )
+
+    def span(self, now: float) -> tuple[float, float]:
+        """When it began and ended, on a clock that reads `now`."""
+        began, ended = (
+            round(max(0.0, now - (time.monotonic() - at)), 4) for at in (self._began, self._ended)
+        )
+        return began, ended
+
+    def carries(self) -> list[Any]:
+        return [measurement.carry for measurement in self._measurements]
+
+    def _seconds_used(self) -> float:
+        return sum(result.wall_seconds for result in list(self._spent))
+
+    def _seconds_left(self) -> float:
+        return self._timeout - self._seconds_used()
+
+    def _submit_missing(self) -> None:
+        for task in range(self._task_count):
+            if task not in self._results:
+                call = self._call_for(self._suggestion, task)
+                job = Job(call, partial(self._receive, task), self._priority(task), self._seconds_left)
+                self._jobs[task] = job
+                self._lane.submit(job)
+
+    def _priority(self, task: int) -> tuple[int, ...]:
+        passed = len(self._measurements)
+        may_be_needless = self._rule is not None and task > passed and passed < FOLDS_TO_EARN_TRUST
+        return (1, task - passed, self._number) if may_be_needless else (0, self._number, task)
+
+    def _receive(self, task: int, result: JobResult) -> None:
+        with self._lock:
+            if self.done.is_set():
+                return
+            self._results[task] = result
+            self._spent.append(result)
+            self._ended = time.monotonic()
+            self._began = min(self._began, self._ended - result.wall_seconds)
+            if result.failure == "timeout" or self._seconds_left() < 0:
+                self._fail("timeout", f"Timed out: it needed more than {self._timeout:g} s.")
+            while not self.done.is_set() and len(self._measurements) in self._results:
+                self._judge(self._results[len(self._measurements)])
+            for waiting, job in self._jobs.items():
+                job.priority = self._priority(waiting)
+
+    def _judge(self, result: JobResult) -> None:
+        if result.failure:
+            return self._fail(result.failure, result.error)
+        self._measurements.append(result.value)
+        self._work += result.value.work
+        place, scores = self._best_variant()
+        if not all(map(math.isfinite, scores)):
+            return self._fail("error", f"The score is {scores[-1]}, not a finite number.")
+        is_exact = not any(place in measurement.inexact for measurement in self._measurements)
+        if len(scores) < self._task_count:
+            return self._end("pruned") if is_exact and self._rule and self._rule.should_stop(scores) else None
+        return self._end("complete") if is_exact else self._measure_exactly(place)
+
+    def _best_variant(self) -> tuple[int, list[float]]:
+        by_task = np.array([measurement.scores for measurement in self._measurements])
+        totals = by_task.sum(axis=0)
+        place = int(np.argmax(np.where(np.isfinite(totals), totals, -np.inf)))
+        return place, by_task[:, place].tolist()
+
+    def _measure_exactly(self, place: int) -> None:
+        """Start again with the chosen variant alone, keeping those of its scores that were exact."""
+        self._suggestion = Suggestion(variants(self._suggestion.params, self._suggestion.sweep)[place])
+        self._results = {
+            task: JobResult(Measurement([found.scores[place]], 0.0, found.converged))
+            for task, found in enumerate(self._measurements)
+            if place not in found.inexact
+        }
+        self._measurements, self._rule = [], None
+        self._submit_missing()
+
+    def _fail(self, failure: Failure, error: str | None) -> None:
+        self._failure, self._error = failure, error
+        self._end("failed")
+
+    def _end(self, state: TrialState) -> None:
+        self._state = state
+        self.cancel()
+        self.done.set()

@@ -1,0 +1,60 @@
+"""A finished run's assessment. The runner makes it on its workers, and it is kept beside the model."""
+
+from dataclasses import replace
+from operator import methodcaller
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from bayesoptuna.automl.result import SearchResult
+from bayesoptuna.results.analysis.model_charts import Chart
+from bayesoptuna.results.export.sklearn_code import sklearn_code
+from bayesoptuna.results.holdout_evaluation import Assessment, Exam
+from bayesoptuna.search.execution.base import run_all
+from bayesoptuna.search.execution.factory import open_lane
+from bayesoptuna.workspace.run_summary import Run
+from bayesoptuna.workspace.store import Workspace
+from bayesoptuna.workspace.stored_journal import load_result
+
+_ASSESSMENT = TypeAdapter(Assessment)
+
+
+def stored_assessment(workspace: Workspace, run: Run) -> Assessment | None:
+    """As far as it has got. If that is not the end, the runner is asked for it."""
+    path = workspace.folder_of(run.id) / _file_name(run)
+    found = _ASSESSMENT.validate_json(path.read_bytes()) if path.exists() else None
+    if not (found and found.is_whole):
+        workspace.commands.send(run.id, "assess")
+    return found
+
+
+def make_assessment(workspace: Workspace, run: Run, scheduler: str | None) -> None:
+    def keep(found: Assessment) -> None:
+        def write(folder: Path) -> None:
+            (folder / _file_name(run)).write_bytes(_ASSESSMENT.dump_json(found))
+
+        workspace.keep_files(run.id, write)
+        workspace.sweep_up_after(run.id)
+
+    try:
+        result = load_result(workspace, run.id)
+    except (OSError, ValueError) as error:
+        # A search that is going again has no model to load, which is no fault to keep.
+        is_going = not workspace.run(run.id).has_result
+        return None if is_going else keep(Assessment(run.metric, 0, error=str(error)))
+    if not isinstance(result, SearchResult):
+        return None
+    with open_lane(Exam.of(result), result.config.replace(scheduler=scheduler), run.id) as lane:
+        (first,) = run_all(lane, [methodcaller("assess")])
+        found = first.value or Assessment(run.metric, 0, error=first.error or "")
+        keep(found := replace(found, code=sklearn_code(result)))
+        if not found.is_whole:
+            (second,) = run_all(lane, [methodcaller("importance")])
+            failure = Chart("Permutation importance", "", "", [], f"It could not be measured. {second.error}")
+            keep(replace(found, importance=second.value or failure))
+    return None
+
+
+def _file_name(run: Run) -> str:
+    """More trials may bring another model."""
+    return f"assessment_{run.trial_count}.json"

@@ -1,0 +1,1 @@
+"""The process that carries out a workspace's queued runs."""

@@ -1,0 +1,241 @@
+"""The one process of a workspace that carries out its queued runs, on one pool of warm workers."""
+
+import logging
+import math
+import os
+import random
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock
+
+from bayesoptuna.automl.pipeline_search import Tuning
+from bayesoptuna.automl.problem import prepare
+from bayesoptuna.common.errors import InputError, SearchFailedError
+from bayesoptuna.core.config import AutoMLConfig
+from bayesoptuna.core.events import StateChange
+from bayesoptuna.data.io import warm_up
+from bayesoptuna.optimizers.registry import ENGINES
+from bayesoptuna.search.execution.factory import pool_at, start_workers
+from bayesoptuna.search.execution.local import shared_pool
+from bayesoptuna.workspace.disk_full import is_full_disk
+from bayesoptuna.workspace.evaluation_cache import make_assessment
+from bayesoptuna.workspace.logs import start_logging
+from bayesoptuna.workspace.run_queue import admitted, unfinished
+from bayesoptuna.workspace.run_summary import Run
+from bayesoptuna.workspace.runner.journal import QueueingJournal
+from bayesoptuna.workspace.runner.linked_runs import go_on_as_linked
+from bayesoptuna.workspace.runner.supervisor import RUNNER_LOCK, RunnerOptions
+from bayesoptuna.workspace.store import Workspace
+from bayesoptuna.workspace.stored_journal import StoredJournal
+
+POLL_SECONDS = 0.025
+ASSESSMENTS_AT_ONCE = 3
+# After so many, a run may be what ends the runner. It then waits before each start, twice as long each time.
+FRUITLESS_STARTS = 5
+FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 3, 3600
+KEEPS_ENDING = "The process that runs searches keeps ending before this one makes progress. Its table may not fit in memory."
+
+log = logging.getLogger(__name__)
+
+Chore = Callable[[str], None]
+
+
+class Runner:
+    """Each run has a thread. Those that an earlier runner left unfinished are resumed like any other."""
+
+    def __init__(self, workspace: Workspace, options: RunnerOptions) -> None:
+        self._workspace, self._options = workspace, options
+        # These are started again for want of room, which is not their fault.
+        self._cramped: set[str] = set()
+        self._placeless: set[str] = set()
+        self._pool = pool_at(options.scheduler)
+        self._threads: dict[str, threading.Thread] = {}
+        self._assessors: dict[str, threading.Thread] = {}
+
+    def look_for_work(self) -> None:
+        self._keep_busy(self._threads, self._chores())
+        waiting = self._workspace.commands.runs_waiting_for("assess")
+        # The newest is the likeliest to be looked at.
+        self._keep_busy(
+            self._assessors, dict.fromkeys(waiting[-ASSESSMENTS_AT_ONCE:], self._assess), ASSESSMENTS_AT_ONCE
+        )
+
+    def is_needed(self) -> bool:
+        """Whether anything would happen with no one to steer."""
+        runs = unfinished(self._workspace.database)
+        return any(run.owner == "runner" and run.state != "paused" for run in runs)
+
+    def _keep_busy(
+        self, threads: dict[str, threading.Thread], chores: dict[str, Chore], most: float = math.inf
+    ) -> None:
+        for run_id in [run_id for run_id, thread in threads.items() if not thread.is_alive()]:
+            del threads[run_id]
+        for run_id, chore in chores.items():
+            if run_id not in threads and len(threads) < most:
+                threads[run_id] = threading.Thread(target=self._do, args=(chore, run_id), daemon=True)
+                threads[run_id].start()
+
+    def _chores(self) -> dict[str, Chore]:
+        waiting_for, runs = self._workspace.commands.runs_waiting_for, unfinished(self._workspace.database)
+        chores: dict[str, Chore] = dict.fromkeys(waiting_for("confirm"), self._confirm)
+        chores |= dict.fromkeys(waiting_for("steer"), self._steer_after_the_end)
+        stopped = set(waiting_for("stop"))
+        for run in runs:
+            chores.pop(run.id, None)
+            if run.owner == "caller":
+                chores[run.id] = self._notice_absence
+            elif run.id in stopped:
+                chores[run.id] = self._stop_in_the_queue
+        is_hindered = bool(self._pool.hindrance) or not self._workspace.reserve.is_in_place()
+        placeless = {run.id for run in runs if run.state == "queued" and run.id in self._placeless}
+        going = admitted(runs, self._threads.keys() - placeless, self._options.max_running, is_hindered)
+        self._placeless -= placeless.intersection(going)
+        return dict.fromkeys(going, self._carry_out) | chores
+
+    def _do(self, chore: Chore, run_id: str) -> None:
+        try:
+            chore(run_id)
+        except Exception as error:
+            if is_full_disk(error):
+                self._workspace.reserve.give_up()
+            else:
+                log.exception("Run %s met an unexpected error.", run_id)
+            # It is tried again, but not forty times a second.
+            time.sleep(1)
+
+    def _carry_out(self, run_id: str) -> None:
+        workspace, run = self._workspace, self._workspace.run(run_id)
+        # It may have ended since it was listed.
+        if run.has_ended:
+            return
+        try:
+            if not workspace.outline(run_id).plan.is_of_this_release:
+                go_on_as_linked(workspace, run)
+                # A paused one comes back here until someone resumes it.
+                time.sleep(0.25)
+                return
+            log.info("Run %s, %r by %r, goes from trial %s.", run.id, run.name, run.author, run.trial_count)
+            if run_id in self._cramped:
+                self._cramped.remove(run_id)
+            else:
+                self._wait_if_suspect(run_id)
+                workspace.count_start(run_id)
+            self._tuning(run).run()
+        except Exception as error:
+            if is_full_disk(error):
+                self._cramped.add(run_id)
+                raise
+            if not isinstance(error, InputError | SearchFailedError):
+                log.exception("Run %s failed.", run_id)
+            if not workspace.run(run_id).has_ended:
+                workspace.record(run_id, StateChange("failed", str(error)))
+        with suppress(InputError):
+            run = workspace.run(run_id)
+            log.info("Run %s is %s, with %s trials.", run.id, run.state, run.trial_count)
+            if run.has_result and not run.race_id:
+                workspace.commands.send(run_id, "assess")
+
+    def _wait_if_suspect(self, run_id: str) -> None:
+        """Meanwhile the others, which were ended along with it, can clear themselves."""
+        excess = self._workspace.fruitless_starts(run_id) - FRUITLESS_STARTS
+        if excess < 0:
+            return
+        seconds = min(LONGEST_WAIT_SECONDS, FIRST_WAIT_SECONDS * 2**excess) * random.uniform(1, 2)
+        self._workspace.record(
+            run_id, StateChange("paused", f"{KEEPS_ENDING} It is tried again after {seconds:,.0f} s.")
+        )
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            if self._workspace.commands.is_waiting(run_id, "stop"):
+                raise SearchFailedError(KEEPS_ENDING)
+            time.sleep(0.25)
+
+    def _stop_in_the_queue(self, run_id: str) -> None:
+        """With earlier trials, it still has a model to fit."""
+        run = self._workspace.run(run_id)
+        if run.trial_count:
+            self._carry_out(run_id)
+        elif not run.has_ended:
+            self._workspace.record(run_id, StateChange("stopped"))
+
+    def _notice_absence(self, run_id: str) -> None:
+        with suppress(InputError), self._workspace.owning(run_id, patience=0):
+            if not (run := self._workspace.run(run_id)).has_ended:
+                advice = "" if run.race_id else f" Call it again with resume='{run.id}' to continue."
+                reason = f"The program that ran this search has gone.{advice}"
+                self._workspace.record(run.id, StateChange("interrupted", reason))
+            return
+        time.sleep(0.25)
+
+    def _steer_after_the_end(self, run_id: str) -> None:
+        """If that sets the search going again, it is the runner's from then on, unless it needs its caller's code."""
+        with suppress(InputError), self._workspace.owning(run_id, patience=0):
+            journal = StoredJournal(self._workspace, run_id)
+            history = journal.history
+            if history.has_ended and not history.plan.is_of_this_release:
+                go_on_as_linked(self._workspace, self._workspace.run(run_id))
+            elif history.has_ended:
+                with self._workspace.database.transaction():
+                    journal.take_steering(len(history.trials))
+                    if history.status.state == "queued" and not history.plan.own_code:
+                        self._workspace.hand_to_runner(run_id)
+
+    def _assess(self, run_id: str) -> None:
+        try:
+            if (run := self._workspace.run(run_id)).has_result:
+                make_assessment(self._workspace, run, self._options.scheduler)
+        finally:
+            self._workspace.commands.clear(run_id, "assess")
+
+    def _confirm(self, run_id: str) -> None:
+        try:
+            run = self._workspace.run(run_id)
+            if run.has_result and self._workspace.outline(run_id).needs_fresh_score:
+                self._tuning(run).confirm(1)
+        finally:
+            self._workspace.commands.clear(run_id, "confirm")
+
+    def _tuning(self, run: Run) -> Tuning:
+        journal = QueueingJournal(self._workspace, run.id, self._placeless)
+        config, options = journal.history.plan.config, self._options
+        assert isinstance(config, AutoMLConfig)
+        config = config.replace(
+            scheduler=options.scheduler, memory_limit=config.memory_limit or options.memory_limit
+        )
+        problem = prepare(self._workspace.table_of(run), config)
+        return Tuning(problem, journal, watched=run.race_id is None, team=run.race_id or run.id)
+
+
+def main(permit_path: str, options_json: str) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform != "win32":
+        # The workers fill every core, and pages must not wait behind them.
+        os.nice(5)
+    permit, options = Path(permit_path), RunnerOptions.model_validate_json(options_json)
+    workspace = Workspace(permit.parent)
+    start_logging(workspace.path, "runner")
+    # The server never writes, so this ends when the server does.
+    server = threading.Thread(target=sys.stdin.read, daemon=True)
+    server.start()
+    if not options.scheduler:
+        start_workers(None, None)
+        shared_pool().keep_a_spare()
+    warm_up()
+    for engine in ENGINES.values():
+        engine.optimizer_class()
+    runner = Runner(workspace, options)
+    with FileLock(workspace.path / RUNNER_LOCK):
+        try:
+            while permit.exists() and (server.is_alive() or runner.is_needed()):
+                runner.look_for_work()
+                time.sleep(POLL_SECONDS)
+        except Exception:
+            log.exception("The runner cannot go on.")
+        # At once, and with the lock held: a search's thread must not record anything more.
+        os._exit(0)

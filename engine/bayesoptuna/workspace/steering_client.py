@@ -1,0 +1,66 @@
+"""Steering a stored run from outside the process that carries it out."""
+
+from typing import Literal
+
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.common.formatting import listed, number
+from bayesoptuna.core.prior import Prior
+from bayesoptuna.core.steering import GivePrior, More, Request, TryPoint
+from bayesoptuna.optimizers.encoding import Cube
+from bayesoptuna.optimizers.registry import engines_that_take_priors
+from bayesoptuna.search.prior_check import judged
+from bayesoptuna.space import Params
+from bayesoptuna.workspace.current_user import user_name
+from bayesoptuna.workspace.store import Workspace, new_id
+
+MAX_MORE = 1e9
+NOT_IN_A_RACE = "This search is part of a comparison, which steering would make unfair."
+
+
+class Helm:
+    """Checks each request here, so that the search itself never meets a bad one."""
+
+    def __init__(self, workspace: Workspace, run_id: str) -> None:
+        self._workspace, self._run = workspace, workspace.run(run_id)
+        if self._run.race_id:
+            raise InputError(NOT_IN_A_RACE)
+        if self._run.has_ended and workspace.outline(run_id).plan.own_code:
+            raise InputError(
+                f"This search tunes your own code. To carry on, call it again with resume='{run_id}' and a larger budget."
+            )
+
+    def send(self, request: Request) -> None:
+        self._workspace.commands.send_steering(self._run.id, request, user_name())
+
+    def give_prior(self, prior: Prior) -> GivePrior:
+        """Judged in this process, so the answer does not wait for the trial that is running."""
+        if self._run.engine not in (engines := engines_that_take_priors()):
+            raise InputError(f"Only the engines {listed(engines)} take priors.")
+        given = judged(prior, new_id(), self._workspace.history(self._run.id))
+        self.send(given)
+        return given
+
+    def try_point(self, params: Params) -> Params:
+        """Parameters that are not named are as in the best trial, or else mid-range."""
+        history = self._workspace.history(self._run.id)
+        cube = Cube(history.space)
+        middle = {spec.name: spec.decode(0.5) for spec in cube.specs}
+        point = cube.within(middle | (history.best.params if history.best else {}) | params)
+        for spec in cube.specs:
+            if spec.name in params and spec.name not in point:
+                raise InputError(f"That point has no {spec.name}, which is searched {spec.describe()}.")
+        for trial in history.trials:
+            if trial.state != "pruned" and cube.key(trial.params) == cube.key(point):
+                outcome = "failed" if trial.score is None else f"scored {number(trial.score)}"
+                raise InputError(f"Trial {trial.number} had those parameters, and {outcome}.")
+        self.send(TryPoint(point))
+        return point
+
+    def add_budget(self, amount: object, unit: Literal["trials", "seconds"]) -> None:
+        """To a running search's budget of that kind, or to what an ended one has spent."""
+        run, is_trials = self._run, unit == "trials"
+        if not isinstance(amount, int | float) or not 0 < amount <= MAX_MORE or (is_trials and amount % 1):
+            raise InputError(f"Give a {'whole ' * is_trials}number of {unit} above 0.")
+        if not run.has_ended and (run.n_trials if is_trials else run.time_budget) is None:
+            raise InputError(f"This search has no limit on {unit} to raise.")
+        self.send(More(amount, unit))
