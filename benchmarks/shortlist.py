@@ -28,10 +28,10 @@ from bayesoptuna.automl.metalearning.ranker import warm_forecasters
 from bayesoptuna.automl.metalearning.warm_start import learn_order
 from bayesoptuna.automl.problem import prepare
 from bayesoptuna.search.execution.base import run_all
-from bayesoptuna.search.execution.factory import open_lane
+from bayesoptuna.search.execution.factory import open_executor
 from bayesoptuna.search.execution.local import shared_pool, worker_count
 from bayesoptuna.search.journal import Journal
-from bayesoptuna.search.loop import Search
+from bayesoptuna.search.loop import SearchLoop
 from forecast import best_on_average
 from records import Records
 
@@ -85,11 +85,11 @@ def search(table, config, label, seconds):
         config.replace(**settings, n_trials=None, time_budget=share * seconds, trial_timeout=seconds / 4),
     )
     journal = Journal(problem.opening_events())
-    journal.tell(
+    journal.subscribe(
         lambda trial: trial.state == "complete" and found.append((time.perf_counter() - started, trial)), None
     )
-    with open_lane(problem.objective(), config) as lane, suppress(SearchFailedError):
-        Search(journal, lane, config.cv, problem.guide()).run()
+    with open_executor(problem.objective(), config) as executor, suppress(SearchFailedError):
+        SearchLoop(journal, executor, config.cv, problem.hints()).run()
     chosen = [
         max(
             (trial for at, trial in found if at <= point * seconds),
@@ -122,10 +122,12 @@ def wait_for_workers():
         time.sleep(0.1)
         return os.getpid()
 
-    lane = shared_pool().open_lane(None, None)
-    while len({result.value for result in run_all(lane, [nap] * worker_count(None))}) < worker_count(None):
+    executor = shared_pool().open_executor(None, None)
+    while len({result.value for result in run_all(executor, [nap] * worker_count(None))}) < worker_count(
+        None
+    ):
         pass
-    lane.close()
+    executor.close()
 
 
 def flaml(table, config, seconds):

@@ -120,8 +120,8 @@ def _report(workspace: Workspace, error: Exception) -> None:
     """For whatever a callback does not answer itself, such as a run that was deleted meanwhile."""
     if isinstance(error, InputError):
         text = str(error)
-    elif is_full_disk(error) or not workspace.reserve.is_in_place():
-        workspace.reserve.give_up()
+    elif is_full_disk(error) or not workspace.ballast.is_in_place():
+        workspace.ballast.give_up()
         text = "That did not work, as the server's disk is full. Deleting tables or searches makes room."
     else:
         log.error("A page met an unexpected error.", exc_info=error)

@@ -23,7 +23,7 @@ NOT_KEPT = {"Cache-Control": "no-store"}
 
 
 def health(workspace: Workspace) -> tuple[dict[str, bool], int]:
-    checks = {"runner": has_runner(workspace.path), "disk": workspace.reserve.is_in_place()}
+    checks = {"runner": has_runner(workspace.path), "disk": workspace.ballast.is_in_place()}
     workspace.events.cursor()
     return checks, 200 if all(checks.values()) else 503
 

@@ -25,7 +25,7 @@ from bayesoptuna.automl.metalearning.knowledge_base import SHIPPED, VARIABLE, Kn
 from bayesoptuna.automl.metalearning.ranker import Forecaster
 from bayesoptuna.automl.metalearning.selection import choose
 from bayesoptuna.automl.metalearning.warm_start import learn_order
-from bayesoptuna.automl.pipeline_search import Tuning
+from bayesoptuna.automl.pipeline_search import PipelineSearch
 from bayesoptuna.automl.problem import prepare
 from bayesoptuna.models.feature_steps import STEPS
 from bayesoptuna.search.journal import Journal
@@ -69,7 +69,7 @@ def test_a_search_of_all_models_has_true_scores_on_any_number_of_workers(target,
     assert len({trial.params["pipeline"] for trial in result.trials}) > 1
     assert result.best_trial.fold_scores == pytest.approx(plain_scores(problem, result.best_params), abs=1e-9)
     resumed = Journal([*problem.opening_events(), *result.trials[:-2]])
-    assert Tuning(problem, resumed).run().trials == result.trials
+    assert PipelineSearch(problem, resumed).run().trials == result.trials
 
 
 def test_listed_points_may_name_their_pipelines():
@@ -91,7 +91,7 @@ def test_the_order_of_starts_is_learned_and_recorded(tmp_path, monkeypatch):
     monkeypatch.setenv(VARIABLE, str(tmp_path))
     config = prepare(mixed_table(), ANY.replace(model_name="LogisticRegression")).config
     monkeypatch.delenv(VARIABLE)
-    assert [start["C"] for start in prepare(mixed_table(), config).guide().starts[:2]] == [20.0, 1.0]
+    assert [start["C"] for start in prepare(mixed_table(), config).hints().starts[:2]] == [20.0, 1.0]
 
 
 def test_auto_moves_its_effort_to_the_pipeline_that_does_well():
@@ -112,13 +112,13 @@ def test_a_search_that_stalls_widens_and_a_resume_does_the_same(engine):
     problem = prepare(
         mixed_table(), ANY.replace(engine=engine, pipelines=CHEAP[:1], reserves=[CHEAP[1:]], n_trials=60)
     )
-    result = Tuning(problem, Journal(problem.opening_events())).run()
+    result = PipelineSearch(problem, Journal(problem.opening_events())).run()
     (widening,) = result.history.widenings
     assert widening.added == CHEAP[1:] and "widened" in notices(result)
     first = next(trial.number for trial in result.trials if trial.params["pipeline"] == CHEAP[1])
     assert 20 <= widening.at_trial <= first
     resumed = Journal([*problem.opening_events(), *result.trials[:-3]])
-    assert Tuning(problem, resumed).run().trials == result.trials
+    assert PipelineSearch(problem, resumed).run().trials == result.trials
 
 
 def test_theta_keeps_its_quantile_two_at_random_and_more_where_the_trees_disagree():
@@ -164,7 +164,7 @@ def test_edits_apply_to_a_given_list_and_end_its_widening():
     given = prepare(mixed_table(), ANY.replace(pipelines=CHEAP, reserves=[["SVC"]])).config
     edited = prepare(mixed_table(), given.replace(add_pipelines=["BernoulliNB"], strike_pipelines=CHEAP[1:]))
     assert edited.config.space[0].choices == ("BernoulliNB", "GaussianNB")
-    assert edited.guide().wider(1) is None
+    assert edited.hints().wider(1) is None
 
 
 def test_an_edited_list_is_the_same_in_every_repeat_of_a_race(tmp_path):

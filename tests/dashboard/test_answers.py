@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from bayesoptuna import AutoMLConfig, ParamSpec, run_automl_search, sklearn_code
-from bayesoptuna.workspace.steering_client import Helm
+from bayesoptuna.workspace.steering_client import SteeringClient
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna.workspace.stored_journal import load_result
 from browser import download, drag, fill, press, serious_flaws, upload, wait_for_state
@@ -106,7 +106,7 @@ def test_more_trials_withdraw_the_old_model_and_the_new_one_predicts_again(page,
     address = dashboard.address + link.get_attribute("href")
     page.get_by_role("tab", name=tab).click()
 
-    Helm(workspace, run_id).add_budget(10**6, "trials")
+    SteeringClient(workspace, run_id).add_budget(10**6, "trials")
     wait_for_state(page, "running")
     expect(page.locator("#predicted a, #predicted-scores *, #assessment table")).to_have_count(0)
     expect(page.locator("#model-code")).to_be_empty()

@@ -6,7 +6,7 @@ import zipfile
 from playwright.sync_api import expect
 
 from bayesoptuna import AutoMLConfig, ParamSpec, optimize, run_automl_search
-from bayesoptuna.workspace.steering_client import Helm
+from bayesoptuna.workspace.steering_client import SteeringClient
 from bayesoptuna.workspace.store import Workspace
 from browser import choose, download, drag, fill, press, wait_for_state, wait_for_trials
 from samples import mixed_table, queue_sample, read_sheet, run_script, wait_until
@@ -41,7 +41,7 @@ def test_a_dragged_prior_draws_trials_a_bad_one_is_overruled_and_the_bundle_repe
     expect(page.locator("#steer-chart").locator("xpath=preceding-sibling::div")).to_contain_text("Your prior")
     press(page, "Apply")
     wait_until(lambda: workspace.history(run_id).steering.priors)
-    Helm(workspace, run_id).add_budget(4800, "trials")
+    SteeringClient(workspace, run_id).add_budget(4800, "trials")
     expect(page.locator("#priors")).to_contain_text("It drew trial")
     assert all(200 < trial.params["C"] < 800 and trial.prior == 1 for trial in trials_after(0))
 

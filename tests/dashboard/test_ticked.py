@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from bayesoptuna.workspace.comparison_store import Comparisons
-from bayesoptuna.workspace.steering_client import Helm
+from bayesoptuna.workspace.steering_client import SteeringClient
 from bayesoptuna.workspace.store import Workspace
 from browser import download, serious_flaws
 from samples import queue_sample, read_sheet, wait_until
@@ -28,7 +28,7 @@ def test_after_more_trials_the_verdict_and_the_budget_are_the_new_ones(page, das
 
     if not is_open:
         page.goto(dashboard.address)
-    Helm(workspace, ids[0]).add_budget(11, "trials")
+    SteeringClient(workspace, ids[0]).add_budget(11, "trials")
     wait_until(lambda: (run := workspace.run(ids[0])).trial_count == 12 and run.has_ended)
     assert workspace.history(ids[0]).best.number > 0
     if not is_open:

@@ -238,9 +238,9 @@ def test_an_ensemble_that_is_carried_on_equals_one_grown_at_once(model, target):
         mixed_table(target), AutoMLConfig(target="y", model_name=name, metric=metric)
     ).objective()
     params, later = {"max_features": 2}, {"n_estimators": [6, 11]}
-    carry = pickle.loads(pickle.dumps(objective.measure(params, {"n_estimators": [5]}, 1).carry))
-    carried, whole = objective.measure(params, later, 1, carry), objective.measure(params, later, 1)
-    assert carry.size == 11 and (carried.scores, carried.work) == (whole.scores, whole.work)
+    warm_state = pickle.loads(pickle.dumps(objective.measure(params, {"n_estimators": [5]}, 1).warm_state))
+    carried, whole = objective.measure(params, later, 1, warm_state), objective.measure(params, later, 1)
+    assert warm_state.size == 11 and (carried.scores, carried.work) == (whole.scores, whole.work)
 
 
 @pytest.mark.parametrize("standardize", [True, False])

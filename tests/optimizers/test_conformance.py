@@ -12,7 +12,7 @@ from sklearn.model_selection import ParameterGrid
 
 from bayesoptuna import ParamSpec
 from bayesoptuna.core.config import SearchSettings
-from bayesoptuna.core.suggestion import Guide
+from bayesoptuna.core.suggestion import ObjectiveHints
 from bayesoptuna.optimizers.acquisition import (
     expected_improvement,
     log_expected_improvement,
@@ -57,7 +57,7 @@ def drive(space, objective, trials, window=1, notify=print, **settings):
         settings = settings.replace(points=[cube.decode(draw) for draw in draws])
     if settings.engine == "grid" and not settings.grid_points:
         settings = settings.replace(grid_points=5)
-    optimizer = create_optimizer(settle(settings)[0], notify, Guide())
+    optimizer = create_optimizer(settle(settings)[0], notify, ObjectiveHints())
     points = []
     while len(points) < trials and (suggestion := optimizer.suggest()) is not None:
         points.append(suggestion.params)

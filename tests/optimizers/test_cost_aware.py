@@ -5,10 +5,10 @@ import pytest
 from sklearn.model_selection import GridSearchCV
 
 from bayesoptuna import AutoMLConfig, ParamSpec, run_automl_search
-from bayesoptuna.automl.pipeline_search import Tuning
+from bayesoptuna.automl.pipeline_search import PipelineSearch
 from bayesoptuna.automl.problem import prepare
 from bayesoptuna.search.journal import Journal
-from bayesoptuna.search.pruning import StoppingRule
+from bayesoptuna.search.pruning import Pruner
 from samples import mixed_table, notices, plain_fold_scores
 
 BOOSTING = AutoMLConfig(target="y", model_name="GradientBoostingRegressor", n_trials=36)
@@ -77,7 +77,7 @@ def test_workers_and_a_resume_change_nothing(boosted):
     assert run_automl_search(TABLE, BOOSTING.replace(n_jobs=1)).trials == boosted.trials
     problem = prepare(TABLE, BOOSTING.replace(n_jobs=3))
     assert (
-        Tuning(problem, Journal([*problem.opening_events(), *boosted.trials[:13]])).run().trials
+        PipelineSearch(problem, Journal([*problem.opening_events(), *boosted.trials[:13]])).run().trials
         == boosted.trials
     )
 
@@ -156,7 +156,7 @@ def test_a_fold_that_lacks_a_class_takes_the_plain_way():
 
 
 def test_the_stopping_rule_follows_its_formula():
-    rule = StoppingRule([0.8, 0.6, 0.7, 0.7], spread=0.1)
+    rule = Pruner([0.8, 0.6, 0.7, 0.7], spread=0.1)
     allowed = 0.7 * 0.1 * np.sqrt(1 / 2 - 1 / 4)
     assert not rule.should_stop([0.8 - allowed + 1e-6, 0.6 - allowed])
     assert rule.should_stop([0.8 - allowed - 1e-6, 0.6 - allowed])

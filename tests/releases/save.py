@@ -29,12 +29,12 @@ from bayesoptuna import (
     save_comparison,
     save_results,
 )
-from bayesoptuna.automl.pipeline_search import Tuning
+from bayesoptuna.automl.pipeline_search import PipelineSearch
 from bayesoptuna.automl.problem import prepare
 from bayesoptuna.core.steering import Pause
 from bayesoptuna.data.source import ReadOptions
 from bayesoptuna.workspace.comparison_store import Comparisons
-from bayesoptuna.workspace.steering_client import Helm
+from bayesoptuna.workspace.steering_client import SteeringClient
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna.workspace.stored_journal import StoredJournal
 from bayesoptuna_dashboard.auth.accounts import Accounts
@@ -90,16 +90,16 @@ def steer_and_pause(workspace):
 
     def steer(trial):
         if trial.number == 3:
-            Helm(workspace, run_id).give_prior(Prior(center={"C": 10}, force=True))
-            Helm(workspace, run_id).try_point({"kernel": "linear", "C": 0.5})
+            SteeringClient(workspace, run_id).give_prior(Prior(center={"C": 10}, force=True))
+            SteeringClient(workspace, run_id).try_point({"kernel": "linear", "C": 0.5})
         if trial.number == 9:
-            Helm(workspace, run_id).send(Pause(True))
+            SteeringClient(workspace, run_id).send(Pause(True))
 
     run_id = queue(workspace, "paused", model_name="SVC", n_trials=20)
     journal = StoredJournal(workspace, run_id)
-    journal.tell(steer, None)
+    journal.subscribe(steer, None)
     problem = prepare(read_table("visits.csv"), journal.history.plan.config)
-    threading.Thread(target=Tuning(problem, journal).run, daemon=True).start()
+    threading.Thread(target=PipelineSearch(problem, journal).run, daemon=True).start()
     while workspace.run(run_id).state != "paused":
         time.sleep(0.05)
     time.sleep(1)

@@ -32,7 +32,7 @@ CONFIG = AutoMLConfig(
 def cluster(tmp_path_factory):
     with Cluster(tmp_path_factory.mktemp("cluster")) as running:
         running.add_worker(3)
-        wait_until(lambda: not pool_at(running.address).hindrance)
+        wait_until(lambda: not pool_at(running.address).blocked_reason)
         yield running
         # Or it would keep calling the scheduler while other tests run.
         pool_at(running.address).close()
@@ -66,13 +66,13 @@ def test_data_is_sent_once_and_let_go_of_afterwards(cluster):
     with Client(cluster.address, set_as_default=False) as client:
 
         def held():
-            return [key for keys in client.has_what().values() for key in keys if key.startswith("Subject")]
+            return [key for keys in client.has_what().values() for key in keys if key.startswith("Payload")]
 
         wait_until(lambda: not held())
-        with closing(pool_at(cluster.address).open_lane(bytes(100_000), None)) as lane:
-            assert {result.value for result in run_all(lane, [len] * 6)} == {100_000}
+        with closing(pool_at(cluster.address).open_executor(bytes(100_000), None)) as executor:
+            assert {result.value for result in run_all(executor, [len] * 6)} == {100_000}
             (first,) = held()
-            run_all(lane, [len] * 6)
+            run_all(executor, [len] * 6)
             assert held() == [first]
         wait_until(lambda: not held())
 

@@ -13,10 +13,10 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from bayesoptuna import AutoMLConfig, InputError, ParamSpec, SearchFailedError, run_automl_search
-from bayesoptuna.automl.pipeline_search import Tuning
+from bayesoptuna.automl.pipeline_search import PipelineSearch
 from bayesoptuna.automl.problem import prepare
 from bayesoptuna.optimizers.registry import ENGINES
-from bayesoptuna.search.execution.base import Job, abandon_if_unwanted, run_all
+from bayesoptuna.search.execution.base import Job, raise_if_cancelled, run_all
 from bayesoptuna.search.execution.local import shared_pool
 from bayesoptuna.search.journal import Journal
 from samples import mixed_table, notices
@@ -48,11 +48,11 @@ def test_a_resumed_search_gives_the_same_trials(engine):
         AutoMLConfig(target="y", model_name="SVC", engine=engine, n_trials=16, cv=3, points=points),
     )
     whole = Journal(problem.opening_events())
-    Tuning(problem, whole).run()
+    PipelineSearch(problem, whole).run()
     resumed = Journal([*problem.opening_events(), *whole.history.trials[:-4]])
     new = []
     resumed.listeners.append(new.append)
-    Tuning(problem, resumed).run()
+    PipelineSearch(problem, resumed).run()
     assert resumed.history.trials == whole.history.trials
     assert [event.number for event in new if hasattr(event, "number")] == [
         trial.number for trial in whole.history.trials[-4:]
@@ -127,8 +127,8 @@ class Fragile:
 
 @pytest.mark.parametrize(("deaths", "value", "failure"), [(2, "survived", None), (3, None, "crash")])
 def test_a_task_whose_worker_dies_is_retried_twice(tmp_path, deaths, value, failure):
-    with closing(shared_pool().open_lane(Fragile(tmp_path / "tally", deaths), 1)) as lane:
-        (result,) = run_all(lane, [methodcaller("run")])
+    with closing(shared_pool().open_executor(Fragile(tmp_path / "tally", deaths), 1)) as executor:
+        (result,) = run_all(executor, [methodcaller("run")])
     assert (result.value, result.failure) == (value, failure)
     assert (tmp_path / "tally").read_text() == "xxx"
 
@@ -138,16 +138,16 @@ def test_a_cancelled_job_that_looks_up_ends_without_costing_its_worker(tmp_path)
         (tmp_path / str(os.getpid())).touch()
         try:
             while True:
-                abandon_if_unwanted()
+                raise_if_cancelled()
         finally:
             (tmp_path / "ended by itself").touch()
 
-    with closing(shared_pool().open_lane(None, 1)) as lane:
-        lane.submit(job := Job(endless, on_done=print))
+    with closing(shared_pool().open_executor(None, 1)) as executor:
+        executor.submit(job := Job(endless, on_done=print))
         while not any(tmp_path.iterdir()):
             time.sleep(0.01)
         job.cancelled = True
-        assert run_all(lane, [lambda _: "next"])[0].value == "next"
+        assert run_all(executor, [lambda _: "next"])[0].value == "next"
     assert (tmp_path / "ended by itself").exists()
 
 
@@ -160,8 +160,8 @@ def test_workers_are_separate_processes_with_one_thread_each(tmp_path):
             time.sleep(0.01)
         return os.getpid(), {library["num_threads"] for library in threadpool_info()}
 
-    with closing(shared_pool().open_lane(None, 2)) as lane:
-        (first, threads), (second, _) = (result.value for result in run_all(lane, [meet, meet]))
+    with closing(shared_pool().open_executor(None, 2)) as executor:
+        (first, threads), (second, _) = (result.value for result in run_all(executor, [meet, meet]))
     assert len({first, second, os.getpid()}) == 3
     assert threads == {1}
 

@@ -22,7 +22,7 @@ from bayesoptuna import (
 from bayesoptuna.core.events import StateChange
 from bayesoptuna.search.linking import linked_id
 from bayesoptuna.workspace.comparison_store import Comparisons
-from bayesoptuna.workspace.steering_client import Helm
+from bayesoptuna.workspace.steering_client import SteeringClient
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna.workspace.stored_journal import load_result
 from bayesoptuna_dashboard.auth.accounts import Accounts
@@ -174,7 +174,7 @@ def test_the_dashboard_goes_on_with_linked_searches(stored, page):
 
         page.goto(f"{dashboard.address}/runs/{runs['default'].id}#model")
         expect(page.locator("#assessment")).to_contain_text("0.7188")
-        Helm(workspace, runs["default"].id).add_budget(2, "trials")
+        SteeringClient(workspace, runs["default"].id).add_budget(2, "trials")
         assert len(linked("default").trials) == 3 + 2 and workspace.run(runs["default"].id).has_result
         assert workspace.run(linked_id(runs["default"].id)).author == "saver"
 

@@ -23,10 +23,10 @@ from bayesoptuna.search.execution.base import Job, run_all
 from bayesoptuna.search.execution.local import LocalPool
 from bayesoptuna.search.execution.worker import Subject
 from bayesoptuna.workspace import disk_full
-from bayesoptuna.workspace.run_queue import Unfinished, admitted, places
+from bayesoptuna.workspace.run_queue import QueuedRun, admitted, places
 from bayesoptuna.workspace.runner import main
 from bayesoptuna.workspace.runner.supervisor import RunnerOptions
-from bayesoptuna.workspace.steering_client import Helm
+from bayesoptuna.workspace.steering_client import SteeringClient
 from bayesoptuna.workspace.store import Workspace
 from browser import Dashboard, assert_shows_each_trial_once, press, runner_of, wait_for_state, wait_for_trials
 from samples import as_in_a_terminal, queue_sample, wait_until
@@ -98,8 +98,8 @@ def is_alive(process):
 
 
 def test_a_race_takes_one_place_and_a_paused_search_none():
-    runs = [Unfinished(f"heat {n}", "race", "runner", "queued") for n in range(30)]
-    runs += [Unfinished(name, name, "runner", name) for name in ("paused", "queued")]
+    runs = [QueuedRun(f"heat {n}", "race", "runner", "queued") for n in range(30)]
+    runs += [QueuedRun(name, name, "runner", name) for name in ("paused", "queued")]
     assert admitted(runs, [], 1, False) == ["paused", *(f"heat {n}" for n in range(12))]
     assert admitted(runs, [], 2, False)[-1] == "queued" and admitted(runs, [], 1, True) == ["paused"]
 
@@ -117,9 +117,9 @@ def test_a_resumed_search_waits_for_a_place_and_keeps_its_trials(tmp_path):
         wait_until(have_come, 30)
 
     come_to("running", "queued")
-    Helm(workspace, first).send(Pause(True))
+    SteeringClient(workspace, first).send(Pause(True))
     come_to("paused", "running")
-    Helm(workspace, first).send(Pause(False))
+    SteeringClient(workspace, first).send(Pause(False))
     come_to("queued", "running")
     done, others = (workspace.run(run_id).trial_count for run_id in (first, second))
     wait_until(lambda: carrier.look_for_work() or workspace.run(second).trial_count > others + 20)
@@ -137,8 +137,8 @@ def test_a_small_search_is_not_stuck_behind_a_long_job():
     pool, never = LocalPool(), threading.Event()
     pool.keep_a_spare()
     with (
-        closing(pool.open_lane(None, 1, team="long")) as long,
-        closing(pool.open_lane(None, 1, team="small")) as small,
+        closing(pool.open_executor(None, 1, team="long")) as long,
+        closing(pool.open_executor(None, 1, team="small")) as small,
     ):
         long.submit(Job(lambda _: time.sleep(600), lambda _: never.set()))
         wait_until(lambda: long.own.running)

@@ -9,7 +9,7 @@ from bayesoptuna import AutoMLConfig, InputError, ParamSpec, Prior, optimize, ru
 from bayesoptuna.core.steering import Pause, Withdraw, load_steering
 from bayesoptuna.optimizers.registry import ENGINES
 from bayesoptuna.results.analysis.methods_text import run_methods
-from bayesoptuna.workspace.steering_client import Helm
+from bayesoptuna.workspace.steering_client import SteeringClient
 from bayesoptuna.workspace.store import Workspace
 from samples import mixed_table, notices, read_sheet
 
@@ -26,7 +26,7 @@ def at_trials(workspace, **actions):
 
     def act(trial):
         if action := actions.get(f"after_{trial.number}"):
-            action(Helm(workspace, workspace.runs()[0].id))
+            action(SteeringClient(workspace, workspace.runs()[0].id))
 
     return act
 
@@ -41,13 +41,13 @@ def test_every_engine_tries_a_requested_point_and_carries_on_as_if_it_had_never_
         "parallel_trials": 3,
         "workspace": tmp_path,
     }
-    request = {"after_4": lambda helm: helm.try_point({"x": -4.25, "n": 8})}
+    request = {"after_4": lambda client: client.try_point({"x": -4.25, "n": 8})}
     # The budget is raised once while it runs, with the last trials already begun, and once after its end.
-    more = {"after_10": lambda helm: helm.add_budget(4, "trials")}
+    more = {"after_10": lambda client: client.add_budget(4, "trials")}
     ended = optimize(bowl, PLANE, n_trials=12, on_trial=at_trials(workspace, **request, **more), **settings)
     assert len(ended.trials) == 17 and ended.trials[7].params == {"x": -4.25, "n": 8}
     continued = optimize(bowl, PLANE, n_trials=22, resume=ended.run_id, **settings)
-    early = {"after_0": lambda helm: [helm.add_budget(more, "trials") for more in (4, 5)]}
+    early = {"after_0": lambda client: [client.add_budget(more, "trials") for more in (4, 5)]}
     unbroken = optimize(
         bowl, PLANE, n_trials=12, on_trial=at_trials(workspace, **request, **early), **settings
     )
@@ -57,17 +57,17 @@ def test_every_engine_tries_a_requested_point_and_carries_on_as_if_it_had_never_
 
 
 def test_a_request_is_checked_and_gets_its_trial_even_past_the_budget(tmp_path):
-    def requests(helm):
+    def requests(client):
         for params, words in (
             ({"x": 9}, "outside -5 to 5"),
             ({"z": 1}, "called 'z'"),
             ({}, "had those parameters"),
         ):
             with pytest.raises(InputError, match=words):
-                helm.try_point(params)
+                client.try_point(params)
         with pytest.raises(InputError, match="no limit on seconds"):
-            helm.add_budget(5, "seconds")
-        helm.try_point({"x": 0.125})
+            client.add_budget(5, "seconds")
+        client.try_point({"x": 0.125})
 
     result = optimize(
         bowl, PLANE, n_trials=4, workspace=tmp_path, on_trial=at_trials(Workspace(tmp_path), after_3=requests)
@@ -80,16 +80,16 @@ def test_a_request_is_checked_and_gets_its_trial_even_past_the_budget(tmp_path):
 def test_a_pause_holds_the_trials_and_the_clock_and_changes_nothing(tmp_path, n_jobs):
     workspace, seen = Workspace(tmp_path), []
 
-    def resume_later(helm):
+    def resume_later(client):
         while (run := workspace.runs()[0]).state != "paused":
             time.sleep(0.01)
         time.sleep(0.6)
         seen.append((run.trial_count, workspace.runs()[0].trial_count, time.monotonic()))
-        helm.send(Pause(False))
+        client.send(Pause(False))
 
-    def pause(helm):
-        helm.send(Pause(True))
-        threading.Thread(target=resume_later, args=(helm,)).start()
+    def pause(client):
+        client.send(Pause(True))
+        threading.Thread(target=resume_later, args=(client,)).start()
 
     started = time.monotonic()
     result = optimize(
@@ -106,7 +106,7 @@ def test_a_pause_holds_the_trials_and_the_clock_and_changes_nothing(tmp_path, n_
 
 
 def test_patience_does_not_end_a_search_that_owes_a_point(tmp_path):
-    request = at_trials(Workspace(tmp_path), after_2=lambda helm: helm.try_point({"x": 0.5}))
+    request = at_trials(Workspace(tmp_path), after_2=lambda client: client.try_point({"x": 0.5}))
     result = optimize(lambda _: 1.0, PLANE, engine="random", patience=3, workspace=tmp_path, on_trial=request)
     assert result.trials[-1].params["x"] == 0.5
 
@@ -121,7 +121,7 @@ def test_patience_does_not_end_a_search_that_owes_a_point(tmp_path):
 )
 def test_a_request_and_a_sweep_do_not_crowd_each_other_out(tmp_path, model, space, point):
     config = AutoMLConfig(target="y", model_name=model, space=space, n_trials=4, parallel_trials=1, cv=2)
-    request = at_trials(Workspace(tmp_path), after_0=lambda helm: helm.try_point(point))
+    request = at_trials(Workspace(tmp_path), after_0=lambda client: client.try_point(point))
     trials = run_automl_search(mixed_table(), config, request, workspace=tmp_path).trials
     finished = [repr(trial.params) for trial in trials if trial.state != "pruned"]
     assert trials[1].params == point and len(trials) == 5 and len(set(finished)) == len(finished)
@@ -147,9 +147,11 @@ def test_all_steering_is_exported_and_a_replay_gives_the_same_trials(tmp_path):
     )
     steer = at_trials(
         workspace,
-        after_2=lambda helm: given.append(helm.give_prior(Prior(center={"learning_rate": 0.02}, width=0.03))),
-        after_6=lambda helm: helm.try_point({"n_estimators": 11, "max_depth": 7}),
-        after_8=lambda helm: helm.send(Withdraw(given[0].id)),
+        after_2=lambda client: given.append(
+            client.give_prior(Prior(center={"learning_rate": 0.02}, width=0.03))
+        ),
+        after_6=lambda client: client.try_point({"n_estimators": 11, "max_depth": 7}),
+        after_8=lambda client: client.send(Withdraw(given[0].id)),
     )
     first = run_automl_search(table, config, steer, workspace=workspace.path)
     assert first.trials[8].state == "complete" and first.trials[8].params["n_estimators"] == 11

@@ -45,7 +45,7 @@ def run_automl_search(
             "Steering can be repeated only with the trials that it steered, as `replay`.", "replay"
         )
     start_workers(config.n_jobs, config.scheduler)
-    from bayesoptuna.automl.pipeline_search import Tuning
+    from bayesoptuna.automl.pipeline_search import PipelineSearch
     from bayesoptuna.automl.problem import prepare
     from bayesoptuna.search.resume import resumed_config
     from bayesoptuna.workspace.store import Workspace
@@ -57,8 +57,8 @@ def run_automl_search(
     with callers_journal(
         [*problem.opening_events(), *steering], workspace, name or problem.default_name(), resume, table
     ) as journal:
-        journal.tell(on_trial, on_notice)
-        result = Tuning(problem, journal, watched=workspace is not None).run(replay)
+        journal.subscribe(on_trial, on_notice)
+        result = PipelineSearch(problem, journal, watched=workspace is not None).run(replay)
     if result is None:
         raise SearchFailedError("The search was stopped before any trial was complete.")
     return result

@@ -18,7 +18,7 @@ from bayesoptuna.automl.comparison_plan import (
     plan_heats,
     seed_of_repeat,
 )
-from bayesoptuna.automl.pipeline_search import Tuning
+from bayesoptuna.automl.pipeline_search import PipelineSearch
 from bayesoptuna.automl.problem import prepare
 from bayesoptuna.common.errors import SearchFailedError
 from bayesoptuna.core.config import AutoMLConfig
@@ -68,10 +68,10 @@ def run_heats(
                 on_trial(heat, trial)
 
     def run(heat: Heat, journal: Journal, replay: Sequence[Trial]) -> None:
-        journal.tell(partial(report, heat), None)
+        journal.subscribe(partial(report, heat), None)
         # One contestant's failure is a result, which the comparison shows.
         with suppress(SearchFailedError):
-            Tuning(heat.problem, journal).run(replay)
+            PipelineSearch(heat.problem, journal).run(replay)
 
     with _journals(heats, workspace, name) as journals, ThreadPoolExecutor(HEATS_AT_ONCE) as threads:
         running = [

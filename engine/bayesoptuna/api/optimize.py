@@ -10,13 +10,13 @@ from bayesoptuna.common.errors import InputError, unknown_name
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import Direction, SearchSettings
 from bayesoptuna.core.events import Event, Plan, StateChange
-from bayesoptuna.core.suggestion import Guide
+from bayesoptuna.core.suggestion import ObjectiveHints
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.optimizers.registry import settle
-from bayesoptuna.search.execution.base import Lane
-from bayesoptuna.search.execution.factory import open_lane, start_workers
+from bayesoptuna.search.execution.base import Executor
+from bayesoptuna.search.execution.factory import open_executor, start_workers
 from bayesoptuna.search.function_objective import FunctionObjective, InlineLane
-from bayesoptuna.search.loop import Search
+from bayesoptuna.search.loop import SearchLoop
 from bayesoptuna.search.reevaluation import FRESH_SEEDS, confirm, unconfirmed
 from bayesoptuna.space import ParamSpec
 from bayesoptuna.workspace.stored_journal import Folder, callers_journal
@@ -49,28 +49,28 @@ def optimize(
     opening: list[Event] = [Plan(config, "objective", direction, own_code=True), *notices]
     name = name or getattr(objective, "__name__", "objective")
     with (
-        _lane(FunctionObjective(objective, [config.seed]), config) as lane,
+        _executor(FunctionObjective(objective, [config.seed]), config) as executor,
         callers_journal(opening, workspace, name, resume) as journal,
     ):
-        journal.tell(on_trial, on_notice)
+        journal.subscribe(on_trial, on_notice)
         with journal.running():
-            ending = Search(journal, lane, 1, Guide()).run()
+            ending = SearchLoop(journal, executor, 1, ObjectiveHints()).run()
             if ending == "complete" and (trials := unconfirmed(journal.history, config.confirm_top)):
                 seeds = range(config.seed + 1, config.seed + 1 + FRESH_SEEDS)
-                with _lane(FunctionObjective(objective, seeds), config) as fresh:
+                with _executor(FunctionObjective(objective, seeds), config) as fresh:
                     confirm(journal, fresh, FRESH_SEEDS, trials)
         journal.record(StateChange(ending))
     return Result(journal.history, run_id=journal.run_id)
 
 
-def _lane(objective: FunctionObjective, config: SearchSettings) -> closing[Lane]:
+def _executor(objective: FunctionObjective, config: SearchSettings) -> closing[Executor]:
     if not (config.n_jobs or config.trial_timeout or config.memory_limit or config.scheduler):
         return closing(InlineLane(objective))
     if not config.scheduler:
         config = config.replace(n_jobs=config.n_jobs or 1)
     start_workers(config.n_jobs, config.scheduler)
     try:
-        return open_lane(objective, config)
+        return open_executor(objective, config)
     except (PicklingError, TypeError) as error:
         raise InputError(
             f"The objective cannot be sent to a worker process ({error}); leave the settings that need one unset.",

@@ -32,7 +32,7 @@ from bayesoptuna.models.feature_steps import NO_STEP
 from bayesoptuna.models.pipeline_space import parts_of
 from bayesoptuna.models.registry import models_for
 from bayesoptuna.search.execution.local import shared_pool
-from bayesoptuna.search.running_trial import Attempt
+from bayesoptuna.search.running_trial import RunningTrial
 from bayesoptuna.space import PIPELINE, Params
 
 FOLDS = 3
@@ -127,14 +127,14 @@ def _wanted(problem: Problem, name: str, share: float) -> Iterator[tuple[str, Pa
 
 
 def _measured(problem: Problem, wanted: list[tuple[str, Params]], seconds: float) -> Iterator[Params]:
-    with closing(shared_pool().open_lane(problem.objective(), None)) as lane:
-        waiting: deque[tuple[str, Params, Attempt]] = deque()
+    with closing(shared_pool().open_executor(problem.objective(), None)) as executor:
+        waiting: deque[tuple[str, Params, RunningTrial]] = deque()
         for number, (pair, settings) in enumerate(wanted):
             recipe = problem.cookbook.recipe(pair)
             # Ending a fit costs a worker, so one that has no chance is not begun.
             if FOLDS * recipe.typical_work() / 1e6 < 4 * seconds:
                 point = Suggestion({PIPELINE: pair, **recipe.start(settings)})
-                waiting.append((pair, settings, Attempt(lane, number, point, FOLDS, seconds)))
+                waiting.append((pair, settings, RunningTrial(executor, number, point, FOLDS, seconds)))
             while len(waiting) > (IN_FLIGHT if number + 1 < len(wanted) else 0):
                 pair, settings, attempt = waiting.popleft()
                 trial = attempt.wait().trial()

@@ -24,7 +24,7 @@ from bayesoptuna.models.fold_matrices import FoldMatrices
 from bayesoptuna.models.metrics import Metric
 from bayesoptuna.models.pipeline_builder import Recipe
 from bayesoptuna.models.pipeline_space import Cookbook
-from bayesoptuna.search.execution.base import abandon_if_unwanted
+from bayesoptuna.search.execution.base import raise_if_cancelled
 from bayesoptuna.search.execution.cache import process_cache
 from bayesoptuna.search.objective import Measurement, Objective
 from bayesoptuna.space import Floats, Params
@@ -59,13 +59,13 @@ class FoldObjective(Objective):
     def task_count(self) -> int:
         return len(self._folds)
 
-    def measure(self, params: Params, sweep: Sweep, task: int, carry: Any = None) -> Measurement:
+    def measure(self, params: Params, sweep: Sweep, task: int, warm_state: Any = None) -> Measurement:
         recipe, classes = self._cookbook.recipe_for(params), len(self._labels)
         shortcut = recipe.shortcut_for(params)
         has_every_class = (
             not classes or np.bincount(self._target[self._folds[task][0]], minlength=classes).all()
         )
-        fold = self._prepared(recipe, params, task, carry)
+        fold = self._prepared(recipe, params, task, warm_state)
         if shortcut and has_every_class:
             return self._measure_quickly(recipe, shortcut, params, sweep, fold, task)
         # Without a shortcut each variant would be a fit of its own, so the last stands in for the rest.
@@ -109,12 +109,12 @@ class FoldObjective(Objective):
                 scores.append(float(self._metric.quick_score(truth, outcome.prediction)))
                 if not outcome.is_exact:
                     inexact.add(place)
-                abandon_if_unwanted()
+                raise_if_cancelled()
         return Measurement(
-            scores, recipe.step_work() + outcome.work, has_converged(), frozenset(inexact), outcome.carry
+            scores, recipe.step_work() + outcome.work, has_converged(), frozenset(inexact), outcome.warm_state
         )
 
-    def _prepared(self, recipe: Recipe, params: Params, task: int, carry: Any) -> PreparedFold:
+    def _prepared(self, recipe: Recipe, params: Params, task: int, warm_state: Any) -> PreparedFold:
         """The fold as the model sees it. Trials that agree in their feature step share its output."""
         fit_rows, transformers = self._folds[task][0], recipe.transformers(params)
         stage = (task, recipe.step and recipe.step.name, repr(recipe.of_step(params)), *dict(transformers))
@@ -133,7 +133,7 @@ class FoldObjective(Objective):
             x_score,
             len(self._labels),
             lambda key, make: self._remember((stage, key), make),
-            carry,
+            warm_state,
         )
 
     def _matrices_of(self, task: int) -> tuple[Floats, Floats]:

@@ -18,54 +18,62 @@ from bayesoptuna.core.events import Event, HeldOut, References, StateChange
 from bayesoptuna.core.suggestion import Suggestion
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.models.model_output import Guesses
-from bayesoptuna.search.execution.base import Call, Lane, run_all
-from bayesoptuna.search.execution.factory import open_lane
-from bayesoptuna.search.final_executor import FinishingLane
+from bayesoptuna.search.execution.base import Call, Executor, run_all
+from bayesoptuna.search.execution.factory import open_executor
+from bayesoptuna.search.final_executor import FinalFitExecutor
 from bayesoptuna.search.journal import Journal
-from bayesoptuna.search.loop import Search
+from bayesoptuna.search.loop import SearchLoop
 from bayesoptuna.search.reevaluation import FRESH_ROUNDS, confirm, unconfirmed
-from bayesoptuna.search.running_trial import Attempt
+from bayesoptuna.search.running_trial import RunningTrial
 
 
-class Tuning:
+class PipelineSearch:
     """`watched` scores the references early, for someone who follows the run, instead of at its end.
 
-    Searches of one `team` share one search's part of the workers.
+    Searches of one `share_group` share one search's part of the workers.
     """
 
-    def __init__(self, problem: Problem, journal: Journal, watched: bool = False, team: str = "") -> None:
+    def __init__(
+        self, problem: Problem, journal: Journal, watched: bool = False, share_group: str = ""
+    ) -> None:
         self._problem = problem
         self._journal = journal
         self._watched = watched
-        self._team = team
-        self._references: list[Attempt] = []
+        self._share_group = share_group
+        self._references: list[RunningTrial] = []
 
     def run(self, replay: Sequence[Trial] = ()) -> SearchResult | None:
         """None if the run was stopped before any trial was complete."""
         journal, objective = self._journal, self._problem.objective()
-        with journal.running(), self._lane(objective) as lane, journal.heard_by(partial(self._follow, lane)):
-            ending = Search(journal, lane, objective.task_count, self._problem.guide(), replay).run()
+        with (
+            journal.running(),
+            self._executor(objective) as executor,
+            journal.subscribed(partial(self._follow, executor)),
+        ):
+            ending = SearchLoop(journal, executor, objective.task_count, self._problem.hints(), replay).run()
             with ctrl_c_resisted("Fitting the best model"):
-                result = self._finish(journal.history.best, lane) if journal.history.best else None
+                result = self._finish(journal.history.best, executor) if journal.history.best else None
         journal.record(StateChange(ending))
         return result
 
     def confirm(self, count: int) -> None:
         if trials := unconfirmed(self._journal.history, count):
             objective = self._problem.objective(fresh_rounds=FRESH_ROUNDS)
-            with self._lane(objective) as lane:
-                confirm(self._journal, FinishingLane(lane, self._journal), objective.task_count, trials)
+            with self._executor(objective) as executor:
+                confirm(
+                    self._journal, FinalFitExecutor(executor, self._journal), objective.task_count, trials
+                )
 
-    def _lane(self, subject: object) -> closing[Lane]:
-        return open_lane(subject, self._problem.config, self._team)
+    def _executor(self, payload: object) -> closing[Executor]:
+        return open_executor(payload, self._problem.config, self._share_group)
 
-    def _finish(self, best: Trial, lane: Lane) -> SearchResult:
+    def _finish(self, best: Trial, executor: Executor) -> SearchResult:
         journal, problem = self._journal, self._problem
         journal.record(StateChange("finishing"))
-        self._start_references(lane)
-        for attempt in self._references:
-            while not attempt.done.is_set():
-                FinishingLane(lane, journal).wait(attempt.done, 0.1)
+        self._start_references(executor)
+        for running in self._references:
+            while not running.done.is_set():
+                FinalFitExecutor(executor, journal).wait(running.done, 0.1)
         self._record_references()
         self.confirm(problem.config.confirm_top)
         model, guesses = self._fit_best(best)
@@ -88,29 +96,29 @@ class Tuning:
             journal.record(notice)
         return result
 
-    def _follow(self, lane: Lane, event: Event) -> None:
+    def _follow(self, executor: Executor, event: Event) -> None:
         if self._watched and isinstance(event, Trial) and event.state == "complete":
-            self._start_references(lane)
-            if all(attempt.done.is_set() for attempt in self._references):
+            self._start_references(executor)
+            if all(running.done.is_set() for running in self._references):
                 self._record_references()
 
-    def _start_references(self, lane: Lane) -> None:
+    def _start_references(self, executor: Executor) -> None:
         if self._references or self._journal.history.references:
             return
         config = self._problem.config
         # They take their turn behind the trials that are already waiting.
         turn = len(self._journal.history.trials) + 2
         baseline = self._problem.baseline()
-        attempt = partial(Attempt, lane, turn, Suggestion({}), config.cv, config.trial_timeout)
+        running = partial(RunningTrial, executor, turn, Suggestion({}), config.cv, config.trial_timeout)
         self._references = [
-            attempt(call_for=lambda _, task: methodcaller("measure_model", baseline, task)),
-            attempt(),
+            running(call_for=lambda _, task: methodcaller("measure_model", baseline, task)),
+            running(),
         ]
 
     def _record_references(self) -> None:
         if self._journal.history.references:
             return
-        baseline, untuned = (attempt.wait().trial() for attempt in self._references)
+        baseline, untuned = (running.wait().trial() for running in self._references)
         self._journal.record(References(baseline.fold_scores, untuned.fold_scores))
         if untuned.error:
             message = f"The untuned model could not be scored, so there is no gain to show. {untuned.error}"
@@ -128,8 +136,8 @@ class Tuning:
             methodcaller("fit_and_score", problem.cookbook.recipe_for(best.params).pipeline(best.params))
         ]
         calls += [methodcaller("score_and_guess", model) for model in others.values()]
-        with self._lane(problem.final_fit()) as lane:
-            fitted, *scored = run_all(FinishingLane(lane, self._journal), calls)
+        with self._executor(problem.final_fit()) as executor:
+            fitted, *scored = run_all(FinalFitExecutor(executor, self._journal), calls)
         if fitted.failure:
             raise SearchFailedError(
                 f"The best trial could not be fitted on all training rows. {fitted.error}"

@@ -25,7 +25,7 @@ from bayesoptuna.automl.validation import (
 )
 from bayesoptuna.core.config import AUTO_MODEL, AutoMLConfig
 from bayesoptuna.core.events import DataSummary, Event, Lesson, Plan, Shortlist
-from bayesoptuna.core.suggestion import Guide
+from bayesoptuna.core.suggestion import ObjectiveHints
 from bayesoptuna.data.dataset import Dataset, build_dataset, with_exact_names
 from bayesoptuna.data.dtypes import frame_checksum
 from bayesoptuna.data.typed_table import TypedTable, type_table
@@ -165,14 +165,14 @@ class Problem:
             self.dataset.target.positive_class,
         )
 
-    def guide(self) -> Guide:
+    def hints(self) -> ObjectiveHints:
         config, space = self.config, self.config.space or []
         order = config.start_order or {}
         if config.model_name != AUTO_MODEL:
-            return self.recipe.guide((spec.name for spec in space), order)
+            return self.recipe.hints((spec.name for spec in space), order)
 
-        def branch(pair: str) -> Guide:
-            return self.cookbook.recipe(pair).guide(
+        def branch(pair: str) -> ObjectiveHints:
+            return self.cookbook.recipe(pair).hints(
                 (spec.name for spec in self.cookbook.space([pair], space)), order
             )
 
@@ -183,7 +183,7 @@ class Problem:
                 list(dict.fromkeys(itertools.chain(config.pipelines, *config.reserves[:times]))), space
             )
 
-        return Guide(branches=branch, wider=wider)
+        return ObjectiveHints(branches=branch, wider=wider)
 
     def final_fit(self) -> FinalFit:
         split = self.dataset.split

@@ -15,7 +15,7 @@ OVERHEAD_WORK = 15_000
 
 
 @dataclass(frozen=True)
-class Guide:
+class ObjectiveHints:
     """`starts` are settings known to do well, best first; they need not lie in the space.
 
     A trial can score all values of the `free` parameters for the price of one, and all values of the
@@ -30,11 +30,11 @@ class Guide:
     prefix: str | None = None
     work: float = 1.0
     kind: str = ""
-    branches: Callable[[str], "Guide"] | None = None
+    branches: Callable[[str], "ObjectiveHints"] | None = None
     wider: Callable[[int], list[ParamSpec] | None] = lambda _times: None
 
-    def branch(self, pipeline: str) -> "Guide":
-        return self.branches(pipeline) if self.branches else Guide()
+    def branch(self, pipeline: str) -> "ObjectiveHints":
+        return self.branches(pipeline) if self.branches else ObjectiveHints()
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.pipeline import Pipeline
 
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.core.suggestion import Guide
+from bayesoptuna.core.suggestion import ObjectiveHints
 from bayesoptuna.models.families.base import Shape
 from bayesoptuna.models.fast_paths.base import Shortcut
 from bayesoptuna.models.feature_steps import FeatureStep
@@ -130,18 +130,20 @@ class Recipe:
         """The parameters that one of the family's settings stands for here."""
         return self._named(self.chosen.family.scaled(settings, self.shape))
 
-    def guide(self, searched: Iterable[str], start_order: Mapping[str, Sequence[int]]) -> Guide:
+    def hints(self, searched: Iterable[str], start_order: Mapping[str, Sequence[int]]) -> ObjectiveHints:
         defaults, shortcut, family = self.defaults(), self.shortcut_for(searched), self.chosen.family
         known = dict(enumerate(family.trial_settings))
         learned = [known[place] for place in start_order.get(self.chosen.name, known) if place in known]
         starts = [
             defaults | self.start(each) for each in family.settings_for_many_rows(self.shape) or learned
         ]
-        guide = Guide(starts, work=self.typical_work(starts[0] if starts else None), kind=self.chosen.name)
+        hints = ObjectiveHints(
+            starts, work=self.typical_work(starts[0] if starts else None), kind=self.chosen.name
+        )
         if shortcut is None or not shortcut.is_sweep_cheap(self.shape.columns, self.shape.classes):
-            return guide
+            return hints
         swept = [self._model_prefix + name for name in shortcut.sweeps]
-        return replace(guide, prefix=swept[0]) if shortcut.sweeps_a_prefix else replace(guide, free=swept)
+        return replace(hints, prefix=swept[0]) if shortcut.sweeps_a_prefix else replace(hints, free=swept)
 
     @property
     def _model_prefix(self) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import SearchSettings, Settings
 from bayesoptuna.core.steering import LivePrior
-from bayesoptuna.core.suggestion import Guide, Suggestion
+from bayesoptuna.core.suggestion import ObjectiveHints, Suggestion
 from bayesoptuna.optimizers.blas_threads import one_blas_thread
 from bayesoptuna.optimizers.encoding import Cube, Key, all_values
 from bayesoptuna.space import Floats, Params, ParamSpec
@@ -22,14 +22,14 @@ RANDOM_DRAWS = 100
 class Observation:
     """What became of a suggestion. Higher values are better; a failed trial has none.
 
-    `work` is that of one task. A pruned trial's value is an estimate, with `doubt` as its standard error.
+    `work` is that of one task. A pruned trial's value is an estimate, with `std_error` as its standard error.
     """
 
     params: Params
     value: float | None
     work: float = 0.0
 
-    doubt: float | None = None
+    std_error: float | None = None
 
 
 def raw_values(observations: Sequence[Observation]) -> Floats:
@@ -53,9 +53,11 @@ class Optimizer(ABC):
     # Whether early stopping passes over trials whose folds are nearly free.
     spares_cheap_trials: ClassVar[bool] = False
 
-    def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None], guide: Guide) -> None:
+    def __init__(
+        self, settings: SearchSettings, notify: Callable[[Notice], None], hints: ObjectiveHints
+    ) -> None:
         self.settings = settings
-        self.guide = guide
+        self.hints = hints
         self.notify = notify
         self.cube = Cube(settings.space or [])
         self.rng = np.random.default_rng(settings.seed)
@@ -113,7 +115,7 @@ class Optimizer(ABC):
 
     def has_in_full(self, params: Params) -> int | None:
         """The trial that is recorded with this point and was not pruned, or that is being scored with it."""
-        settled = (seen.params if seen.doubt is None else None for seen in self.observations)
+        settled = (seen.params if seen.std_error is None else None for seen in self.observations)
         points, key = [*settled, *self.suggested[len(self.observations) :]], self.cube.key(params)
         return next((n for n, point in enumerate(points) if point and self.cube.key(point) == key), None)
 

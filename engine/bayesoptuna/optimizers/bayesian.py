@@ -9,7 +9,7 @@ import numpy as np
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import DEFAULT_TRIALS, SearchSettings, Settings
 from bayesoptuna.core.steering import LivePrior
-from bayesoptuna.core.suggestion import Guide, Suggestion
+from bayesoptuna.core.suggestion import ObjectiveHints, Suggestion
 from bayesoptuna.optimizers import acquisition
 from bayesoptuna.optimizers.base import RANDOM_DRAWS, Observation, Optimizer
 from bayesoptuna.optimizers.prior_weighting import LOG_FLOOR, Pull
@@ -42,8 +42,10 @@ class Belief:
 class BayesianOptimizer(Optimizer):
     own_settings: ClassVar[tuple[str, ...]] = ("acquisition", "xi", "kappa", "surrogate", "priors")
 
-    def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None], guide: Guide) -> None:
-        super().__init__(settings, notify, guide)
+    def __init__(
+        self, settings: SearchSettings, notify: Callable[[Notice], None], hints: ObjectiveHints
+    ) -> None:
+        super().__init__(settings, notify, hints)
         self.surrogate: Surrogate = (
             Forest(settings.seed) if settings.surrogate == "forest" else MaternProcess()
         )

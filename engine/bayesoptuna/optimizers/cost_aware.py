@@ -9,7 +9,7 @@ import numpy as np
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import SearchSettings
 from bayesoptuna.core.steering import LivePrior
-from bayesoptuna.core.suggestion import Guide, Suggestion
+from bayesoptuna.core.suggestion import ObjectiveHints, Suggestion
 from bayesoptuna.optimizers.acquisition import log_expected_improvement
 from bayesoptuna.optimizers.base import Observation
 from bayesoptuna.optimizers.bayesian import BayesianOptimizer, Belief
@@ -26,20 +26,22 @@ LOCAL_CENTRES = 3
 THRIFT = 0.5
 # Every so many trials, a pruned one is finished if its lead could be within this many standard errors of zero.
 REVISIT_EVERY = 5
-REVISIT_DOUBT = 2.0
+REVISIT_STD_ERRORS = 2.0
 
 
 class Auto(BayesianOptimizer):
     own_settings = ("acquisition", "kappa", "surrogate", "priors")
     spares_cheap_trials = True
 
-    def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None], guide: Guide) -> None:
-        super().__init__(settings, notify, guide)
+    def __init__(
+        self, settings: SearchSettings, notify: Callable[[Notice], None], hints: ObjectiveHints
+    ) -> None:
+        super().__init__(settings, notify, hints)
         if settings.surrogate == "gp":
             self.surrogate = ScaledProcess(self.cube.features(np.zeros((1, self.cube.dimensions))).shape[1])
-        self._starts = [self._nearest(start) for start in guide.starts] or self._spread_out()
+        self._starts = [self._nearest(start) for start in hints.starts] or self._spread_out()
         self.random_trials = 0
-        self._sweeps = SweepPlanner(self.cube, guide)
+        self._sweeps = SweepPlanner(self.cube, hints)
         # The best score of other pipelines, which a pruned trial must come near as well.
         self.rival = -np.inf
         self._unfinished: dict[int, Observation] = {}
@@ -48,7 +50,7 @@ class Auto(BayesianOptimizer):
         if self._sweeps.must_wait(len(self.observations)):
             return None
         may_revisit = len(self.suggested) % REVISIT_EVERY == 0 and all(live.age for live in priors)
-        if may_revisit and (revisit := self._revisit(REVISIT_DOUBT)):
+        if may_revisit and (revisit := self._revisit(REVISIT_STD_ERRORS)):
             return revisit
         suggestion = super().suggest(priors)
         if suggestion is None:
@@ -64,12 +66,12 @@ class Auto(BayesianOptimizer):
         number = len(self.observations)
         super().update(observation)
         self._sweeps.note(observation.params)
-        if self.guide.free and observation.params != self.suggested[number]:
+        if self.hints.free and observation.params != self.suggested[number]:
             # The sweep was recorded with another point, so the proposed one, a prior's centre say, is still to be had.
             self._number_of[self.cube.key(observation.params)] = number
             self._number_of.pop(self.cube.key(self.suggested[number]), None)
             self.centres_tried.clear()
-        if observation.doubt is not None:
+        if observation.std_error is not None:
             self._unfinished[number] = observation
 
     def is_new(self, params: Params) -> bool:
@@ -90,13 +92,13 @@ class Auto(BayesianOptimizer):
         return super().unmodelled_point()
 
     def incumbent(self) -> Floats:
-        if self.points or not self.guide.starts:
+        if self.points or not self.hints.starts:
             return super().incumbent()
-        return np.nan_to_num(self.cube.encode(self._nearest(self.guide.starts[0])), nan=0.5)
+        return np.nan_to_num(self.cube.encode(self._nearest(self.hints.starts[0])), nan=0.5)
 
     def learns_at(self, observation: Observation) -> Params:
         # The best of an ensemble's prefixes is what its proposed size bought.
-        return self.suggested[len(self.observations) - 1] if self.guide.prefix else observation.params
+        return self.suggested[len(self.observations) - 1] if self.hints.prefix else observation.params
 
     def values(self) -> Floats:
         return Warp(self.raw_values()).warped
@@ -163,7 +165,7 @@ class Auto(BayesianOptimizer):
         """Stopping hard sometimes drops the true best after one unlucky fold."""
         best = max(self.rival, self.raw_values().max()) if self._unfinished else 0.0
         behind = {
-            number: (best - (seen.value or 0.0)) / (seen.doubt or 1e-300)
+            number: (best - (seen.value or 0.0)) / (seen.std_error or 1e-300)
             for number, seen in self._unfinished.items()
         }
         number = min(behind, key=behind.__getitem__, default=None)

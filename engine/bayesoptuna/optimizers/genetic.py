@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import SearchSettings
-from bayesoptuna.core.suggestion import Guide
+from bayesoptuna.core.suggestion import ObjectiveHints
 from bayesoptuna.optimizers.base import Observation, Optimizer
 from bayesoptuna.space import Floats, Params
 
@@ -19,8 +19,10 @@ BIRTHS_FOR_A_NEW_POINT = 200
 
 
 class Genetic(Optimizer):
-    def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None], guide: Guide) -> None:
-        super().__init__(settings, notify, guide)
+    def __init__(
+        self, settings: SearchSettings, notify: Callable[[Notice], None], hints: ObjectiveHints
+    ) -> None:
+        super().__init__(settings, notify, hints)
         # Fittest first. Children are bred from the last generation that is wholly evaluated.
         self.population: list[Observation] = []
         self._children: list[Observation] = []

@@ -11,7 +11,7 @@ from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.formatting import counted
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import DEFAULT_TRIALS, SearchSettings, Settings
-from bayesoptuna.core.suggestion import Guide
+from bayesoptuna.core.suggestion import ObjectiveHints
 from bayesoptuna.optimizers.base import Optimizer
 from bayesoptuna.optimizers.encoding import Cube, all_values
 from bayesoptuna.space import Params, ParamSpec
@@ -33,8 +33,10 @@ class _Listed(Optimizer):
 class Grid(_Listed):
     own_settings = ("grid_points",)
 
-    def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None], guide: Guide) -> None:
-        super().__init__(settings, notify, guide)
+    def __init__(
+        self, settings: SearchSettings, notify: Callable[[Notice], None], hints: ObjectiveHints
+    ) -> None:
+        super().__init__(settings, notify, hints)
         points = list(self.cube.combinations(partial(grid_values, count=settings.grid_points or 2)))
         # Shuffled, so that a grid that is cut short is not cut down to one of its corners.
         self.points = (points[place] for place in self.rng.permutation(len(points)))
@@ -82,8 +84,10 @@ def _most_that_fit(cube: Cube, budget: int) -> int:
 class Manual(_Listed):
     own_settings = ("points",)
 
-    def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None], guide: Guide) -> None:
-        super().__init__(settings, notify, guide)
+    def __init__(
+        self, settings: SearchSettings, notify: Callable[[Notice], None], hints: ObjectiveHints
+    ) -> None:
+        super().__init__(settings, notify, hints)
         self.points = (self.cube.within(point) for point in settings.points)
 
     @classmethod

@@ -12,7 +12,7 @@ import optuna
 from bayesoptuna.common.formatting import listed
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import Direction, SearchSettings, Settings
-from bayesoptuna.core.suggestion import Guide, Suggestion
+from bayesoptuna.core.suggestion import ObjectiveHints, Suggestion
 from bayesoptuna.optimizers.base import Observation, Optimizer
 from bayesoptuna.space import Params, ParamSpec
 
@@ -30,8 +30,10 @@ def new_study(direction: Direction, **options: Any) -> optuna.Study:
 
 
 class OptunaOptimizer(Optimizer):
-    def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None], guide: Guide) -> None:
-        super().__init__(settings, notify, guide)
+    def __init__(
+        self, settings: SearchSettings, notify: Callable[[Notice], None], hints: ObjectiveHints
+    ) -> None:
+        super().__init__(settings, notify, hints)
         with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
             self._study = new_study("maximize", sampler=self.sampler())
         self._waiting: deque[optuna.Trial] = deque()

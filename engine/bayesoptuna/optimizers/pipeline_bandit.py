@@ -11,7 +11,7 @@ import numpy as np
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import SearchSettings
 from bayesoptuna.core.steering import LivePrior
-from bayesoptuna.core.suggestion import OVERHEAD_WORK, Guide, Suggestion
+from bayesoptuna.core.suggestion import OVERHEAD_WORK, ObjectiveHints, Suggestion
 from bayesoptuna.optimizers.acquisition import log_expected_improvement
 from bayesoptuna.optimizers.base import Observation, Optimizer
 from bayesoptuna.optimizers.cost_aware import Auto
@@ -40,15 +40,17 @@ class _Arm:
     @property
     def work(self) -> float:
         counted = [seen.work for seen in self.optimizer.observations[-5:] if seen.work]
-        return OVERHEAD_WORK + (float(np.mean(counted)) if counted else self.optimizer.guide.work)
+        return OVERHEAD_WORK + (float(np.mean(counted)) if counted else self.optimizer.hints.work)
 
 
 class Portfolio(Optimizer):
     own_settings = Auto.own_settings
     spares_cheap_trials = False
 
-    def __init__(self, settings: SearchSettings, notify: Callable[[Notice], None], guide: Guide) -> None:
-        super().__init__(settings, notify, guide)
+    def __init__(
+        self, settings: SearchSettings, notify: Callable[[Notice], None], hints: ObjectiveHints
+    ) -> None:
+        super().__init__(settings, notify, hints)
         self._chooser = next(spec for spec in self.cube.specs if spec.name == PIPELINE)
         self._arms: dict[str, _Arm] = {}
 
@@ -103,10 +105,10 @@ class Portfolio(Optimizer):
     def _first_prices(self) -> list[float]:
         """The space lists the pipelines best first, but a much cheaper one, or one of a new kind, may go ahead."""
         seen, prices = Counter[str](), []
-        for place, guide in enumerate(map(self.guide.branch, self._chooser.choices)):
-            seen[guide.kind] += 1
+        for place, hints in enumerate(map(self.hints.branch, self._chooser.choices)):
+            seen[hints.kind] += 1
             prices.append(
-                (PLACES_TO_DOUBLE + place) * seen[guide.kind] * (OVERHEAD_WORK + guide.work) ** THRIFT
+                (PLACES_TO_DOUBLE + place) * seen[hints.kind] * (OVERHEAD_WORK + hints.work) ** THRIFT
             )
         return prices
 
@@ -128,8 +130,8 @@ class Portfolio(Optimizer):
 
     def _tries(self, arm: _Arm) -> float:
         """Those of its kind count a little too."""
-        kind = arm.optimizer.guide.kind
-        others = sum(len(each.trials) for each in self._arms.values() if each.optimizer.guide.kind == kind)
+        kind = arm.optimizer.hints.kind
+        others = sum(len(each.trials) for each in self._arms.values() if each.optimizer.hints.kind == kind)
         return len(arm.trials) + 0.2 * (others - len(arm.trials))
 
     def _favour(self, pull: Pull) -> Floats:
@@ -147,7 +149,7 @@ class Portfolio(Optimizer):
             settings = self.settings.model_copy(
                 update={"space": _space_of(name, self.cube.specs), "seed": seed}
             )
-            self._arms[name] = _Arm(Auto(settings, self.notify, self.guide.branch(name)))
+            self._arms[name] = _Arm(Auto(settings, self.notify, self.hints.branch(name)))
         return self._arms[name]
 
 

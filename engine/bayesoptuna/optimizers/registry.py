@@ -8,7 +8,7 @@ from bayesoptuna.common.errors import unknown_name
 from bayesoptuna.common.formatting import listed
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import SearchSettings, Settings
-from bayesoptuna.core.suggestion import Guide
+from bayesoptuna.core.suggestion import ObjectiveHints
 from bayesoptuna.optimizers.base import Optimizer
 
 
@@ -85,8 +85,10 @@ def settle(settings: Settings) -> tuple[Settings, list[Notice]]:
     return settled, notices
 
 
-def create_optimizer(settings: SearchSettings, notify: Callable[[Notice], None], guide: Guide) -> Optimizer:
+def create_optimizer(
+    settings: SearchSettings, notify: Callable[[Notice], None], hints: ObjectiveHints
+) -> Optimizer:
     engine = find_engine(settings.engine)
-    if guide.branches and engine.for_pipelines:
+    if hints.branches and engine.for_pipelines:
         engine = replace(engine, implementation=engine.for_pipelines)
-    return engine.optimizer_class()(settings, notify, guide)
+    return engine.optimizer_class()(settings, notify, hints)

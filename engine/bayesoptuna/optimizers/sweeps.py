@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from bayesoptuna.core.suggestion import Guide, Suggestion
+from bayesoptuna.core.suggestion import ObjectiveHints, Suggestion
 from bayesoptuna.optimizers.encoding import Cube, Key, all_values
 from bayesoptuna.optimizers.grid import grid_values
 from bayesoptuna.space import Params, ParamSpec
@@ -17,12 +17,12 @@ MAX_VALUES = 400
 class SweepPlanner:
     """A line is the points that differ only in the swept parameters."""
 
-    def __init__(self, cube: Cube, guide: Guide) -> None:
+    def __init__(self, cube: Cube, hints: ObjectiveHints) -> None:
         conditions = {name for spec in cube.specs for name in spec.when}
         usable = {spec.name: spec for spec in cube.specs if not spec.when and spec.name not in conditions}
         self._cube = cube
-        self._free = [usable[name] for name in guide.free if name in usable and _can_sweep(usable[name])]
-        self._prefix = usable.get(guide.prefix or "")
+        self._free = [usable[name] for name in hints.free if name in usable and _can_sweep(usable[name])]
+        self._prefix = usable.get(hints.prefix or "")
         if self._prefix and self._prefix.kind != "int":
             self._prefix = None
         self._swept = {spec.name for spec in [*self._free, self._prefix] if spec}

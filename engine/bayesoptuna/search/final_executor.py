@@ -1,24 +1,24 @@
-"""A lane for the work after a search's last trial, where the loop is no longer there to look up."""
+"""An executor for the work after a search's last trial, where the loop is no longer there to look up."""
 
 from threading import Event
 from typing import Any
 
 from bayesoptuna.common.errors import SearchFailedError
 from bayesoptuna.core.events import StateChange
-from bayesoptuna.search.execution.base import Lane
+from bayesoptuna.search.execution.base import Executor
 from bayesoptuna.search.journal import Journal
 
 
-class FinishingLane:
-    def __init__(self, lane: Lane, journal: Journal) -> None:
-        self._lane, self._journal = lane, journal
+class FinalFitExecutor:
+    def __init__(self, executor: Executor, journal: Journal) -> None:
+        self._executor, self._journal = executor, journal
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._lane, name)
+        return getattr(self._executor, name)
 
     def wait(self, done: Event, seconds: float) -> None:
-        self._lane.wait(done, seconds)
-        reason = self._lane.hindrance()
+        self._executor.wait(done, seconds)
+        reason = self._executor.blocked_reason()
         if reason and self._journal.stop_requested():
             raise SearchFailedError(
                 f"The trials are kept, but no model was fitted; one more trial does that. {reason}"

@@ -1,4 +1,4 @@
-"""A user's function as an objective, and the lane that runs it in the caller's own process."""
+"""A user's function as an objective, and the executor that runs it in the caller's own process."""
 
 import inspect
 import time
@@ -28,7 +28,7 @@ class FunctionObjective(Objective):
     def task_count(self) -> int:
         return len(self._seeds)
 
-    def measure(self, params: Params, sweep: Sweep, task: int, carry: Any = None) -> Measurement:
+    def measure(self, params: Params, sweep: Sweep, task: int, warm_state: Any = None) -> Measurement:
         extra = {"seed": self._seeds[task]} if self._takes_seed else {}
         value = self._function(dict(params), **extra)
         if not hasattr(value, "__float__"):
@@ -39,8 +39,8 @@ class FunctionObjective(Objective):
 class InlineLane:
     """Runs jobs on the thread that waits for them. It cannot end a job, so it has no time-outs."""
 
-    def __init__(self, subject: object) -> None:
-        self._subject = subject
+    def __init__(self, payload: object) -> None:
+        self._payload = payload
         self._queue: list[Job] = []
         self._is_held = False
         self._held_seconds = 0.0
@@ -56,12 +56,12 @@ class InlineLane:
             return
         job = take_first(self._queue)
         if not job.cancelled:
-            job.on_done(run_timed(job.call, self._subject))
+            job.on_done(run_timed(job.call, self._payload))
 
     def hold(self, is_held: bool) -> None:
         self._is_held = is_held
 
-    def hindrance(self) -> str:
+    def blocked_reason(self) -> str:
         return ""
 
     def queued_seconds(self) -> float:

@@ -155,7 +155,7 @@ class Journal:
     def stop_requested(self) -> bool:
         return self.stop.is_set()
 
-    def hindrance(self) -> str:
+    def blocked_reason(self) -> str:
         """Why the search must wait, if so."""
         return ""
 
@@ -178,7 +178,7 @@ class Journal:
         if history.has_ended and isinstance(action, Budget):
             self.record(StateChange("queued"))
 
-    def tell(
+    def subscribe(
         self, on_trial: Callable[[Trial], object] | None, on_notice: Callable[[Notice], object] | None
     ) -> None:
         """Pass on each new trial, and each notice, including those so far."""
@@ -196,7 +196,7 @@ class Journal:
         self.listeners.append(pass_on)
 
     @contextmanager
-    def heard_by(self, listener: Callable[[Event], None]) -> Iterator[None]:
+    def subscribed(self, listener: Callable[[Event], None]) -> Iterator[None]:
         """For a listener that holds this journal, so that neither keeps the other in memory afterwards."""
         self.listeners.append(listener)
         try:

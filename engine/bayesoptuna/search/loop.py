@@ -12,12 +12,12 @@ from bayesoptuna.common.formatting import counted
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.events import StateChange
 from bayesoptuna.core.steering import Budget
-from bayesoptuna.core.suggestion import Guide, Suggestion
+from bayesoptuna.core.suggestion import ObjectiveHints, Suggestion
 from bayesoptuna.core.trial import Trial
-from bayesoptuna.search.execution.base import Lane
+from bayesoptuna.search.execution.base import Executor
 from bayesoptuna.search.journal import Journal
 from bayesoptuna.search.proposer import Proposer
-from bayesoptuna.search.running_trial import Attempt, measuring
+from bayesoptuna.search.running_trial import RunningTrial, measuring
 
 Ending = Literal["complete", "stopped"]
 POLL_SECONDS = 0.05
@@ -27,10 +27,10 @@ POLL_SECONDS = 0.05
 class _Asked:
     suggestion: Suggestion
     propose_seconds: float
-    outcome: Attempt | Trial
+    outcome: RunningTrial | Trial
 
 
-class Search:
+class SearchLoop:
     """Results are recorded in trial order, so neither the number of workers nor their speed changes the trials.
 
     A journal that already has trials is resumed. `replay` is an earlier run to repeat: its length and its
@@ -38,25 +38,30 @@ class Search:
     """
 
     def __init__(
-        self, journal: Journal, lane: Lane, task_count: int, guide: Guide, replay: Sequence[Trial] = ()
+        self,
+        journal: Journal,
+        executor: Executor,
+        task_count: int,
+        hints: ObjectiveHints,
+        replay: Sequence[Trial] = (),
     ) -> None:
         self._journal = journal
         self._history = journal.history
         self._settings = journal.history.plan.config
         self._replayed = len(replay)
-        self._lane = lane
+        self._executor = executor
         self._task_count = task_count
-        self._proposer = Proposer(journal, guide)
+        self._proposer = Proposer(journal, hints)
         self._known = {trial.number: trial for trial in replay if trial.failure not in (None, "error")}
         self._known |= {trial.number: trial for trial in self._history.trials}
         self._in_flight: deque[_Asked] = deque()
         self._told = 0
         # Of the leading trials. They only save time, so a resumed search does without.
-        self._carries: dict[int, list[Any]] = {}
+        self._warm_states: dict[int, list[Any]] = {}
         self._compute_seconds = sum(trial.compute_seconds for trial in self._history.trials)
         self._exhausted = False
         earlier_seconds = self._history.trials[-1].elapsed if self._history.trials else 0.0
-        self._clock_zero = time.monotonic() - lane.queued_seconds() - earlier_seconds
+        self._clock_zero = time.monotonic() - executor.queued_seconds() - earlier_seconds
 
     def run(self) -> Ending:
         try:
@@ -65,9 +70,9 @@ class Search:
             ending = "stopped"
         finally:
             for asked in self._in_flight:
-                if isinstance(asked.outcome, Attempt):
+                if isinstance(asked.outcome, RunningTrial):
                     asked.outcome.cancel()
-            self._lane.hold(False)
+            self._executor.hold(False)
         self._proposer.report_unused_priors()
         self._report(ending)
         return ending
@@ -79,13 +84,13 @@ class Search:
             if not self._in_flight:
                 return "complete"
             outcome = self._in_flight[0].outcome
-            if isinstance(outcome, Attempt):
+            if isinstance(outcome, RunningTrial):
                 if self._journal.stop_requested():
                     return "stopped"
                 if not outcome.done.is_set():
                     if self._out_of_time() and not self._owes_a_point():
                         return "complete"
-                    self._lane.wait(outcome.done, POLL_SECONDS)
+                    self._executor.wait(outcome.done, POLL_SECONDS)
                     continue
             self._tell(self._in_flight.popleft())
             is_spent = self._out_of_time() or self._out_of_patience()
@@ -102,13 +107,13 @@ class Search:
 
     def _take_steering(self) -> None:
         self._journal.take_steering(max(self._asked, len(self._history.trials)))
-        hindrance = self._journal.hindrance() or self._lane.hindrance()
-        is_paused = bool(hindrance) or (self._history.steering.is_paused and not self._replayed)
-        status = StateChange("paused" if is_paused else "running", hindrance)
+        blocked_reason = self._journal.blocked_reason() or self._executor.blocked_reason()
+        is_paused = bool(blocked_reason) or (self._history.steering.is_paused and not self._replayed)
+        status = StateChange("paused" if is_paused else "running", blocked_reason)
         if status != self._history.status and (
             is_paused or self._history.status.state in ("paused", "queued")
         ):
-            self._lane.hold(is_paused)
+            self._executor.hold(is_paused)
             self._journal.record(status)
 
     def _ask_ahead(self) -> None:
@@ -126,13 +131,15 @@ class Search:
             outcome = self._known.get(number) or self._start(number, suggestion)
             self._in_flight.append(_Asked(suggestion, seconds, outcome))
 
-    def _start(self, number: int, suggestion: Suggestion) -> Attempt:
+    def _start(self, number: int, suggestion: Suggestion) -> RunningTrial:
         timeout = None if self._replayed else self._settings.trial_timeout
         known = () if suggestion.finishes is None else self._history.trials[suggestion.finishes].fold_scores
-        carries = () if suggestion.extends is None else self._carries.get(suggestion.extends, ())
-        rule = self._proposer.stopping_rule(suggestion)
-        measure = partial(measuring, carries=carries)
-        return Attempt(self._lane, number, suggestion, self._task_count, timeout, rule, known, measure)
+        warm_states = () if suggestion.extends is None else self._warm_states.get(suggestion.extends, ())
+        pruner = self._proposer.pruner_for(suggestion)
+        measure = partial(measuring, warm_states=warm_states)
+        return RunningTrial(
+            self._executor, number, suggestion, self._task_count, timeout, pruner, known, measure
+        )
 
     def _tell(self, asked: _Asked) -> None:
         if isinstance(asked.outcome, Trial):
@@ -142,13 +149,15 @@ class Search:
                 trial = replace(trial, params=asked.suggestion.params, proposed=asked.suggestion.params)
         else:
             trial = asked.outcome.trial()
-            self._carries = {n: kept for n, kept in self._carries.items() if self._proposer.may_extend(n)}
-            self._carries[trial.number] = asked.outcome.carries()
+            self._warm_states = {
+                n: kept for n, kept in self._warm_states.items() if self._proposer.may_extend(n)
+            }
+            self._warm_states[trial.number] = asked.outcome.warm_states()
         if trial.number == len(self._history.trials):
             trial = replace(trial, propose_seconds=asked.propose_seconds)
             self._compute_seconds += trial.compute_seconds
             now = self._clock()
-            span = asked.outcome.span(now) if isinstance(asked.outcome, Attempt) else None
+            span = asked.outcome.span(now) if isinstance(asked.outcome, RunningTrial) else None
             self._journal.record(replace(trial, elapsed=now, span=span))
         self._proposer.tell(trial)
         self._told += 1
@@ -156,7 +165,7 @@ class Search:
     def _clock(self) -> float:
         if self._settings.clock == "compute":
             return self._compute_seconds
-        return time.monotonic() - self._lane.queued_seconds() - self._clock_zero
+        return time.monotonic() - self._executor.queued_seconds() - self._clock_zero
 
     def _owes_a_point(self) -> bool:
         return any(number >= self._told for number in self._history.steering.points)
@@ -168,8 +177,8 @@ class Search:
 
     def _out_of_patience(self) -> bool:
         patience, best = self._settings.patience, self._history.best
-        last_hope = max(best.number + 1 if best else 0, self._history.steering.budget_set_at)
-        return patience is not None and self._told - last_hope >= patience
+        last_improvement = max(best.number + 1 if best else 0, self._history.steering.budget_set_at)
+        return patience is not None and self._told - last_improvement >= patience
 
     def _report(self, ending: Ending) -> None:
         trials = self._history.trials

@@ -12,7 +12,7 @@ from bayesoptuna.space import Params
 class Measurement:
     """A score for each of `variants(params, sweep)`. Those at `inexact` places serve only to choose among them.
 
-    `work` is counted, in units of very roughly a microsecond, and never timed. With the `carry`,
+    `work` is counted, in units of very roughly a microsecond, and never timed. With the `warm_state`,
     a later trial that only asks for a longer prefix need not begin again.
     """
 
@@ -20,7 +20,7 @@ class Measurement:
     work: float = 1.0
     converged: bool = True
     inexact: frozenset[int] = frozenset()
-    carry: Any = None
+    warm_state: Any = None
 
 
 class Objective(Protocol):
@@ -29,8 +29,8 @@ class Objective(Protocol):
     @property
     def task_count(self) -> int: ...
 
-    def measure(self, params: Params, sweep: Sweep, task: int, carry: Any = None) -> Measurement:
+    def measure(self, params: Params, sweep: Sweep, task: int, warm_state: Any = None) -> Measurement:
         """Run one task. With no sweep it is exact.
 
-        The answer must not depend on what ran before or where, nor on whether there is a `carry`.
+        The answer must not depend on what ran before or where, nor on whether there is a `warm_state`.
         """

@@ -7,16 +7,16 @@ from bayesoptuna.optimizers.encoding import Cube
 from bayesoptuna.optimizers.prior_safeguard import MIN_TRIALS, Outlook, outlook
 from bayesoptuna.optimizers.prior_weighting import Density
 from bayesoptuna.search.journal import History
-from bayesoptuna.search.observation import observe
-from bayesoptuna.search.pruning import Leaders
+from bayesoptuna.search.observation import to_observation
+from bayesoptuna.search.pruning import TopTrials
 
 
-def judged(prior: Prior, prior_id: str, history: History, trial_count: int | None = None) -> GivePrior:
+def check_prior(prior: Prior, prior_id: str, history: History, trial_count: int | None = None) -> GivePrior:
     """By the first `trial_count` trials, or by all."""
     space, sign, steering = history.space, history.plan.sign, history.steering
     prior = prior.checked(space).with_widths(space, len(steering.priors) + 1)
-    cube, leaders = Cube(space), Leaders()
-    observations = [observe(trial, sign, leaders) for trial in history.trials[:trial_count]]
+    cube, top_trials = Cube(space), TopTrials()
+    observations = [to_observation(trial, sign, top_trials) for trial in history.trials[:trial_count]]
     found = outlook(cube, observations, Density(cube, prior))
     return GivePrior(prior_id, prior, _verdict(found, len(observations), sign), steering.beta())
 

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from bayesoptuna.common.formatting import listed, spelt_settings
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.events import Widening
-from bayesoptuna.core.suggestion import Guide, Suggestion
+from bayesoptuna.core.suggestion import ObjectiveHints, Suggestion
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.optimizers.registry import create_optimizer
 from bayesoptuna.search.journal import Journal
-from bayesoptuna.search.observation import observe
-from bayesoptuna.search.prior_check import judged
-from bayesoptuna.search.pruning import Leaders, StoppingRule
+from bayesoptuna.search.observation import to_observation
+from bayesoptuna.search.prior_check import check_prior
+from bayesoptuna.search.pruning import Pruner, TopTrials
 from bayesoptuna.space import PIPELINE, ParamSpec
 
 STALL_TRIALS = 20
@@ -24,45 +24,47 @@ class Proposer:
     So a search that ended and was given more trials goes on as one that never ended.
     """
 
-    def __init__(self, journal: Journal, guide: Guide) -> None:
+    def __init__(self, journal: Journal, hints: ObjectiveHints) -> None:
         self._journal = journal
         self._history = journal.history
         self._settings = journal.history.plan.config
-        self._optimizer = create_optimizer(self._settings, journal.record, guide)
-        self._guide = guide
+        self._optimizer = create_optimizer(self._settings, journal.record, hints)
+        self._hints = hints
         self._widenings = 0
-        self._last_hope = 0
-        self._leaders = Leaders()
+        self._last_improvement = 0
+        self._top_trials = TopTrials()
         takes_priors = "priors" in self._optimizer.own_settings
         self._planned = {
             f"planned-{place}": prior for place, prior in enumerate(self._settings.priors * takes_priors)
         }
-        self._unheard: deque[Trial] = deque()
+        self._unobserved: deque[Trial] = deque()
 
     def tell(self, trial: Trial) -> None:
-        self._unheard.append(trial)
+        self._unobserved.append(trial)
 
     def ask(self, number: int) -> Suggestion | None:
         """None when there is no point left, or none until more results are in."""
-        while self._heard <= number - (self._settings.parallel_trials or 1):
-            self._hear_next()
+        while self._observed <= number - (self._settings.parallel_trials or 1):
+            self._observe_next()
         if self._has_stalled():
             self._widen(number)
         self._give_planned_priors(number)
         if requested := self._requested(number):
             return requested
         priors = self._history.steering.live_priors(number)
-        while (suggestion := self._optimizer.suggest(priors)) is None and self._unheard:
-            self._hear_next()
-        if suggestion is None and self._heard == number and self._widen(number):
+        while (suggestion := self._optimizer.suggest(priors)) is None and self._unobserved:
+            self._observe_next()
+        if suggestion is None and self._observed == number and self._widen(number):
             return self.ask(number)
         return suggestion
 
-    def stopping_rule(self, suggestion: Suggestion) -> StoppingRule | None:
+    def pruner_for(self, suggestion: Suggestion) -> Pruner | None:
         """For the trial that was just asked for."""
-        is_spared = self._optimizer.spares_cheap_trials and self._leaders.are_nearly_free()
+        is_spared = self._optimizer.spares_cheap_trials and self._top_trials.are_nearly_free()
         return (
-            None if is_spared or suggestion.in_full or not self._settings.early_stop else self._leaders.rule()
+            None
+            if is_spared or suggestion.in_full or not self._settings.early_stop
+            else self._top_trials.pruner()
         )
 
     def report_unused_priors(self) -> None:
@@ -73,32 +75,34 @@ class Proposer:
                 self._journal.record(Notice("prior_too_late", message, advice))
 
     def may_extend(self, number: int) -> bool:
-        return number >= self._heard or number in self._leaders
+        return number >= self._observed or number in self._top_trials
 
     @property
-    def _heard(self) -> int:
+    def _observed(self) -> int:
         return len(self._optimizer.observations)
 
-    def _hear_next(self) -> None:
-        trial = self._unheard.popleft()
-        self._optimizer.update(observe(trial, self._history.plan.sign, self._leaders))
-        if self._leaders.best is trial:
-            self._last_hope = max(self._last_hope, self._heard)
+    def _observe_next(self) -> None:
+        trial = self._unobserved.popleft()
+        self._optimizer.update(to_observation(trial, self._history.plan.sign, self._top_trials))
+        if self._top_trials.best is trial:
+            self._last_improvement = max(self._last_improvement, self._observed)
 
     def _has_stalled(self) -> bool:
-        pipelines = _pipelines(self._optimizer.cube.specs) if self._guide.branches else []
-        return bool(pipelines) and self._heard - self._last_hope >= max(STALL_TRIALS, 2 * len(pipelines))
+        pipelines = _pipelines(self._optimizer.cube.specs) if self._hints.branches else []
+        return bool(pipelines) and self._observed - self._last_improvement >= max(
+            STALL_TRIALS, 2 * len(pipelines)
+        )
 
     def _widen(self, number: int) -> bool:
         """Hand all that is known to an optimizer of the next wider space, if there is one."""
-        space, narrow = self._guide.wider(self._widenings + 1), self._optimizer
+        space, narrow = self._hints.wider(self._widenings + 1), self._optimizer
         if space is None:
             return False
-        self._widenings, self._last_hope = self._widenings + 1, number
+        self._widenings, self._last_improvement = self._widenings + 1, number
         settings = self._settings.model_copy(
             update={"space": space, "seed": (self._settings.seed + self._widenings) % 2**32}
         )
-        self._optimizer = create_optimizer(settings, self._journal.record, self._guide)
+        self._optimizer = create_optimizer(settings, self._journal.record, self._hints)
         self._optimizer.inherit(narrow)
         added = _pipelines(space)[len(_pipelines(narrow.cube.specs)) :]
         if len(self._history.widenings) < self._widenings:
@@ -114,7 +118,7 @@ class Proposer:
             if prior.at_trial != number:
                 continue
             if prior_id not in given:
-                self._journal.steer(judged(prior, prior_id, self._history, self._heard), number)
+                self._journal.steer(check_prior(prior, prior_id, self._history, self._observed), number)
             if given[prior_id].start is None:
                 message = f"The prior ({prior.spelt()}) was rejected. {given[prior_id].given.verdict.reason}"
                 self._journal.record(Notice("prior_rejected", message, "Set its `force` to use it anyway."))

@@ -9,14 +9,14 @@ import numpy as np
 
 from bayesoptuna.core.trial import Trial
 
-BENEFIT_OF_THE_DOUBT = 0.7
+MARGIN_IN_STD_ERRORS = 0.7
 COMPARED_TRIALS = 8
 # A fold that takes no longer than proposing a point is not worth the risk of dropping the true best.
 NEARLY_FREE_WORK = 2500
 
 
 @dataclass(frozen=True)
-class StoppingRule:
+class Pruner:
     """`spread` is the usual deviation of two good trials' difference from one fold to the next."""
 
     best_scores: Sequence[float]
@@ -26,15 +26,15 @@ class StoppingRule:
         """Over the best trial, on the same folds."""
         return (sum(scores) - sum(self.best_scores[: len(scores)])) / len(scores)
 
-    def doubt(self, folds: int) -> float:
+    def std_error(self, folds: int) -> float:
         """The standard error of that lead: a mean of differences drawn without replacement from all folds'."""
         return self.spread * math.sqrt(1 / folds - 1 / len(self.best_scores))
 
     def should_stop(self, scores: Sequence[float]) -> bool:
-        return self.lead(scores) + BENEFIT_OF_THE_DOUBT * self.doubt(len(scores)) < 0
+        return self.lead(scores) + MARGIN_IN_STD_ERRORS * self.std_error(len(scores)) < 0
 
 
-class Leaders:
+class TopTrials:
     """The best complete trials so far, from which the rule follows."""
 
     def __init__(self) -> None:
@@ -53,7 +53,7 @@ class Leaders:
     def __contains__(self, number: int) -> bool:
         return any(trial.number == number for trial in self._trials)
 
-    def rule(self) -> StoppingRule | None:
+    def pruner(self) -> Pruner | None:
         if not self._trials:
             return None
         best, *others = (np.array(trial.fold_scores) for trial in self._trials)
@@ -61,7 +61,7 @@ class Leaders:
         spread = (
             np.median(np.std(np.array(others) - best, axis=1, ddof=1)) if others else best.std(ddof=1) / 2
         )
-        return StoppingRule(best.tolist(), float(spread))
+        return Pruner(best.tolist(), float(spread))
 
     def are_nearly_free(self) -> bool:
         return all(trial.work < NEARLY_FREE_WORK * len(trial.fold_scores) for trial in self._trials)

@@ -7,9 +7,9 @@ from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.events import Confirmation
 from bayesoptuna.core.suggestion import Suggestion
 from bayesoptuna.core.trial import Trial
-from bayesoptuna.search.execution.base import Lane
+from bayesoptuna.search.execution.base import Executor
 from bayesoptuna.search.journal import History, Journal
-from bayesoptuna.search.running_trial import Attempt
+from bayesoptuna.search.running_trial import RunningTrial
 
 FRESH_ROUNDS = 2
 FRESH_SEEDS = 5
@@ -24,11 +24,11 @@ def unconfirmed(history: History, count: int) -> list[Trial]:
     return [trial for trial in best if trial.number not in history.confirmations]
 
 
-def confirm(journal: Journal, lane: Lane, task_count: int, trials: list[Trial]) -> None:
+def confirm(journal: Journal, executor: Executor, task_count: int, trials: list[Trial]) -> None:
     timeout = journal.history.plan.config.trial_timeout
-    attempts = [
-        Attempt(
-            lane,
+    running_trials = [
+        RunningTrial(
+            executor,
             trial.number,
             Suggestion(trial.params),
             task_count,
@@ -36,8 +36,8 @@ def confirm(journal: Journal, lane: Lane, task_count: int, trials: list[Trial]) 
         )
         for trial in trials
     ]
-    for trial, attempt in zip(trials, attempts, strict=True):
-        again = attempt.wait().trial()
+    for trial, running in zip(trials, running_trials, strict=True):
+        again = running.wait().trial()
         journal.record(Confirmation(trial.number, trial.params, again.fold_scores, again.error))
     for notice in _notices(journal.history):
         journal.record(notice)

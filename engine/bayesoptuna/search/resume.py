@@ -50,7 +50,7 @@ def _check_same(then: dict[str, object], now: dict[str, object]) -> None:
             raise InputError(f"That search had another {name}{was}; resume it with the same settings.", name)
 
 
-def carry_on(journal: Journal, asked: Plan, author: str) -> Journal:
+def continue_run(journal: Journal, asked: Plan, author: str) -> Journal:
     history, first = journal.history, journal.history.plan.config
     budget, done = Budget(asked.config.n_trials, asked.config.time_budget), len(history.trials)
     if budget == Budget(first.n_trials, first.time_budget):

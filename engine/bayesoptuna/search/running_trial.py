@@ -1,4 +1,4 @@
-"""One trial on its way through a lane."""
+"""One trial on its way through an executor."""
 
 import math
 import statistics
@@ -13,43 +13,48 @@ import numpy as np
 
 from bayesoptuna.core.suggestion import Suggestion, variants
 from bayesoptuna.core.trial import Failure, Trial, TrialState
-from bayesoptuna.search.execution.base import Call, Job, JobResult, Lane
+from bayesoptuna.search.execution.base import Call, Executor, Job, JobResult
 from bayesoptuna.search.objective import Measurement
-from bayesoptuna.search.pruning import StoppingRule
+from bayesoptuna.search.pruning import Pruner
 
 # A trial that has survived this many folds will probably need them all, so the rest need not wait their turn.
-FOLDS_TO_EARN_TRUST = 2
+FOLDS_BEFORE_FULL_PRIORITY = 2
 
 CallFor = Callable[[Suggestion, int], Call]
 
 
-def measuring(suggestion: Suggestion, task: int, carries: Sequence[Any] = ()) -> Call:
-    carry = carries[task] if task < len(carries) else None
-    return methodcaller("measure", suggestion.params, suggestion.sweep, task, carry)
+def measuring(suggestion: Suggestion, task: int, warm_states: Sequence[Any] = ()) -> Call:
+    warm_state = warm_states[task] if task < len(warm_states) else None
+    return methodcaller("measure", suggestion.params, suggestion.sweep, task, warm_state)
 
 
-class Attempt:
+class RunningTrial:
     """Results are judged in task order, so the verdict does not depend on which worker answers first.
 
     `timeout` limits the time of all its tasks together. `known` are the scores of the first tasks, from an
-    earlier trial. Under a `rule`, tasks that may not be needed run only on workers with nothing else to do.
+    earlier trial. Under a `pruner`, tasks that may not be needed run only on workers with nothing else to do.
     """
 
     def __init__(
         self,
-        lane: Lane,
+        executor: Executor,
         number: int,
         suggestion: Suggestion,
         task_count: int,
         timeout: float | None,
-        rule: StoppingRule | None = None,
+        pruner: Pruner | None = None,
         known: Sequence[float] = (),
         call_for: CallFor = measuring,
     ) -> None:
         self.done = threading.Event()
-        self._lane, self._number, self._task_count, self._call_for = lane, number, task_count, call_for
+        self._executor, self._number, self._task_count, self._call_for = (
+            executor,
+            number,
+            task_count,
+            call_for,
+        )
         self._proposed = self._suggestion = suggestion
-        self._timeout, self._rule = timeout or math.inf, rule
+        self._timeout, self._pruner = timeout or math.inf, pruner
         self._lock = threading.Lock()
         self._jobs: dict[int, Job] = {}
         self._spent: list[JobResult] = []
@@ -63,13 +68,13 @@ class Attempt:
         with self._lock:
             self._submit_missing()
 
-    def wait(self) -> "Attempt":
+    def wait(self) -> "RunningTrial":
         while not self.done.is_set():
-            self._lane.wait(self.done, 0.1)
+            self._executor.wait(self.done, 0.1)
         return self
 
     def cancel(self) -> None:
-        # The jobs refer back to this, and such a cycle would keep the lane's table in memory.
+        # The jobs refer back to this, and such a cycle would keep the executor's table in memory.
         jobs, self._jobs = self._jobs, {}
         for job in list(jobs.values()):
             job.cancelled = True
@@ -102,8 +107,8 @@ class Attempt:
         )
         return began, ended
 
-    def carries(self) -> list[Any]:
-        return [measurement.carry for measurement in self._measurements]
+    def warm_states(self) -> list[Any]:
+        return [measurement.warm_state for measurement in self._measurements]
 
     def _seconds_used(self) -> float:
         return sum(result.wall_seconds for result in list(self._spent))
@@ -117,11 +122,11 @@ class Attempt:
                 call = self._call_for(self._suggestion, task)
                 job = Job(call, partial(self._receive, task), self._priority(task), self._seconds_left)
                 self._jobs[task] = job
-                self._lane.submit(job)
+                self._executor.submit(job)
 
     def _priority(self, task: int) -> tuple[int, ...]:
         passed = len(self._measurements)
-        may_be_needless = self._rule is not None and task > passed and passed < FOLDS_TO_EARN_TRUST
+        may_be_needless = self._pruner is not None and task > passed and passed < FOLDS_BEFORE_FULL_PRIORITY
         return (1, task - passed, self._number) if may_be_needless else (0, self._number, task)
 
     def _receive(self, task: int, result: JobResult) -> None:
@@ -149,7 +154,11 @@ class Attempt:
             return self._fail("error", f"The score is {scores[-1]}, not a finite number.")
         is_exact = not any(place in measurement.inexact for measurement in self._measurements)
         if len(scores) < self._task_count:
-            return self._end("pruned") if is_exact and self._rule and self._rule.should_stop(scores) else None
+            return (
+                self._end("pruned")
+                if is_exact and self._pruner and self._pruner.should_stop(scores)
+                else None
+            )
         return self._end("complete") if is_exact else self._measure_exactly(place)
 
     def _best_variant(self) -> tuple[int, list[float]]:
@@ -166,7 +175,7 @@ class Attempt:
             for task, found in enumerate(self._measurements)
             if place not in found.inexact
         }
-        self._measurements, self._rule = [], None
+        self._measurements, self._pruner = [], None
         self._submit_missing()
 
     def _fail(self, failure: Failure, error: str | None) -> None:

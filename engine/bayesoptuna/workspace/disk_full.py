@@ -6,8 +6,8 @@ import sqlite3
 from contextlib import suppress
 from pathlib import Path
 
-RESERVE_BYTES = 4_000_000
-ROOM_TO_CARRY_ON = 5 * RESERVE_BYTES
+BALLAST_BYTES = 4_000_000
+ROOM_TO_CARRY_ON = 5 * BALLAST_BYTES
 FULL_DISK = (
     "The disk that holds the workspace is full, so the search is paused. No trial is lost. "
     "Free some space, and it carries on by itself."
@@ -22,7 +22,7 @@ def is_full_disk(error: BaseException) -> bool:
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
-class Reserve:
+class DiskBallast:
     """While it is missing, the disk counts as full, for every process that uses the workspace."""
 
     def __init__(self, folder: Path) -> None:
@@ -32,7 +32,7 @@ class Reserve:
         """It is put back as soon as there is room."""
         if not self._file.exists() and shutil.disk_usage(self._file.parent).free >= ROOM_TO_CARRY_ON:
             try:
-                self._file.write_bytes(bytes(RESERVE_BYTES))
+                self._file.write_bytes(bytes(BALLAST_BYTES))
             except OSError:
                 self.give_up()
         return self._file.exists()

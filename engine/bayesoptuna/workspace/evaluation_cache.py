@@ -11,7 +11,7 @@ from bayesoptuna.results.analysis.model_charts import Chart
 from bayesoptuna.results.export.sklearn_code import sklearn_code
 from bayesoptuna.results.holdout_evaluation import Assessment, Exam
 from bayesoptuna.search.execution.base import run_all
-from bayesoptuna.search.execution.factory import open_lane
+from bayesoptuna.search.execution.factory import open_executor
 from bayesoptuna.workspace.run_summary import Run
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna.workspace.stored_journal import load_result
@@ -44,12 +44,12 @@ def make_assessment(workspace: Workspace, run: Run, scheduler: str | None) -> No
         return None if is_going else keep(Assessment(run.metric, 0, error=str(error)))
     if not isinstance(result, SearchResult):
         return None
-    with open_lane(Exam.of(result), result.config.replace(scheduler=scheduler), run.id) as lane:
-        (first,) = run_all(lane, [methodcaller("assess")])
+    with open_executor(Exam.of(result), result.config.replace(scheduler=scheduler), run.id) as executor:
+        (first,) = run_all(executor, [methodcaller("assess")])
         found = first.value or Assessment(run.metric, 0, error=first.error or "")
         keep(found := replace(found, code=sklearn_code(result)))
         if not found.is_whole:
-            (second,) = run_all(lane, [methodcaller("importance")])
+            (second,) = run_all(executor, [methodcaller("importance")])
             failure = Chart("Permutation importance", "", "", [], f"It could not be measured. {second.error}")
             keep(replace(found, importance=second.value or failure))
     return None

@@ -7,44 +7,44 @@ from bayesoptuna.automl.comparison_plan import HEATS_AT_ONCE
 from bayesoptuna.workspace.database import Database
 
 
-class Unfinished(NamedTuple):
-    """`party` is the id of its race, or else its own."""
+class QueuedRun(NamedTuple):
+    """`group` is the id of its race, or else its own."""
 
     id: str
-    party: str
+    group: str
     owner: str
     state: str
 
 
-def unfinished(database: Database) -> list[Unfinished]:
+def unfinished(database: Database) -> list[QueuedRun]:
     """In the order in which they joined the queue."""
     rows = database.query(
         "SELECT id, coalesce(race_id, id), owner, state FROM runs "
         "WHERE state IN ('queued', 'running', 'paused', 'finishing') ORDER BY queued_at"
     )
-    return [Unfinished(*row) for row in rows]
+    return [QueuedRun(*row) for row in rows]
 
 
 def places(database: Database) -> dict[str, int]:
     """By party, from 1."""
-    parties = _parties(unfinished(database))
-    waiting = (party for party, runs in parties.items() if all(run.state == "queued" for run in runs))
-    return {party: place for place, party in enumerate(waiting, start=1)}
+    groups = _groups(unfinished(database))
+    waiting = (group for group, runs in groups.items() if all(run.state == "queued" for run in runs))
+    return {group: place for place, group in enumerate(waiting, start=1)}
 
 
-def admitted(runs: Sequence[Unfinished], started: Container[str], limit: int, is_hindered: bool) -> list[str]:
+def admitted(runs: Sequence[QueuedRun], started: Container[str], limit: int, is_blocked: bool) -> list[str]:
     """A run that someone has paused gives up its place, but not one that waits for a disk or a cluster."""
-    going: list[list[Unfinished]] = []
-    waiting: list[list[Unfinished]] = []
-    for party in _parties(runs).values():
-        (going if any(run.id in started or run.state != "queued" for run in party) else waiting).append(party)
-    taken = sum(is_hindered or any(run.state != "paused" for run in party) for party in going)
-    return [run.id for party in going + waiting[: max(0, limit - taken)] for run in party[:HEATS_AT_ONCE]]
+    going: list[list[QueuedRun]] = []
+    waiting: list[list[QueuedRun]] = []
+    for group in _groups(runs).values():
+        (going if any(run.id in started or run.state != "queued" for run in group) else waiting).append(group)
+    taken = sum(is_blocked or any(run.state != "paused" for run in group) for group in going)
+    return [run.id for group in going + waiting[: max(0, limit - taken)] for run in group[:HEATS_AT_ONCE]]
 
 
-def _parties(runs: Sequence[Unfinished]) -> dict[str, list[Unfinished]]:
-    parties: dict[str, list[Unfinished]] = {}
+def _groups(runs: Sequence[QueuedRun]) -> dict[str, list[QueuedRun]]:
+    groups: dict[str, list[QueuedRun]] = {}
     for run in runs:
         if run.owner == "runner":
-            parties.setdefault(run.party, []).append(run)
-    return parties
+            groups.setdefault(run.group, []).append(run)
+    return groups

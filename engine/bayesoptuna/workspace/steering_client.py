@@ -8,7 +8,7 @@ from bayesoptuna.core.prior import Prior
 from bayesoptuna.core.steering import GivePrior, More, Request, TryPoint
 from bayesoptuna.optimizers.encoding import Cube
 from bayesoptuna.optimizers.registry import engines_that_take_priors
-from bayesoptuna.search.prior_check import judged
+from bayesoptuna.search.prior_check import check_prior
 from bayesoptuna.space import Params
 from bayesoptuna.workspace.current_user import user_name
 from bayesoptuna.workspace.store import Workspace, new_id
@@ -17,7 +17,7 @@ MAX_MORE = 1e9
 NOT_IN_A_RACE = "This search is part of a comparison, which steering would make unfair."
 
 
-class Helm:
+class SteeringClient:
     """Checks each request here, so that the search itself never meets a bad one."""
 
     def __init__(self, workspace: Workspace, run_id: str) -> None:
@@ -36,7 +36,7 @@ class Helm:
         """Judged in this process, so the answer does not wait for the trial that is running."""
         if self._run.engine not in (engines := engines_that_take_priors()):
             raise InputError(f"Only the engines {listed(engines)} take priors.")
-        given = judged(prior, new_id(), self._workspace.history(self._run.id))
+        given = check_prior(prior, new_id(), self._workspace.history(self._run.id))
         self.send(given)
         return given
 

@@ -23,7 +23,7 @@ from bayesoptuna.search.journal import History
 from bayesoptuna.workspace.commands import Commands
 from bayesoptuna.workspace.current_user import user_name
 from bayesoptuna.workspace.database import open_database
-from bayesoptuna.workspace.disk_full import Reserve
+from bayesoptuna.workspace.disk_full import DiskBallast
 from bayesoptuna.workspace.event_log import EventLog
 from bayesoptuna.workspace.run_summary import Owner, Run, run_from
 from bayesoptuna.workspace.table_store import TableStore
@@ -43,7 +43,7 @@ class Workspace:
         self.events = EventLog(self.database)
         self.commands = Commands(self.database)
         self.tables = TableStore(self.database, self.path / "tables")
-        self.reserve = Reserve(self.path)
+        self.ballast = DiskBallast(self.path)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process opens the workspace anew, since connections cannot travel."""

@@ -21,7 +21,7 @@ from bayesoptuna.data.dtypes import frame_checksum, tidy
 from bayesoptuna.models.preprocessing import columns_in
 from bayesoptuna.search.journal import History, Journal
 from bayesoptuna.search.linking import linked_id, linked_opening
-from bayesoptuna.search.resume import carry_on, check_same_split, resumable_plan
+from bayesoptuna.search.resume import check_same_split, continue_run, resumable_plan
 from bayesoptuna.space import PIPELINE
 from bayesoptuna.workspace.current_user import user_name
 from bayesoptuna.workspace.disk_full import FULL_DISK, is_full_disk
@@ -48,23 +48,25 @@ class StoredJournal(Journal):
         if self._gathered is not None:
             self._gathered.append(event)
         else:
-            self._patiently(partial(self._workspace.record, self.run_id, event, event is self.history.best))
+            self._retry_on_full_disk(
+                partial(self._workspace.record, self.run_id, event, event is self.history.best)
+            )
 
     def stop_requested(self) -> bool:
         return super().stop_requested() or self._workspace.commands.is_waiting(self.run_id, "stop")
 
-    def hindrance(self) -> str:
-        return "" if self._workspace.reserve.is_in_place() else FULL_DISK
+    def blocked_reason(self) -> str:
+        return "" if self._workspace.ballast.is_in_place() else FULL_DISK
 
     def take_steering(self, at_trial: int) -> None:
         for command_id, request, author in self._workspace.commands.steering(self.run_id):
             self._gathered = []
             self.steer(request, at_trial, author)
             events, self._gathered = self._gathered, None
-            self._patiently(partial(self._exchange, command_id, events))
+            self._retry_on_full_disk(partial(self._exchange, command_id, events))
 
     def keep_files(self, write: Callable[[Path], None]) -> None:
-        self._patiently(lambda: self._workspace.keep_files(self.run_id, write))
+        self._retry_on_full_disk(lambda: self._workspace.keep_files(self.run_id, write))
 
     def _exchange(self, command_id: int, events: Sequence[Event]) -> None:
         with self._workspace.database.transaction():
@@ -72,16 +74,16 @@ class StoredJournal(Journal):
             for event in events:
                 self._workspace.record(self.run_id, event)
 
-    def _patiently(self, write: Callable[[], None]) -> None:
+    def _retry_on_full_disk(self, write: Callable[[], None]) -> None:
         """On a full disk it takes the reserve, and if that is not enough it waits for room."""
         if self._workspace.database.is_in_transaction():
             return write()
-        if _fits(write) or (self._workspace.reserve.give_up() and _fits(write)):
+        if _fits(write) or (self._workspace.ballast.give_up() and _fits(write)):
             return None
         _fits(partial(self._workspace.record, self.run_id, StateChange("paused", FULL_DISK)))
         while not _fits(write):
             time.sleep(RETRY_SECONDS)
-        return self._patiently(partial(self._workspace.record, self.run_id, self.history.status))
+        return self._retry_on_full_disk(partial(self._workspace.record, self.run_id, self.history.status))
 
 
 def _fits(write: Callable[[], None]) -> bool:
@@ -121,12 +123,12 @@ def callers_journal(
     is_linked = earlier is not None and not earlier.plan.is_of_this_release
     if earlier and is_linked:
         check_same_split(earlier.plan, plan)
-        opening = linked_opening(carry_on(Journal(earlier.events), plan, user_name()).history, opening)
+        opening = linked_opening(continue_run(Journal(earlier.events), plan, user_name()).history, opening)
         plan = cast(Plan, opening[0])
     if folder is None:
         if earlier and not is_linked:
             opening = [resumable_plan(earlier.plan, plan), *earlier.events[1:]]
-        yield carry_on(Journal(opening), plan, user_name())
+        yield continue_run(Journal(opening), plan, user_name())
         return
     workspace = Workspace(folder)
     given_id = (resume.run_id if isinstance(resume, Result) else resume) if resume else new_id()
@@ -143,7 +145,7 @@ def callers_journal(
             workspace.create_run(name, opening, "caller", stored.id if stored else None, options, run_id)
         if is_new and is_linked:
             record_link(workspace, given_id)
-        yield carry_on(StoredJournal(workspace, run_id, first_plan), plan, user_name())
+        yield continue_run(StoredJournal(workspace, run_id, first_plan), plan, user_name())
 
 
 def earlier_history(resume: str | Result | None, folder: Folder | None) -> History | None:

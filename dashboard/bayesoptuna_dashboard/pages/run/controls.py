@@ -9,7 +9,7 @@ from dash import Dash, Input, Output, State, ctx, no_update
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.core.steering import Pause
 from bayesoptuna.workspace.run_summary import Run
-from bayesoptuna.workspace.steering_client import Helm
+from bayesoptuna.workspace.steering_client import SteeringClient
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard.widgets import MEMBERS_ONLY, View, dialog, error_message
 
@@ -60,7 +60,7 @@ def register(app: Dash, workspace: Workspace) -> None:
     )
     def pause(_clicks: int, label: str, run: str) -> None:
         if not workspace.run(run).has_ended:
-            Helm(workspace, run).send(Pause(label == "Pause"))
+            SteeringClient(workspace, run).send(Pause(label == "Pause"))
 
     @app.callback(
         Output("more-dialog", "opened"),
@@ -77,9 +77,9 @@ def register(app: Dash, workspace: Workspace) -> None:
     )
     def more(_open: int, _confirm: int, _enter: int, amount: Any, unit: Any, run: str) -> tuple[Any, ...]:
         try:
-            helm = Helm(workspace, run)
+            client = SteeringClient(workspace, run)
             if ctx.triggered_id != "run-more":
-                helm.add_budget(amount, unit)
+                client.add_budget(amount, unit)
                 return False, None, no_update, no_update
         except InputError as error:
             return True, error_message(str(error)), no_update, no_update

@@ -13,7 +13,7 @@ from bayesoptuna.core.events import Plan
 from bayesoptuna.core.steering import GivePrior, Overrule, Withdraw
 from bayesoptuna.optimizers.registry import engines_that_take_priors
 from bayesoptuna.space import PIPELINE, ParamSpec
-from bayesoptuna.workspace.steering_client import Helm
+from bayesoptuna.workspace.steering_client import SteeringClient
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard.auth.access import for_viewers
 from bayesoptuna_dashboard.background import POLL_MILLISECONDS
@@ -100,7 +100,7 @@ def register(app: Dash, workspace: Workspace) -> None:
     def apply(_clicks: int, typed: list[dict[str, Any]], run: str) -> tuple[Any, View]:
         try:
             prior = prior_form.prior_of(workspace.outline(run).space, typed or [])
-            given = Helm(workspace, run).give_prior(prior)
+            given = SteeringClient(workspace, run).give_prior(prior)
         except InputError as error:
             return no_update, error_message(str(error))
         return TypeAdapter(GivePrior).dump_python(given, mode="json"), None
@@ -113,7 +113,7 @@ def register(app: Dash, workspace: Workspace) -> None:
     )
     def answer(asked: dict[str, str], run: str) -> View:
         try:
-            Helm(workspace, run).send(ANSWERS[asked["action"]](asked["id"]))
+            SteeringClient(workspace, run).send(ANSWERS[asked["action"]](asked["id"]))
         except InputError as error:
             return error_message(str(error))
         return None
@@ -130,7 +130,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         try:
             if not (params := parse_settings(text or "")):
                 raise InputError("Name the parameters to try, as name=value with commas between them.")
-            point = Helm(workspace, run).try_point(params)
+            point = SteeringClient(workspace, run).try_point(params)
         except InputError as error:
             return error_message(str(error))
         return html.Div(f"The next trial to begin is {spelt_settings(point)}.", className="notice")

@@ -15,7 +15,7 @@ from bayesoptuna.space import Floats
 class PreparedFold:
     """Classes are numbered from 0, and each occurs in `y_fit`.
 
-    `remember` keeps what several trials can share. `carry` is that of an outcome with a shorter prefix, or None.
+    `remember` keeps what several trials can share. `warm_state` is that of an outcome with a shorter prefix, or None.
     """
 
     x_fit: Floats
@@ -23,7 +23,7 @@ class PreparedFold:
     x_score: Floats
     classes: int
     remember: Callable[[Hashable, Callable[[], Any]], Any]
-    carry: Any = None
+    warm_state: Any = None
 
 
 class Prediction(Protocol):
@@ -78,7 +78,7 @@ class Outcome:
     prediction: Prediction
     work: float
     is_exact: bool = True
-    carry: Any = None
+    warm_state: Any = None
 
 
 class Shortcut(ABC):

@@ -101,7 +101,7 @@ class ForestShortcut(Shortcut):
 
     def outcomes(self, model: Any, fold: PreparedFold, sweep: Sweep) -> Iterator[Outcome]:
         sizes, rows, target = set(sweep["n_estimators"]), len(fold.y_fit), fold.y_fit.astype(float)
-        forest = fold.carry or _Ensemble(
+        forest = fold.warm_state or _Ensemble(
             np.random.RandomState(model.random_state),
             np.zeros((len(fold.x_score), fold.classes or 1)),
             np.empty(0),
@@ -119,7 +119,7 @@ class ForestShortcut(Shortcut):
             forest.size += 1
             if forest.size in sizes:
                 total = forest.scored if fold.classes else forest.scored[:, 0]
-                yield Outcome(Averages(total / forest.size), forest.work, carry=forest)
+                yield Outcome(Averages(total / forest.size), forest.work, warm_state=forest)
 
 
 @dataclass(frozen=True)
@@ -155,7 +155,7 @@ class BoostingShortcut(Shortcut):
         )
         model.n_classes_ = fold.classes
         loss = model._get_loss(sample_weight=weights)
-        ensemble = fold.carry or _first_guess(model, fold, loss)
+        ensemble = fold.warm_state or _first_guess(model, fold, loss)
         grower = _Grower(model, fold, 0, ensemble.random)
         fitted, scored = ensemble.fitted, ensemble.scored
         for _ in range(max(sizes) - ensemble.size):
@@ -172,7 +172,7 @@ class BoostingShortcut(Shortcut):
                 scored[:, output] += model.learning_rate * values[tree.apply(grower.x_score)]
             ensemble.size += 1
             if ensemble.size in sizes:
-                yield Outcome(_Margins(scored, loss, fold.classes), ensemble.work, carry=ensemble)
+                yield Outcome(_Margins(scored, loss, fold.classes), ensemble.work, warm_state=ensemble)
 
 
 class HistogramShortcut(Shortcut):

@@ -116,7 +116,7 @@ def _curves(found: Marked) -> Iterator[Chart]:
 
     roc = lines(lambda rows, place: metrics.roc_curve(rows, found.ranking(place))[:2])
     yield Chart(
-        "ROC curve", "False positive rate", "True positive rate", [_guide([0, 1], [0, 1]), *roc], note, unit
+        "ROC curve", "False positive rate", "True positive rate", [_hints([0, 1], [0, 1]), *roc], note, unit
     )
     precision = lines(
         lambda rows, place: metrics.precision_recall_curve(
@@ -140,7 +140,7 @@ def _curves(found: Marked) -> Iterator[Chart]:
             "Calibration",
             "Predicted probability",
             "Share that had the class",
-            [_guide([0, 1], [0, 1]), *honesty],
+            [_hints([0, 1], [0, 1]), *honesty],
             note,
             unit,
         )
@@ -151,9 +151,9 @@ def _misses(found: Marked) -> Iterator[Chart]:
     dots = {"mode": "markers", "marker": {"color": COLOURS[0], "size": 5, "opacity": 0.6}}
     ends = [float(actual.min()), float(actual.max())]
     note = f"{MOST_POINTS} of the {len(actual):,} rows, evenly spaced." * (len(actual) > MOST_POINTS)
-    traces = [_guide(ends, ends), _points(actual, predicted) | dots]
+    traces = [_hints(ends, ends), _points(actual, predicted) | dots]
     yield Chart("Predicted against actual", "Actual", "Predicted", traces, note, shows_rows=True)
-    level = _guide([float(predicted.min()), float(predicted.max())], [0, 0])
+    level = _hints([float(predicted.min()), float(predicted.max())], [0, 0])
     traces = [level, _points(predicted, actual - predicted) | dots]
     yield Chart("Residuals", "Predicted", "Actual minus predicted", traces, note, shows_rows=True)
 
@@ -163,7 +163,7 @@ def _points(x: Floats, y: Floats) -> Trace:
     return {"x": x[kept].tolist(), "y": y[kept].tolist(), "hoverinfo": "x+y"}
 
 
-def _guide(x: list[float], y: list[float]) -> Trace:
+def _hints(x: list[float], y: list[float]) -> Trace:
     return {
         "x": x,
         "y": y,

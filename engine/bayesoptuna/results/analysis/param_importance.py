@@ -18,8 +18,8 @@ from bayesoptuna.results.analysis.curves import worst_worth_showing
 from bayesoptuna.results.analysis.model_charts import Chart, bars
 from bayesoptuna.results.analysis.to_optuna import Translator
 from bayesoptuna.search.journal import History
-from bayesoptuna.search.observation import observe
-from bayesoptuna.search.pruning import Leaders
+from bayesoptuna.search.observation import to_observation
+from bayesoptuna.search.pruning import TopTrials
 from bayesoptuna.space import PIPELINE, Floats, ParamSpec
 
 MIN_TRIALS = 10
@@ -53,8 +53,8 @@ Scored = tuple[Trial, float]
 
 
 def scored_trials(history: History, pipeline: str = "") -> list[Scored]:
-    leaders, sign = Leaders(), history.plan.sign
-    values = ((trial, observe(trial, sign, leaders).value) for trial in history.trials)
+    top_trials, sign = TopTrials(), history.plan.sign
+    values = ((trial, to_observation(trial, sign, top_trials).value) for trial in history.trials)
     found = [(t, sign * v) for t, v in values if v is not None and pipeline in ("", t.params.get(PIPELINE))]
     # One terrible trial would otherwise be all the variance that there is.
     worst = worst_worth_showing([score for _, score in found], sign) if found else 0.0

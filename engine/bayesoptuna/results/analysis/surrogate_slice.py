@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.core.suggestion import Guide
+from bayesoptuna.core.suggestion import ObjectiveHints
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.optimizers.bayesian import BayesianOptimizer
 from bayesoptuna.optimizers.grid import grid_values
 from bayesoptuna.optimizers.registry import create_optimizer, find_engine
 from bayesoptuna.search.journal import History
-from bayesoptuna.search.observation import observe
-from bayesoptuna.search.pruning import Leaders
+from bayesoptuna.search.observation import to_observation
+from bayesoptuna.search.pruning import TopTrials
 from bayesoptuna.space import Floats, ParamSpec
 
 POINTS = 120
@@ -40,7 +40,9 @@ def has_surrogate(engine: str) -> bool:
 
 def surrogate_slice(history: History, name: str) -> Slice:
     optimizer, sign = (
-        create_optimizer(history.plan.config.replace(space=history.space), lambda _notice: None, Guide()),
+        create_optimizer(
+            history.plan.config.replace(space=history.space), lambda _notice: None, ObjectiveHints()
+        ),
         history.plan.sign,
     )
     assert isinstance(optimizer, BayesianOptimizer)
@@ -49,9 +51,9 @@ def surrogate_slice(history: History, name: str) -> Slice:
         raise InputError(
             f"The surrogate appears after {MIN_TRIALS} trials, once one of them has a score for {name}."
         )
-    leaders = Leaders()
+    top_trials = TopTrials()
     for trial in history.trials:
-        optimizer.update(observe(trial, sign, leaders))
+        optimizer.update(to_observation(trial, sign, top_trials))
     through = max(trials, key=lambda trial: (trial.state == "complete", sign * (trial.score or 0.0)))
     column, spec = next((place, spec) for place, spec in enumerate(optimizer.cube.specs) if spec.name == name)
     values = grid_values(spec, POINTS)

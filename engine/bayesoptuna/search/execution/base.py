@@ -13,7 +13,7 @@ from bayesoptuna.core.trial import Failure
 Call = Callable[[Any], Any]
 
 # Set by whatever runs jobs, if it can tell a running one that it has been cancelled.
-is_unwanted: ContextVar[Callable[[], bool]] = ContextVar("is_unwanted", default=lambda: False)
+is_cancelled_check: ContextVar[Callable[[], bool]] = ContextVar("is_cancelled_check", default=lambda: False)
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class JobResult:
 
 @dataclass(eq=False)
 class Job:
-    """Apply `call` to a lane's subject. A lane starts the lowest `priority` first, which may change meanwhile.
+    """Apply `call` to an executor's payload. An executor starts the lowest `priority` first, which may change meanwhile.
 
     `on_done` may run on any thread, and does not run once the job is cancelled.
     """
@@ -38,11 +38,11 @@ class Job:
     seconds_left: Callable[[], float] = lambda: math.inf
     cancelled: bool = False
     # For each worker that it has lost, whether the whole machine went.
-    mishaps: list[bool] = field(default_factory=list)
+    worker_losses: list[bool] = field(default_factory=list)
 
 
-class Lane(Protocol):
-    """One run's queue of jobs on one subject, such as a table's folds or a user's function."""
+class Executor(Protocol):
+    """One run's queue of jobs on one payload, such as a table's folds or a user's function."""
 
     def submit(self, job: Job) -> None: ...
 
@@ -52,19 +52,19 @@ class Lane(Protocol):
     def hold(self, is_held: bool) -> None:
         """While it is held, running jobs finish and no other starts."""
 
-    def hindrance(self) -> str:
+    def blocked_reason(self) -> str:
         """Why no job can start, if so."""
 
     def queued_seconds(self) -> float:
         """How long its jobs have waited with none of them running."""
 
     def close(self) -> None:
-        """Cancel what is left and let go of the subject."""
+        """Cancel what is left and let go of the payload."""
 
 
-def abandon_if_unwanted() -> None:
+def raise_if_cancelled() -> None:
     """For a long job to call between its steps, which spares its worker from being killed."""
-    if is_unwanted.get()():
+    if is_cancelled_check.get()():
         raise InterruptedError("The job was cancelled.")
 
 
@@ -74,17 +74,17 @@ def take_first(queue: list[Job]) -> Job:
     return job
 
 
-def run_timed(call: Call, subject: object) -> JobResult:
+def run_timed(call: Call, payload: object) -> JobResult:
     wall, cpu = time.perf_counter(), time.process_time()
     try:
-        value, error = call(subject), None
+        value, error = call(payload), None
     except Exception as raised:
         value, error = None, f"{type(raised).__name__}: {raised}".strip()
     failure: Failure | None = None if error is None else "error"
     return JobResult(value, failure, error, time.process_time() - cpu, time.perf_counter() - wall)
 
 
-def run_all(lane: Lane, calls: list[Call]) -> list[JobResult]:
+def run_all(executor: Executor, calls: list[Call]) -> list[JobResult]:
     """Run `calls` side by side, with no time limit, and wait for them all."""
     results: dict[int, JobResult] = {}
     done = Event()
@@ -98,7 +98,7 @@ def run_all(lane: Lane, calls: list[Call]) -> list[JobResult]:
         return collect
 
     for position, call in enumerate(calls):
-        lane.submit(Job(call, collector(position), (position,)))
+        executor.submit(Job(call, collector(position), (position,)))
     while not done.is_set():
-        lane.wait(done, 0.1)
+        executor.wait(done, 0.1)
     return [results[position] for position in range(len(calls))]

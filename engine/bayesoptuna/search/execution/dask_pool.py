@@ -15,7 +15,7 @@ from bayesoptuna.core.events import library_versions
 from bayesoptuna.search.execution import dask_worker
 from bayesoptuna.search.execution.base import JobResult
 from bayesoptuna.search.execution.pool import Pool
-from bayesoptuna.search.execution.worker import Errand, Subject, WorkerDiedError
+from bayesoptuna.search.execution.worker import Payload, WorkerDiedError, WorkerRequest
 
 CONNECT_SECONDS = 5
 FETCH_SECONDS = 120
@@ -35,25 +35,25 @@ class _Machine:
         self._sent: dict[str, Any] = {}
 
     @property
-    def subjects(self) -> set[str]:
+    def payloads(self) -> set[str]:
         return set(self._sent)
 
-    def load(self, subject: Subject) -> JobResult:
+    def load(self, payload: Payload) -> JobResult:
         with self._lock, self._leaving_on_error():
-            if subject.key not in self._sent:
-                (self._sent[subject.key],) = self._client.scatter(
-                    [subject], workers=[self._address], hash=False, direct=False, timeout=CONNECT_SECONDS
+            if payload.key not in self._sent:
+                (self._sent[payload.key],) = self._client.scatter(
+                    [payload], workers=[self._address], hash=False, direct=False, timeout=CONNECT_SECONDS
                 )
         return JobResult()
 
     def forget(self, key: str) -> None:
         self._sent.pop(key, None)
 
-    def run(self, errand: Errand) -> JobResult:
+    def run(self, request: WorkerRequest) -> JobResult:
         done, unwanted = threading.Event(), JobResult(failure="error", error="It was cancelled.")
-        if (subject := self._sent.get(errand.subject.key)) is None:
+        if (payload := self._sent.get(request.payload.key)) is None:
             return unwanted
-        arguments = (subject, errand.pickled_call, errand.seconds_left(), errand.gigabytes)
+        arguments = (payload, request.pickled_call, request.seconds_left(), request.gigabytes)
         with self._leaving_on_error():
             future = self._client.submit(
                 dask_worker.run_in_child, *arguments, workers=[self._address], pure=False
@@ -63,7 +63,7 @@ class _Machine:
                 while not done.wait(POLL_SECONDS):
                     if self.is_gone:
                         raise ConnectionError("It has left the cluster.")
-                    if errand.is_cancelled():
+                    if request.is_cancelled():
                         return unwanted
                 result: JobResult | None = pickle.loads(future.result(FETCH_SECONDS))
             finally:
@@ -113,7 +113,7 @@ class ClusterPool(Pool):
             self._follow({})
             refusal = f"The Dask scheduler at {self._address} cannot be reached ({error})."
         self.refusal = "" if self._machines else refusal
-        self.hindrance = (
+        self.blocked_reason = (
             "" if self._machines else refusal or f"The cluster at {self._address} has no workers."
         )
 
@@ -151,7 +151,7 @@ class ClusterPool(Pool):
 
     def _unfitness(self, address: str) -> str:
         """Other versions could give other scores."""
-        for function in (dask_worker.open_outpost, library_versions):
+        for function in (dask_worker.open_worker_host, library_versions):
             theirs = self._client.run(function, workers=[address], on_error="return")[address]
             if isinstance(theirs, OSError):
                 raise theirs

@@ -9,27 +9,27 @@ import cloudpickle
 from distributed import get_worker
 
 from bayesoptuna.search.execution.base import JobResult
-from bayesoptuna.search.execution.worker import Errand, Subject, Worker, WorkerDiedError
+from bayesoptuna.search.execution.worker import Payload, Worker, WorkerDiedError, WorkerRequest
 
 
-class _Outpost:
+class _DaskWorkerHost:
     def __init__(self) -> None:
         # Dask starts its workers as daemons, to which Python denies children.
         multiprocessing.current_process().daemon = False
         self._lock = threading.RLock()
         self._idle: list[Worker] = []
-        self._subjects: set[str] = set()
+        self._payloads: set[str] = set()
 
-    def run(self, errand: Errand) -> JobResult | None:
+    def run(self, request: WorkerRequest) -> JobResult | None:
         with self._lock:
-            if (key := errand.subject.key) not in self._subjects:
-                self._subjects.add(key)
-                # Dask lets go of it when its lane closes, or when its client dies.
-                weakref.finalize(errand.subject, self._forget, key)
+            if (key := request.payload.key) not in self._payloads:
+                self._payloads.add(key)
+                # Dask lets go of it when its executor closes, or when its client dies.
+                weakref.finalize(request.payload, self._forget, key)
             worker = self._idle.pop() if self._idle else Worker()
         try:
-            loaded = worker.load(errand.subject)
-            return loaded if loaded.failure else worker.run(errand)
+            loaded = worker.load(request.payload)
+            return loaded if loaded.failure else worker.run(request)
         except WorkerDiedError:
             return None
         finally:
@@ -39,24 +39,24 @@ class _Outpost:
 
     def _forget(self, key: str | None) -> None:
         with self._lock:
-            self._subjects -= {key}
+            self._payloads -= {key}
             for worker in self._idle:
-                for stale in worker.subjects - self._subjects:
+                for stale in worker.payloads - self._payloads:
                     worker.forget(stale)
 
 
-_outpost = cache(_Outpost)
+_worker_host = cache(_DaskWorkerHost)
 
 
-def open_outpost() -> None:
+def open_worker_host() -> None:
     """Before any task, on one thread."""
-    _outpost()
+    _worker_host()
 
 
-def run_in_child(subject: Subject, call: bytes, seconds: float, gigabytes: float | None) -> bytes:
+def run_in_child(payload: Payload, call: bytes, seconds: float, gigabytes: float | None) -> bytes:
     """The pickled result, or None if the child died."""
     host = get_worker()
     task = host.state.tasks[host.get_current_task()]
     # Dask marks a running task so when its client lets go of it, or dies.
-    errand = Errand(subject, call, lambda: seconds, lambda: task.state == "cancelled", gigabytes)
-    return bytes(cloudpickle.dumps(_outpost().run(errand)))
+    request = WorkerRequest(payload, call, lambda: seconds, lambda: task.state == "cancelled", gigabytes)
+    return bytes(cloudpickle.dumps(_worker_host().run(request)))

@@ -25,7 +25,7 @@ PRELOAD = "bayesoptuna.automl.cv_objective"
 Serve = Callable[[Connection], None]
 
 
-class Nursery:
+class ForkServer:
     def __init__(self, serve: Serve) -> None:
         self._serve = serve
         self._lock = threading.Lock()

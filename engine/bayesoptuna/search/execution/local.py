@@ -45,11 +45,11 @@ class LocalPool(Pool):
         while not self._is_closing:
             time.sleep(SPARE_POLL_SECONDS)
             with self._changed:
-                if lane := self._stuck_lane():
+                if executor := self._stuck_executor():
                     spare = self._idle_spare or Worker()
                     self._idle_spare = None
                     threading.Thread(
-                        target=self._lend, args=(spare, self._take(spare, lane)), daemon=True
+                        target=self._lend, args=(spare, self._take(spare, executor)), daemon=True
                     ).start()
                 elif self._idle_spare and self._stale(self._idle_spare):
                     self._idle_spare.close()
@@ -60,19 +60,19 @@ class LocalPool(Pool):
             self._work(spare, taken)
             with self._changed:
                 self._changed.notify_all()
-                taken = self._take(spare, self._stuck_lane())
+                taken = self._take(spare, self._stuck_executor())
         with self._changed:
             if self._idle_spare:
                 self._idle_spare.close()
             self._idle_spare = spare
 
-    def _stuck_lane(self) -> PoolLane | None:
+    def _stuck_executor(self) -> PoolLane | None:
         if any(worker not in self._busy_since for worker in self._workers):
             return None
         if time.monotonic() - max(self._busy_since.values(), default=0) < LONG_JOB_SECONDS:
             return None
-        return self._next_lane(
-            lambda lane: not lane.team.running and lane.last_job_seconds < LONG_JOB_SECONDS
+        return self._next_executor(
+            lambda executor: not executor.share_group.running and executor.last_job_seconds < LONG_JOB_SECONDS
         )
 
 

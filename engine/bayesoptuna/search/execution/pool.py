@@ -14,7 +14,7 @@ import cloudpickle
 
 from bayesoptuna.search.execution.base import Job, JobResult, take_first
 from bayesoptuna.search.execution.pool_executor import PoolLane, Share
-from bayesoptuna.search.execution.worker import Errand, Subject, WorkerDiedError
+from bayesoptuna.search.execution.worker import Payload, WorkerDiedError, WorkerRequest
 
 ATTEMPTS = 3
 # A machine that leaves a cluster is seldom the task's fault.
@@ -28,98 +28,104 @@ log = logging.getLogger(__name__)
 log.addHandler(logging.NullHandler())
 
 
-class Hand(Protocol):
+class WorkerHandle(Protocol):
     """A `Worker`, here or on another machine. Once it `is_gone`, it gets no more jobs."""
 
     @property
-    def subjects(self) -> set[str]: ...
+    def payloads(self) -> set[str]: ...
 
     @property
     def is_gone(self) -> bool: ...
 
-    def load(self, subject: Subject) -> JobResult: ...
+    def load(self, payload: Payload) -> JobResult: ...
 
-    def run(self, errand: Errand) -> JobResult: ...
+    def run(self, request: WorkerRequest) -> JobResult: ...
 
     def forget(self, key: str) -> None: ...
 
 
 class Pool:
-    """Each worker is fed by a thread of its own. `hindrance` says why there is none, if so."""
+    """Each worker is fed by a thread of its own. `blocked_reason` says why there is none, if so."""
 
     def __init__(self) -> None:
-        self.hindrance = ""
+        self.blocked_reason = ""
         self._changed = threading.Condition()
-        self._lanes: list[PoolLane] = []
-        self._teams = WeakValueDictionary[str, Share]()
-        self._busy_since: dict[Hand, float] = {}
+        self._executors: list[PoolLane] = []
+        self._share_groups = WeakValueDictionary[str, Share]()
+        self._busy_since: dict[WorkerHandle, float] = {}
         self._is_closing = False
         atexit.register(self.close)
 
-    def open_lane(
-        self, subject: object, n_jobs: int | None, gigabytes: float | None = None, team: str = ""
+    def open_executor(
+        self, payload: object, n_jobs: int | None, gigabytes: float | None = None, share_group: str = ""
     ) -> PoolLane:
-        """The lanes of one `team` count as one when the workers are shared out."""
-        width, held = self._width(n_jobs), Subject(secrets.token_hex(8), cloudpickle.dumps(subject))
+        """The executors of one `share_group` count as one when the workers are shared out."""
+        width, held = self._width(n_jobs), Payload(secrets.token_hex(8), cloudpickle.dumps(payload))
         with self._changed:
-            ours = self._teams.setdefault(team, _level_with(lane.team for lane in self._open_lanes()))
-            own = _level_with(lane.own for lane in self._open_lanes() if lane.team is ours)
-            lane = PoolLane(self._changed, lambda: self.hindrance, held, width, gigabytes, (ours, own))
-            self._lanes.append(lane)
-        return lane
+            ours = self._share_groups.setdefault(
+                share_group, _level_with(executor.share_group for executor in self._open_executors())
+            )
+            own = _level_with(
+                executor.own for executor in self._open_executors() if executor.share_group is ours
+            )
+            executor = PoolLane(
+                self._changed, lambda: self.blocked_reason, held, width, gigabytes, (ours, own)
+            )
+            self._executors.append(executor)
+        return executor
 
-    def add(self, worker: Hand) -> None:
+    def add(self, worker: WorkerHandle) -> None:
         threading.Thread(target=self._feed, args=(worker,), daemon=True, name="bayesoptuna-slot").start()
 
     def _width(self, n_jobs: int | None) -> float:
         return math.inf if n_jobs in (None, -1) else n_jobs or 1
 
-    def _open_lanes(self) -> list[PoolLane]:
-        self._lanes = [lane for lane in self._lanes if not lane.closed]
-        return self._lanes
+    def _open_executors(self) -> list[PoolLane]:
+        self._executors = [executor for executor in self._executors if not executor.closed]
+        return self._executors
 
-    def _feed(self, worker: Hand) -> None:
+    def _feed(self, worker: WorkerHandle) -> None:
         while not (self._is_closing or worker.is_gone):
             with self._changed:
-                self._changed.wait_for(lambda: worker.is_gone or self._stale(worker) or self._next_lane())
-                taken = None if worker.is_gone else self._take(worker, self._next_lane())
+                self._changed.wait_for(lambda: worker.is_gone or self._stale(worker) or self._next_executor())
+                taken = None if worker.is_gone else self._take(worker, self._next_executor())
                 if worker.is_gone:
                     self._changed.notify()
             self._work(worker, taken)
 
-    def _next_lane(self, may_go: Callable[[PoolLane], bool] = lambda _: True) -> PoolLane | None:
-        ready = [lane for lane in self._open_lanes() if lane.can_start() and may_go(lane)]
+    def _next_executor(self, may_go: Callable[[PoolLane], bool] = lambda _: True) -> PoolLane | None:
+        ready = [executor for executor in self._open_executors() if executor.can_start() and may_go(executor)]
         return min(ready, key=PoolLane.claim, default=None)
 
-    def _stale(self, worker: Hand) -> set[str]:
+    def _stale(self, worker: WorkerHandle) -> set[str]:
         with self._changed:
-            return worker.subjects - {lane.subject.key for lane in self._open_lanes()}
+            return worker.payloads - {executor.payload.key for executor in self._open_executors()}
 
-    def _take(self, worker: Hand, lane: PoolLane | None) -> tuple[PoolLane, Job] | None:
-        if lane is None:
+    def _take(self, worker: WorkerHandle, executor: PoolLane | None) -> tuple[PoolLane, Job] | None:
+        if executor is None:
             return None
-        lane.team.running += 1
-        lane.own.running += 1
+        executor.share_group.running += 1
+        executor.own.running += 1
         self._busy_since[worker] = time.monotonic()
-        return lane, take_first(lane.queue)
+        return executor, take_first(executor.queue)
 
-    def _work(self, worker: Hand, taken: tuple[PoolLane, Job] | None) -> None:
+    def _work(self, worker: WorkerHandle, taken: tuple[PoolLane, Job] | None) -> None:
         for key in self._stale(worker):
             worker.forget(key)
         if taken is None:
             return
-        lane, job = taken
-        result = _attempt(worker, lane, job)
+        executor, job = taken
+        result = _attempt(worker, executor, job)
         if result is None:
-            lane.submit(job)
-        elif not (job.cancelled or lane.closed or self._is_closing):
+            executor.submit(job)
+        elif not (job.cancelled or executor.closed or self._is_closing):
             job.on_done(result)
         with self._changed:
-            lane.last_job_seconds = time.monotonic() - self._busy_since.pop(worker)
-            for share in (lane.team, lane.own):
+            executor.last_job_seconds = time.monotonic() - self._busy_since.pop(worker)
+            for share in (executor.share_group, executor.own):
                 share.running -= 1
-                share.served_seconds += lane.last_job_seconds
-            lane.count(unfinished=-1)
+                share.served_seconds += executor.last_job_seconds
+            executor.count(unfinished=-1)
             if result is None:
                 self._changed.notify_all()
 
@@ -133,24 +139,30 @@ def _level_with(others: Iterable[Share]) -> Share:
     return Share(served_seconds=min((share.served_seconds for share in others), default=0.0))
 
 
-def _attempt(worker: Hand, lane: PoolLane, job: Job) -> JobResult | None:
+def _attempt(worker: WorkerHandle, executor: PoolLane, job: Job) -> JobResult | None:
     """None if it is to be tried again."""
     try:
-        if (loaded := worker.load(lane.subject)).failure:
+        if (loaded := worker.load(executor.payload)).failure:
             return loaded
         call = cloudpickle.dumps(job.call)
-        errand = Errand(
-            lane.subject, call, job.seconds_left, lambda: job.cancelled or lane.closed, lane.gigabytes
+        request = WorkerRequest(
+            executor.payload,
+            call,
+            job.seconds_left,
+            lambda: job.cancelled or executor.closed,
+            executor.gigabytes,
         )
-        lane.count(evaluating=1)
+        executor.count(evaluating=1)
         try:
-            return worker.run(errand)
+            return worker.run(request)
         finally:
-            lane.count(evaluating=-1)
+            executor.count(evaluating=-1)
     except WorkerDiedError:
         log.warning("A worker %s during a task.", "left the cluster" if worker.is_gone else "died")
-        job.mishaps.append(worker.is_gone)
-        is_hopeless = job.mishaps.count(False) >= ATTEMPTS or len(job.mishaps) >= ATTEMPTS_ON_LOST_MACHINES
+        job.worker_losses.append(worker.is_gone)
+        is_hopeless = (
+            job.worker_losses.count(False) >= ATTEMPTS or len(job.worker_losses) >= ATTEMPTS_ON_LOST_MACHINES
+        )
         return CRASHED if is_hopeless else None
     except Exception as error:
         # Such as a result that cannot be unpickled. The job must get some answer.

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from bayesoptuna.search.execution.base import Job
-from bayesoptuna.search.execution.worker import Subject
+from bayesoptuna.search.execution.worker import Payload
 
 
 @dataclass(eq=False)
 class Share:
-    """What a lane has had of the pool, or all the lanes of one search or race."""
+    """What an executor has had of the pool, or all the executors of one search or race."""
 
     running: int = 0
     served_seconds: float = 0.0
@@ -21,14 +21,14 @@ class PoolLane:
     def __init__(
         self,
         changed: threading.Condition,
-        hindrance: Callable[[], str],
-        subject: Subject,
+        blocked_reason: Callable[[], str],
+        payload: Payload,
         width: float,
         gigabytes: float | None,
         shares: tuple[Share, Share],
     ) -> None:
-        self.subject, self.gigabytes, self.hindrance = subject, gigabytes, hindrance
-        self.team, self.own = shares
+        self.payload, self.gigabytes, self.blocked_reason = payload, gigabytes, blocked_reason
+        self.share_group, self.own = shares
         self.queue: list[Job] = []
         self.last_job_seconds = 0.0
         self.closed = False
@@ -80,4 +80,9 @@ class PoolLane:
 
     def claim(self) -> tuple[float, ...]:
         """The lowest is served first."""
-        return self.team.running, self.team.served_seconds, self.own.running, self.own.served_seconds
+        return (
+            self.share_group.running,
+            self.share_group.served_seconds,
+            self.own.running,
+            self.own.served_seconds,
+        )

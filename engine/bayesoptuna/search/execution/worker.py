@@ -15,8 +15,8 @@ from typing import Any
 import cloudpickle
 import psutil
 
-from bayesoptuna.search.execution.base import JobResult, is_unwanted, run_timed
-from bayesoptuna.search.execution.forkserver import Nursery
+from bayesoptuna.search.execution.base import JobResult, is_cancelled_check, run_timed
+from bayesoptuna.search.execution.forkserver import ForkServer
 
 POLL_SECONDS = 0.005
 # A new worker begins with an empty cache, so a cancelled job may first try to end by itself.
@@ -28,18 +28,18 @@ class WorkerDiedError(Exception):
 
 
 @dataclass(frozen=True)
-class Subject:
-    """What a lane's jobs are applied to. `key` is unique even among the users of a cluster."""
+class Payload:
+    """What an executor's jobs are applied to. `key` is unique even among the users of a cluster."""
 
     key: str
     pickled: bytes
 
 
 @dataclass(frozen=True)
-class Errand:
+class WorkerRequest:
     """A job as a worker sees it. `gigabytes` is what it may add to its process; by default half the machine's."""
 
-    subject: Subject
+    payload: Payload
     pickled_call: bytes
     seconds_left: Callable[[], float]
     is_cancelled: Callable[[], bool]
@@ -47,7 +47,7 @@ class Errand:
 
 
 class Worker:
-    """Holds each lane's subject, so that a table crosses to it only once. It replaces its process when that ends."""
+    """Holds each executor's payload, so that a table crosses to it only once. It replaces its process when that ends."""
 
     is_gone = False
 
@@ -55,37 +55,37 @@ class Worker:
         self._process: Any = None
         self._begin()
 
-    def load(self, subject: Subject) -> JobResult:
+    def load(self, payload: Payload) -> JobResult:
         # An idle worker has nothing to say, unless it has died. That is no job's fault.
         if self._pipe.poll():
             self._replace()
-        if subject.key in self.subjects:
+        if payload.key in self.payloads:
             return JobResult()
-        self._send(("load", subject.key, subject.pickled))
+        self._send(("load", payload.key, payload.pickled))
         pid, result = self._receive()
         with suppress(psutil.NoSuchProcess):
             self._process = psutil.Process(pid)
         if result.failure is None:
-            self.subjects.add(subject.key)
+            self.payloads.add(payload.key)
         return result
 
     def forget(self, key: str) -> None:
-        self.subjects.discard(key)
+        self.payloads.discard(key)
         with suppress(WorkerDiedError):
             self._send(("forget", key, None))
 
-    def run(self, errand: Errand) -> JobResult:
-        """On a subject that is loaded."""
-        limit = 1e9 * errand.gigabytes if errand.gigabytes else _machine_bytes() / 2
+    def run(self, request: WorkerRequest) -> JobResult:
+        """On a payload that is loaded."""
+        limit = 1e9 * request.gigabytes if request.gigabytes else _machine_bytes() / 2
         held, started = self._bytes(), time.monotonic()
-        self._send(("run", errand.subject.key, errand.pickled_call))
+        self._send(("run", request.payload.key, request.pickled_call))
         deadline = None
         while not self._pipe.poll(POLL_SECONDS):
             seconds = time.monotonic() - started
-            if deadline is None and errand.is_cancelled():
+            if deadline is None and request.is_cancelled():
                 self._send(("cancel", "", None))
                 deadline = seconds + CANCEL_GRACE_SECONDS
-            if seconds > (deadline or errand.seconds_left()):
+            if seconds > (deadline or request.seconds_left()):
                 self._replace()
                 return JobResult(None, "timeout", None, seconds, seconds)
             if self._bytes() - held > limit:
@@ -95,9 +95,9 @@ class Worker:
         return self._receive()[1]
 
     def _begin(self) -> None:
-        self._pipe = _nursery.start()
+        self._pipe = _fork_server.start()
         self._process = None
-        self.subjects: set[str] = set()
+        self.payloads: set[str] = set()
 
     def _replace(self) -> None:
         self.close()
@@ -140,15 +140,15 @@ def _serve(pipe: Connection) -> None:
     # Ctrl-C reaches every process of the terminal; the parent decides what becomes of the work.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
-    is_unwanted.set(_now_and_then(pipe.poll))
-    subjects: dict[str, object] = {}
+    is_cancelled_check.set(_now_and_then(pipe.poll))
+    payloads: dict[str, object] = {}
     with suppress(EOFError, OSError):
         while True:
             action, key, pickled = pipe.recv()
             if action == "forget":
-                subjects.pop(key, None)
+                payloads.pop(key, None)
             elif action != "cancel":
-                pipe.send_bytes(cloudpickle.dumps((os.getpid(), _answer(action, key, pickled, subjects))))
+                pipe.send_bytes(cloudpickle.dumps((os.getpid(), _answer(action, key, pickled, payloads))))
 
 
 def _now_and_then(has_message: Callable[[], bool]) -> Callable[[], bool]:
@@ -165,10 +165,10 @@ def _now_and_then(has_message: Callable[[], bool]) -> Callable[[], bool]:
     return look
 
 
-def _answer(action: str, key: str, pickled: bytes, subjects: dict[str, object]) -> JobResult:
+def _answer(action: str, key: str, pickled: bytes, payloads: dict[str, object]) -> JobResult:
     if action == "load":
-        return run_timed(lambda held: held.update({key: pickle.loads(pickled)}), subjects)
-    return run_timed(lambda subject: pickle.loads(pickled)(subject), subjects[key])
+        return run_timed(lambda held: held.update({key: pickle.loads(pickled)}), payloads)
+    return run_timed(lambda payload: pickle.loads(pickled)(payload), payloads[key])
 
 
 def _exit_with_parent(parent: int) -> None:
@@ -177,4 +177,4 @@ def _exit_with_parent(parent: int) -> None:
     os._exit(1)
 
 
-_nursery = Nursery(_serve)
+_fork_server = ForkServer(_serve)

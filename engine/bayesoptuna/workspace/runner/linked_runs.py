@@ -18,7 +18,7 @@ from bayesoptuna.workspace.stored_journal import StoredJournal, record_link
 _ONE_RACE_AT_A_TIME = threading.Lock()
 
 
-def go_on_as_linked(workspace: Workspace, run: Run) -> None:
+def continue_as_linked(workspace: Workspace, run: Run) -> None:
     """Queues the linked search, unless the run stays paused or ended. Either way, its commands are taken."""
     if run.race_id:
         return _link_race(workspace, run, run.race_id)

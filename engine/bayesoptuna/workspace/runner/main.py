@@ -14,7 +14,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from bayesoptuna.automl.pipeline_search import Tuning
+from bayesoptuna.automl.pipeline_search import PipelineSearch
 from bayesoptuna.automl.problem import prepare
 from bayesoptuna.common.errors import InputError, SearchFailedError
 from bayesoptuna.core.config import AutoMLConfig
@@ -29,7 +29,7 @@ from bayesoptuna.workspace.logs import start_logging
 from bayesoptuna.workspace.run_queue import admitted, unfinished
 from bayesoptuna.workspace.run_summary import Run
 from bayesoptuna.workspace.runner.journal import QueueingJournal
-from bayesoptuna.workspace.runner.linked_runs import go_on_as_linked
+from bayesoptuna.workspace.runner.linked_runs import continue_as_linked
 from bayesoptuna.workspace.runner.supervisor import RUNNER_LOCK, RunnerOptions
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna.workspace.stored_journal import StoredJournal
@@ -43,7 +43,7 @@ KEEPS_ENDING = "The process that runs searches keeps ending before this one make
 
 log = logging.getLogger(__name__)
 
-Chore = Callable[[str], None]
+Task = Callable[[str], None]
 
 
 class Runner:
@@ -52,14 +52,14 @@ class Runner:
     def __init__(self, workspace: Workspace, options: RunnerOptions) -> None:
         self._workspace, self._options = workspace, options
         # These are started again for want of room, which is not their fault.
-        self._cramped: set[str] = set()
-        self._placeless: set[str] = set()
+        self._disk_full_runs: set[str] = set()
+        self._requeued: set[str] = set()
         self._pool = pool_at(options.scheduler)
         self._threads: dict[str, threading.Thread] = {}
         self._assessors: dict[str, threading.Thread] = {}
 
     def look_for_work(self) -> None:
-        self._keep_busy(self._threads, self._chores())
+        self._keep_busy(self._threads, self._tasks())
         waiting = self._workspace.commands.runs_waiting_for("assess")
         # The newest is the likeliest to be looked at.
         self._keep_busy(
@@ -72,64 +72,64 @@ class Runner:
         return any(run.owner == "runner" and run.state != "paused" for run in runs)
 
     def _keep_busy(
-        self, threads: dict[str, threading.Thread], chores: dict[str, Chore], most: float = math.inf
+        self, threads: dict[str, threading.Thread], tasks: dict[str, Task], most: float = math.inf
     ) -> None:
         for run_id in [run_id for run_id, thread in threads.items() if not thread.is_alive()]:
             del threads[run_id]
-        for run_id, chore in chores.items():
+        for run_id, task in tasks.items():
             if run_id not in threads and len(threads) < most:
-                threads[run_id] = threading.Thread(target=self._do, args=(chore, run_id), daemon=True)
+                threads[run_id] = threading.Thread(target=self._do, args=(task, run_id), daemon=True)
                 threads[run_id].start()
 
-    def _chores(self) -> dict[str, Chore]:
+    def _tasks(self) -> dict[str, Task]:
         waiting_for, runs = self._workspace.commands.runs_waiting_for, unfinished(self._workspace.database)
-        chores: dict[str, Chore] = dict.fromkeys(waiting_for("confirm"), self._confirm)
-        chores |= dict.fromkeys(waiting_for("steer"), self._steer_after_the_end)
+        tasks: dict[str, Task] = dict.fromkeys(waiting_for("confirm"), self._confirm)
+        tasks |= dict.fromkeys(waiting_for("steer"), self._steer_after_the_end)
         stopped = set(waiting_for("stop"))
         for run in runs:
-            chores.pop(run.id, None)
+            tasks.pop(run.id, None)
             if run.owner == "caller":
-                chores[run.id] = self._notice_absence
+                tasks[run.id] = self._detect_lost_caller
             elif run.id in stopped:
-                chores[run.id] = self._stop_in_the_queue
-        is_hindered = bool(self._pool.hindrance) or not self._workspace.reserve.is_in_place()
-        placeless = {run.id for run in runs if run.state == "queued" and run.id in self._placeless}
-        going = admitted(runs, self._threads.keys() - placeless, self._options.max_running, is_hindered)
-        self._placeless -= placeless.intersection(going)
-        return dict.fromkeys(going, self._carry_out) | chores
+                tasks[run.id] = self._stop_in_the_queue
+        is_blocked = bool(self._pool.blocked_reason) or not self._workspace.ballast.is_in_place()
+        requeued = {run.id for run in runs if run.state == "queued" and run.id in self._requeued}
+        going = admitted(runs, self._threads.keys() - requeued, self._options.max_running, is_blocked)
+        self._requeued -= requeued.intersection(going)
+        return dict.fromkeys(going, self._execute) | tasks
 
-    def _do(self, chore: Chore, run_id: str) -> None:
+    def _do(self, task: Task, run_id: str) -> None:
         try:
-            chore(run_id)
+            task(run_id)
         except Exception as error:
             if is_full_disk(error):
-                self._workspace.reserve.give_up()
+                self._workspace.ballast.give_up()
             else:
                 log.exception("Run %s met an unexpected error.", run_id)
             # It is tried again, but not forty times a second.
             time.sleep(1)
 
-    def _carry_out(self, run_id: str) -> None:
+    def _execute(self, run_id: str) -> None:
         workspace, run = self._workspace, self._workspace.run(run_id)
         # It may have ended since it was listed.
         if run.has_ended:
             return
         try:
             if not workspace.outline(run_id).plan.is_of_this_release:
-                go_on_as_linked(workspace, run)
+                continue_as_linked(workspace, run)
                 # A paused one comes back here until someone resumes it.
                 time.sleep(0.25)
                 return
             log.info("Run %s, %r by %r, goes from trial %s.", run.id, run.name, run.author, run.trial_count)
-            if run_id in self._cramped:
-                self._cramped.remove(run_id)
+            if run_id in self._disk_full_runs:
+                self._disk_full_runs.remove(run_id)
             else:
-                self._wait_if_suspect(run_id)
+                self._back_off(run_id)
                 workspace.count_start(run_id)
-            self._tuning(run).run()
+            self._pipeline_search(run).run()
         except Exception as error:
             if is_full_disk(error):
-                self._cramped.add(run_id)
+                self._disk_full_runs.add(run_id)
                 raise
             if not isinstance(error, InputError | SearchFailedError):
                 log.exception("Run %s failed.", run_id)
@@ -141,7 +141,7 @@ class Runner:
             if run.has_result and not run.race_id:
                 workspace.commands.send(run_id, "assess")
 
-    def _wait_if_suspect(self, run_id: str) -> None:
+    def _back_off(self, run_id: str) -> None:
         """Meanwhile the others, which were ended along with it, can clear themselves."""
         excess = self._workspace.fruitless_starts(run_id) - FRUITLESS_STARTS
         if excess < 0:
@@ -160,11 +160,11 @@ class Runner:
         """With earlier trials, it still has a model to fit."""
         run = self._workspace.run(run_id)
         if run.trial_count:
-            self._carry_out(run_id)
+            self._execute(run_id)
         elif not run.has_ended:
             self._workspace.record(run_id, StateChange("stopped"))
 
-    def _notice_absence(self, run_id: str) -> None:
+    def _detect_lost_caller(self, run_id: str) -> None:
         with suppress(InputError), self._workspace.owning(run_id, patience=0):
             if not (run := self._workspace.run(run_id)).has_ended:
                 advice = "" if run.race_id else f" Call it again with resume='{run.id}' to continue."
@@ -179,7 +179,7 @@ class Runner:
             journal = StoredJournal(self._workspace, run_id)
             history = journal.history
             if history.has_ended and not history.plan.is_of_this_release:
-                go_on_as_linked(self._workspace, self._workspace.run(run_id))
+                continue_as_linked(self._workspace, self._workspace.run(run_id))
             elif history.has_ended:
                 with self._workspace.database.transaction():
                     journal.take_steering(len(history.trials))
@@ -197,19 +197,21 @@ class Runner:
         try:
             run = self._workspace.run(run_id)
             if run.has_result and self._workspace.outline(run_id).needs_fresh_score:
-                self._tuning(run).confirm(1)
+                self._pipeline_search(run).confirm(1)
         finally:
             self._workspace.commands.clear(run_id, "confirm")
 
-    def _tuning(self, run: Run) -> Tuning:
-        journal = QueueingJournal(self._workspace, run.id, self._placeless)
+    def _pipeline_search(self, run: Run) -> PipelineSearch:
+        journal = QueueingJournal(self._workspace, run.id, self._requeued)
         config, options = journal.history.plan.config, self._options
         assert isinstance(config, AutoMLConfig)
         config = config.replace(
             scheduler=options.scheduler, memory_limit=config.memory_limit or options.memory_limit
         )
         problem = prepare(self._workspace.table_of(run), config)
-        return Tuning(problem, journal, watched=run.race_id is None, team=run.race_id or run.id)
+        return PipelineSearch(
+            problem, journal, watched=run.race_id is None, share_group=run.race_id or run.id
+        )
 
 
 def main(permit_path: str, options_json: str) -> None:
