@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.cluster import KMeans
 
-from bayesoptuna.optimizers.encoding import Cube
+from bayesoptuna.optimizers.encoding import UnitCubeEncoder
 
 KINDS = ("expert", "advanced", "local", "deceptive")
 POINTS_A_REGION = 6
@@ -14,7 +14,7 @@ class Landscape:
     """`uniform` and `searched` are lists of (parameters, value), where higher values are better."""
 
     def __init__(self, space, uniform, searched, seed):
-        self._cube, self._rng = Cube(space), np.random.default_rng(seed)
+        self._encoder, self._rng = UnitCubeEncoder(space), np.random.default_rng(seed)
         self._points = [params for params, _ in (*uniform, *searched)]
         self._values = np.array([value for _, value in (*uniform, *searched)])
         self.best, self.ordinary = self._values.max(), np.median(self._values[: len(uniform)])
@@ -40,4 +40,4 @@ class Landscape:
         return self._points[rows[self._values[rows].argmax()] if kind == "expert" else self._rng.choice(rows)]
 
     def _features_of(self, points):
-        return self._cube.features(np.array([self._cube.encode(params) for params in points]))
+        return self._encoder.features(np.array([self._encoder.encode(params) for params in points]))

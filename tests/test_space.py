@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bayesoptuna import AutoMLConfig, InputError, ParamSpec, default_search_space
-from bayesoptuna.optimizers.encoding import Cube, all_values
+from bayesoptuna.optimizers.encoding import UnitCubeEncoder, all_values
 
 
 @settings(derandomize=True, max_examples=100, deadline=None, database=None)
@@ -32,17 +32,19 @@ def test_equal_choices_of_different_types_stay_apart():
 
 
 def test_the_cube_counts_and_snaps_conditional_points():
-    cube = Cube(
+    encoder = UnitCubeEncoder(
         [
             ParamSpec("width", "int", 1, 4, when={"layers": [2, 3]}),
             ParamSpec("layers", "int", 1, 3, when={"kind": ["deep"]}),
             ParamSpec("kind", "categorical", choices=["flat", "deep"]),
         ]
     )
-    assert cube.size == len(list(cube.combinations(all_values))) == 1 + 1 + 2 * 4
+    assert encoder.size == len(list(encoder.combinations(all_values))) == 1 + 1 + 2 * 4
     points = np.random.default_rng(0).random((50, 3))
-    np.testing.assert_allclose(cube.snap(points), [cube.encode(cube.decode(point)) for point in points])
-    assert Cube(default_search_space("SVC")).size == math.inf
+    np.testing.assert_allclose(
+        encoder.snap(points), [encoder.encode(encoder.decode(point)) for point in points]
+    )
+    assert UnitCubeEncoder(default_search_space("SVC")).size == math.inf
 
 
 @pytest.mark.parametrize(

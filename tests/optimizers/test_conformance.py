@@ -19,10 +19,10 @@ from bayesoptuna.optimizers.acquisition import (
     probability_of_improvement,
 )
 from bayesoptuna.optimizers.base import Observation
-from bayesoptuna.optimizers.encoding import Cube
-from bayesoptuna.optimizers.gaussian_process import ScaledProcess
-from bayesoptuna.optimizers.registry import ENGINES, create_optimizer, settle
-from bayesoptuna.optimizers.surrogates import MaternProcess
+from bayesoptuna.optimizers.encoding import UnitCubeEncoder
+from bayesoptuna.optimizers.gaussian_process import ArdGaussianProcess
+from bayesoptuna.optimizers.registry import ENGINES, create_optimizer, resolve_settings
+from bayesoptuna.optimizers.surrogates import SklearnGaussianProcess
 
 MIXED = [
     ParamSpec("rate", "float", 1e-6, 1.0, log=True),
@@ -53,11 +53,11 @@ def drive(space, objective, trials, window=1, notify=print, **settings):
     """The points that an engine suggests with `window` of them in flight."""
     settings = SearchSettings(space=space, n_trials=trials, **settings)
     if settings.engine == "manual":
-        cube, draws = Cube(space), np.random.default_rng(0).random((5 * trials, len(space)))
-        settings = settings.replace(points=[cube.decode(draw) for draw in draws])
+        encoder, draws = UnitCubeEncoder(space), np.random.default_rng(0).random((5 * trials, len(space)))
+        settings = settings.replace(points=[encoder.decode(draw) for draw in draws])
     if settings.engine == "grid" and not settings.grid_points:
         settings = settings.replace(grid_points=5)
-    optimizer = create_optimizer(settle(settings)[0], notify, ObjectiveHints())
+    optimizer = create_optimizer(resolve_settings(settings)[0], notify, ObjectiveHints())
     points = []
     while len(points) < trials and (suggestion := optimizer.suggest()) is not None:
         points.append(suggestion.params)
@@ -186,7 +186,11 @@ def test_probability_of_improvement_is_a_normal_tail():
 
 
 def test_a_thompson_draw_is_joint_and_follows_the_posterior():
-    surrogate, rng, x = MaternProcess(), np.random.default_rng(0), np.array([[0.0], [0.1], [0.2], [1.0]])
+    surrogate, rng, x = (
+        SklearnGaussianProcess(),
+        np.random.default_rng(0),
+        np.array([[0.0], [0.1], [0.2], [1.0]]),
+    )
     surrogate.fit(x, np.array([0.0, 1.0, -1.0, 0.5]), 4)
     at = np.array([[0.6], [0.6001]])
     draws, (mean, deviation) = np.array([surrogate.draw(at, rng) for _ in range(400)]), surrogate.predict(at)
@@ -223,7 +227,7 @@ def test_a_grid_is_every_combination_with_inactive_parameters_collapsed():
     )
     points = drive(space, lambda params: 0, 99, engine="grid", grid_points=3)
     assert len(points) == 9 and all(point in points for point in expected)
-    settled, (notice,) = settle(SearchSettings(space=space, engine="grid", n_trials=20))
+    settled, (notice,) = resolve_settings(SearchSettings(space=space, engine="grid", n_trials=20))
     assert (settled.grid_points, settled.n_trials) == (6, 18) and "18 points" in str(notice)
 
 
@@ -247,7 +251,7 @@ def test_cmaes_proposes_what_plain_optuna_proposes_and_says_what_it_cannot_searc
         lambda t: bowl({"x": t.suggest_float("x", -5, 5), "y": t.suggest_float("y", 0.01, 100, log=True)}), 20
     )
     assert drive(PLANE, bowl, 20, engine="cmaes", seed=2) == [trial.params for trial in study.trials]
-    (notice,) = settle(SearchSettings(space=MIXED, engine="cmaes"))[1]
+    (notice,) = resolve_settings(SearchSettings(space=MIXED, engine="cmaes"))[1]
     assert "'kind' and 'width'" in str(notice)
 
 
@@ -259,7 +263,7 @@ def test_log_expected_improvement_is_the_logarithm_and_does_not_underflow():
 
 
 def test_autos_process_predicts_as_scikit_learns_does_and_has_the_right_gradient():
-    rng, process = np.random.default_rng(0), ScaledProcess(2)
+    rng, process = np.random.default_rng(0), ArdGaussianProcess(2)
     x, y, at = rng.random((6, 2)), rng.normal(size=6), rng.random((4, 2))
     process.fit(x, y, observed=6)
     level = (y.min() + y.mean()) / 2

@@ -9,8 +9,8 @@ from scipy import stats
 from bayesoptuna import AutoMLConfig, InputError, ParamSpec, Prior, optimize, run_automl_search
 from bayesoptuna.core.prior import parse_prior
 from bayesoptuna.core.steering import LivePrior
-from bayesoptuna.optimizers.encoding import Cube
-from bayesoptuna.optimizers.prior_weighting import Density, Pull
+from bayesoptuna.optimizers.encoding import UnitCubeEncoder
+from bayesoptuna.optimizers.prior_weighting import PriorDensity, PriorWeighting
 from samples import mixed_table, notices
 
 SPACE = [
@@ -19,7 +19,7 @@ SPACE = [
     ParamSpec("kind", "categorical", choices=["a", None, (1, 2)]),
     ParamSpec("width", "int", 8, 512, log=True, when={"kind": [None]}),
 ]
-CUBE = Cube(SPACE)
+CUBE = UnitCubeEncoder(SPACE)
 PLANE = [ParamSpec("x", "float", -5, 5), ParamSpec("y", "float", -5, 5)]
 
 
@@ -40,7 +40,7 @@ def verdicts(result):
 
 
 def test_the_density_is_a_truncated_normal_times_the_weights():
-    density, at = Density(CUBE, ready(center={"rate": 0.1, "kind": {"a": 3, None: 1}})), points(30)
+    density, at = PriorDensity(CUBE, ready(center={"rate": 0.1, "kind": {"a": 3, None: 1}})), points(30)
     centre = 5 / 6
     normal = stats.truncnorm(-centre / 0.2, (1 - centre) / 0.2, centre, 0.2)
     weights = np.array(
@@ -56,11 +56,11 @@ def test_the_density_is_a_truncated_normal_times_the_weights():
 
 def test_priors_are_summed_and_fade_as_the_formula_says():
     first, second = ready(center={"rate": 1e-5}), ready(center={"layers": 18}, width=0.05)
-    pull = Pull(CUBE, [LivePrior(1, first, 9, 5.0), LivePrior(2, second, 3, 5.0)])
-    one, two = (np.exp(Density(CUBE, prior).log(points())) for prior in (first, second))
-    assert np.exp(pull.log_weight(points())) == pytest.approx(one ** (5 / 10) + two ** (5 / 4))
-    assert pull.share == pytest.approx(0.9)
-    old = Pull(CUBE, [LivePrior(1, first, 20, 5.0)])
+    weighting = PriorWeighting(CUBE, [LivePrior(1, first, 9, 5.0), LivePrior(2, second, 3, 5.0)])
+    one, two = (np.exp(PriorDensity(CUBE, prior).log(points())) for prior in (first, second))
+    assert np.exp(weighting.log_weight(points())) == pytest.approx(one ** (5 / 10) + two ** (5 / 4))
+    assert weighting.share == pytest.approx(0.9)
+    old = PriorWeighting(CUBE, [LivePrior(1, first, 20, 5.0)])
     assert old.share == pytest.approx(math.exp(-0.126 * 20))
 
 

@@ -12,7 +12,7 @@ from bayesoptuna.core.config import Direction, SearchSettings
 from bayesoptuna.core.events import Event, Plan, StateChange
 from bayesoptuna.core.suggestion import ObjectiveHints
 from bayesoptuna.core.trial import Trial
-from bayesoptuna.optimizers.registry import settle
+from bayesoptuna.optimizers.registry import resolve_settings
 from bayesoptuna.search.execution.base import Executor
 from bayesoptuna.search.execution.factory import open_executor, start_workers
 from bayesoptuna.search.function_objective import FunctionObjective, InlineLane
@@ -45,7 +45,7 @@ def optimize(
         raise InputError("The objective must be a function that takes a dict of parameters.", "objective")
     if direction not in get_args(Direction):
         raise unknown_name("direction", direction, get_args(Direction), "direction")
-    config, notices = settle(SearchSettings(space=list(space), **settings))
+    config, notices = resolve_settings(SearchSettings(space=list(space), **settings))
     opening: list[Event] = [Plan(config, "objective", direction, own_code=True), *notices]
     name = name or getattr(objective, "__name__", "objective")
     with (

@@ -36,7 +36,7 @@ from bayesoptuna.models.pipeline_builder import Recipe
 from bayesoptuna.models.pipeline_space import Cookbook
 from bayesoptuna.models.preprocessing_plan import matrix_shape, plan_preprocessing, preprocessing_notices
 from bayesoptuna.models.registry import Model, choose_model, models_for
-from bayesoptuna.optimizers.registry import find_engine, settle
+from bayesoptuna.optimizers.registry import find_engine, resolve_settings
 from bayesoptuna.space import ParamSpec, is_literal
 
 CALIBRATION_FOLDS = 3
@@ -94,7 +94,9 @@ class Problem:
         if asked.engine == "auto" and asked.start_order is None and own_estimator is None:
             models = models_for(target.task_type) if is_open else [model]
             chosen["start_order"] = learned_order([each.name for each in models])
-        self.config, engine_notices = settle(asked.replace(**chosen, positive_class=target.positive_class))
+        self.config, engine_notices = resolve_settings(
+            asked.replace(**chosen, positive_class=target.positive_class)
+        )
         self.notices = [
             *table.typed.notices,
             *self.dataset.notices,

@@ -12,7 +12,7 @@ from bayesoptuna.core.config import SearchSettings, Settings
 from bayesoptuna.core.steering import LivePrior
 from bayesoptuna.core.suggestion import ObjectiveHints, Suggestion
 from bayesoptuna.optimizers.blas_threads import one_blas_thread
-from bayesoptuna.optimizers.encoding import Cube, Key, all_values
+from bayesoptuna.optimizers.encoding import Key, UnitCubeEncoder, all_values
 from bayesoptuna.space import Floats, Params, ParamSpec
 
 RANDOM_DRAWS = 100
@@ -59,7 +59,7 @@ class Optimizer(ABC):
         self.settings = settings
         self.hints = hints
         self.notify = notify
-        self.cube = Cube(settings.space or [])
+        self.encoder = UnitCubeEncoder(settings.space or [])
         self.rng = np.random.default_rng(settings.seed)
         self.suggested: list[Params] = []
         self.observations: list[Observation] = []
@@ -71,7 +71,7 @@ class Optimizer(ABC):
         return None
 
     @classmethod
-    def settle(cls, settings: Settings) -> tuple[Settings, list[Notice]]:
+    def resolve_settings(cls, settings: Settings) -> tuple[Settings, list[Notice]]:
         """Before the search: check the settings, fill in what this engine decides, and say so."""
         return settings, []
 
@@ -96,7 +96,7 @@ class Optimizer(ABC):
                 self.update(narrower.observations[number])
 
     def _note(self, params: Params) -> Params:
-        self._number_of[self.cube.key(params)] = len(self.suggested)
+        self._number_of[self.encoder.key(params)] = len(self.suggested)
         self.suggested.append(params)
         return params
 
@@ -108,16 +108,16 @@ class Optimizer(ABC):
         """A point that `is_new`. The space has at least one."""
 
     def is_exhausted(self) -> bool:
-        return len(self._number_of) >= self.cube.size
+        return len(self._number_of) >= self.encoder.size
 
     def number_of(self, params: Params) -> int | None:
-        return self._number_of.get(self.cube.key(params))
+        return self._number_of.get(self.encoder.key(params))
 
     def has_in_full(self, params: Params) -> int | None:
         """The trial that is recorded with this point and was not pruned, or that is being scored with it."""
         settled = (seen.params if seen.std_error is None else None for seen in self.observations)
-        points, key = [*settled, *self.suggested[len(self.observations) :]], self.cube.key(params)
-        return next((n for n, point in enumerate(points) if point and self.cube.key(point) == key), None)
+        points, key = [*settled, *self.suggested[len(self.observations) :]], self.encoder.key(params)
+        return next((n for n, point in enumerate(points) if point and self.encoder.key(point) == key), None)
 
     def is_new(self, params: Params) -> bool:
         return self.number_of(params) is None
@@ -125,12 +125,12 @@ class Optimizer(ABC):
     def random_point(self) -> Params:
         while True:
             for _ in range(RANDOM_DRAWS):
-                params = self.cube.decode(self.rng.random(self.cube.dimensions))
+                params = self.encoder.decode(self.rng.random(self.encoder.dimensions))
                 if self.is_new(params):
                     return params
-            if np.isfinite(self.cube.size):
+            if np.isfinite(self.encoder.size):
                 # So few points are left that drawing keeps missing them.
-                return next(filter(self.is_new, self.cube.combinations(all_values)))
+                return next(filter(self.is_new, self.encoder.combinations(all_values)))
 
     def raw_values(self) -> Floats:
         return raw_values(self.observations)

@@ -12,8 +12,8 @@ from bayesoptuna.core.steering import LivePrior
 from bayesoptuna.core.suggestion import ObjectiveHints, Suggestion
 from bayesoptuna.optimizers import acquisition
 from bayesoptuna.optimizers.base import RANDOM_DRAWS, Observation, Optimizer
-from bayesoptuna.optimizers.prior_weighting import LOG_FLOOR, Pull
-from bayesoptuna.optimizers.surrogates import Forest, MaternProcess, Surrogate
+from bayesoptuna.optimizers.prior_weighting import LOG_FLOOR, PriorWeighting
+from bayesoptuna.optimizers.surrogates import ForestSurrogate, SklearnGaussianProcess, Surrogate
 from bayesoptuna.space import Floats, Params
 
 CANDIDATES = 1024
@@ -30,13 +30,13 @@ FIT_FAILED = Notice(
 
 
 @dataclass(frozen=True)
-class Belief:
+class Posterior:
     """What the surrogate makes of some points, in the score's own units."""
 
     mean: Floats
     low: Floats
     high: Floats
-    worth: Floats
+    acquisition_value: Floats
 
 
 class BayesianOptimizer(Optimizer):
@@ -47,35 +47,35 @@ class BayesianOptimizer(Optimizer):
     ) -> None:
         super().__init__(settings, notify, hints)
         self.surrogate: Surrogate = (
-            Forest(settings.seed) if settings.surrogate == "forest" else MaternProcess()
+            ForestSurrogate(settings.seed) if settings.surrogate == "forest" else SklearnGaussianProcess()
         )
         self.random_trials = min(10, max(3, (settings.n_trials or DEFAULT_TRIALS) // 3))
         self.points: list[Floats] = []
-        self.pull: Pull | None = None
+        self.weighting: PriorWeighting | None = None
         self.centres_tried: set[int] = set()
 
     def update(self, observation: Observation) -> None:
         super().update(observation)
-        self.points.append(self.cube.encode(self.learns_at(observation)))
+        self.points.append(self.encoder.encode(self.learns_at(observation)))
 
     @classmethod
-    def settle(cls, settings: Settings) -> tuple[Settings, list[Notice]]:
+    def resolve_settings(cls, settings: Settings) -> tuple[Settings, list[Notice]]:
         priors = [prior.checked(settings.space or []) for prior in settings.priors]
         return settings.replace(priors=priors), []
 
     def suggest(self, priors: Sequence[LivePrior] = ()) -> Suggestion | None:
-        self.pull = Pull(self.cube, priors) if priors else None
+        self.weighting = PriorWeighting(self.encoder, priors) if priors else None
         suggestion = super().suggest()
-        if suggestion is None or self.pull is None:
+        if suggestion is None or self.weighting is None:
             return suggestion
-        return replace(suggestion, prior=self.pull.credited(self.cube.encode(suggestion.params)))
+        return replace(suggestion, prior=self.weighting.credited(self.encoder.encode(suggestion.params)))
 
     def propose(self) -> Params:
-        if self.pull and (centre := self._untried_centre(self.pull)):
+        if self.weighting and (centre := self._untried_centre(self.weighting)):
             return centre
-        if self.pull and self.rng.random() < self.pull.share:
+        if self.weighting and self.rng.random() < self.weighting.share:
             if len(self.observations) < TRIALS_TO_MODEL_A_PRIOR:
-                return self._first_new(self.pull.draw(RANDOM_DRAWS, self.rng))
+                return self._first_new(self.weighting.draw(RANDOM_DRAWS, self.rng))
             return self._most_promising()
         return self.unmodelled_point() or self._most_promising()
 
@@ -89,39 +89,39 @@ class BayesianOptimizer(Optimizer):
         best = (
             self.points[int(np.argmax(self.raw_values()))]
             if self.points
-            else np.full(self.cube.dimensions, 0.5)
+            else np.full(self.encoder.dimensions, 0.5)
         )
         return np.nan_to_num(best, nan=0.5)
 
-    def _untried_centre(self, pull: Pull) -> Params | None:
+    def _untried_centre(self, weighting: PriorWeighting) -> Params | None:
         """A prior's first trial is its very centre, with the other parameters at their best so far."""
-        for number, density in pull.densities.items():
+        for number, density in weighting.densities.items():
             if number not in self.centres_tried:
                 self.centres_tried.add(number)
-                if self.is_new(centre := self.cube.decode(density.mode(self.incumbent()))):
+                if self.is_new(centre := self.encoder.decode(density.mode(self.incumbent()))):
                     return centre
         return None
 
     def _most_promising(self) -> Params:
         try:
-            candidates, worth = self.candidates(self._fit())
+            candidates, acquisition_value = self.candidates(self._fit())
         except (np.linalg.LinAlgError, ValueError):
             self.notify(FIT_FAILED)
             return self.random_point()
-        return self._first_new(candidates[np.argsort(-worth, kind="stable")])
+        return self._first_new(candidates[np.argsort(-acquisition_value, kind="stable")])
 
     def _first_new(self, points: Floats) -> Params:
-        return next(filter(self.is_new, map(self.cube.decode, points)), None) or self.random_point()
+        return next(filter(self.is_new, map(self.encoder.decode, points)), None) or self.random_point()
 
-    def belief(self, points: Floats) -> Belief:
+    def posterior(self, points: Floats) -> Posterior:
         """For showing the surrogate to a person: its mean, a band of two deviations, and the acquisition."""
         best, values = self._fit(), self.values()
-        mean, deviation = self.surrogate.predict(self.cube.features(self.cube.snap(points)))
+        mean, deviation = self.surrogate.predict(self.encoder.features(self.encoder.snap(points)))
         middle, low, high = (
             self.in_score_units(values.mean() + values.std() * (mean + reach * deviation))
             for reach in (0, -2, 2)
         )
-        return Belief(middle, low, high, self.rate(points, best))
+        return Posterior(middle, low, high, self.rate(points, best))
 
     def learns_at(self, observation: Observation) -> Params:
         return observation.params
@@ -138,29 +138,32 @@ class BayesianOptimizer(Optimizer):
 
     def candidates(self, best: float) -> tuple[Floats, Floats]:
         """Points of the cube, and what each is worth."""
-        points = self.with_draws_from_priors(self.rng.random((CANDIDATES, self.cube.dimensions)))
+        points = self.with_draws_from_priors(self.rng.random((CANDIDATES, self.encoder.dimensions)))
         return points, self.rate(points, best)
 
     def with_draws_from_priors(self, points: Floats) -> Floats:
         """In the place of the priors' share of `points`."""
-        if self.pull:
-            count = round(self.pull.share * len(points))
-            points[self.rng.choice(len(points), count, replace=False)] = self.pull.draw(count, self.rng)
+        if self.weighting:
+            count = round(self.weighting.share * len(points))
+            points[self.rng.choice(len(points), count, replace=False)] = self.weighting.draw(count, self.rng)
         return points
 
     def rate(self, points: Floats, best: float) -> Floats:
-        snapped = self.cube.snap(points)
-        worth = self.worth(self.cube.features(snapped), best)
-        if self.pull is None:
-            return worth
+        snapped = self.encoder.snap(points)
+        acquisition_value = self.acquisition_value(self.encoder.features(snapped), best)
+        if self.weighting is None:
+            return acquisition_value
         # The floor lets a prior decide even where the surrogate has given up.
-        return np.asarray(np.logaddexp(self.log_worth(worth), LOG_FLOOR) + self.pull.log_weight(snapped))
+        return np.asarray(
+            np.logaddexp(self.log_acquisition_value(acquisition_value), LOG_FLOOR)
+            + self.weighting.log_weight(snapped)
+        )
 
-    def log_worth(self, worth: Floats) -> Floats:
+    def log_acquisition_value(self, acquisition_value: Floats) -> Floats:
         """A bound or a draw can be negative, so a prior multiplies its exponential."""
         if self.settings.acquisition in ("ucb", "thompson"):
-            return worth
-        return np.log(np.maximum(worth, 1e-300))
+            return acquisition_value
+        return np.log(np.maximum(acquisition_value, 1e-300))
 
     def fit_surrogate(self, features: Floats, values: Floats, waiting: Floats) -> None:
         """Points still being evaluated count as average, which keeps the next one away from them."""
@@ -173,14 +176,14 @@ class BayesianOptimizer(Optimizer):
         values = self.values()
         values = (values - values.mean()) / (values.std() or 1.0)
         rows = rows_to_fit(values)
-        features = self.cube.features(np.array([self.points[row] for row in rows]))
-        waiting = np.array([self.cube.encode(params) for params in self.suggested[len(values) :]])
+        features = self.encoder.features(np.array([self.points[row] for row in rows]))
+        waiting = np.array([self.encoder.encode(params) for params in self.suggested[len(values) :]])
         self.fit_surrogate(
-            features, values[rows], self.cube.features(waiting.reshape(-1, self.cube.dimensions))
+            features, values[rows], self.encoder.features(waiting.reshape(-1, self.encoder.dimensions))
         )
         return float(values.max())
 
-    def worth(self, features: Floats, best: float) -> Floats:
+    def acquisition_value(self, features: Floats, best: float) -> Floats:
         settings = self.settings
         if settings.acquisition == "thompson":
             return self.surrogate.draw(features, self.rng)

@@ -12,8 +12,8 @@ from bayesoptuna.core.steering import LivePrior
 from bayesoptuna.core.suggestion import ObjectiveHints, Suggestion
 from bayesoptuna.optimizers.acquisition import log_expected_improvement
 from bayesoptuna.optimizers.base import Observation
-from bayesoptuna.optimizers.bayesian import BayesianOptimizer, Belief
-from bayesoptuna.optimizers.gaussian_process import ScaledProcess
+from bayesoptuna.optimizers.bayesian import BayesianOptimizer, Posterior
+from bayesoptuna.optimizers.gaussian_process import ArdGaussianProcess
 from bayesoptuna.optimizers.sweeps import SweepPlanner
 from bayesoptuna.optimizers.warping import Warp
 from bayesoptuna.space import Floats, Params, ParamSpec
@@ -23,13 +23,13 @@ LOCAL_CANDIDATES = 224
 REFINED_CANDIDATES = 96
 LOCAL_CENTRES = 3
 # Expected gain is divided by this power of expected work.
-THRIFT = 0.5
+COST_EXPONENT = 0.5
 # Every so many trials, a pruned one is finished if its lead could be within this many standard errors of zero.
 REVISIT_EVERY = 5
 REVISIT_STD_ERRORS = 2.0
 
 
-class Auto(BayesianOptimizer):
+class CostAwareOptimizer(BayesianOptimizer):
     own_settings = ("acquisition", "kappa", "surrogate", "priors")
     spares_cheap_trials = True
 
@@ -38,12 +38,14 @@ class Auto(BayesianOptimizer):
     ) -> None:
         super().__init__(settings, notify, hints)
         if settings.surrogate == "gp":
-            self.surrogate = ScaledProcess(self.cube.features(np.zeros((1, self.cube.dimensions))).shape[1])
+            self.surrogate = ArdGaussianProcess(
+                self.encoder.features(np.zeros((1, self.encoder.dimensions))).shape[1]
+            )
         self._starts = [self._nearest(start) for start in hints.starts] or self._spread_out()
         self.random_trials = 0
-        self._sweeps = SweepPlanner(self.cube, hints)
+        self._sweeps = SweepPlanner(self.encoder, hints)
         # The best score of other pipelines, which a pruned trial must come near as well.
-        self.rival = -np.inf
+        self.best_elsewhere = -np.inf
         self._unfinished: dict[int, Observation] = {}
 
     def suggest(self, priors: Sequence[LivePrior] = ()) -> Suggestion | None:
@@ -68,8 +70,8 @@ class Auto(BayesianOptimizer):
         self._sweeps.note(observation.params)
         if self.hints.free and observation.params != self.suggested[number]:
             # The sweep was recorded with another point, so the proposed one, a prior's centre say, is still to be had.
-            self._number_of[self.cube.key(observation.params)] = number
-            self._number_of.pop(self.cube.key(self.suggested[number]), None)
+            self._number_of[self.encoder.key(observation.params)] = number
+            self._number_of.pop(self.encoder.key(self.suggested[number]), None)
             self.centres_tried.clear()
         if observation.std_error is not None:
             self._unfinished[number] = observation
@@ -94,7 +96,7 @@ class Auto(BayesianOptimizer):
     def incumbent(self) -> Floats:
         if self.points or not self.hints.starts:
             return super().incumbent()
-        return np.nan_to_num(self.cube.encode(self._nearest(self.hints.starts[0])), nan=0.5)
+        return np.nan_to_num(self.encoder.encode(self._nearest(self.hints.starts[0])), nan=0.5)
 
     def learns_at(self, observation: Observation) -> Params:
         # The best of an ensemble's prefixes is what its proposed size bought.
@@ -103,9 +105,13 @@ class Auto(BayesianOptimizer):
     def values(self) -> Floats:
         return Warp(self.raw_values()).warped
 
-    def belief(self, points: Floats) -> Belief:
-        belief = super().belief(points)
-        return replace(belief, worth=np.exp(belief.worth)) if self.settings.acquisition == "ei" else belief
+    def posterior(self, points: Floats) -> Posterior:
+        posterior = super().posterior(points)
+        return (
+            replace(posterior, acquisition_value=np.exp(posterior.acquisition_value))
+            if self.settings.acquisition == "ei"
+            else posterior
+        )
 
     def in_score_units(self, warped: Floats) -> Floats:
         return Warp(self.raw_values()).scores(warped)
@@ -122,39 +128,43 @@ class Auto(BayesianOptimizer):
         centres = np.array(
             [self.points[row] for row in np.argsort(-self.raw_values(), kind="stable")[:LOCAL_CENTRES]]
         )
-        anywhere = self.rng.random((GLOBAL_CANDIDATES, self.cube.dimensions))
+        anywhere = self.rng.random((GLOBAL_CANDIDATES, self.encoder.dimensions))
         points = np.vstack([anywhere, self._around(centres, LOCAL_CANDIDATES, 0.01, 0.4)])
         points = self.with_draws_from_priors(points)
-        worth = self.rate(points, best)
+        acquisition_value = self.rate(points, best)
         if self.settings.acquisition == "thompson":
             # A second draw could not be compared with the first.
-            return points, worth
-        refined = self._around(points[np.argsort(-worth)[:2]], REFINED_CANDIDATES, 0.005, 0.1)
-        return np.vstack([points, refined]), np.concatenate([worth, self.rate(refined, best)])
+            return points, acquisition_value
+        refined = self._around(points[np.argsort(-acquisition_value)[:2]], REFINED_CANDIDATES, 0.005, 0.1)
+        return np.vstack([points, refined]), np.concatenate([acquisition_value, self.rate(refined, best)])
 
-    def worth(self, features: Floats, best: float) -> Floats:
+    def acquisition_value(self, features: Floats, best: float) -> Floats:
         if self.settings.acquisition != "ei":
-            return super().worth(features, best)
-        return log_expected_improvement(*self.surrogate.predict(features), best) - THRIFT * self._log_work(
-            features
-        )
+            return super().acquisition_value(features, best)
+        return log_expected_improvement(
+            *self.surrogate.predict(features), best
+        ) - COST_EXPONENT * self._log_work(features)
 
-    def log_worth(self, worth: Floats) -> Floats:
-        return worth if self.settings.acquisition == "ei" else super().log_worth(worth)
+    def log_acquisition_value(self, acquisition_value: Floats) -> Floats:
+        return (
+            acquisition_value
+            if self.settings.acquisition == "ei"
+            else super().log_acquisition_value(acquisition_value)
+        )
 
     def _log_work(self, features: Floats) -> Floats:
         """A ridge regression of the logarithm of each fold's counted work."""
         counted = [row for row, seen in enumerate(self.observations) if seen.work][-100:]
         if not counted:
             return np.zeros(len(features))
-        known = self.cube.features(np.array([self.points[row] for row in counted]))
+        known = self.encoder.features(np.array([self.points[row] for row in counted]))
         logs, centre = np.log([self.observations[row].work for row in counted]), known.mean(axis=0)
         known = known - centre
         slopes = np.linalg.solve(known.T @ known + 0.03 * np.eye(len(centre)), known.T @ (logs - logs.mean()))
         return np.asarray((features - centre) @ slopes)
 
     def _around(self, centres: Floats, count: int, nearest: float, farthest: float) -> Floats:
-        shape = (count, self.cube.dimensions)
+        shape = (count, self.encoder.dimensions)
         points = centres[np.minimum(self.rng.geometric(0.5, count), len(centres)) - 1]
         points = np.where(np.isnan(points), self.rng.random(shape), points)
         reach = np.exp(self.rng.uniform(np.log(nearest), np.log(farthest), (count, 1)))
@@ -163,7 +173,7 @@ class Auto(BayesianOptimizer):
 
     def _revisit(self, patience: float) -> Suggestion | None:
         """Stopping hard sometimes drops the true best after one unlucky fold."""
-        best = max(self.rival, self.raw_values().max()) if self._unfinished else 0.0
+        best = max(self.best_elsewhere, self.raw_values().max()) if self._unfinished else 0.0
         behind = {
             number: (best - (seen.value or 0.0)) / (seen.std_error or 1e-300)
             for number, seen in self._unfinished.items()
@@ -177,16 +187,18 @@ class Auto(BayesianOptimizer):
     def _nearest(self, start: Params) -> Params:
         """The point of the space that is most like `start`."""
         params: Params = {}
-        for spec in self.cube.specs:
+        for spec in self.encoder.specs:
             if spec.is_active(params):
                 params[spec.name] = _nearest_value(spec, start.get(spec.name, ...))
         return params
 
     def _spread_out(self) -> list[Params]:
         """A Latin hypercube, for when nothing is known."""
-        count, dimensions = min(self.cube.dimensions + 4, 12), self.cube.dimensions
+        count, dimensions = min(self.encoder.dimensions + 4, 12), self.encoder.dimensions
         strata = self.rng.permuted(np.tile(np.arange(count), (dimensions, 1)), axis=1).T
-        return [self.cube.decode(point) for point in (strata + self.rng.random((count, dimensions))) / count]
+        return [
+            self.encoder.decode(point) for point in (strata + self.rng.random((count, dimensions))) / count
+        ]
 
 
 def _nearest_value(spec: ParamSpec, wanted: Any) -> Any:

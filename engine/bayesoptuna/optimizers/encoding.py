@@ -14,7 +14,7 @@ from bayesoptuna.space import Floats, Params, ParamSpec, parents_first
 Key = tuple[float | None, ...]
 
 
-class Cube:
+class UnitCubeEncoder:
     def __init__(self, space: Sequence[ParamSpec]) -> None:
         self.specs = parents_first(space)
         self.dimensions = len(self.specs)

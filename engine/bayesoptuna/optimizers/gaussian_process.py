@@ -17,20 +17,20 @@ MAX_POINTS_TO_TUNE = 100
 TUNING_STEPS = 10
 
 
-class ScaledProcess:
+class ArdGaussianProcess:
     """Far from any point it expects a poor score, not an average one, which keeps it out of the corners.
 
-    That is `gloom` times as far below the mean score as the worst one is.
+    That is `mean_offset` times as far below the mean score as the worst one is.
     """
 
-    def __init__(self, inputs: int, gloom: float = 0.5) -> None:
-        self._gloom = gloom
+    def __init__(self, inputs: int, mean_offset: float = 0.5) -> None:
+        self._mean_offset = mean_offset
         self._prior = np.array([*[LENGTH_PRIOR] * inputs, SIGNAL_PRIOR, NOISE_PRIOR])
         self._logs: Floats = self._prior[:, 0].copy()
         self._tuned_at = 0
 
     def fit(self, features: Floats, values: Floats, observed: int) -> None:
-        self._level = float(values.mean() - self._gloom * (values.mean() - values.min()))
+        self._level = float(values.mean() - self._mean_offset * (values.mean() - values.min()))
         values = values - self._level
         if observed >= max(
             MIN_POINTS_TO_TUNE, min(RETUNE_AFTER_GROWTH * self._tuned_at, self._tuned_at + 50)

@@ -26,7 +26,7 @@ class Genetic(Optimizer):
         # Fittest first. Children are bred from the last generation that is wholly evaluated.
         self.population: list[Observation] = []
         self._children: list[Observation] = []
-        self._is_choice = np.array([spec.kind == "categorical" for spec in self.cube.specs])
+        self._is_choice = np.array([spec.kind == "categorical" for spec in self.encoder.specs])
 
     def update(self, observation: Observation) -> None:
         super().update(observation)
@@ -39,12 +39,12 @@ class Genetic(Optimizer):
     def propose(self) -> Params:
         if not self.population:
             return self.random_point()
-        genes = np.array([self.cube.encode(member.params) for member in self.population])
-        children = (self.cube.decode(self._breed(genes)) for _ in range(BIRTHS_FOR_A_NEW_POINT))
+        genes = np.array([self.encoder.encode(member.params) for member in self.population])
+        children = (self.encoder.decode(self._breed(genes)) for _ in range(BIRTHS_FOR_A_NEW_POINT))
         return next(filter(self.is_new, children), None) or self.random_point()
 
     def _breed(self, genes: Floats) -> Floats:
-        ranks, size = np.arange(POPULATION, 0, -1), self.cube.dimensions
+        ranks, size = np.arange(POPULATION, 0, -1), self.encoder.dimensions
         mother, father = genes[self.rng.choice(POPULATION, 2, replace=False, p=ranks / ranks.sum())]
         child = mother
         if self.rng.random() < CROSSOVER_RATE:

@@ -13,7 +13,7 @@ from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import DEFAULT_TRIALS, SearchSettings, Settings
 from bayesoptuna.core.suggestion import ObjectiveHints
 from bayesoptuna.optimizers.base import Optimizer
-from bayesoptuna.optimizers.encoding import Cube, all_values
+from bayesoptuna.optimizers.encoding import UnitCubeEncoder, all_values
 from bayesoptuna.space import Params, ParamSpec
 
 MAX_GRID = 1_000_000
@@ -37,20 +37,20 @@ class Grid(_Listed):
         self, settings: SearchSettings, notify: Callable[[Notice], None], hints: ObjectiveHints
     ) -> None:
         super().__init__(settings, notify, hints)
-        points = list(self.cube.combinations(partial(grid_values, count=settings.grid_points or 2)))
+        points = list(self.encoder.combinations(partial(grid_values, count=settings.grid_points or 2)))
         # Shuffled, so that a grid that is cut short is not cut down to one of its corners.
         self.points = (points[place] for place in self.rng.permutation(len(points)))
 
     @classmethod
-    def settle(cls, settings: Settings) -> tuple[Settings, list[Notice]]:
-        cube = Cube(settings.space or [])
-        count = settings.grid_points or _most_that_fit(cube, settings.n_trials or DEFAULT_TRIALS)
-        size = _grid_size(cube, count)
+    def resolve_settings(cls, settings: Settings) -> tuple[Settings, list[Notice]]:
+        encoder = UnitCubeEncoder(settings.space or [])
+        count = settings.grid_points or _most_that_fit(encoder, settings.n_trials or DEFAULT_TRIALS)
+        size = _grid_size(encoder, count)
         if size > MAX_GRID:
             raise InputError(f"The grid has {size:,} points, and the limit is {MAX_GRID:,}.", "grid_points")
         trials = min(size, settings.n_trials or size)
         message = f"The grid has {counted(size, 'point')}"
-        if any(spec.kind != "categorical" for spec in cube.specs):
+        if any(spec.kind != "categorical" for spec in encoder.specs):
             message += f", with up to {count} evenly spaced values of each range"
         if trials < size:
             message += f"; the budget allows {trials:,} of them, in random order"
@@ -67,17 +67,17 @@ def grid_values(spec: ParamSpec, count: int) -> list[Any]:
     return [float(np.clip(float(f"{number:.12g}"), *spec.bounds)) for number in numbers]
 
 
-def _grid_size(cube: Cube, count: int) -> int:
-    return int(cube.count(lambda spec: len(grid_values(spec, count)), partial(grid_values, count=count)))
+def _grid_size(encoder: UnitCubeEncoder, count: int) -> int:
+    return int(encoder.count(lambda spec: len(grid_values(spec, count)), partial(grid_values, count=count)))
 
 
-def _most_that_fit(cube: Cube, budget: int) -> int:
+def _most_that_fit(encoder: UnitCubeEncoder, budget: int) -> int:
     """The most values a range, from 2, that keep the grid within the budget."""
-    widest = max((spec.size for spec in cube.specs if spec.kind != "categorical"), default=2)
+    widest = max((spec.size for spec in encoder.specs if spec.kind != "categorical"), default=2)
     low, high = 2, max(2, int(min(widest, budget, MAX_GRID)))
     while low < high:
         middle = math.ceil((low + high) / 2)
-        low, high = (middle, high) if _grid_size(cube, middle) <= budget else (low, middle - 1)
+        low, high = (middle, high) if _grid_size(encoder, middle) <= budget else (low, middle - 1)
     return low
 
 
@@ -88,7 +88,7 @@ class Manual(_Listed):
         self, settings: SearchSettings, notify: Callable[[Notice], None], hints: ObjectiveHints
     ) -> None:
         super().__init__(settings, notify, hints)
-        self.points = (self.cube.within(point) for point in settings.points)
+        self.points = (self.encoder.within(point) for point in settings.points)
 
     @classmethod
     def default_space(cls, settings: SearchSettings) -> list[ParamSpec]:
@@ -102,9 +102,9 @@ class Manual(_Listed):
         ]
 
     @classmethod
-    def settle(cls, settings: Settings) -> tuple[Settings, list[Notice]]:
-        cube, points = Cube(settings.space or []), _required(settings.points)
-        distinct = len({cube.key(cube.within(point)) for point in points})
+    def resolve_settings(cls, settings: Settings) -> tuple[Settings, list[Notice]]:
+        encoder, points = UnitCubeEncoder(settings.space or []), _required(settings.points)
+        distinct = len({encoder.key(encoder.within(point)) for point in points})
         trials = min(distinct, settings.n_trials or distinct)
         notices = []
         if trials < len(points):

@@ -77,7 +77,7 @@ class OptunaOptimizer(Optimizer):
     def _ask(self) -> tuple[optuna.Trial, Params]:
         trial = self._study.ask()
         params: Params = {}
-        for spec in self.cube.specs:
+        for spec in self.encoder.specs:
             if spec.is_active(params) and self.samples(spec):
                 params[spec.name] = spec.from_number(_suggest(trial, spec))
             elif spec.is_active(params):
@@ -85,7 +85,7 @@ class OptunaOptimizer(Optimizer):
         return trial, params
 
     def _trial_at(self, params: Params) -> optuna.Trial:
-        active = [spec for spec in self.cube.specs if spec.name in params and self.samples(spec)]
+        active = [spec for spec in self.encoder.specs if spec.name in params and self.samples(spec)]
         self._study.enqueue_trial({spec.name: spec.to_number(params[spec.name]) for spec in active})
         return self._ask()[0]
 
@@ -102,7 +102,7 @@ def _suggest(trial: optuna.Trial, spec: ParamSpec) -> float:
 
 class Tpe(OptunaOptimizer):
     def sampler(self) -> optuna.samplers.BaseSampler:
-        conditional = any(spec.when for spec in self.cube.specs)
+        conditional = any(spec.when for spec in self.encoder.specs)
         return optuna.samplers.TPESampler(seed=self.settings.seed, multivariate=True, group=conditional)
 
 
@@ -116,7 +116,7 @@ class CmaEs(OptunaOptimizer):
         return spec.kind != "categorical" and not spec.when
 
     @classmethod
-    def settle(cls, settings: Settings) -> tuple[Settings, list[Notice]]:
+    def resolve_settings(cls, settings: Settings) -> tuple[Settings, list[Notice]]:
         drawn = [spec.name for spec in settings.space or [] if not cls.samples(spec) and spec.size > 1]
         message = f"CMA-ES cannot search categorical or conditional parameters, so it draws {listed(drawn)} at random."
         return settings, [

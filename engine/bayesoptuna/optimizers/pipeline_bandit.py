@@ -14,13 +14,13 @@ from bayesoptuna.core.steering import LivePrior
 from bayesoptuna.core.suggestion import OVERHEAD_WORK, ObjectiveHints, Suggestion
 from bayesoptuna.optimizers.acquisition import log_expected_improvement
 from bayesoptuna.optimizers.base import Observation, Optimizer
-from bayesoptuna.optimizers.cost_aware import Auto
-from bayesoptuna.optimizers.prior_weighting import Pull
+from bayesoptuna.optimizers.cost_aware import CostAwareOptimizer
+from bayesoptuna.optimizers.prior_weighting import PriorWeighting
 from bayesoptuna.space import PIPELINE, Floats, Params, ParamSpec
 
 # This many pipelines are tried before any gets a second trial. After that, every other trial tries a new one.
 FIRST_ROUND = 8
-THRIFT = 0.5
+COST_EXPONENT = 0.5
 PLACES_TO_DOUBLE = 2
 
 
@@ -28,7 +28,7 @@ PLACES_TO_DOUBLE = 2
 class _Arm:
     """`trials` are the search's numbers of its own optimizer's trials."""
 
-    optimizer: Auto
+    optimizer: CostAwareOptimizer
     trials: list[int] = field(default_factory=list)
 
     @property
@@ -43,29 +43,29 @@ class _Arm:
         return OVERHEAD_WORK + (float(np.mean(counted)) if counted else self.optimizer.hints.work)
 
 
-class Portfolio(Optimizer):
-    own_settings = Auto.own_settings
+class PipelineBandit(Optimizer):
+    own_settings = CostAwareOptimizer.own_settings
     spares_cheap_trials = False
 
     def __init__(
         self, settings: SearchSettings, notify: Callable[[Notice], None], hints: ObjectiveHints
     ) -> None:
         super().__init__(settings, notify, hints)
-        self._chooser = next(spec for spec in self.cube.specs if spec.name == PIPELINE)
+        self._chooser = next(spec for spec in self.encoder.specs if spec.name == PIPELINE)
         self._arms: dict[str, _Arm] = {}
 
     def suggest(self, priors: Sequence[LivePrior] = ()) -> Suggestion | None:
-        pull = Pull(self.cube, priors) if priors else None
-        for name in self._by_merit(pull):
+        weighting = PriorWeighting(self.encoder, priors) if priors else None
+        for name in self._by_utility(weighting):
             arm = self._arm(name)
-            arm.optimizer.rival = max(other.best for other in self._arms.values())
+            arm.optimizer.best_elsewhere = max(other.best for other in self._arms.values())
             if found := arm.optimizer.suggest(_within(arm.optimizer, priors)):
                 finishes, extends = (
                     None if own is None else arm.trials[own] for own in (found.finishes, found.extends)
                 )
                 arm.trials.append(len(self.suggested))
                 self._note(found.params)
-                credit = pull.credited(self.cube.encode(found.params)) if pull else None
+                credit = weighting.credited(self.encoder.encode(found.params)) if weighting else None
                 return replace(found, finishes=finishes, extends=extends, prior=credit)
         return None
 
@@ -76,7 +76,7 @@ class Portfolio(Optimizer):
         return super().adopt(params)
 
     def inherit(self, narrower: Optimizer) -> None:
-        assert isinstance(narrower, Portfolio)
+        assert isinstance(narrower, PipelineBandit)
         self._arms, self.suggested, self.observations = (
             narrower._arms,
             narrower.suggested,
@@ -90,32 +90,32 @@ class Portfolio(Optimizer):
     def propose(self) -> None:
         """Each pipeline's own optimizer does."""
 
-    def _by_merit(self, pull: Pull | None) -> list[str]:
+    def _by_utility(self, weighting: PriorWeighting | None) -> list[str]:
         names = list(self._chooser.choices)
-        merits = self._merits(names)
+        utilities = self._utilities(names)
         untried = [place for place, name in enumerate(names) if name not in self._arms]
         if untried and (len(self._arms) < FIRST_ROUND or len(self.suggested) % 2):
-            merits[min(untried, key=self._first_prices.__getitem__)] = merits.max() + 1
-        if pull:
+            utilities[min(untried, key=self._first_trial_costs.__getitem__)] = utilities.max() + 1
+        if weighting:
             # Merits far behind count alike, or no prior could lift them.
-            merits = np.maximum(merits, merits.max() - 5) + self._favour(pull)
-        return [names[place] for place in np.argsort(-merits, kind="stable")]
+            utilities = np.maximum(utilities, utilities.max() - 5) + self._prior_log_weights(weighting)
+        return [names[place] for place in np.argsort(-utilities, kind="stable")]
 
     @cached_property
-    def _first_prices(self) -> list[float]:
+    def _first_trial_costs(self) -> list[float]:
         """The space lists the pipelines best first, but a much cheaper one, or one of a new kind, may go ahead."""
-        seen, prices = Counter[str](), []
+        seen, costs = Counter[str](), []
         for place, hints in enumerate(map(self.hints.branch, self._chooser.choices)):
             seen[hints.kind] += 1
-            prices.append(
-                (PLACES_TO_DOUBLE + place) * seen[hints.kind] * (OVERHEAD_WORK + hints.work) ** THRIFT
+            costs.append(
+                (PLACES_TO_DOUBLE + place) * seen[hints.kind] * (OVERHEAD_WORK + hints.work) ** COST_EXPONENT
             )
-        return prices
+        return costs
 
-    def _merits(self, names: Sequence[str]) -> Floats:
+    def _utilities(self, names: Sequence[str]) -> Floats:
         """Log expected gain for the work. A pipeline's best may yet rise by less, the more trials it has had."""
         scored = {name: arm for name, arm in self._arms.items() if arm.best > -math.inf}
-        merits = np.full(len(names), -1e3)
+        utilities = np.full(len(names), -1e3)
         if scored:
             bests = np.array([arm.best for arm in scored.values()])
             top = np.sort(bests)[-FIRST_ROUND:]
@@ -125,8 +125,10 @@ class Portfolio(Optimizer):
             reach = np.maximum(1.5 / tries**0.75, 0.6 * gaps / tries)
             gains = log_expected_improvement(-gaps, reach, 0.0)
             works = np.array([arm.work for arm in scored.values()])
-            merits[[names.index(name) for name in scored]] = np.maximum(gains - THRIFT * np.log(works), -500)
-        return merits
+            utilities[[names.index(name) for name in scored]] = np.maximum(
+                gains - COST_EXPONENT * np.log(works), -500
+            )
+        return utilities
 
     def _tries(self, arm: _Arm) -> float:
         """Those of its kind count a little too."""
@@ -134,22 +136,22 @@ class Portfolio(Optimizer):
         others = sum(len(each.trials) for each in self._arms.values() if each.optimizer.hints.kind == kind)
         return len(arm.trials) + 0.2 * (others - len(arm.trials))
 
-    def _favour(self, pull: Pull) -> Floats:
+    def _prior_log_weights(self, weighting: PriorWeighting) -> Floats:
         """What the priors make of each pipeline, at the best place that it has for them."""
-        point = np.full(self.cube.dimensions, 0.5)
-        for density in pull.densities.values():
+        point = np.full(self.encoder.dimensions, 0.5)
+        for density in weighting.densities.values():
             point = density.mode(point)
         points = np.tile(point, (len(self._chooser.choices), 1))
-        points[:, self.cube.specs.index(self._chooser)] = self._chooser.to_unit(np.arange(len(points)))
-        return pull.log_weight(self.cube.snap(points))
+        points[:, self.encoder.specs.index(self._chooser)] = self._chooser.to_unit(np.arange(len(points)))
+        return weighting.log_weight(self.encoder.snap(points))
 
     def _arm(self, name: str) -> _Arm:
         if name not in self._arms:
             seed = (self.settings.seed + len(self._arms)) % 2**32
             settings = self.settings.model_copy(
-                update={"space": _space_of(name, self.cube.specs), "seed": seed}
+                update={"space": _space_of(name, self.encoder.specs), "seed": seed}
             )
-            self._arms[name] = _Arm(Auto(settings, self.notify, self.hints.branch(name)))
+            self._arms[name] = _Arm(CostAwareOptimizer(settings, self.notify, self.hints.branch(name)))
         return self._arms[name]
 
 
@@ -166,7 +168,7 @@ def _space_of(name: str, specs: Sequence[ParamSpec]) -> list[ParamSpec]:
 
 def _within(optimizer: Optimizer, priors: Sequence[LivePrior]) -> list[LivePrior]:
     """What the priors say of one pipeline's parameters."""
-    names = {spec.name for spec in optimizer.cube.specs} - {PIPELINE}
+    names = {spec.name for spec in optimizer.encoder.specs} - {PIPELINE}
     centers = ({name: value for name, value in live.prior.center.items() if name in names} for live in priors)
     return [
         replace(live, prior=live.prior.replace(center=center))

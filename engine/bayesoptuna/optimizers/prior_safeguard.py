@@ -10,9 +10,9 @@ from bayesoptuna.optimizers.acquisition import upper_confidence_bound
 from bayesoptuna.optimizers.base import Observation, raw_values
 from bayesoptuna.optimizers.bayesian import rows_to_fit
 from bayesoptuna.optimizers.blas_threads import one_blas_thread
-from bayesoptuna.optimizers.encoding import Cube
-from bayesoptuna.optimizers.gaussian_process import ScaledProcess
-from bayesoptuna.optimizers.prior_weighting import Density, truncated_normal
+from bayesoptuna.optimizers.encoding import UnitCubeEncoder
+from bayesoptuna.optimizers.gaussian_process import ArdGaussianProcess
+from bayesoptuna.optimizers.prior_weighting import PriorDensity, truncated_normal
 from bayesoptuna.optimizers.warping import Warp
 
 MIN_TRIALS = 8
@@ -20,7 +20,7 @@ DRAWS = 500
 NEAR = 0.05
 # With the whole of κ, any unexplored region looks better than the best one, and hardly a prior is rejected.
 KAPPA_SHARE = 0.25
-GLOOM = 2.3
+MEAN_OFFSET = 2.3
 # Disasters further below the best than this many median distances would make merely bad scores look alike.
 FARTHEST = 20
 # τ, in standard deviations of the warped scores.
@@ -28,7 +28,7 @@ LEAST_MARGIN = -1.0
 
 
 @dataclass(frozen=True)
-class Outlook:
+class PriorEvidence:
     """The mean optimistic bounds, as scores."""
 
     at_prior: float
@@ -36,7 +36,9 @@ class Outlook:
     is_promising: bool
 
 
-def outlook(cube: Cube, observations: Sequence[Observation], density: Density) -> Outlook | None:
+def prior_evidence(
+    encoder: UnitCubeEncoder, observations: Sequence[Observation], density: PriorDensity
+) -> PriorEvidence | None:
     """None if there is too little to go by."""
     values = raw_values(observations)
     if len(values) < MIN_TRIALS or not np.ptp(values):
@@ -45,19 +47,19 @@ def outlook(cube: Cube, observations: Sequence[Observation], density: Density) -
     floored = np.maximum(values, values.max() - FARTHEST * np.median(gaps[gaps > 0]))
     warp, rows, rng = Warp(floored), rows_to_fit(values), np.random.default_rng(0)
     level, scale = warp.warped.mean(), warp.warped.std()
-    points = np.array([cube.encode(observations[row].params) for row in rows])
+    points = np.array([encoder.encode(observations[row].params) for row in rows])
     # Both samples agree in the parameters that the prior is silent on, so that it is not blamed for those.
     best = np.nan_to_num(points[values[rows].argmax()], nan=0.5)
-    reach = np.array([density.normals.get(column, (0, NEAR))[1] for column in range(cube.dimensions)])
-    near_best = truncated_normal(best, reach, rng.random((DRAWS, cube.dimensions)))
-    samples = (cube.features(cube.snap(sample)) for sample in (density.draw(near_best, rng), near_best))
-    kappa = KAPPA_SHARE * math.sqrt(2 * math.log(cube.dimensions * len(values) ** 2))
+    reach = np.array([density.normals.get(column, (0, NEAR))[1] for column in range(encoder.dimensions)])
+    near_best = truncated_normal(best, reach, rng.random((DRAWS, encoder.dimensions)))
+    samples = (encoder.features(encoder.snap(sample)) for sample in (density.draw(near_best, rng), near_best))
+    kappa = KAPPA_SHARE * math.sqrt(2 * math.log(encoder.dimensions * len(values) ** 2))
     with one_blas_thread():
-        features = cube.features(points)
-        process = ScaledProcess(features.shape[1], GLOOM)
+        features = encoder.features(points)
+        process = ArdGaussianProcess(features.shape[1], MEAN_OFFSET)
         process.fit(features, (warp.warped[rows] - level) / scale, len(values))
         bounds = np.array(
             [upper_confidence_bound(*process.predict(sample), kappa).mean() for sample in samples]
         )
     at_prior, at_best = warp.scores(level + scale * bounds)
-    return Outlook(float(at_prior), float(at_best), bool(bounds[0] - bounds[1] >= LEAST_MARGIN))
+    return PriorEvidence(float(at_prior), float(at_best), bool(bounds[0] - bounds[1] >= LEAST_MARGIN))

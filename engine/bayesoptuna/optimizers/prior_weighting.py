@@ -8,7 +8,7 @@ from scipy.special import ndtr, ndtri
 
 from bayesoptuna.core.prior import Prior
 from bayesoptuna.core.steering import LivePrior
-from bayesoptuna.optimizers.encoding import Cube
+from bayesoptuna.optimizers.encoding import UnitCubeEncoder
 from bayesoptuna.space import Floats, ParamSpec, label_of
 
 LOG_FLOOR = math.log(1e-12)
@@ -20,17 +20,17 @@ MAX_SHARE = 0.9
 FAINT = 0.1
 
 
-class Density:
+class PriorDensity:
     """1 everywhere would be no belief at all. The prior must be checked, and have its widths."""
 
-    def __init__(self, cube: Cube, prior: Prior) -> None:
+    def __init__(self, encoder: UnitCubeEncoder, prior: Prior) -> None:
         assert isinstance(prior.width, dict)
-        self._cube = cube
+        self._encoder = encoder
         # By column: a truncated normal's centre and deviation, or places and their shares.
         self.normals: dict[int, tuple[float, float]] = {}
         self._tables: dict[int, tuple[Floats, Floats]] = {}
         needed: dict[str, Sequence[object]] = {}
-        for column, spec in reversed(list(enumerate(cube.specs))):
+        for column, spec in reversed(list(enumerate(encoder.specs))):
             if spec.name in prior.center and spec.name in prior.width:
                 self.normals[column] = spec.encode(prior.center[spec.name]), prior.width[spec.name]
             elif spec.name in prior.center:
@@ -55,7 +55,7 @@ class Density:
             total += np.nan_to_num(-(z**2) / 2 - math.log(deviation * math.sqrt(2 * math.pi) * mass))
         for column, (places, shares) in self._tables.items():
             share = np.isclose(points[:, column, None], places, rtol=0, atol=1e-12) @ shares
-            logs = np.log(np.maximum(share * self._cube.specs[column].size, 1e-300))
+            logs = np.log(np.maximum(share * self._encoder.specs[column].size, 1e-300))
             total += np.where(np.isnan(points[:, column]), 0.0, logs)
         return np.maximum(total, LOG_FLOOR)
 
@@ -92,12 +92,12 @@ def _shares(spec: ParamSpec, wanted: str | dict[str, float]) -> Floats:
     return np.asarray(weights / weights.sum())
 
 
-class Pull:
+class PriorWeighting:
     """The live priors together, on one proposal."""
 
-    def __init__(self, cube: Cube, priors: Sequence[LivePrior]) -> None:
-        self._cube = cube
-        self.densities = {live.number: Density(cube, live.prior) for live in priors}
+    def __init__(self, encoder: UnitCubeEncoder, priors: Sequence[LivePrior]) -> None:
+        self._encoder = encoder
+        self.densities = {live.number: PriorDensity(encoder, live.prior) for live in priors}
         self._powers = np.array([live.beta / (live.age + 1) for live in priors])
         shares = np.exp([-SHARE_DECAY * min(live.age, 1000) for live in priors])
         self._shares = shares * MAX_SHARE / max(MAX_SHARE, shares.sum())
@@ -115,7 +115,7 @@ class Pull:
         counts = rng.multinomial(count, self._shares / self.share)
         return np.vstack(
             [
-                density.draw(rng.random((own, self._cube.dimensions)), rng)
+                density.draw(rng.random((own, self._encoder.dimensions)), rng)
                 for density, own in zip(self.densities.values(), counts, strict=True)
             ]
         )

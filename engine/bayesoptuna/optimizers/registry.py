@@ -36,11 +36,11 @@ ENGINES = {
         Engine(
             "auto",
             "cost-aware Bayesian optimisation",
-            "cost_aware:Auto",
+            "cost_aware:CostAwareOptimizer",
             2,
             "#0072B2",
             early_stop=True,
-            for_pipelines="pipeline_bandit:Portfolio",
+            for_pipelines="pipeline_bandit:PipelineBandit",
         ),
         Engine("optuna", "Optuna's multivariate TPE", "optuna_samplers:Tpe", 2, "#E69F00"),
         Engine("bayes_gp", "Bayesian optimisation", "bayesian:BayesianOptimizer", 2, "#009E73"),
@@ -65,11 +65,11 @@ def engines_that_take_priors() -> list[str]:
     return [name for name, engine in ENGINES.items() if "priors" in engine.optimizer_class().own_settings]
 
 
-def settle(settings: Settings) -> tuple[Settings, list[Notice]]:
+def resolve_settings(settings: Settings) -> tuple[Settings, list[Notice]]:
     """The settings with their engine's defaults, checked against that engine. They must have a space."""
     engine = find_engine(settings.engine)
     optimizer = engine.optimizer_class()
-    settled, notices = optimizer.settle(
+    settled, notices = optimizer.resolve_settings(
         settings.replace(
             parallel_trials=settings.parallel_trials or engine.parallel_trials,
             early_stop=engine.early_stop if settings.early_stop is None else settings.early_stop,

@@ -26,7 +26,7 @@ class Surrogate(Protocol):
         """One function that the surrogate finds plausible, at all the points jointly."""
 
 
-class MaternProcess:
+class SklearnGaussianProcess:
     """scikit-learn's Gaussian process with a Matérn 5/2 kernel and learned noise."""
 
     def __init__(self) -> None:
@@ -49,7 +49,7 @@ class MaternProcess:
         return joint_draw(mean, covariance, rng)
 
 
-class Forest:
+class ForestSurrogate:
     """A random forest, with the spread of its trees as the deviation."""
 
     def __init__(self, seed: int) -> None:

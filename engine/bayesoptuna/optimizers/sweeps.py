@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from bayesoptuna.core.suggestion import ObjectiveHints, Suggestion
-from bayesoptuna.optimizers.encoding import Cube, Key, all_values
+from bayesoptuna.optimizers.encoding import Key, UnitCubeEncoder, all_values
 from bayesoptuna.optimizers.grid import grid_values
 from bayesoptuna.space import Params, ParamSpec
 
@@ -17,10 +17,10 @@ MAX_VALUES = 400
 class SweepPlanner:
     """A line is the points that differ only in the swept parameters."""
 
-    def __init__(self, cube: Cube, hints: ObjectiveHints) -> None:
-        conditions = {name for spec in cube.specs for name in spec.when}
-        usable = {spec.name: spec for spec in cube.specs if not spec.when and spec.name not in conditions}
-        self._cube = cube
+    def __init__(self, encoder: UnitCubeEncoder, hints: ObjectiveHints) -> None:
+        conditions = {name for spec in encoder.specs for name in spec.when}
+        usable = {spec.name: spec for spec in encoder.specs if not spec.when and spec.name not in conditions}
+        self._encoder = encoder
         self._free = [usable[name] for name in hints.free if name in usable and _can_sweep(usable[name])]
         self._prefix = usable.get(hints.prefix or "")
         if self._prefix and self._prefix.kind != "int":
@@ -78,12 +78,12 @@ class SweepPlanner:
         return observed <= self._last_free_sweep
 
     def note(self, recorded: Params) -> None:
-        self._recorded.add(self._cube.key(recorded))
+        self._recorded.add(self._encoder.key(recorded))
 
     def is_new(self, params: Params) -> bool:
         if self._prefix:
             return bool(params[self._prefix.name] > self._covered.get(self._line(params), -math.inf))
-        return self._cube.key(params) not in self._recorded
+        return self._encoder.key(params) not in self._recorded
 
     def leave_nothing(self, is_new: Callable[[Params], bool]) -> bool:
         reach = (
@@ -93,12 +93,12 @@ class SweepPlanner:
         )
         return (
             bool(self._swept)
-            and reach >= self._cube.size
-            and not any(map(is_new, self._cube.combinations(all_values)))
+            and reach >= self._encoder.size
+            and not any(map(is_new, self._encoder.combinations(all_values)))
         )
 
     def _line(self, params: Params) -> Key:
-        return self._cube.key({name: value for name, value in params.items() if name not in self._swept})
+        return self._encoder.key({name: value for name, value in params.items() if name not in self._swept})
 
 
 def _can_sweep(spec: ParamSpec) -> bool:

@@ -3,9 +3,9 @@
 from bayesoptuna.common.formatting import counted, number
 from bayesoptuna.core.prior import Prior
 from bayesoptuna.core.steering import GivePrior, Verdict
-from bayesoptuna.optimizers.encoding import Cube
-from bayesoptuna.optimizers.prior_safeguard import MIN_TRIALS, Outlook, outlook
-from bayesoptuna.optimizers.prior_weighting import Density
+from bayesoptuna.optimizers.encoding import UnitCubeEncoder
+from bayesoptuna.optimizers.prior_safeguard import MIN_TRIALS, PriorEvidence, prior_evidence
+from bayesoptuna.optimizers.prior_weighting import PriorDensity
 from bayesoptuna.search.journal import History
 from bayesoptuna.search.observation import to_observation
 from bayesoptuna.search.pruning import TopTrials
@@ -15,13 +15,13 @@ def check_prior(prior: Prior, prior_id: str, history: History, trial_count: int 
     """By the first `trial_count` trials, or by all."""
     space, sign, steering = history.space, history.plan.sign, history.steering
     prior = prior.checked(space).with_widths(space, len(steering.priors) + 1)
-    cube, top_trials = Cube(space), TopTrials()
+    encoder, top_trials = UnitCubeEncoder(space), TopTrials()
     observations = [to_observation(trial, sign, top_trials) for trial in history.trials[:trial_count]]
-    found = outlook(cube, observations, Density(cube, prior))
+    found = prior_evidence(encoder, observations, PriorDensity(encoder, prior))
     return GivePrior(prior_id, prior, _verdict(found, len(observations), sign), steering.beta())
 
 
-def _verdict(found: Outlook | None, trials: int, sign: int) -> Verdict:
+def _verdict(found: PriorEvidence | None, trials: int, sign: int) -> Verdict:
     if found is None:
         reason = f"There are too few trials to judge it; that takes {MIN_TRIALS}, with scores that differ."
         return Verdict("unjudged", reason)

@@ -88,7 +88,7 @@ class Proposer:
             self._last_improvement = max(self._last_improvement, self._observed)
 
     def _has_stalled(self) -> bool:
-        pipelines = _pipelines(self._optimizer.cube.specs) if self._hints.branches else []
+        pipelines = _pipelines(self._optimizer.encoder.specs) if self._hints.branches else []
         return bool(pipelines) and self._observed - self._last_improvement >= max(
             STALL_TRIALS, 2 * len(pipelines)
         )
@@ -104,7 +104,7 @@ class Proposer:
         )
         self._optimizer = create_optimizer(settings, self._journal.record, self._hints)
         self._optimizer.inherit(narrow)
-        added = _pipelines(space)[len(_pipelines(narrow.cube.specs)) :]
+        added = _pipelines(space)[len(_pipelines(narrow.encoder.specs)) :]
         if len(self._history.widenings) < self._widenings:
             self._journal.record(Widening(number, added, space))
         self._journal.record(
@@ -126,7 +126,7 @@ class Proposer:
     def _requested(self, number: int) -> Suggestion | None:
         if number not in self._history.steering.points:
             return None
-        params = self._optimizer.cube.within(self._history.steering.points[number])
+        params = self._optimizer.encoder.within(self._history.steering.points[number])
         earlier = self._optimizer.has_in_full(params)
         if earlier is None:
             return self._optimizer.adopt(params)

@@ -6,7 +6,7 @@ from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.formatting import listed, number
 from bayesoptuna.core.prior import Prior
 from bayesoptuna.core.steering import GivePrior, More, Request, TryPoint
-from bayesoptuna.optimizers.encoding import Cube
+from bayesoptuna.optimizers.encoding import UnitCubeEncoder
 from bayesoptuna.optimizers.registry import engines_that_take_priors
 from bayesoptuna.search.prior_check import check_prior
 from bayesoptuna.space import Params
@@ -43,14 +43,14 @@ class SteeringClient:
     def try_point(self, params: Params) -> Params:
         """Parameters that are not named are as in the best trial, or else mid-range."""
         history = self._workspace.history(self._run.id)
-        cube = Cube(history.space)
-        middle = {spec.name: spec.decode(0.5) for spec in cube.specs}
-        point = cube.within(middle | (history.best.params if history.best else {}) | params)
-        for spec in cube.specs:
+        encoder = UnitCubeEncoder(history.space)
+        middle = {spec.name: spec.decode(0.5) for spec in encoder.specs}
+        point = encoder.within(middle | (history.best.params if history.best else {}) | params)
+        for spec in encoder.specs:
             if spec.name in params and spec.name not in point:
                 raise InputError(f"That point has no {spec.name}, which is searched {spec.describe()}.")
         for trial in history.trials:
-            if trial.state != "pruned" and cube.key(trial.params) == cube.key(point):
+            if trial.state != "pruned" and encoder.key(trial.params) == encoder.key(point):
                 outcome = "failed" if trial.score is None else f"scored {number(trial.score)}"
                 raise InputError(f"Trial {trial.number} had those parameters, and {outcome}.")
         self.send(TryPoint(point))

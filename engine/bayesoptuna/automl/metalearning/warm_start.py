@@ -16,7 +16,7 @@ STARTS_FILE = "starts.json"
 MOST_STARTS = 5
 # A setting that trails a table's best by more than this is simply of no use there.
 WORST_REGRET = 0.05
-THRIFT = 0.25
+COST_EXPONENT = 0.25
 OVERHEAD_SECONDS = 0.003
 
 # By model: places in its family's `trial_settings`.
@@ -52,7 +52,7 @@ def _greedy(regrets: Floats, costs: Floats) -> list[int]:
     """Each next setting removes the most regret, for its cost, that those before it leave."""
     left, order = np.full((len(regrets), 1), WORST_REGRET), list[int]()
     for _ in range(min(MOST_STARTS, len(costs))):
-        gains = np.maximum(left - regrets, 0).sum(axis=0) / costs**THRIFT
+        gains = np.maximum(left - regrets, 0).sum(axis=0) / costs**COST_EXPONENT
         gains[order] = -1
         order.append(int(gains.argmax()))
         left = np.minimum(left, regrets[:, order[-1:]])

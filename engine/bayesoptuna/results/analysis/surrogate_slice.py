@@ -55,11 +55,13 @@ def surrogate_slice(history: History, name: str) -> Slice:
     for trial in history.trials:
         optimizer.update(to_observation(trial, sign, top_trials))
     through = max(trials, key=lambda trial: (trial.state == "complete", sign * (trial.score or 0.0)))
-    column, spec = next((place, spec) for place, spec in enumerate(optimizer.cube.specs) if spec.name == name)
+    column, spec = next(
+        (place, spec) for place, spec in enumerate(optimizer.encoder.specs) if spec.name == name
+    )
     values = grid_values(spec, POINTS)
     # A parameter that the slice makes active, such as `degree` along `kernel`, is held mid-range.
-    points = np.tile(np.nan_to_num(optimizer.cube.encode(through.params), nan=0.5), (len(values), 1))
+    points = np.tile(np.nan_to_num(optimizer.encoder.encode(through.params), nan=0.5), (len(values), 1))
     points[:, column] = [spec.encode(value) for value in values]
-    belief = optimizer.belief(points)
-    low, high = np.sort([sign * belief.low, sign * belief.high], axis=0)
-    return Slice(spec, through, values, sign * belief.mean, low, high, belief.worth, trials)
+    posterior = optimizer.posterior(points)
+    low, high = np.sort([sign * posterior.low, sign * posterior.high], axis=0)
+    return Slice(spec, through, values, sign * posterior.mean, low, high, posterior.acquisition_value, trials)
