@@ -34,7 +34,7 @@ class Task:
     trials: int
 
     def __post_init__(self):
-        problem, plan = self.problem, self.problem.recipe.preprocessing
+        problem, plan = self.problem, self.problem.builder.preprocessing
         target, split = problem.dataset.target, problem.dataset.split
         table = problem.table.assign(
             **{name: problem.table[name].notna().astype(float) for name in plan.marks}
@@ -45,7 +45,7 @@ class Task:
         columns = make_column_transformer(
             (numbers, plan.numbers), (levels, plan.categories), ("passthrough", plan.marks)
         )
-        model = clone(problem.recipe.untuned)
+        model = clone(problem.builder.untuned)
         if "algorithm" in model.get_params():
             # BayesOptuna sometimes picks a slower search for the sake of repeatable ties. Peers need not.
             model.set_params(algorithm="auto")

@@ -100,7 +100,9 @@ def search(table, config, label, seconds):
     ]
     tests = {
         trial and trial.number: problem.final_fit().fit_and_score(
-            problem.cookbook.recipe_for(trial.params).pipeline(trial.params) if trial else problem.baseline()
+            problem.pipeline_space.builder_for(trial.params).pipeline(trial.params)
+            if trial
+            else problem.baseline()
         )[1]
         for trial in {trial and trial.number: trial for trial in chosen}.values()
     }

@@ -74,7 +74,7 @@ def queues(tables, families, seeds):
     for family, size in itertools.product(families, ("small", "large")):
         names = [name for name, table in tables.items() if (len(table) >= LARGE_ROWS) == (size == "large")]
         names.sort(
-            key=lambda name: task_of(tables[name], family, 0).problem.recipe.typical_work(),
+            key=lambda name: task_of(tables[name], family, 0).problem.builder.typical_work(),
             reverse=family not in FEWER_TRIALS,
         )
         # Each table has seeds of its own, or the peers' first random trials would be the same on all of them.

@@ -40,7 +40,10 @@ CHEAP = ["GaussianNB", "pca + LinearDiscriminantAnalysis"]
 
 def plain_scores(problem, params):
     train = problem.table.iloc[problem.dataset.split.train]
-    pipeline, scorer = problem.cookbook.recipe_for(params).pipeline(params), problem.metric.scorer(None)
+    pipeline, scorer = (
+        problem.pipeline_space.builder_for(params).pipeline(params),
+        problem.metric.scorer(None),
+    )
     return cross_val_score(pipeline, train, train["y"], cv=problem.dataset.split.folds, scoring=scorer)
 
 
@@ -51,7 +54,7 @@ def test_each_step_scores_as_its_pipeline_does_at_both_ends_of_its_space(step, t
         mixed_table(target), AutoMLConfig(target="y", model_name=model, feature_step=step, cv=2)
     )
     for end in (0, 1):
-        params = {spec.name: spec.decode(end) for spec in problem.recipe.step_space()}
+        params = {spec.name: spec.decode(end) for spec in problem.builder.step_space()}
         assert problem.objective().measure(params, {}, 1).scores[0] == pytest.approx(
             plain_scores(problem, params)[1], abs=1e-9
         )
@@ -122,21 +125,35 @@ def test_a_search_that_stalls_widens_and_a_resume_does_the_same(engine):
 
 
 def test_theta_keeps_its_quantile_two_at_random_and_more_where_the_trees_disagree():
-    pairs, agreed, works = [str(n) for n in range(100)], np.tile(np.linspace(1, 0, 100), (8, 1)), np.ones(100)
-    reasons = choose(pairs, agreed, works, 0.95, 0).reasons
-    assert list(reasons.values()) == ["predicted"] * 5 + ["random"] * 2 and list(reasons)[:5] == pairs[:5]
+    pipeline_names, agreed, works = (
+        [str(n) for n in range(100)],
+        np.tile(np.linspace(1, 0, 100), (8, 1)),
+        np.ones(100),
+    )
+    reasons = choose(pipeline_names, agreed, works, 0.95, 0).reasons
+    assert (
+        list(reasons.values()) == ["predicted"] * 5 + ["random"] * 2
+        and list(reasons)[:5] == pipeline_names[:5]
+    )
     agreed[:3, 40] = 1.1
-    assert choose(pairs, agreed, works, 0.95, 0).reasons["40"] == "uncertain"
-    everything = choose(pairs, agreed, works, 0, 0)
+    assert choose(pipeline_names, agreed, works, 0.95, 0).reasons["40"] == "uncertain"
+    everything = choose(pipeline_names, agreed, works, 0, 0)
     assert len(everything.reasons) == 100 and not everything.reserves
 
 
 def test_a_costly_pair_waits_for_a_widening_and_is_never_a_random_extra():
-    pairs, ranks, works = [str(n) for n in range(100)], np.linspace(1, 0, 100)[None], np.full(100, 10)
+    pipeline_names, ranks, works = (
+        [str(n) for n in range(100)],
+        np.linspace(1, 0, 100)[None],
+        np.full(100, 10),
+    )
     works[[1, 2, 3, 4, 5, 98, 99]] = 1
-    choice = choose(pairs, ranks, works, 0.95, 0)
-    assert set(choice.reasons) == {*pairs[1:6], "98", "99"} and choice.reserves[0][0] == "0"
-    assert list(choose(pairs, ranks, np.where(ranks[0] > 0.5, 1e9, 1), 0.95, 0).reasons)[:5] == pairs[:5]
+    choice = choose(pipeline_names, ranks, works, 0.95, 0)
+    assert set(choice.reasons) == {*pipeline_names[1:6], "98", "99"} and choice.reserves[0][0] == "0"
+    assert (
+        list(choose(pipeline_names, ranks, np.where(ranks[0] > 0.5, 1e9, 1), 0.95, 0).reasons)[:5]
+        == pipeline_names[:5]
+    )
 
 
 def test_the_shortlist_can_be_edited():
@@ -150,7 +167,7 @@ def test_the_shortlist_can_be_edited():
 def test_an_edited_list_is_final_however_long_the_search_stalls(tmp_path):
     predicted = prepare(mixed_table(), ANY).config
     wanted = ["GaussianNB", "BernoulliNB"]
-    struck = [pair for pair in predicted.pipelines if pair not in wanted]
+    struck = [pipeline_name for pipeline_name in predicted.pipelines if pipeline_name not in wanted]
     config = ANY.replace(add_pipelines=wanted, strike_pipelines=struck, engine="random", n_trials=50)
     first = run_automl_search(mixed_table(), config)
     result = run_automl_search(mixed_table(), config.replace(n_trials=80), resume=first)
@@ -169,7 +186,11 @@ def test_edits_apply_to_a_given_list_and_end_its_widening():
 
 def test_an_edited_list_is_the_same_in_every_repeat_of_a_race(tmp_path):
     config = ANY.replace(n_trials=2, cv=2, theta=0.99)
-    struck = [pair for pair in prepare(mixed_table(), config).config.pipelines if pair != "GaussianNB"]
+    struck = [
+        pipeline_name
+        for pipeline_name in prepare(mixed_table(), config).config.pipelines
+        if pipeline_name != "GaussianNB"
+    ]
     config = config.replace(add_pipelines=["GaussianNB"], strike_pipelines=struck)
     comparison = compare(mixed_table(), config, ["auto"], repeats=2)
     assert {entry.history.plan.config.pipelines for entry in comparison.entries} == {("GaussianNB",)}
@@ -191,10 +212,10 @@ def test_the_forest_finds_a_rule_that_is_planted_in_its_knowledge():
     ranks = pd.DataFrame({"SVC": np.where(known["skew"] > 0.5, 1.0, 0.5)}).assign(
         GaussianNB=lambda t: 1.5 - t["SVC"]
     )
-    model, pairs = Forecaster(Knowledge(known, ranks)), list(ranks)
+    model, pipeline_names = Forecaster(Knowledge(known, ranks)), list(ranks)
     for skew, winner in ((0.9, "SVC"), (0.1, "GaussianNB")):
         table = dict.fromkeys(meta_features.FEATURES, 0.5) | {"skew": skew}
-        assert pairs[model.by_tree(table, pairs).mean(axis=0).argmax()] == winner
+        assert pipeline_names[model.by_tree(table, pipeline_names).mean(axis=0).argmax()] == winner
 
 
 def test_a_meta_feature_that_cannot_be_computed_is_left_out(monkeypatch):

@@ -22,7 +22,7 @@ def search(table, **settings):
 
 
 def used(problem):
-    return problem.recipe.preprocessing.columns
+    return problem.builder.preprocessing.columns
 
 
 def rng():

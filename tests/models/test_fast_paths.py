@@ -1,4 +1,4 @@
-"""Every shortcut against the scikit-learn code that it stands in for."""
+"""Every fast path against the scikit-learn code that it stands in for."""
 
 import pickle
 
@@ -35,10 +35,10 @@ def wide(table):
 def assert_as_scikit_learn(table, params, sweep, **settings):
     problem = prepare(table, AutoMLConfig(target="y", cv=2, test_size=0, **settings))
     objective, scorer = problem.objective(), problem.metric.scorer(problem.config.positive_class)
-    assert problem.recipe.shortcut_for(params)
+    assert problem.builder.fast_path_for(params)
     swept = [objective.measure(params, sweep, task) for task in range(2)]
     for place, variant in enumerate(variants(params, sweep)):
-        pipeline = problem.recipe.pipeline(variant)
+        pipeline = problem.builder.pipeline(variant)
         plain = cross_val_score(pipeline, table, table["y"], cv=problem.dataset.split.folds, scoring=scorer)
         for task, expected in enumerate(pytest.approx(score, rel=1e-9, abs=1e-9) for score in plain):
             assert objective.measure(variant, {}, task).scores[0] == expected
@@ -110,18 +110,18 @@ def score_or_error(score, *arguments, **options):
 
 
 def assert_unscaled_as_scikit_learn(table, params, sweep, **settings):
-    """Where scikit-learn fails, so must the shortcut."""
+    """Where scikit-learn fails, so must the fast path."""
     keep = list(table.columns.drop("y"))
     problem = prepare(
         table, AutoMLConfig(target="y", cv=2, test_size=0, standardize=False, keep=keep, **settings)
     )
     objective, scorer = problem.objective(), problem.metric.scorer(problem.config.positive_class)
-    assert problem.recipe.shortcut_for(params)
+    assert problem.builder.fast_path_for(params)
     options = {"cv": problem.dataset.split.folds[:1], "scoring": scorer, "error_score": "raise"}
     swept = score_or_error(objective.measure, params, sweep, 0)
     for place, variant in enumerate(variants(params, sweep)):
         plain = score_or_error(
-            cross_val_score, problem.recipe.pipeline(variant), table, table["y"], **options
+            cross_val_score, problem.builder.pipeline(variant), table, table["y"], **options
         )
         alone = score_or_error(objective.measure, variant, {}, 0)
         if isinstance(plain, str):
@@ -172,7 +172,7 @@ def test_trees_refuse_products_beyond_float32_as_the_models_do(model):
 
 
 @pytest.mark.parametrize(("model", "params"), [(SVR, {"gamma": 10.0}), (Ridge, {"alpha": 1e-4})])
-def test_ordinary_columns_keep_their_shortcut(model, params, monkeypatch):
+def test_ordinary_columns_keep_their_fast_path(model, params, monkeypatch):
     fit, kernels = model.fit, []
     objective = prepare(
         mixed_table("amount"), AutoMLConfig(target="y", model_name=model.__name__)
@@ -208,10 +208,10 @@ def test_the_fold_matrices_are_the_pipelines_bit_for_bit():
     )
     for extra in ({}, {"town": rng.choice([f"t{n}" for n in range(150)], 400)}):
         problem = prepare(table.assign(**extra), AutoMLConfig(target="y", test_size=0, cv=2))
-        matrices = FoldMatrices(problem.table, problem.recipe.preprocessing)
+        matrices = FoldMatrices(problem.table, problem.builder.preprocessing)
         for fold in [*problem.dataset.split.folds, (np.arange(5, 400), np.arange(5))]:
             fitted, scored = (problem.table.iloc[rows] for rows in fold)
-            plain = Pipeline(problem.recipe.preprocessing.steps())
+            plain = Pipeline(problem.builder.preprocessing.steps())
             for ours, theirs in zip(
                 matrices.of(fold), (plain.fit_transform(fitted), plain.transform(scored)), strict=True
             ):
@@ -258,7 +258,7 @@ def test_the_logistic_path_follows_the_optimum_but_never_gives_a_score(target, s
     swept = problem.objective().measure({}, {"C": strengths}, 0)
     assert swept.inexact == set(range(33))
     for place in (4, 16, 28):
-        converged = problem.recipe.pipeline(
+        converged = problem.builder.pipeline(
             {"C": strengths[place], "solver": "newton-cholesky", "tol": 1e-10}
         )
         folds = problem.dataset.split.folds[:1]

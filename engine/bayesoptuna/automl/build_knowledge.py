@@ -29,7 +29,7 @@ from bayesoptuna.data.dataset import build_dataset
 from bayesoptuna.data.io import read_table
 from bayesoptuna.data.typed_table import type_table
 from bayesoptuna.models.feature_steps import NO_STEP
-from bayesoptuna.models.pipeline_space import parts_of
+from bayesoptuna.models.pipeline_space import split_pipeline_name
 from bayesoptuna.models.registry import models_for
 from bayesoptuna.search.execution.local import shared_pool
 from bayesoptuna.search.running_trial import RunningTrial
@@ -115,31 +115,33 @@ def _problem(table: pd.DataFrame, entry: dict[str, str]) -> Problem:
 
 def _wanted(problem: Problem, name: str, share: float) -> Iterator[tuple[str, Params]]:
     """Each model alone with all its trial settings, and a sample of the other pairs with the first."""
-    pairs = list(problem.cookbook.possible_pairs())
-    luck = np.random.default_rng(list(name.encode())).random(len(pairs))
+    pipeline_names = list(problem.pipeline_space.possible_pipelines())
+    luck = np.random.default_rng(list(name.encode())).random(len(pipeline_names))
     # By step, so that a worker can reuse its output.
-    for pair, draw in sorted(zip(pairs, luck, strict=True)):
-        settings = problem.cookbook.recipe(pair).chosen.family.trial_settings
-        if parts_of(pair)[0] == NO_STEP:
-            yield from zip(itertools.repeat(pair), settings)
+    for pipeline_name, draw in sorted(zip(pipeline_names, luck, strict=True)):
+        settings = problem.pipeline_space.builder(pipeline_name).chosen.family.trial_settings
+        if split_pipeline_name(pipeline_name)[0] == NO_STEP:
+            yield from zip(itertools.repeat(pipeline_name), settings)
         elif draw < share:
-            yield pair, settings[0]
+            yield pipeline_name, settings[0]
 
 
 def _measured(problem: Problem, wanted: list[tuple[str, Params]], seconds: float) -> Iterator[Params]:
     with closing(shared_pool().open_executor(problem.objective(), None)) as executor:
         waiting: deque[tuple[str, Params, RunningTrial]] = deque()
-        for number, (pair, settings) in enumerate(wanted):
-            recipe = problem.cookbook.recipe(pair)
+        for number, (pipeline_name, settings) in enumerate(wanted):
+            builder = problem.pipeline_space.builder(pipeline_name)
             # Ending a fit costs a worker, so one that has no chance is not begun.
-            if FOLDS * recipe.typical_work() / 1e6 < 4 * seconds:
-                point = Suggestion({PIPELINE: pair, **recipe.start(settings)})
-                waiting.append((pair, settings, RunningTrial(executor, number, point, FOLDS, seconds)))
+            if FOLDS * builder.typical_work() / 1e6 < 4 * seconds:
+                point = Suggestion({PIPELINE: pipeline_name, **builder.start(settings)})
+                waiting.append(
+                    (pipeline_name, settings, RunningTrial(executor, number, point, FOLDS, seconds))
+                )
             while len(waiting) > (IN_FLIGHT if number + 1 < len(wanted) else 0):
-                pair, settings, attempt = waiting.popleft()
+                pipeline_name, settings, attempt = waiting.popleft()
                 trial = attempt.wait().trial()
                 yield {
-                    "pipeline": pair,
+                    "pipeline": pipeline_name,
                     "settings": spelt_settings(settings, exact=True),
                     "state": trial.failure or trial.state,
                     "score": None if trial.score is None else f"{trial.score:.4g}",

@@ -19,18 +19,18 @@ from bayesoptuna.core.config import Label
 from bayesoptuna.core.suggestion import Sweep, variants
 from bayesoptuna.data.split import Fold
 from bayesoptuna.models.fast_metrics import Truth
-from bayesoptuna.models.fast_paths.base import PreparedFold, Shortcut
+from bayesoptuna.models.fast_paths.base import FastPath, PreparedFold
 from bayesoptuna.models.fold_matrices import FoldMatrices
 from bayesoptuna.models.metrics import Metric
-from bayesoptuna.models.pipeline_builder import Recipe
-from bayesoptuna.models.pipeline_space import Cookbook
+from bayesoptuna.models.pipeline_builder import PipelineBuilder
+from bayesoptuna.models.pipeline_space import PipelineSpace
 from bayesoptuna.search.execution.base import raise_if_cancelled
 from bayesoptuna.search.execution.cache import process_cache
 from bayesoptuna.search.objective import Measurement, Objective
 from bayesoptuna.space import Floats, Params
 
 
-class FoldObjective(Objective):
+class CrossValidationObjective(Objective):
     """Holds the training rows only, so nothing in a search can see the test rows."""
 
     def __init__(
@@ -38,13 +38,13 @@ class FoldObjective(Objective):
         features: pd.DataFrame,
         target: NDArray[Any],
         folds: list[Fold],
-        cookbook: Cookbook,
+        pipeline_space: PipelineSpace,
         metric: Metric,
         positive: Label | None,
     ) -> None:
-        self._matrices = FoldMatrices(features, cookbook.usual.preprocessing)
+        self._matrices = FoldMatrices(features, pipeline_space.default_builder.preprocessing)
         self._folds = folds
-        self._cookbook = cookbook
+        self._pipeline_space = pipeline_space
         self._metric = metric
         self._scorer = metric.scorer(positive)
         self._target: NDArray[Any]
@@ -60,21 +60,21 @@ class FoldObjective(Objective):
         return len(self._folds)
 
     def measure(self, params: Params, sweep: Sweep, task: int, warm_state: Any = None) -> Measurement:
-        recipe, classes = self._cookbook.recipe_for(params), len(self._labels)
-        shortcut = recipe.shortcut_for(params)
+        builder, classes = self._pipeline_space.builder_for(params), len(self._labels)
+        fast_path = builder.fast_path_for(params)
         has_every_class = (
             not classes or np.bincount(self._target[self._folds[task][0]], minlength=classes).all()
         )
-        fold = self._prepared(recipe, params, task, warm_state)
-        if shortcut and has_every_class:
-            return self._measure_quickly(recipe, shortcut, params, sweep, fold, task)
-        # Without a shortcut each variant would be a fit of its own, so the last stands in for the rest.
+        fold = self._prepared(builder, params, task, warm_state)
+        if fast_path and has_every_class:
+            return self._measure_by_fast_path(builder, fast_path, params, sweep, fold, task)
+        # Without a fast path each variant would be a fit of its own, so the last stands in for the rest.
         *others, last = variants(params, sweep)
         with _converging() as has_converged:
-            score = self._score(recipe.model(last), fold.x_fit, fold.x_score, task)
+            score = self._score(builder.model(last), fold.x_fit, fold.x_score, task)
         return Measurement(
             [score] * (len(others) + 1),
-            recipe.typical_work(last),
+            builder.typical_work(last),
             has_converged(),
             frozenset(range(len(others))),
         )
@@ -91,33 +91,43 @@ class FoldObjective(Objective):
     def _named_target(self, rows: Any) -> NDArray[Any]:
         return np.asarray(self._labels[self._target[rows]] if len(self._labels) else self._target[rows])
 
-    def _measure_quickly(
-        self, recipe: Recipe, shortcut: Shortcut, params: Params, sweep: Sweep, fold: PreparedFold, task: int
+    def _measure_by_fast_path(
+        self,
+        builder: PipelineBuilder,
+        fast_path: FastPath,
+        params: Params,
+        sweep: Sweep,
+        fold: PreparedFold,
+        task: int,
     ) -> Measurement:
-        model = recipe.checked_model(params)
+        model = builder.checked_model(params)
         if sweep:
             # These parameters have only lower limits.
-            recipe.checked_model({name: values[0] for name, values in sweep.items()})
+            builder.checked_model({name: values[0] for name, values in sweep.items()})
         truth = Truth(self._target[self._folds[task][1]], len(self._labels), self._positive)
-        swept, scores, inexact = recipe.of_model(sweep), [], set()
-        values = {name: swept.get(name, [getattr(model, name)]) for name in shortcut.sweeps}
+        swept, scores, inexact = builder.of_model(sweep), [], set()
+        values = {name: swept.get(name, [getattr(model, name)]) for name in fast_path.sweeps}
         with (
             _converging() as has_converged,
             config_context(assume_finite=True, skip_parameter_validation=True),
         ):
-            for place, outcome in enumerate(shortcut.outcomes(model, fold, values)):
-                scores.append(float(self._metric.quick_score(truth, outcome.prediction)))
+            for place, outcome in enumerate(fast_path.outcomes(model, fold, values)):
+                scores.append(float(self._metric.fast_score(truth, outcome.prediction)))
                 if not outcome.is_exact:
                     inexact.add(place)
                 raise_if_cancelled()
         return Measurement(
-            scores, recipe.step_work() + outcome.work, has_converged(), frozenset(inexact), outcome.warm_state
+            scores,
+            builder.step_work() + outcome.work,
+            has_converged(),
+            frozenset(inexact),
+            outcome.warm_state,
         )
 
-    def _prepared(self, recipe: Recipe, params: Params, task: int, warm_state: Any) -> PreparedFold:
+    def _prepared(self, builder: PipelineBuilder, params: Params, task: int, warm_state: Any) -> PreparedFold:
         """The fold as the model sees it. Trials that agree in their feature step share its output."""
-        fit_rows, transformers = self._folds[task][0], recipe.transformers(params)
-        stage = (task, recipe.step and recipe.step.name, repr(recipe.of_step(params)), *dict(transformers))
+        fit_rows, transformers = self._folds[task][0], builder.transformers(params)
+        stage = (task, builder.step and builder.step.name, repr(builder.of_step(params)), *dict(transformers))
 
         def transform() -> tuple[Floats, Floats]:
             (x_fit, x_score), steps = self._matrices_of(task), Pipeline(transformers)

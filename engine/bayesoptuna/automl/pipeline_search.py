@@ -129,11 +129,13 @@ class PipelineSearch:
         problem, references = self._problem, self._journal.history.references
         has_test, others = len(problem.dataset.split.test) > 0, {}
         if has_test and references and references.untuned:
-            others["untuned"] = problem.recipe.pipeline({})
+            others["untuned"] = problem.builder.pipeline({})
         if has_test:
             others["baseline"] = Pipeline([("model", problem.baseline())])
         calls: list[Call] = [
-            methodcaller("fit_and_score", problem.cookbook.recipe_for(best.params).pipeline(best.params))
+            methodcaller(
+                "fit_and_score", problem.pipeline_space.builder_for(best.params).pipeline(best.params)
+            )
         ]
         calls += [methodcaller("score_and_guess", model) for model in others.values()]
         with self._executor(problem.final_fit()) as executor:

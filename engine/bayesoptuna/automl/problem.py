@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from bayesoptuna.automl.cv_objective import FoldObjective
+from bayesoptuna.automl.cv_objective import CrossValidationObjective
 from bayesoptuna.automl.final_fit import FinalFit
 from bayesoptuna.automl.metalearning.knowledge_base import Knowledge, knowledge_for
 from bayesoptuna.automl.metalearning.meta_features import SAMPLE_ROWS, MetaFeatures, Sample, meta_features
@@ -32,8 +32,8 @@ from bayesoptuna.data.typed_table import TypedTable, type_table
 from bayesoptuna.models.feature_steps import find_step
 from bayesoptuna.models.fold_matrices import FoldMatrices
 from bayesoptuna.models.metrics import Metric, find_metric
-from bayesoptuna.models.pipeline_builder import Recipe
-from bayesoptuna.models.pipeline_space import Cookbook
+from bayesoptuna.models.pipeline_builder import PipelineBuilder
+from bayesoptuna.models.pipeline_space import PipelineSpace
 from bayesoptuna.models.preprocessing_plan import matrix_shape, plan_preprocessing, preprocessing_notices
 from bayesoptuna.models.registry import Model, choose_model, models_for
 from bayesoptuna.optimizers.registry import find_engine, resolve_settings
@@ -76,8 +76,8 @@ class Problem:
         metric_name = asked.metric or default_metric(target)
         self.metric, metric_notices = find_metric(metric_name, target.task_type, len(target.class_sizes))
         check_folds(self.dataset, self.metric)
-        self.recipe = _recipe(table, asked, model, self.metric)
-        self.cookbook = Cookbook(self.recipe)
+        self.builder = _builder(table, asked, model, self.metric)
+        self.pipeline_space = PipelineSpace(self.builder)
 
         space = asked.space or find_engine(asked.engine).optimizer_class().default_space(asked)
         chosen: dict[str, Any] = {
@@ -89,8 +89,8 @@ class Problem:
         if is_open:
             chosen |= self._choose_pipelines(space or [])
         else:
-            chosen["space"] = space or [*self.recipe.model_space(), *self.recipe.step_space()]
-            check_space(chosen["space"], self.recipe)
+            chosen["space"] = space or [*self.builder.model_space(), *self.builder.step_space()]
+            check_space(chosen["space"], self.builder)
         if asked.engine == "auto" and asked.start_order is None and own_estimator is None:
             models = models_for(target.task_type) if is_open else [model]
             chosen["start_order"] = learned_order([each.name for each in models])
@@ -100,10 +100,10 @@ class Problem:
         self.notices = [
             *table.typed.notices,
             *self.dataset.notices,
-            *preprocessing_notices(self.recipe.preprocessing, self.dataset),
+            *preprocessing_notices(self.builder.preprocessing, self.dataset),
             *metric_notices,
             *choice_notices(asked, target, self.metric),
-            *(() if is_open else slowness_notices(asked, self.recipe)),
+            *(() if is_open else slowness_notices(asked, self.builder)),
             *engine_notices,
         ]
 
@@ -118,16 +118,16 @@ class Problem:
 
     def _choose_pipelines(self, given: list[ParamSpec]) -> dict[str, Any]:
         """The settings that follow from the shortlist. With `pipelines` in the config, nothing is predicted."""
-        asked, cookbook, known = self._asked, self.cookbook, self._table.shortlists
-        pairs, reserves = listed_pipelines(cookbook, asked, given)
-        if not pairs:
+        asked, pipeline_space, known = self._asked, self.pipeline_space, self._table.shortlists
+        pipeline_names, reserves = listed_pipelines(pipeline_space, asked, given)
+        if not pipeline_names:
             key = (asked.standardize, asked.theta, asked.add_pipelines, asked.strike_pipelines)
             if key not in known:
-                known[key] = shortlist(cookbook, asked, self.meta_features(), self._table.knowledge())
+                known[key] = shortlist(pipeline_space, asked, self.meta_features(), self._table.knowledge())
             self._predicted, reserves = known[key]
-            pairs = list(self._predicted.reasons)
-        space = space_of(cookbook, pairs, given)
-        return {"model_name": AUTO_MODEL, "pipelines": pairs, "reserves": reserves, "space": space}
+            pipeline_names = list(self._predicted.reasons)
+        space = space_of(pipeline_space, pipeline_names, given)
+        return {"model_name": AUTO_MODEL, "pipelines": pipeline_names, "reserves": reserves, "space": space}
 
     def vary(self, **changes: Any) -> "Problem":
         """With another model, space, engine or budget, but the same rows and folds."""
@@ -138,7 +138,7 @@ class Problem:
         summary = DataSummary(
             checksum=self._table.checksum,
             task_type=target.task_type,
-            features=self.recipe.preprocessing.columns,
+            features=self.builder.preprocessing.columns,
             classes=[str(label) for label in target.class_sizes],
             train_rows=len(split.train),
             test_rows=len(split.test),
@@ -155,14 +155,14 @@ class Problem:
     def default_name(self) -> str:
         return f"{self.config.target} with {'any model' if self.config.model_name == AUTO_MODEL else self.config.model_name}"
 
-    def objective(self, fresh_rounds: int = 0) -> FoldObjective:
+    def objective(self, fresh_rounds: int = 0) -> CrossValidationObjective:
         """On the search's folds, or on that many fresh sets of them."""
         split = self.dataset.split
         fresh = [fold for number in range(fresh_rounds) for fold in split.folding(number + 1)]
-        return FoldObjective(
+        return CrossValidationObjective(
             *self._rows(split.train),
             fresh or split.folds,
-            self.cookbook,
+            self.pipeline_space,
             self.metric,
             self.dataset.target.positive_class,
         )
@@ -171,17 +171,17 @@ class Problem:
         config, space = self.config, self.config.space or []
         order = config.start_order or {}
         if config.model_name != AUTO_MODEL:
-            return self.recipe.hints((spec.name for spec in space), order)
+            return self.builder.hints((spec.name for spec in space), order)
 
-        def branch(pair: str) -> ObjectiveHints:
-            return self.cookbook.recipe(pair).hints(
-                (spec.name for spec in self.cookbook.space([pair], space)), order
+        def branch(pipeline_name: str) -> ObjectiveHints:
+            return self.pipeline_space.builder(pipeline_name).hints(
+                (spec.name for spec in self.pipeline_space.space([pipeline_name], space)), order
             )
 
         def wider(times: int) -> list[ParamSpec] | None:
             if times > len(config.reserves):
                 return None
-            return self.cookbook.space(
+            return self.pipeline_space.space(
                 list(dict.fromkeys(itertools.chain(config.pipelines, *config.reserves[:times]))), space
             )
 
@@ -193,12 +193,12 @@ class Problem:
 
     def meta_features(self) -> MetaFeatures:
         """Of the training rows only."""
-        plan, train = self.recipe.preprocessing, self.dataset.split.train
+        plan, train = self.builder.preprocessing, self.dataset.split.train
         features, target = self._rows(np.random.default_rng(0).permutation(train)[:SAMPLE_ROWS])
         matrix, _ = FoldMatrices(features, plan).of((np.arange(len(target)), np.arange(1)))
         values = pd.factorize(target, sort=True)[0] if self.dataset.target.class_sizes else target
         gaps = float(features.isna().to_numpy().mean())
-        shape = replace(self.recipe.table_shape, rows=len(train))
+        shape = replace(self.builder.table_shape, rows=len(train))
         return meta_features(Sample(shape, len(plan.numbers), len(plan.categories), gaps, matrix, values))
 
     def baseline(self) -> Any:
@@ -211,7 +211,7 @@ class Problem:
         return self.metric.scorer(self.dataset.target.positive_class)
 
     def _rows(self, positions: Any) -> tuple[pd.DataFrame, Any]:
-        features, target = self._table.typed.typed[self.recipe.preprocessing.columns], self.dataset.target
+        features, target = self._table.typed.typed[self.builder.preprocessing.columns], self.dataset.target
         return features.take(target.rows[positions]), target.values[positions]
 
 
@@ -227,7 +227,7 @@ def prepare(
     return Problem(_Table(table.copy(deep=False), typed, dataset, lessons), config, own_estimator)
 
 
-def _recipe(table: _Table, config: AutoMLConfig, model: Model, metric: Metric) -> Recipe:
+def _builder(table: _Table, config: AutoMLConfig, model: Model, metric: Metric) -> PipelineBuilder:
     dataset, name_columns = table.dataset, list(table.given.columns) != list(table.typed.given.columns)
     preprocessing = plan_preprocessing(table.typed, dataset, config.standardize, name_columns)
     shape = matrix_shape(preprocessing, dataset)
@@ -236,8 +236,8 @@ def _recipe(table: _Table, config: AutoMLConfig, model: Model, metric: Metric) -
         labels = dataset.target.values[dataset.split.train]
         rarest = min(pd.Series(labels[rows]).value_counts().min() for rows, _ in dataset.split.folds)
         calibration_folds = int(np.clip(rarest, 2, CALIBRATION_FOLDS))
-    recipe = Recipe(
+    builder = PipelineBuilder(
         preprocessing, shape, config.seed, calibration_folds, model, find_step(config.feature_step)
     )
-    recipe.check()
-    return recipe
+    builder.check()
+    return builder

@@ -12,7 +12,7 @@ from bayesoptuna.data.choose_split import explained
 from bayesoptuna.data.dataset import Dataset
 from bayesoptuna.data.target import Target
 from bayesoptuna.models.metrics import Metric
-from bayesoptuna.models.pipeline_builder import Recipe
+from bayesoptuna.models.pipeline_builder import PipelineBuilder
 from bayesoptuna.space import ParamSpec
 
 
@@ -22,11 +22,11 @@ def default_metric(target: Target) -> str:
     return "balanced_accuracy" if target.is_imbalanced else "accuracy"
 
 
-def check_space(space: list[ParamSpec], recipe: Recipe) -> None:
-    known = recipe.defaults()
+def check_space(space: list[ParamSpec], builder: PipelineBuilder) -> None:
+    known = builder.defaults()
     for spec in space:
         if spec.name not in known:
-            raise unknown_name(f"parameter of {recipe.chosen.name}", spec.name, known, f"space.{spec.name}")
+            raise unknown_name(f"parameter of {builder.chosen.name}", spec.name, known, f"space.{spec.name}")
 
 
 def check_folds(dataset: Dataset, metric: Metric) -> None:
@@ -71,11 +71,11 @@ def choice_notices(config: AutoMLConfig, target: Target, metric: Metric) -> Iter
         yield Notice("positive_class", message, "Set the positive class to measure the other one.")
 
 
-def slowness_notices(config: AutoMLConfig, recipe: Recipe) -> Iterator[Notice]:
-    seconds = recipe.typical_work() * config.cv / 1e6
+def slowness_notices(config: AutoMLConfig, builder: PipelineBuilder) -> Iterator[Notice]:
+    seconds = builder.typical_work() * config.cv / 1e6
     if config.trial_timeout and seconds > max(config.trial_timeout, 10):
         message = (
-            f"{recipe.chosen.name} needs very roughly {seconds:,.0f} s a trial on a table this "
+            f"{builder.chosen.name} needs very roughly {seconds:,.0f} s a trial on a table this "
             f"large, and trials are ended after {config.trial_timeout:g} s, so most will not finish."
         )
         advice = "Choose a faster model (a linear one or a forest), use fewer rows or raise trial_timeout."

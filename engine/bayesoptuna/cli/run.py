@@ -13,7 +13,7 @@ from bayesoptuna.cli.terminal import INTERRUPTED, console, printable, progress_b
 from bayesoptuna.common.formatting import counted, number, spelt_settings
 from bayesoptuna.core.config import share_of_budget
 from bayesoptuna.core.trial import Trial
-from bayesoptuna.models.pipeline_space import parts_of
+from bayesoptuna.models.pipeline_space import split_pipeline_name
 from bayesoptuna.results.analysis.summary import headline_figures
 from bayesoptuna.results.export.folder import save_results
 from bayesoptuna.results.export.optional import find_extras
@@ -78,5 +78,7 @@ def _show_result(result: SearchResult) -> None:
         terminal.print(f"Trial {again.number} on fresh folds: {number(again.mean)} ± {number(again.spread)}")
     params = result.best_params
     pipeline = params.pop(PIPELINE, result.config.model_name)
-    settings = {name.removeprefix(f"{parts_of(pipeline)[1]}."): value for name, value in params.items()}
+    settings = {
+        name.removeprefix(f"{split_pipeline_name(pipeline)[1]}."): value for name, value in params.items()
+    }
     terminal.print(printable(f"{pipeline}({spelt_settings(settings)})"))

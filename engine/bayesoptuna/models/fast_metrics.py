@@ -18,7 +18,7 @@ class Truth:
     positive: int
 
 
-QuickScore = Callable[[Truth, Prediction], Any]
+FastScore = Callable[[Truth, Prediction], Any]
 
 
 def accuracy(truth: Truth, prediction: Prediction) -> Any:

@@ -22,8 +22,8 @@ class Metric:
     needs_every_class: bool = False
 
     @property
-    def quick_score(self) -> fast_metrics.QuickScore:
-        found: fast_metrics.QuickScore = getattr(fast_metrics, self.name)
+    def fast_score(self) -> fast_metrics.FastScore:
+        found: fast_metrics.FastScore = getattr(fast_metrics, self.name)
         return found
 
     def scorer(self, positive_class: Label | None) -> Any:

@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.core.suggestion import ObjectiveHints
 from bayesoptuna.models.families.base import Shape
-from bayesoptuna.models.fast_paths.base import Shortcut
+from bayesoptuna.models.fast_paths.base import FastPath
 from bayesoptuna.models.feature_steps import FeatureStep
 from bayesoptuna.models.preprocessing import Preprocessing, Step
 from bayesoptuna.models.registry import Model, seeded
@@ -21,7 +21,7 @@ from bayesoptuna.space import Params, ParamSpec
 
 
 @dataclass(frozen=True)
-class Recipe:
+class PipelineBuilder:
     """One model, perhaps after a feature step, on a table whose preprocessed matrix has `table_shape`.
 
     `folds_to_calibrate` is set where the metric needs probabilities. The step's parameters are named like
@@ -103,14 +103,16 @@ class Recipe:
             [*self.preprocessing.steps(), *self.transformers(params), ("model", self.model(params))]
         )
 
-    def shortcut_for(self, names: Iterable[str]) -> Shortcut | None:
-        shortcut, own = self.chosen.family.shortcut, self.of_model(dict.fromkeys(names))
+    def fast_path_for(self, names: Iterable[str]) -> FastPath | None:
+        fast_path, own = self.chosen.family.fast_path, self.of_model(dict.fromkeys(names))
         return (
-            shortcut if shortcut and not self.calibration_folds and shortcut.handles.issuperset(own) else None
+            fast_path
+            if fast_path and not self.calibration_folds and fast_path.handles.issuperset(own)
+            else None
         )
 
     def checked_model(self, params: Params) -> Any:
-        """For a shortcut, which may never call `fit`: a bad value raises here as it would there."""
+        """For a fast path, which may never call `fit`: a bad value raises here as it would there."""
         model = copy.copy(self.untuned)
         vars(model).update(self.of_model(params))
         model._validate_params()
@@ -131,7 +133,7 @@ class Recipe:
         return self._named(self.chosen.family.scaled(settings, self.shape))
 
     def hints(self, searched: Iterable[str], start_order: Mapping[str, Sequence[int]]) -> ObjectiveHints:
-        defaults, shortcut, family = self.defaults(), self.shortcut_for(searched), self.chosen.family
+        defaults, fast_path, family = self.defaults(), self.fast_path_for(searched), self.chosen.family
         known = dict(enumerate(family.trial_settings))
         learned = [known[place] for place in start_order.get(self.chosen.name, known) if place in known]
         starts = [
@@ -140,10 +142,10 @@ class Recipe:
         hints = ObjectiveHints(
             starts, work=self.typical_work(starts[0] if starts else None), kind=self.chosen.name
         )
-        if shortcut is None or not shortcut.is_sweep_cheap(self.shape.columns, self.shape.classes):
+        if fast_path is None or not fast_path.is_sweep_cheap(self.shape.columns, self.shape.classes):
             return hints
-        swept = [self._model_prefix + name for name in shortcut.sweeps]
-        return replace(hints, prefix=swept[0]) if shortcut.sweeps_a_prefix else replace(hints, free=swept)
+        swept = [self._model_prefix + name for name in fast_path.sweeps]
+        return replace(hints, prefix=swept[0]) if fast_path.sweeps_a_prefix else replace(hints, free=swept)
 
     @property
     def _model_prefix(self) -> str:

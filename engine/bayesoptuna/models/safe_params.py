@@ -7,8 +7,8 @@ from sklearn.utils._param_validation import StrOptions
 
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.formatting import listed
-from bayesoptuna.models.pipeline_builder import Recipe
-from bayesoptuna.models.pipeline_space import Cookbook
+from bayesoptuna.models.pipeline_builder import PipelineBuilder
+from bayesoptuna.models.pipeline_space import PipelineSpace
 from bayesoptuna.space import PIPELINE, ParamSpec
 
 # These would write files, take cores from other trials, run code or fill the log.
@@ -23,16 +23,20 @@ BOOSTERS_WORDS = {
 }
 
 
-def check_harmless(cookbook: Cookbook, space: Iterable[ParamSpec]) -> None:
+def check_safe_params(pipeline_space: PipelineSpace, space: Iterable[ParamSpec]) -> None:
     for spec in space:
         if spec.name == PIPELINE:
             continue
-        recipe = cookbook.recipe(spec.when[PIPELINE][0]) if PIPELINE in spec.when else cookbook.usual
-        usual = (own.choices for own in recipe.step_space() if own.name == spec.name)
-        trusted = next(usual, ())
+        builder = (
+            pipeline_space.builder(spec.when[PIPELINE][0])
+            if PIPELINE in spec.when
+            else pipeline_space.default_builder
+        )
+        own_choices = (own.choices for own in builder.step_space() if own.name == spec.name)
+        trusted = next(own_choices, ())
         for value in spec.choices or spec.bounds:
             if value not in trusted:
-                check_value(*_owner(recipe, spec.name), value)
+                check_value(*_owner(builder, spec.name), value)
 
 
 def check_value(estimator: Any, name: str, value: Any) -> None:
@@ -52,8 +56,8 @@ def check_value(estimator: Any, name: str, value: Any) -> None:
         raise InputError(f"Here the parameter '{name}' takes {taken}; it was given {value!r}.", "space")
 
 
-def _owner(recipe: Recipe, name: str) -> tuple[Any, str]:
+def _owner(builder: PipelineBuilder, name: str) -> tuple[Any, str]:
     """The model or the step that has the parameter, and its name there."""
-    if of_step := recipe.of_step({name: None}):
-        return recipe.untuned_step, next(iter(of_step))
-    return recipe.untuned, next(iter(recipe.of_model({name: None})))
+    if of_step := builder.of_step({name: None}):
+        return builder.untuned_step, next(iter(of_step))
+    return builder.untuned, next(iter(builder.of_model({name: None})))

@@ -20,7 +20,7 @@ from bayesoptuna.core.prior import parse_prior
 from bayesoptuna.data.io import read_as_written
 from bayesoptuna.data.source import ReadOptions, source_of
 from bayesoptuna.models.feature_steps import NO_STEP
-from bayesoptuna.models.safe_params import check_harmless
+from bayesoptuna.models.safe_params import check_safe_params
 from bayesoptuna.optimizers.registry import engines_that_take_priors, find_engine
 from bayesoptuna.workspace.run_summary import Run
 from bayesoptuna.workspace.store import Workspace
@@ -219,7 +219,7 @@ def _as_json(value: Any) -> str:
 
 
 def _vetted(problem: Problem) -> Problem:
-    check_harmless(problem.cookbook, problem.config.space or [])
+    check_safe_params(problem.pipeline_space, problem.config.space or [])
     return problem
 
 
@@ -238,7 +238,10 @@ def request(base: Problem, values: Values) -> Request:
         settings |= engines[0]
     edited = values["space"]
     if edited and len(models) < 2 and edited["model"] == base.config.model_name and not base.shortlist:
-        settings["space"] = [*space_rows.space_of(edited["rows"], edited["model"]), *base.recipe.step_space()]
+        settings["space"] = [
+            *space_rows.space_of(edited["rows"], edited["model"]),
+            *base.builder.step_space(),
+        ]
     repeats = DEFAULT_REPEATS if values["repeats"] in (None, "") else values["repeats"]
     forecast, predicted = forecast_of(base, values), None
     if forecast and (own := values["own_list"]):

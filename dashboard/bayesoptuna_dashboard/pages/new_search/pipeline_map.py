@@ -8,7 +8,7 @@ from dash import Dash, Input, Output, State, dcc, html
 from bayesoptuna.common.formatting import counted
 from bayesoptuna.core.config import AutoMLConfig
 from bayesoptuna.models.feature_steps import NO_STEP, STEPS
-from bayesoptuna.models.pipeline_space import pair_name, parts_of
+from bayesoptuna.models.pipeline_space import join_pipeline_name, split_pipeline_name
 from bayesoptuna_dashboard.pages.new_search import form
 from bayesoptuna_dashboard.pages.new_search.forecast import Forecast
 from bayesoptuna_dashboard.pages.new_search.form import PIPELINE_STORES, Values, field_id, watch
@@ -65,16 +65,29 @@ def view(forecast: Forecast, values: Values) -> View:
     # A list from Python, or for another target, can hold pairs that have no predicted rank.
     ranks = dict.fromkeys(outlined, -1.0) | found.predicted
     ranked = sorted(ranks, key=ranks.__getitem__, reverse=True)
-    reasons = {pair: REASONS.get(found.reasons.get(pair, ""), "added by you") for pair in outlined}
+    reasons = {
+        pipeline_name: REASONS.get(found.reasons.get(pipeline_name, ""), "added by you")
+        for pipeline_name in outlined
+    }
 
-    def cell(pair: str) -> View:
-        return _cell(pair, found.predicted.get(pair), reasons.get(pair)) if pair in ranks else None
+    def cell(pipeline_name: str) -> View:
+        return (
+            _cell(pipeline_name, found.predicted.get(pipeline_name), reasons.get(pipeline_name))
+            if pipeline_name in ranks
+            else None
+        )
 
-    models = list(dict.fromkeys(parts_of(pair)[1] for pair in ranked))
-    steps = [step for step in (NO_STEP, *STEPS) if any(parts_of(pair)[0] == step for pair in ranked)]
+    models = list(dict.fromkeys(split_pipeline_name(pipeline_name)[1] for pipeline_name in ranked))
+    steps = [
+        step
+        for step in (NO_STEP, *STEPS)
+        if any(split_pipeline_name(pipeline_name)[0] == step for pipeline_name in ranked)
+    ]
     head = html.Tr([html.Td(), *(html.Th(html.Span(step), scope="col") for step in steps)])
     rows = [
-        html.Tr([html.Th(model, scope="row"), *(html.Td(cell(pair_name(step, model))) for step in steps)])
+        html.Tr(
+            [html.Th(model, scope="row"), *(html.Td(cell(join_pipeline_name(step, model))) for step in steps)]
+        )
         for model in models
     ]
     legend = (
@@ -103,15 +116,15 @@ def _scope(forecast: Forecast, values: Values, total: int) -> str:
     return f"The search begins with {outlined}{later}."
 
 
-def _cell(pair: str, rank: float | None, reason: str | None) -> View:
+def _cell(pipeline_name: str, rank: float | None, reason: str | None) -> View:
     marks: dict[str, Any] = {
-        "id": "pair-" + "-".join(parts_of(pair)),
-        "data-pair": pair,
+        "id": "pair-" + "-".join(split_pipeline_name(pipeline_name)),
+        "data-pair": pipeline_name,
         "aria-pressed": str(reason is not None).lower(),
-        "aria-label": pair,
+        "aria-label": pipeline_name,
     }
     text, shade = ("?", 0.0) if rank is None else (f"{100 * rank:.0f}", 55 * rank**3)
-    title = f"{pair}, {reason}" if reason else pair
+    title = f"{pipeline_name}, {reason}" if reason else pipeline_name
     return html.Button(text, title=title, style={"--rank": f"{shade:.0f}%"}, **marks)
 
 

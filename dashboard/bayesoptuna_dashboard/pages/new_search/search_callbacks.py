@@ -129,11 +129,11 @@ def _task(target: Target) -> Values:
 
 
 def _about_table(base: Problem, values: Values) -> Values:
-    status = dict.fromkeys(base.recipe.preprocessing.columns, "used")
+    status = dict.fromkeys(base.builder.preprocessing.columns, "used")
     status |= {name: f"not used: {reason}" for name, reason in base.dataset.left_out.items()}
     space = {
         "model": base.config.model_name,
-        "rows": [space_rows.row_of(spec) for spec in base.recipe.model_space()],
+        "rows": [space_rows.row_of(spec) for spec in base.builder.model_space()],
     }
     forecast = form.forecast_of(base, values)
     return {

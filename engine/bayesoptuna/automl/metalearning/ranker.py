@@ -12,7 +12,7 @@ from bayesoptuna.automl.metalearning.knowledge_base import METRICS, Knowledge, k
 from bayesoptuna.automl.metalearning.meta_features import FEATURES, MetaFeatures
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.formatting import number
-from bayesoptuna.models.pipeline_space import parts_of
+from bayesoptuna.models.pipeline_space import split_pipeline_name
 from bayesoptuna.space import Floats
 
 TREES = 24
@@ -24,11 +24,11 @@ THREADS = 4
 class Forecaster:
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
-        ranks, pairs = knowledge.ranks.to_numpy(), list(knowledge.ranks.columns)
-        steps, models = zip(*map(parts_of, pairs), strict=True)
-        self._past = [_summaries(ranks, names) for names in (pairs, steps, models)]
+        ranks, pipeline_names = knowledge.ranks.to_numpy(), list(knowledge.ranks.columns)
+        steps, models = zip(*map(split_pipeline_name, pipeline_names), strict=True)
+        self._past = [_summaries(ranks, names) for names in (pipeline_names, steps, models)]
         tables, columns = np.nonzero(~np.isnan(ranks))
-        x = np.hstack([knowledge.features.to_numpy(float)[tables], self._about(pairs)[columns]])
+        x = np.hstack([knowledge.features.to_numpy(float)[tables], self._about(pipeline_names)[columns]])
         self._forest = RandomForestRegressor(
             TREES,
             min_samples_leaf=3,
@@ -40,15 +40,19 @@ class Forecaster:
         # Only the top of a table's ranking matters, so that end is stretched.
         self._forest.fit(x, ranks[tables, columns] ** 3)
 
-    def by_tree(self, features: MetaFeatures, pairs: Sequence[str]) -> Floats:
+    def by_tree(self, features: MetaFeatures, pipeline_names: Sequence[str]) -> Floats:
         """Each tree's predicted rank for each pair."""
-        return self._predict(_row(features)[None], self._about(pairs))[:, 0]
+        return self._predict(_row(features)[None], self._about(pipeline_names))[:, 0]
 
-    def drivers(self, features: MetaFeatures, pairs: Sequence[str]) -> list[str]:
+    def drivers(self, features: MetaFeatures, pipeline_names: Sequence[str]) -> list[str]:
         """The meta-features without which, set to the known tables' median, the pairs' order would change most."""
-        row, about, usual = _row(features), self._about(pairs), self._knowledge.features.median().to_numpy()
-        places = np.flatnonzero(~np.isnan(row) & (row != usual))
-        rows = np.array([row, *(np.where(np.arange(len(row)) == place, usual, row) for place in places)])
+        row, about, typical = (
+            _row(features),
+            self._about(pipeline_names),
+            self._knowledge.features.median().to_numpy(),
+        )
+        places = np.flatnonzero(~np.isnan(row) & (row != typical))
+        rows = np.array([row, *(np.where(np.arange(len(row)) == place, typical, row) for place in places)])
         predicted, *others = self._predict(rows, about).mean(axis=0)
         shifts = {
             place: predicted - other - (predicted - other).mean()
@@ -56,8 +60,8 @@ class Forecaster:
         }
         words = [description for description, _ in FEATURES.values()]
         return [
-            f"{words[place][0].upper()}{words[place][1:]}: {_figure(row[place])}, where {_figure(usual[place])} is "
-            f"usual. That favours {pairs[shifts[place].argmax()]}."
+            f"{words[place][0].upper()}{words[place][1:]}: {_figure(row[place])}, where {_figure(typical[place])} is "
+            f"usual. That favours {pipeline_names[shifts[place].argmax()]}."
             for place in sorted(shifts, key=lambda place: -shifts[place].std())[:DRIVERS]
             if shifts[place].any()
         ]
@@ -70,17 +74,19 @@ class Forecaster:
         by_tree = [tree.predict(x, check_input=False) for tree in self._forest.estimators_]
         return np.cbrt(by_tree).reshape(TREES, len(rows), len(about))
 
-    def _about(self, pairs: Sequence[str]) -> Floats:
+    def _about(self, pipeline_names: Sequence[str]) -> Floats:
         unknown = np.full(5, np.nan)
         return np.array(
             [
                 np.concatenate(
                     [
                         past.get(name, unknown)
-                        for past, name in zip(self._past, (pair, *parts_of(pair)), strict=True)
+                        for past, name in zip(
+                            self._past, (pipeline_name, *split_pipeline_name(pipeline_name)), strict=True
+                        )
                     ]
                 )
-                for pair in pairs
+                for pipeline_name in pipeline_names
             ]
         )
 

@@ -26,7 +26,9 @@ class Choice:
     reserves: list[list[str]]
 
 
-def choose(pairs: Sequence[str], ranks_by_tree: Floats, works: Floats, theta: float, seed: int) -> Choice:
+def choose(
+    pipeline_names: Sequence[str], ranks_by_tree: Floats, works: Floats, theta: float, seed: int
+) -> Choice:
     ranks = ranks_by_tree.mean(axis=0)
     works = np.maximum(works, works[np.argsort(-ranks, kind="stable")[:LEADERS]].min())
     by_tree = ranks_by_tree - PRICE_OF_TENFOLD * np.log10(works)
@@ -50,6 +52,9 @@ def choose(pairs: Sequence[str], ranks_by_tree: Floats, works: Floats, theta: fl
     reasons |= dict.fromkeys(others[:RANDOM_EXTRAS], "random")
     ends = [kept, *(count(max(1 - theta, 0.01) * 2 ** (step + 1)) for step in range(WIDENINGS))]
     reserves = (
-        [pairs[place] for place in order[start:end] if place not in reasons] for start, end in pairwise(ends)
+        [pipeline_names[place] for place in order[start:end] if place not in reasons]
+        for start, end in pairwise(ends)
     )
-    return Choice({pairs[place]: reason for place, reason in reasons.items()}, list(filter(None, reserves)))
+    return Choice(
+        {pipeline_names[place]: reason for place, reason in reasons.items()}, list(filter(None, reserves))
+    )

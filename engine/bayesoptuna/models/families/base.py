@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.models.fast_paths.base import Shortcut
+from bayesoptuna.models.fast_paths.base import FastPath
 from bayesoptuna.space import Params, ParamSpec
 
 # From here on, flexible models start better than cautious ones.
@@ -38,7 +38,7 @@ class Shape:
 
 
 class Family(ABC):
-    shortcut: ClassVar[Shortcut | None] = None
+    fast_path: ClassVar[FastPath | None] = None
     # Whether the model can learn a curved boundary by itself, and so has no use for a kernel's features.
     is_flexible: ClassVar[bool] = True
     # The parameter that the work grows with, and its value in a typical fit.

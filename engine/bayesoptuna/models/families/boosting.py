@@ -24,7 +24,7 @@ LEAFY_FOR_MANY_ROWS = ((80, 0.15, 24, 10), (200, 0.1, 48, 5), (100, 0.1, 8, 20),
 
 
 class Boosting(Family):
-    shortcut = BoostingShortcut()
+    fast_path = BoostingShortcut()
     trial_settings = table_of(
         BOOSTING, (40, 0.25, 2), (60, 0.12, 4), (80, 0.25, 1), (100, 0.06, 2), (50, 0.25, 6)
     )
@@ -44,7 +44,7 @@ class Boosting(Family):
 
 
 class Histograms(Family):
-    shortcut = HistogramShortcut()
+    fast_path = HistogramShortcut()
     typical_size = ("max_iter", 100)
     names = "max_iter learning_rate max_leaf_nodes min_samples_leaf"
     trial_settings = table_of(names, *LEAFY)

@@ -9,7 +9,7 @@ from bayesoptuna.space import Params, ParamSpec
 
 
 class SupportVectors(Family):
-    shortcut = KernelShortcut()
+    fast_path = KernelShortcut()
     trial_settings = table_of(
         "C gamma",
         (10, 0.3),
@@ -53,7 +53,7 @@ class SupportVectors(Family):
 
 
 class Neighbours(Family):
-    shortcut = NeighboursShortcut()
+    fast_path = NeighboursShortcut()
     trial_settings = table_of(
         "n_neighbors weights", (7, "distance"), (1, "uniform"), (20, "uniform"), (3, "distance")
     )

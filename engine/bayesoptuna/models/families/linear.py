@@ -13,7 +13,7 @@ class _Linear(Family):
 
 
 class Logistic(_Linear):
-    shortcut = LogisticShortcut()
+    fast_path = LogisticShortcut()
     trial_settings = table_of("C", (1.0,), (0.1,), (20.0,), (0.02,))
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
@@ -30,7 +30,7 @@ class Logistic(_Linear):
 
 
 class RidgePenalty(_Linear):
-    shortcut = RidgeShortcut()
+    fast_path = RidgeShortcut()
     trial_settings = table_of("alpha", (1.0,), (30.0,), (0.01,))
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:

@@ -27,7 +27,7 @@ class Tree(Family):
 
 
 class Forest(Family):
-    shortcut = ForestShortcut(is_extra=False)
+    fast_path = ForestShortcut(is_extra=False)
     trial_settings = table_of(
         FOREST, (30, 32, 3, 0.65), (60, 8, 1, 0.2), (60, 32, 1, 0.4), (60, 8, 1, 0.65), (30, 4, 1, 0.5)
     )
@@ -61,7 +61,7 @@ class Forest(Family):
 
 
 class ExtraTrees(Forest):
-    shortcut = ForestShortcut(is_extra=True)
+    fast_path = ForestShortcut(is_extra=True)
     trial_settings = table_of(
         FOREST, (40, 32, 2, 0.65), (60, 32, 1, 0.3), (40, 32, 1, 1.0), (40, 10, 4, 0.9), (60, 6, 1, 0.4)
     )

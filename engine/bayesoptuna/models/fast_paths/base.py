@@ -1,4 +1,4 @@
-"""What a shortcut is given, and what it gives back."""
+"""What a fast path is given, and what it gives back."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator
@@ -55,7 +55,7 @@ class Averages:
 
 
 @dataclass(frozen=True)
-class Asked:
+class EstimatorPrediction:
     """A fitted scikit-learn model with a decision function."""
 
     model: Any
@@ -81,7 +81,7 @@ class Outcome:
     warm_state: Any = None
 
 
-class Shortcut(ABC):
+class FastPath(ABC):
     # The parameters that may differ from the untuned model's.
     handles: ClassVar[frozenset[str]]
     # Those of which one call can cover many values for the price of one, slowest-changing first.

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayesoptuna.core.suggestion import Sweep
-from bayesoptuna.models.fast_paths.base import Asked, Outcome, PreparedFold, Shortcut
+from bayesoptuna.models.fast_paths.base import EstimatorPrediction, FastPath, Outcome, PreparedFold
 from bayesoptuna.space import Floats
 
 # Five folds' distances then take 800 MB.
@@ -16,7 +16,7 @@ MAX_KERNEL_ROWS = 4000
 MAX_KERNEL_ERROR = 1e-10
 
 
-class KernelShortcut(Shortcut):
+class KernelShortcut(FastPath):
     handles = frozenset({"kernel", "C", "gamma", "degree", "coef0", "epsilon", "tol", "max_iter"})
 
     def outcomes(self, model: Any, fold: PreparedFold, sweep: Sweep) -> Iterator[Outcome]:
@@ -33,12 +33,14 @@ class KernelShortcut(Shortcut):
                 model.fit(kernel[:rows], fold.y_fit)
             # Where the solver is cut short, its answer hangs on the kernel's last bit.
             if not model.fit_status_:
-                yield Outcome(Asked(model, kernel[rows:]), _work(model, fold, 0.01 * rows * rows))
+                yield Outcome(
+                    EstimatorPrediction(model, kernel[rows:]), _work(model, fold, 0.01 * rows * rows)
+                )
                 return
             model.kernel = "rbf"
         model.fit(fold.x_fit, fold.y_fit)
         yield Outcome(
-            Asked(model, fold.x_score),
+            EstimatorPrediction(model, fold.x_score),
             _work(model, fold, len(model.support_) * rows * (0.04 + 0.0005 * columns)),
         )
 

@@ -10,7 +10,7 @@ from scipy.linalg.lapack import dposv
 from scipy.special import expit
 
 from bayesoptuna.core.suggestion import Sweep
-from bayesoptuna.models.fast_paths.base import Asked, Averages, Outcome, PreparedFold, Shortcut
+from bayesoptuna.models.fast_paths.base import Averages, EstimatorPrediction, FastPath, Outcome, PreparedFold
 from bayesoptuna.space import Floats
 
 # A step of the logistic path costs the square of its weights.
@@ -22,7 +22,7 @@ CLOSE_ENOUGH = 1.0
 MAX_TERMS_OVER_DEVIATION = 5000
 
 
-class RidgeShortcut(Shortcut):
+class RidgeShortcut(FastPath):
     """XᵀX is formed once a fold; each alpha then costs one small solve, the same one that Ridge makes."""
 
     handles = frozenset({"alpha"})
@@ -39,7 +39,10 @@ class RidgeShortcut(Shortcut):
                 is_same = not is_singular and _is_rounding_negligible(fold, weights)
             if not is_same:
                 yield Outcome(
-                    Asked(model.set_params(alpha=alpha).fit(fold.x_fit, fold.y_fit), fold.x_score), 10 * work
+                    EstimatorPrediction(
+                        model.set_params(alpha=alpha).fit(fold.x_fit, fold.y_fit), fold.x_score
+                    ),
+                    10 * work,
                 )
             else:
                 yield Outcome(Averages(centred @ weights + level), work)
@@ -59,7 +62,7 @@ def _is_rounding_negligible(fold: PreparedFold, weights: Floats) -> bool:
     return bool(sizes @ np.abs(weights) + level <= MAX_TERMS_OVER_DEVIATION * deviation)
 
 
-class LogisticShortcut(Shortcut):
+class LogisticShortcut(FastPath):
     """Newton's method follows the optimum from one C to the next, which serves to choose among them.
 
     A score is always the model's own, since its solver stops elsewhere within its tolerance.
@@ -81,7 +84,7 @@ class LogisticShortcut(Shortcut):
         model.C = sweep["C"][0]
         steps = int(model.fit(fold.x_fit, fold.y_fit).n_iter_.max())
         yield Outcome(
-            Asked(model, fold.x_score),
+            EstimatorPrediction(model, fold.x_score),
             1000 + steps * (80 + rows * (0.03 + 0.001 * columns) * (fold.classes - 1)),
         )
 

@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 from sklearn.neighbors import NearestNeighbors
 
 from bayesoptuna.core.suggestion import Sweep
-from bayesoptuna.models.fast_paths.base import Averages, Outcome, PreparedFold, Shortcut
+from bayesoptuna.models.fast_paths.base import Averages, FastPath, Outcome, PreparedFold
 from bayesoptuna.space import Floats
 
 USUAL_LARGEST_K = 50
 TIE = 1e-9
 
 
-class NeighboursShortcut(Shortcut):
+class NeighboursShortcut(FastPath):
     handles = frozenset({"n_neighbors", "weights"})
     sweeps = ("weights", "n_neighbors")
 

@@ -19,7 +19,7 @@ from sklearn.tree._tree import DepthFirstTreeBuilder, Tree
 from sklearn.utils import check_array
 
 from bayesoptuna.core.suggestion import Sweep
-from bayesoptuna.models.fast_paths.base import Averages, Outcome, PreparedFold, Shortcut
+from bayesoptuna.models.fast_paths.base import Averages, FastPath, Outcome, PreparedFold
 from bayesoptuna.space import Floats
 
 MAX_INT = np.iinfo(np.int32).max
@@ -91,7 +91,7 @@ def _columns_tried(setting: Any, columns: int) -> int:
     return max(1, int(named[setting] if setting in named else setting * columns))
 
 
-class ForestShortcut(Shortcut):
+class ForestShortcut(FastPath):
     handles = TREE_SETTINGS
     sweeps = ("n_estimators",)
     sweeps_a_prefix = True
@@ -142,7 +142,7 @@ class _Margins:
         return self.raw[:, 0] if positive else -self.raw[:, 0]
 
 
-class BoostingShortcut(Shortcut):
+class BoostingShortcut(FastPath):
     handles = TREE_SETTINGS | {"learning_rate"}
     sweeps = ("n_estimators",)
     sweeps_a_prefix = True
@@ -175,7 +175,7 @@ class BoostingShortcut(Shortcut):
                 yield Outcome(_Margins(scored, loss, fold.classes), ensemble.work, warm_state=ensemble)
 
 
-class HistogramShortcut(Shortcut):
+class HistogramShortcut(FastPath):
     """The model itself, asked after each of its rounds."""
 
     handles = frozenset(

@@ -128,5 +128,5 @@ def _scores(found: Marked, metrics: list[Metric]) -> Floats:
         return found.can_rank or not metric.needs_every_class
 
     return np.array(
-        [metric.quick_score(found.truth, found) if can_give(metric) else np.nan for metric in metrics]
+        [metric.fast_score(found.truth, found) if can_give(metric) else np.nan for metric in metrics]
     )
