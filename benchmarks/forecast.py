@@ -12,7 +12,7 @@ from bayesoptuna.automl.metalearning.knowledge_base import (
     knowledge_folder,
     knowledge_for,
 )
-from bayesoptuna.automl.metalearning.ranker import Forecaster
+from bayesoptuna.automl.metalearning.ranker import Ranker
 
 SIZES = (1, 3, 8)
 
@@ -41,7 +41,7 @@ def main():
         known, learned, fixed = knowledge_for(task), [], []
         for _, names in known.ranks.groupby(families).groups.items():
             others = Knowledge(known.features.drop(names), known.ranks.drop(names))
-            forest = Forecaster(others)
+            forest = Ranker(others)
             for name in names:
                 ranks = known.ranks.loc[name].dropna()
                 truth = (ranks.to_numpy(), scores[name][ranks.index].to_numpy())

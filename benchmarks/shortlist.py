@@ -24,7 +24,7 @@ from bayesoptuna.automl.metalearning.knowledge_base import (
     VARIABLE,
     knowledge_for,
 )
-from bayesoptuna.automl.metalearning.ranker import warm_forecasters
+from bayesoptuna.automl.metalearning.ranker import warm_rankers
 from bayesoptuna.automl.metalearning.warm_start import learn_order
 from bayesoptuna.automl.problem import prepare
 from bayesoptuna.search.execution.base import run_all
@@ -227,7 +227,7 @@ def main():
     records, seconds, tasks = Records(options.records), options.seconds, []
     with tempfile.TemporaryDirectory() as knowledge:
         leave_out(index["family"], Path(knowledge))
-        warm_forecasters()
+        warm_rankers()
         wait_for_workers()
         for seed, (name, task) in enumerate(index["task"].items()):
             table = read_table(options.folder / f"{name}.csv.gz")

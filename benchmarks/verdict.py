@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import signal
 
 from bayesoptuna import AutoMLConfig, Trial
-from bayesoptuna.api.compare import run_heats
-from bayesoptuna.automl.comparison_plan import DEFAULT_REPEATS, Heat
+from bayesoptuna.api.compare import run_comparison_runs
+from bayesoptuna.automl.comparison_plan import DEFAULT_REPEATS, ComparisonRun
 from bayesoptuna.automl.problem import prepare
 from bayesoptuna.core.events import Confirmation, StateChange
 from bayesoptuna.results.analysis.comparison import Comparison, Entry
@@ -160,12 +160,12 @@ def real_verdicts(settings, groups, seed):
         table = pd.DataFrame(
             {"day": np.arange(ROWS), "site": sites, "x": x, "z": z, "y": weight * x + z + noise}
         )
-        heats = [
-            Heat(label, repeat, prepare(table, config.replace(drop=[other], seed=repeat)))
+        comparison_runs = [
+            ComparisonRun(label, repeat, prepare(table, config.replace(drop=[other], seed=repeat)))
             for repeat in range(DEFAULT_REPEATS)
             for label, other in ("xz", "zx")
         ]
-        yield run_heats(heats).verdict.winner
+        yield run_comparison_runs(comparison_runs).verdict.winner
 
 
 def print_real_races():

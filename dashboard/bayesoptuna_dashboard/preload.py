@@ -8,6 +8,6 @@ from importlib import import_module
 signal.signal(signal.SIGINT, signal.SIG_DFL)
 import_module("bayesoptuna_dashboard.app")
 import_module("bayesoptuna.data.io").warm_up()
-import_module("bayesoptuna.automl.metalearning.ranker").warm_forecasters()
+import_module("bayesoptuna.automl.metalearning.ranker").warm_rankers()
 # Or each job's first collection would copy every page.
 gc.freeze()

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import Field, PlainSerializer, field_serializer, field_validator, model_validator
 
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.common.formatting import listed
+from bayesoptuna.common.formatting import format_list
 from bayesoptuna.common.validated import Frozen
 
 Params = dict[str, Any]
@@ -200,7 +200,7 @@ def parents_first(specs: Sequence[ParamSpec]) -> tuple[ParamSpec, ...]:
     while waiting := [spec for spec in specs if spec.name not in ordered]:
         ready = next((spec for spec in waiting if spec.when.keys() <= ordered.keys()), None)
         if ready is None:
-            names = listed(spec.name for spec in waiting)
+            names = format_list(spec.name for spec in waiting)
             raise InputError(f"The conditions of {names} depend on each other in a circle.", "space")
         ordered[ready.name] = ready
     return tuple(ordered.values())
@@ -214,7 +214,7 @@ def _check_conditions(spec: ParamSpec, by_name: Mapping[str, ParamSpec]) -> None
         elif parent.kind == "float":
             mistake = "which is continuous; a condition needs choices or whole numbers"
         elif not any(parent.contains(value) for value in values):
-            mistake = f"which never takes {listed(values)}"
+            mistake = f"which never takes {format_list(values)}"
         else:
             continue
         raise InputError(f"The parameter '{spec.name}' depends on '{name}', {mistake}.", f"space.{spec.name}")

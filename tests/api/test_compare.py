@@ -19,7 +19,7 @@ from bayesoptuna import (
     run_automl_search,
     save_comparison,
 )
-from bayesoptuna.automl.comparison_plan import line_up
+from bayesoptuna.automl.comparison_plan import contestants_for
 from bayesoptuna.automl.problem import prepare
 from bayesoptuna.core.events import Confirmation, StateChange
 from bayesoptuna.results.analysis.comparability import split_kind
@@ -399,5 +399,5 @@ def test_every_ticked_run_is_a_contestant_whatever_its_name(tmp_path):
 
 def test_two_lists_of_points_are_two_contestants():
     engines = [{"engine": "manual", "points": [{"C": value}]} for value in (1, 2, 2)]
-    found = line_up(CONFIG, engines, [])
+    found = contestants_for(CONFIG, engines, [])
     assert found == {"manual (1)": engines[0], "manual (2)": engines[1], "random": {"engine": "random"}}

@@ -5,7 +5,7 @@ import pytest
 
 from bayesoptuna import AutoMLConfig, ParamSpec, Trial, run_automl_search
 from bayesoptuna.automl.diagnostics import diagnose
-from bayesoptuna.core.events import HeldOut, Plan, References
+from bayesoptuna.core.events import Baselines, HeldOut, RunSpec
 from bayesoptuna.results.analysis.curves import worst_worth_showing
 from bayesoptuna.search.journal import History
 from samples import mixed_table, notices
@@ -18,8 +18,8 @@ SPACE = [ParamSpec("C", "float", 0.01, 100, log=True), ParamSpec("n_neighbors", 
 def codes(baseline=0.3, untuned=0.05, test=0.79, c=1.0, n_neighbors=7):
     """`baseline` and `untuned` are how far those lie below the best trial."""
     trials = [Trial(n, "complete", {"C": c, "n_neighbors": n_neighbors}, 0.8, list(BEST)) for n in range(10)]
-    references = References(list(BEST - baseline + WOBBLE), list(BEST - untuned + WOBBLE))
-    plan = Plan(AutoMLConfig(target="y", space=SPACE), "accuracy")
+    references = Baselines(list(BEST - baseline + WOBBLE), list(BEST - untuned + WOBBLE))
+    plan = RunSpec(AutoMLConfig(target="y", space=SPACE), "accuracy")
     return {notice.code for notice in diagnose(History([plan, *trials, references, HeldOut(test, 0.5, 0.7)]))}
 
 

@@ -19,10 +19,10 @@ from bayesoptuna import (
     save_comparison,
     save_results,
 )
-from bayesoptuna.automl.build_knowledge import Limits, survey
+from bayesoptuna.automl.build_knowledge import Limits, build_knowledge_base
 from bayesoptuna.automl.metalearning import meta_features
 from bayesoptuna.automl.metalearning.knowledge_base import SHIPPED, VARIABLE, Knowledge
-from bayesoptuna.automl.metalearning.ranker import Forecaster
+from bayesoptuna.automl.metalearning.ranker import Ranker
 from bayesoptuna.automl.metalearning.selection import choose
 from bayesoptuna.automl.metalearning.warm_start import learn_order
 from bayesoptuna.automl.pipeline_search import PipelineSearch
@@ -116,10 +116,10 @@ def test_a_search_that_stalls_widens_and_a_resume_does_the_same(engine):
         mixed_table(), ANY.replace(engine=engine, pipelines=CHEAP[:1], reserves=[CHEAP[1:]], n_trials=60)
     )
     result = PipelineSearch(problem, Journal(problem.opening_events())).run()
-    (widening,) = result.history.widenings
-    assert widening.added == CHEAP[1:] and "widened" in notices(result)
+    (expansion,) = result.history.expansions
+    assert expansion.added == CHEAP[1:] and "widened" in notices(result)
     first = next(trial.number for trial in result.trials if trial.params["pipeline"] == CHEAP[1])
-    assert 20 <= widening.at_trial <= first
+    assert 20 <= expansion.at_trial <= first
     resumed = Journal([*problem.opening_events(), *result.trials[:-3]])
     assert PipelineSearch(problem, resumed).run().trials == result.trials
 
@@ -212,7 +212,7 @@ def test_the_forest_finds_a_rule_that_is_planted_in_its_knowledge():
     ranks = pd.DataFrame({"SVC": np.where(known["skew"] > 0.5, 1.0, 0.5)}).assign(
         GaussianNB=lambda t: 1.5 - t["SVC"]
     )
-    model, pipeline_names = Forecaster(Knowledge(known, ranks)), list(ranks)
+    model, pipeline_names = Ranker(Knowledge(known, ranks)), list(ranks)
     for skew, winner in ((0.9, "SVC"), (0.1, "GaussianNB")):
         table = dict.fromkeys(meta_features.FEATURES, 0.5) | {"skew": skew}
         assert pipeline_names[model.by_tree(table, pipeline_names).mean(axis=0).argmax()] == winner
@@ -226,10 +226,13 @@ def test_a_meta_feature_that_cannot_be_computed_is_left_out(monkeypatch):
 
 def test_a_workspace_learns_and_an_earlier_search_still_repeats(tmp_path, monkeypatch):
     result = run_automl_search(mixed_table(), ANY.replace(n_trials=10), workspace=tmp_path / "workspace")
-    lessons, alike = Workspace(tmp_path / "workspace").lessons(), mixed_table(seed=1)
-    assert max(lessons[0].ranks, key=lessons[0].ranks.get) == result.best_params["pipeline"]
-    assert prepare(alike, ANY, lessons=lessons).shortlist.predicted != prepare(alike, ANY).shortlist.predicted
-    assert prepare(mixed_table(), ANY, lessons=lessons).shortlist == result.history.shortlist
+    meta_records, alike = Workspace(tmp_path / "workspace").meta_records(), mixed_table(seed=1)
+    assert max(meta_records[0].ranks, key=meta_records[0].ranks.get) == result.best_params["pipeline"]
+    assert (
+        prepare(alike, ANY, meta_records=meta_records).shortlist.predicted
+        != prepare(alike, ANY).shortlist.predicted
+    )
+    assert prepare(mixed_table(), ANY, meta_records=meta_records).shortlist == result.history.shortlist
 
     sheets = read_sheet(save_results(result, tmp_path / "out"), None)
     assert set(sheets["Pipelines"].dropna(subset="shortlisted")["pipeline"]) == set(result.config.pipelines)
@@ -254,7 +257,7 @@ def test_meta_build_resumes_and_its_knowledge_can_be_used(tmp_path, monkeypatch)
     whole = pd.read_csv(scores)
     whole[:-3].to_csv(scores, index=False)
     said = []
-    survey(tmp_path / "tables", tmp_path / "knowledge", [], Limits(900, 6, 0), said.append)
+    build_knowledge_base(tmp_path / "tables", tmp_path / "knowledge", [], Limits(900, 6, 0), said.append)
     assert "3 measured" in said[0]
     assert pd.read_csv(scores)["score"].equals(whole["score"])
     ridge = prepare(mixed_table("amount", 60), ANY.replace(model_name="Ridge", test_size=0))

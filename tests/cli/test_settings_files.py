@@ -58,7 +58,9 @@ def test_the_command_runs_the_forms_search(workspace, filled):
 def test_compare_runs_the_forms_race(workspace):
     request = request_of(workspace, model_name=["Ridge", "auto"], theta=0.99, n_trials=1, repeats=2)
     configs = configs_by_command(workspace, request.settings_file(), "compare")
-    assert len(configs) == 4 and all(heat.problem.config in configs for heat in request.heats())
+    assert len(configs) == 4 and all(
+        comparison_run.problem.config in configs for comparison_run in request.comparison_runs()
+    )
 
 
 @pytest.mark.parametrize(

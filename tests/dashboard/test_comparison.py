@@ -59,9 +59,15 @@ def test_several_values_of_an_engines_setting_make_a_race():
         "priors": "C=10; at_trial=3",
     }
     values |= {"engine": ["bayes_gp"], "acquisition": ["pi", "ucb"], "repeats": 1}
-    heats = form.request(prepare(mixed_table(), AutoMLConfig(target="y", model_name="SVC")), values).heats()
-    assert [heat.label for heat in heats] == ["bayes_gp acquisition=pi", "bayes_gp acquisition=ucb", "random"]
-    assert heats[1].problem.config.priors[0].center == {"C": 10}
+    comparison_runs = form.request(
+        prepare(mixed_table(), AutoMLConfig(target="y", model_name="SVC")), values
+    ).comparison_runs()
+    assert [comparison_run.label for comparison_run in comparison_runs] == [
+        "bayes_gp acquisition=pi",
+        "bayes_gp acquisition=ucb",
+        "random",
+    ]
+    assert comparison_runs[1].problem.config.priors[0].center == {"C": 10}
 
 
 def test_ticked_runs_get_a_verdict_only_on_the_same_folds(page, dashboard):

@@ -77,7 +77,7 @@ def test_the_outlined_list_runs_and_is_exported_whatever_the_workspace_learns(pa
     shown = outlined_pairs(page)
     expect(page.locator("#pipeline-map")).to_contain_text("adds others if it stalls")
     run_automl_search(mixed_table("amount", seed=9), quick, workspace=workspace.path)
-    assert set(prepare(table, quick, lessons=workspace.lessons()).config.pipelines) != shown
+    assert set(prepare(table, quick, meta_records=workspace.meta_records()).config.pipelines) != shown
 
     set_and_wait_for_the_checks(page, "Trials", 6)
     assert outlined_pairs(page) == shown
@@ -87,8 +87,8 @@ def test_the_outlined_list_runs_and_is_exported_whatever_the_workspace_learns(pa
     wait_for_state(page, "complete")
     history = workspace.history(run_id)
     assert set(history.plan.config.pipelines) == shown == set(history.shortlist.reasons)
-    assert history.plan.config.reserves and len(workspace.lessons()[0].ranks) > 1
-    assert history.shortlist.meta_features == workspace.lessons()[0].meta_features
+    assert history.plan.config.reserves and len(workspace.meta_records()[0].ranks) > 1
+    assert history.shortlist.meta_features == workspace.meta_records()[0].meta_features
     for place in (workspace, Workspace(tmp_path / "empty")):
         assert trials_by_command(tmp_path / "table.csv", settings, place) == history.trials
     page.get_by_role("link", name="Duplicate").click()

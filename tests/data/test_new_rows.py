@@ -6,9 +6,9 @@ import pytest
 
 from bayesoptuna import AutoMLConfig, InputError, predict, read_table, run_automl_search
 from bayesoptuna.data.inference.reader import read_new_rows
-from bayesoptuna.data.inference.schema import Column, Expected
+from bayesoptuna.data.inference.schema import Column, InputSchema
 from bayesoptuna.data.source import source_of
-from bayesoptuna.results.model_signature import ModelCard
+from bayesoptuna.results.model_signature import ModelSignature
 from samples import notices
 
 NAN = np.nan
@@ -24,7 +24,7 @@ def line(tmp_path_factory):
         target="y", model_name="Ridge", engine="manual", points=[{"alpha": 1e-9}], keep=["x", "z"]
     )
     result = run_automl_search(table.assign(y=table.x + table.z), config)
-    ModelCard.of(result).save(folder)
+    ModelSignature.of(result).save(folder)
     result.save_model(folder)
     return folder
 
@@ -38,7 +38,7 @@ def typed(tmp_path):
         (tmp_path / "new.csv").write_text(new)
         table = read_table(tmp_path / "old.csv")
         used = {name: Column(type=kind, ends=(2020, 2022)) for name, kind in types.items()}
-        expected = Expected(used=used, names=tuple(table), reading=source_of(table).understood)
+        expected = InputSchema(used=used, names=tuple(table), reading=source_of(table).understood)
         return read_new_rows(tmp_path / "new.csv", expected, "y", {}).typed
 
     return read

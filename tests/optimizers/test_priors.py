@@ -185,5 +185,5 @@ def test_a_prior_is_read_as_it_is_written():
     prior = Prior(
         center={"rate": 1e-5, "kind": {"a": 3, "None": 1}}, width={"rate": 0.05}, at_trial=4, force=True
     )
-    assert parse_prior(prior.spelt(exact=True)) == prior
+    assert parse_prior(prior.describe(exact=True)) == prior
     assert parse_prior("C=10") == Prior(center={"C": 10})

@@ -18,14 +18,14 @@ from bayesoptuna import (
     save_results,
     sklearn_code,
 )
-from bayesoptuna.core.events import Plan
+from bayesoptuna.core.events import RunSpec
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.models.metrics import METRICS
-from bayesoptuna.models.model_output import Guesses
+from bayesoptuna.models.model_output import ModelOutput
 from bayesoptuna.results.analysis import holdout_metrics
-from bayesoptuna.results.analysis.findings import bargain, failures
+from bayesoptuna.results.analysis.findings import cheapest_near_best, failures
 from bayesoptuna.results.analysis.param_importance import EVALUATORS, importances, landscape, scored_trials
-from bayesoptuna.results.holdout_evaluation import Exam
+from bayesoptuna.results.holdout_evaluation import HoldoutEvaluator
 from bayesoptuna.search.journal import History
 from samples import mixed_table
 
@@ -92,7 +92,7 @@ def test_the_bargain_is_the_cheapest_within_one_standard_error():
         trial(3, 0.87, 1),
         trial(4, 0.9, 1, "pruned"),
     ]
-    found = bargain(History([Plan(AutoMLConfig(target="y"), "accuracy"), *trials]))
+    found = cheapest_near_best(History([RunSpec(AutoMLConfig(target="y"), "accuracy"), *trials]))
     assert found.trials == [2, 0] and "20% of the work" in found.text
 
 
@@ -124,7 +124,7 @@ def test_the_assessment_agrees_with_scikit_learn(target, model):
         positive_class="no" if target == "binary" else None,
     )
     result = run_automl_search(mixed_table(target), config)
-    exam, test, best = Exam.of(result), result.table.iloc[result.test_rows], result.best_estimator
+    exam, test, best = HoldoutEvaluator.of(result), result.table.iloc[result.test_rows], result.best_estimator
     found = exam.assess()
     for metric, estimate in found.scores["best"].items():
         if METRICS[metric].needs_probabilities and model == "SVC":
@@ -160,9 +160,9 @@ def test_the_assessment_agrees_with_scikit_learn(target, model):
 def test_an_interval_is_the_binomial_one(rows):
     actual = np.arange(rows) % 2
     guessed = np.where(np.arange(rows) % 5, actual, 1 - actual)
-    found = holdout_metrics.scorecard(holdout_metrics.marked(Guesses(guessed, np.array([0, 1])), actual, 1))[
-        "accuracy"
-    ]
+    found = holdout_metrics.holdout_metrics(
+        holdout_metrics.labelled_output(ModelOutput(guessed, np.array([0, 1])), actual, 1)
+    )["accuracy"]
     low, high = stats.binomtest(int(0.8 * rows), rows).proportion_ci()
     assert (found.low, found.high) == pytest.approx((low, high), abs=0.12 * (high - low))
 
@@ -172,18 +172,20 @@ def test_an_interval_is_the_binomial_one(rows):
 )
 def test_small_classes_and_a_perfect_score_claim_no_certainty(actual, right):
     actual, rows = actual.astype(int), len(actual)
-    guesses = Guesses(np.where(np.arange(rows) < right, actual, 0), np.unique(actual))
-    card = holdout_metrics.scorecard(holdout_metrics.marked(guesses, actual, None))
+    outputs = ModelOutput(np.where(np.arange(rows) < right, actual, 0), np.unique(actual))
+    signature = holdout_metrics.holdout_metrics(holdout_metrics.labelled_output(outputs, actual, None))
     exact = stats.binomtest(right, rows).proportion_ci()
-    assert (card["accuracy"].low, card["accuracy"].high) == pytest.approx(exact, abs=1.5 / rows + 0.01)
-    assert all(found.low is None or found.low < found.high for found in card.values() if found)
+    assert (signature["accuracy"].low, signature["accuracy"].high) == pytest.approx(
+        exact, abs=1.5 / rows + 0.01
+    )
+    assert all(found.low is None or found.low < found.high for found in signature.values() if found)
 
 
 def test_one_row_has_no_r2_and_no_interval():
-    card = holdout_metrics.scorecard(
-        holdout_metrics.marked(Guesses(np.array([5.0])), np.array([300.0]), None)
+    signature = holdout_metrics.holdout_metrics(
+        holdout_metrics.labelled_output(ModelOutput(np.array([5.0])), np.array([300.0]), None)
     )
-    assert card["r2"] is None and card["neg_mean_absolute_error"] == holdout_metrics.Estimate(-295)
+    assert signature["r2"] is None and signature["neg_mean_absolute_error"] == holdout_metrics.Estimate(-295)
 
 
 @pytest.mark.parametrize("split", [{"group_column": "site"}, {"time_column": "site", "drop": ["site"]}])
@@ -198,7 +200,10 @@ def test_an_interval_allows_for_errors_that_come_in_bundles(split, tmp_path):
     save_results(result, tmp_path)
     for name, rows in (("all.csv", test), ("two.csv", test[:40])):
         rows.to_csv(tmp_path / name, index=False)
-    for scores in (Exam.of(result).assess().scores["best"], predict(tmp_path, tmp_path / "all.csv").scores):
+    for scores in (
+        HoldoutEvaluator.of(result).assess().scores["best"],
+        predict(tmp_path, tmp_path / "all.csv").scores,
+    ):
         found = scores["neg_mean_absolute_error"]
         assert (found.low, found.high) == pytest.approx((low, high), abs=0.15 * (high - low))
     few = predict(tmp_path, tmp_path / "two.csv").scores["neg_mean_absolute_error"]

@@ -15,7 +15,7 @@ from sklearn.base import clone
 from sklearn.metrics import accuracy_score, log_loss
 
 from bayesoptuna import AutoMLConfig, InputError, predict, read_table, run_automl_search, save_results
-from bayesoptuna.results.model_signature import ModelCard
+from bayesoptuna.results.model_signature import ModelSignature
 from samples import mixed_table, notices, read_sheet
 
 CONFIG = AutoMLConfig(target="y", model_name="LogisticRegression", engine="manual", points=[{"C": 30.0}])
@@ -42,7 +42,7 @@ def saved(tmp_path_factory):
     return result, folder / "results"
 
 
-def chances(found):
+def probabilities(found):
     return found.table.filter(like="probability_").to_numpy()
 
 
@@ -53,7 +53,7 @@ def test_a_row_is_predicted_alike_in_any_dialect_order_and_company(saved, tmp_pa
     new = awkward_table().drop(columns="y").iloc[:rows, ::-1]
     new.to_csv(tmp_path / "new.csv", index=False, date_format="%d/%m/%Y", **dialect)
     found = predict(folder, tmp_path / "new.csv")
-    assert chances(found) == pytest.approx(result.best_estimator.predict_proba(result.table[:rows]))
+    assert probabilities(found) == pytest.approx(result.best_estimator.predict_proba(result.table[:rows]))
     assert (
         list(found.table["predicted"]) == list(result.best_estimator.predict(result.table[:rows]))
         and not found.scores
@@ -79,7 +79,7 @@ def test_names_and_levels_in_another_case_are_matched_if_they_can_mean_only_one(
     new = awkward_table()[:3].assign(colour="RED").rename(columns=str.upper)
     new.to_csv(tmp_path / "new.csv", index=False)
     found = predict(folder, tmp_path / "new.csv")
-    assert chances(found) == pytest.approx(result.best_estimator.predict_proba(result.table[:3]))
+    assert probabilities(found) == pytest.approx(result.best_estimator.predict_proba(result.table[:3]))
     assert any("'RED' as 'red'" in notice.message for notice in found.notices)
     new.assign(Size=1).to_csv(tmp_path / "new.csv", index=False)
     with pytest.raises(InputError, match="needs: 'size'"):
@@ -125,7 +125,7 @@ def fitted_line(folder, x, **dialect):
     settings = {"model_name": "Ridge", "task_type": "regression", "keep": ["x"], "drop": ["id"]}
     config = AutoMLConfig(target="y", engine="manual", points=[{"alpha": 1e-9}], **settings)
     result = run_automl_search(read_table(folder / "table.csv"), config)
-    ModelCard.of(result).save(folder)
+    ModelSignature.of(result).save(folder)
     result.save_model(folder)
 
     def predicted(text):
@@ -158,7 +158,7 @@ def test_a_stray_among_truth_values_changes_no_other_row(saved, tmp_path):
     new.loc[2:, "is new"] = [int(new["is new"][2]), "unknown"]
     new.to_csv(tmp_path / "new.csv", index=False)
     found = predict(folder, tmp_path / "new.csv")
-    assert chances(found)[:3] == pytest.approx(result.best_estimator.predict_proba(result.table[:3]))
+    assert probabilities(found)[:3] == pytest.approx(result.best_estimator.predict_proba(result.table[:3]))
     assert "such as 'unknown'," in notices(found)["unreadable_cells"].message
 
 
@@ -193,7 +193,7 @@ def test_a_cell_means_what_it_meant_in_the_searched_table(tmp_path, then, now, s
     result = run_automl_search(
         read_table(tmp_path / "table.csv"), AutoMLConfig(target="y", model_name="Ridge", n_trials=1)
     )
-    ModelCard.of(result).save(tmp_path)
+    ModelSignature.of(result).save(tmp_path)
     result.save_model(tmp_path)
     new, path = (
         pd.DataFrame({"size": [50, 51, 52], "x": now}),
@@ -216,7 +216,7 @@ def test_the_refitted_model_has_seen_every_row_and_says_so(saved):
     plain = clone(result.best_estimator).fit(result.table, result.table["y"]).predict_proba(result.table)
     found = predict(folder, folder.parent / "table.csv", refit_on_all_rows=True)
     assert (
-        chances(found) == pytest.approx(plain)
+        probabilities(found) == pytest.approx(plain)
         and "refitted on all 150 rows" in notices(found)["refitted"].message
     )
     assert "150 of the 150" in notices(found)["rows_seen_before"].message

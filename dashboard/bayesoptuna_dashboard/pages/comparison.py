@@ -5,7 +5,7 @@ from typing import Any
 import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, dcc, html
 
-from bayesoptuna.common.formatting import counted, number
+from bayesoptuna.common.formatting import format_number, pluralize
 from bayesoptuna.models.metrics import axis_label
 from bayesoptuna.results.analysis.comparison import COLUMNS, Comparison
 from bayesoptuna.results.analysis.methods_text import comparison_methods
@@ -100,7 +100,7 @@ def _facts(stored: StoredComparison, comparison: Comparison) -> list[View]:
         facts += [
             comparison.plan.metric,
             data.folds,
-            counted(len(runs) // len(comparison.contestants), "repeat"),
+            pluralize(len(runs) // len(comparison.contestants), "repeat"),
         ]
     return facts
 
@@ -161,7 +161,12 @@ def _verdict(comparisons: Comparisons, stored: StoredComparison, comparison: Com
     if not verdict.leads:
         return sentence
     rows = [
-        (lead.rival, number(lead.mean), f"{number(lead.low)} to {number(lead.high)}", number(lead.p))
+        (
+            lead.rival,
+            format_number(lead.mean),
+            f"{format_number(lead.low)} to {format_number(lead.high)}",
+            format_number(lead.p),
+        )
         for lead in verdict.leads
     ]
     return html.Div(

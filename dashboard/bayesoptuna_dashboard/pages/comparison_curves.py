@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bayesoptuna.common.formatting import counted
+from bayesoptuna.common.formatting import pluralize
 from bayesoptuna.results.analysis.comparison import Comparison, Entry
 from bayesoptuna.results.analysis.curves import best_so_far_band
 from bayesoptuna.workspace.comparison_store import StoredComparison
@@ -15,7 +15,7 @@ def curves(stored: StoredComparison, comparison: Comparison) -> dict[str, Any]:
         {"label": label, "colour": comparison.colours[label], **_series(entries)}
         for label, entries in comparison.contestants.items()
     ]
-    trials = counted(sum(member.run.trial_count for member in stored.members), "trial")
+    trials = pluralize(sum(member.run.trial_count for member in stored.members), "trial")
     ended = sum(member.run.has_ended for member in stored.members)
     progress = f"{trials} · {ended} of {len(stored.members)} searches ended"
     return {

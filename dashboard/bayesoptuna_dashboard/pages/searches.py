@@ -8,7 +8,7 @@ from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
 
 from bayesoptuna.automl.problem import prepare
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.common.formatting import listed
+from bayesoptuna.common.formatting import format_list
 from bayesoptuna.core.config import AutoMLConfig
 from bayesoptuna.data.source import ReadOptions
 from bayesoptuna.optimizers.registry import ENGINES
@@ -216,7 +216,7 @@ def _register_delete(app: Dash, workspace: Workspace) -> None:
         if ctx.triggered_id == "runs-delete":
             return (
                 True,
-                f"This deletes {listed(row['name'] for row in ticked)}, with the trials and the model.",
+                f"This deletes {format_list(row['name'] for row in ticked)}, with the trials and the model.",
                 None,
                 no_update,
             )

@@ -8,7 +8,7 @@ import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, ctx, html, no_update
 
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.common.formatting import counted, listed, size_in_words
+from bayesoptuna.common.formatting import format_list, format_size, pluralize
 from bayesoptuna.workspace.deletion import delete_tables
 from bayesoptuna.workspace.disk_use import bytes_by_run, bytes_by_table
 from bayesoptuna.workspace.store import Workspace
@@ -43,7 +43,7 @@ RUNS = [
 
 
 def _sized(row: Row, **sizes: int) -> Row:
-    return row | sizes | {f"{name}_text": size_in_words(size) for name, size in sizes.items()}
+    return row | sizes | {f"{name}_text": format_size(size) for name, size in sizes.items()}
 
 
 def _rows(workspace: Workspace) -> tuple[list[Row], list[Row]]:
@@ -75,7 +75,7 @@ def layout(workspace: Workspace) -> View:
     options = {"localeText": {"noRowsToShow": "There are none yet."}}
     ticks = {"rowSelection": {"mode": "multiRow"}}
     content = [
-        title_row("Storage", None, [f"{size_in_words(used)} used", f"{size_in_words(free)} free"], []),
+        title_row("Storage", None, [f"{format_size(used)} used", f"{format_size(free)} free"], []),
         card(
             "Tables",
             grid(
@@ -121,7 +121,9 @@ def register(app: Dash, services: Services) -> None:
 
 def _question(workspace: Workspace, ticked: list[Row]) -> str:
     copies = {copy.id: copy.name for row in ticked for copy in workspace.tables.copies(row["id"])}
-    searches = counted(sum(len(workspace.runs_on(table_id)) for table_id in copies), "search", "searches")
-    question = f"This deletes {listed(row['name'] for row in ticked)} and {searches}, with their models and downloads."
+    searches = pluralize(sum(len(workspace.runs_on(table_id)) for table_id in copies), "search", "searches")
+    question = f"This deletes {format_list(row['name'] for row in ticked)} and {searches}, with their models and downloads."
     others = [name for table_id, name in copies.items() if all(row["id"] != table_id for row in ticked)]
-    return question + f" It also deletes other uploads of the same file: {listed(others)}." * bool(others)
+    return question + f" It also deletes other uploads of the same file: {format_list(others)}." * bool(
+        others
+    )

@@ -53,7 +53,7 @@ def run_automl_search(
 
     if earlier := earlier_history(resume, workspace):
         config = resumed_config(config, earlier)
-    problem = prepare(table, config, estimator, Workspace(workspace).lessons() if workspace else ())
+    problem = prepare(table, config, estimator, Workspace(workspace).meta_records() if workspace else ())
     with callers_journal(
         [*problem.opening_events(), *steering], workspace, name or problem.default_name(), resume, table
     ) as journal:

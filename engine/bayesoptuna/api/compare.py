@@ -11,11 +11,11 @@ import pandas as pd
 
 from bayesoptuna.automl.comparison_plan import (
     DEFAULT_REPEATS,
-    HEATS_AT_ONCE,
+    RUNS_AT_ONCE,
+    ComparisonRun,
     EngineChoice,
-    Heat,
-    line_up,
-    plan_heats,
+    contestants_for,
+    plan_comparison,
     seed_of_repeat,
 )
 from bayesoptuna.automl.pipeline_search import PipelineSearch
@@ -40,7 +40,7 @@ def compare(
     models: Sequence[str] = (),
     repeats: int = DEFAULT_REPEATS,
     *,
-    on_trial: Callable[[Heat, Trial], object] | None = None,
+    on_trial: Callable[[ComparisonRun, Trial], object] | None = None,
     workspace: Folder | None = None,
     name: str | None = None,
 ) -> Comparison:
@@ -48,35 +48,35 @@ def compare(
 
     An engine is a name or a dict such as {"engine": "bayes_gp", "acquisition": "ucb"}. Ctrl-C stops them all.
     """
-    heats = list(plan_heats(table, config, line_up(config, engines, models), repeats))
-    return run_heats(heats, on_trial, workspace, name)
+    comparison_runs = list(plan_comparison(table, config, contestants_for(config, engines, models), repeats))
+    return run_comparison_runs(comparison_runs, on_trial, workspace, name)
 
 
-def run_heats(
-    heats: Sequence[Heat],
-    on_trial: Callable[[Heat, Trial], object] | None = None,
+def run_comparison_runs(
+    comparison_runs: Sequence[ComparisonRun],
+    on_trial: Callable[[ComparisonRun, Trial], object] | None = None,
     workspace: Folder | None = None,
     name: str | None = None,
     replays: Sequence[Sequence[Trial]] = (),
 ) -> Comparison:
-    start_workers(heats[0].problem.config.n_jobs, heats[0].problem.config.scheduler)
+    start_workers(comparison_runs[0].problem.config.n_jobs, comparison_runs[0].problem.config.scheduler)
     one_at_a_time = threading.Lock()
 
-    def report(heat: Heat, trial: Trial) -> None:
+    def report(comparison_run: ComparisonRun, trial: Trial) -> None:
         if on_trial:
             with one_at_a_time:
-                on_trial(heat, trial)
+                on_trial(comparison_run, trial)
 
-    def run(heat: Heat, journal: Journal, replay: Sequence[Trial]) -> None:
-        journal.subscribe(partial(report, heat), None)
+    def run(comparison_run: ComparisonRun, journal: Journal, replay: Sequence[Trial]) -> None:
+        journal.subscribe(partial(report, comparison_run), None)
         # One contestant's failure is a result, which the comparison shows.
         with suppress(SearchFailedError):
-            PipelineSearch(heat.problem, journal).run(replay)
+            PipelineSearch(comparison_run.problem, journal).run(replay)
 
-    with _journals(heats, workspace, name) as journals, ThreadPoolExecutor(HEATS_AT_ONCE) as threads:
+    with _journals(comparison_runs, workspace, name) as journals, ThreadPoolExecutor(RUNS_AT_ONCE) as threads:
         running = [
             threads.submit(run, *work)
-            for work in zip(heats, journals, replays or [()] * len(heats), strict=True)
+            for work in zip(comparison_runs, journals, replays or [()] * len(comparison_runs), strict=True)
         ]
         with suppress(KeyboardInterrupt):
             wait(running, return_when="FIRST_EXCEPTION")
@@ -85,27 +85,34 @@ def run_heats(
         for search in running:
             search.result()
     entries = [
-        Entry(heat.label, heat.repeat, journal.history) for heat, journal in zip(heats, journals, strict=True)
+        Entry(comparison_run.label, comparison_run.repeat, journal.history)
+        for comparison_run, journal in zip(comparison_runs, journals, strict=True)
     ]
     if not any(entry.history.best for entry in entries):
         raise SearchFailedError(
             entries[0].history.status.reason or "The comparison was stopped before any trial was complete."
         )
-    return Comparison(entries, is_race=True, source_table=heats[0].problem.table)
+    return Comparison(entries, is_race=True, source_table=comparison_runs[0].problem.table)
 
 
 @contextmanager
-def _journals(heats: Sequence[Heat], folder: Folder | None, name: str | None) -> Iterator[list[Journal]]:
+def _journals(
+    comparison_runs: Sequence[ComparisonRun], folder: Folder | None, name: str | None
+) -> Iterator[list[Journal]]:
     if folder is None:
-        yield [Journal(heat.problem.opening_events()) for heat in heats]
+        yield [Journal(comparison_run.problem.opening_events()) for comparison_run in comparison_runs]
         return
-    workspace, run_ids, first = Workspace(folder), [new_id() for _ in heats], heats[0].problem
+    workspace, run_ids, first = (
+        Workspace(folder),
+        [new_id() for _ in comparison_runs],
+        comparison_runs[0].problem,
+    )
     with ExitStack() as locks:
         for run_id in run_ids:
             locks.enter_context(workspace.owning(run_id))
         stored, options = workspace.tables.add_frame(first.table)
         title = name or f"{first.config.target} compared"
-        Comparisons(workspace).create_race(title, heats, "caller", stored.id, options, run_ids)
+        Comparisons(workspace).create_race(title, comparison_runs, "caller", stored.id, options, run_ids)
         yield [StoredJournal(workspace, run_id) for run_id in run_ids]
 
 
@@ -113,14 +120,16 @@ def repeat_comparison(
     table: pd.DataFrame, configs: Mapping[str, AutoMLConfig], repeats: int, recorded: Path, folder: Path
 ) -> tuple[Comparison, list[str]]:
     """For repro scripts: run a saved race again, write its workbook in `folder`, and list any trials that differ."""
-    heats, replays = [], []
+    comparison_runs, replays = [], []
     for repeat in range(repeats):
         for place, (label, config) in enumerate(configs.items()):
-            heats.append(
-                Heat(label, repeat, prepare(table, config.replace(seed=seed_of_repeat(config, repeat))))
+            comparison_runs.append(
+                ComparisonRun(
+                    label, repeat, prepare(table, config.replace(seed=seed_of_repeat(config, repeat)))
+                )
             )
             replays.append(load_trials(recorded_trials_path(recorded, place, repeat)))
-    comparison = run_heats(heats, replays=replays)
+    comparison = run_comparison_runs(comparison_runs, replays=replays)
     save_comparison_workbook(comparison, folder)
     return comparison, [
         f"in {entry.label}, repeat {entry.repeat + 1}, {difference}"

@@ -9,7 +9,7 @@ from bayesoptuna.automl.result import Result
 from bayesoptuna.common.errors import InputError, unknown_name
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import Direction, SearchSettings
-from bayesoptuna.core.events import Event, Plan, StateChange
+from bayesoptuna.core.events import Event, RunSpec, StateChange
 from bayesoptuna.core.suggestion import ObjectiveHints
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.optimizers.registry import resolve_settings
@@ -46,7 +46,7 @@ def optimize(
     if direction not in get_args(Direction):
         raise unknown_name("direction", direction, get_args(Direction), "direction")
     config, notices = resolve_settings(SearchSettings(space=list(space), **settings))
-    opening: list[Event] = [Plan(config, "objective", direction, own_code=True), *notices]
+    opening: list[Event] = [RunSpec(config, "objective", direction, own_code=True), *notices]
     name = name or getattr(objective, "__name__", "objective")
     with (
         _executor(FunctionObjective(objective, [config.seed]), config) as executor,

@@ -22,7 +22,7 @@ from bayesoptuna.automl.metalearning.meta_features import FEATURES
 from bayesoptuna.automl.metalearning.warm_start import learn_order
 from bayesoptuna.automl.problem import Problem, prepare
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.common.formatting import spelt_settings
+from bayesoptuna.common.formatting import format_settings
 from bayesoptuna.core.config import AutoMLConfig
 from bayesoptuna.core.suggestion import Suggestion
 from bayesoptuna.data.dataset import build_dataset
@@ -48,7 +48,9 @@ class Limits:
     share: float
 
 
-def survey(folder: Path, out: Path, leave_out: list[str], limits: Limits, say: Callable[[str], None]) -> None:
+def build_knowledge_base(
+    folder: Path, out: Path, leave_out: list[str], limits: Limits, say: Callable[[str], None]
+) -> None:
     """What `out` already holds is kept, so a larger `share` later only adds to it."""
     entries = [entry for entry in _entries(folder) if not {entry["name"], entry["family"]} & set(leave_out)]
     out.mkdir(parents=True, exist_ok=True)
@@ -75,7 +77,7 @@ def survey(folder: Path, out: Path, leave_out: list[str], limits: Limits, say: C
         wanted = [
             found
             for found in _wanted(problem, entry["name"], limits.share)
-            if (entry["name"], found[0], spelt_settings(found[1], exact=True)) not in done
+            if (entry["name"], found[0], format_settings(found[1], exact=True)) not in done
         ]
         for row in _measured(problem, wanted, limits.seconds):
             scores.add({"table": entry["name"], **row})
@@ -142,7 +144,7 @@ def _measured(problem: Problem, wanted: list[tuple[str, Params]], seconds: float
                 trial = attempt.wait().trial()
                 yield {
                     "pipeline": pipeline_name,
-                    "settings": spelt_settings(settings, exact=True),
+                    "settings": format_settings(settings, exact=True),
                     "state": trial.failure or trial.state,
                     "score": None if trial.score is None else f"{trial.score:.4g}",
                     "seconds": f"{trial.cpu_seconds / FOLDS:.2g}",

@@ -9,7 +9,7 @@ import pandas as pd
 from bayesoptuna.automl.problem import Problem, prepare
 from bayesoptuna.automl.shortlist import is_edited
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.common.formatting import distinct_labels, listed
+from bayesoptuna.common.formatting import distinct_labels, format_list
 from bayesoptuna.common.parsing import parse_settings
 from bayesoptuna.core.config import AUTO_MODEL, AutoMLConfig, SearchSettings
 from bayesoptuna.optimizers.registry import ENGINE_SETTINGS, find_engine
@@ -21,18 +21,18 @@ BASELINE = "random"
 DEFAULT_REPEATS = 5
 MAX_SEARCHES = 200
 # Each holds a copy of its rows in every worker.
-HEATS_AT_ONCE = 12
+RUNS_AT_ONCE = 12
 FREE_SETTINGS = ("engine", "model_name", "early_stop", "parallel_trials", *ENGINE_SETTINGS)
 
 
 @dataclass(frozen=True)
-class Heat:
+class ComparisonRun:
     label: str
     repeat: int
     problem: Problem
 
 
-def line_up(
+def contestants_for(
     config: AutoMLConfig, engines: Sequence[EngineChoice], models: Sequence[str]
 ) -> dict[str, Contestant]:
     """By label. An engine is a name, a dict of settings, or both as in "bayes_gp:acquisition=ucb:kappa=3"."""
@@ -54,9 +54,9 @@ def line_up(
     return dict(zip(distinct_labels(names), contestants, strict=True))
 
 
-def plan_heats(
+def plan_comparison(
     table: pd.DataFrame, config: AutoMLConfig, contestants: Mapping[str, Contestant], repeats: int
-) -> Iterator[Heat]:
+) -> Iterator[ComparisonRun]:
     """Repeat r has seed + r, so its contestants share the test rows, the folds and the fresh folds."""
     if not isinstance(repeats, int) or not 1 <= repeats <= MAX_SEARCHES // len(contestants):
         limit = MAX_SEARCHES // len(contestants)
@@ -88,7 +88,7 @@ def plan_heats(
                 name: getattr(config, name)
                 for name in find_engine(settings["engine"]).optimizer_class().own_settings
             }
-            yield Heat(label, repeat, base.vary(**{**own, **settings}))
+            yield ComparisonRun(label, repeat, base.vary(**{**own, **settings}))
 
 
 def seed_of_repeat(config: AutoMLConfig, repeat: int) -> int:
@@ -107,7 +107,8 @@ def _contestant(choice: EngineChoice) -> Contestant:
         raise InputError(f"Each contestant needs an engine, but {dict(choice)} has none.", "engine")
     if shared := [name for name in choice if name not in FREE_SETTINGS]:
         raise InputError(
-            f"Contestants may differ in {listed(FREE_SETTINGS, 12)}, not in {listed(shared)}.", "engine"
+            f"Contestants may differ in {format_list(FREE_SETTINGS, 12)}, not in {format_list(shared)}.",
+            "engine",
         )
     return dict(choice)
 

@@ -6,7 +6,7 @@ from statistics import fmean, stdev
 
 from scipy import stats
 
-from bayesoptuna.common.formatting import number
+from bayesoptuna.common.formatting import format_number
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.search.journal import History
@@ -64,17 +64,21 @@ def _against_references(history: History, scores: list[float]) -> Iterator[Notic
         test and test.best is not None and test.baseline is not None and test.best <= test.baseline
     )
     if baseline and (loses_on_test or not is_clear_gain(scores, baseline)):
-        figures = f"{number(fmean(scores))} against {number(fmean(baseline))}"
+        figures = f"{format_number(fmean(scores))} against {format_number(fmean(baseline))}"
         if loses_on_test and test:
-            figures = f"{number(test.best)} against {number(test.baseline)} on the test rows"
+            figures = f"{format_number(test.best)} against {format_number(test.baseline)} on the test rows"
         message = f"The best model does not clearly beat a baseline that ignores every column ({figures})."
         advice = "The columns may say little about the target; check it, or try another model."
         yield Notice("no_better_than_baseline", message, advice, "warning")
     if untuned and not is_clear_gain(scores, untuned):
         gain = fmean(scores) - fmean(untuned)
-        message = f"The gain over the untuned model ({number(gain)}) is within the noise between folds."
+        message = (
+            f"The gain over the untuned model ({format_number(gain)}) is within the noise between folds."
+        )
         if gain <= 0:
-            message = f"The search found nothing better than the untuned model ({number(fmean(untuned))})."
+            message = (
+                f"The search found nothing better than the untuned model ({format_number(fmean(untuned))})."
+            )
         yield Notice("gain_within_noise", message, "Do not report it as an improvement from tuning.")
 
 
@@ -84,7 +88,8 @@ def _against_test(best: Trial, test_score: float) -> Iterator[Notice]:
     noise = stdev(best.fold_scores) * math.sqrt(1 + 1 / folds)
     if score - test_score > max(2 * noise, 0.03 * abs(score)):
         message = (
-            f"The test score ({number(test_score)}) is far below the cross-validated one ({number(score)})."
+            f"The test score ({format_number(test_score)}) is far below "
+            f"the cross-validated score ({format_number(score)})."
         )
         advice = (
             "Report the test score. The search may have fitted noise, or the test rows differ from the rest."
@@ -102,8 +107,6 @@ def _edges(space: Sequence[ParamSpec], best: Trial) -> Iterator[Notice]:
         at_low = (value == low or place < EDGE) and NATURAL_FLOORS.get(own_name) != low
         at_high = (value == high or place > 1 - EDGE) and own_name not in NATURAL_CEILINGS
         if at_low or at_high:
-            message = (
-                f"The best {spec.name} ({number(value)}) is at the edge of its range, {spec.describe()}."
-            )
+            message = f"The best {spec.name} ({format_number(value)}) is at the edge of its range, {spec.describe()}."
             advice = f"A {'lower' if at_low else 'higher'} value may do better; widen the range."
             yield Notice("best_on_edge", message, advice)

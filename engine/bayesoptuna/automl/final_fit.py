@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
-from bayesoptuna.models.model_output import Guesses, guesses_of
+from bayesoptuna.models.model_output import ModelOutput, model_output
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,6 @@ class FinalFit:
                 score = float(self.scorer(pipeline, self.x_test, self.y_test))
         return pipeline, score if math.isfinite(score) else None
 
-    def score_and_guess(self, pipeline: Pipeline) -> tuple[float | None, Guesses]:
+    def score_and_predict(self, pipeline: Pipeline) -> tuple[float | None, ModelOutput]:
         """For a model that is only there to be compared with, and is not kept."""
-        return self.fit_and_score(pipeline)[1], guesses_of(pipeline, self.x_test)
+        return self.fit_and_score(pipeline)[1], model_output(pipeline, self.x_test)

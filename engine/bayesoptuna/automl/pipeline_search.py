@@ -10,14 +10,14 @@ from sklearn.pipeline import Pipeline
 from bayesoptuna.automl.diagnostics import diagnose
 from bayesoptuna.automl.problem import Problem
 from bayesoptuna.automl.result import SearchResult
-from bayesoptuna.automl.shortlist import lesson_of
+from bayesoptuna.automl.shortlist import meta_record_of
 from bayesoptuna.common.errors import SearchFailedError
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.common.signals import ctrl_c_resisted
-from bayesoptuna.core.events import Event, HeldOut, References, StateChange
+from bayesoptuna.core.events import Baselines, Event, HeldOut, StateChange
 from bayesoptuna.core.suggestion import Suggestion
 from bayesoptuna.core.trial import Trial
-from bayesoptuna.models.model_output import Guesses
+from bayesoptuna.models.model_output import ModelOutput
 from bayesoptuna.search.execution.base import Call, Executor, run_all
 from bayesoptuna.search.execution.factory import open_executor
 from bayesoptuna.search.final_executor import FinalFitExecutor
@@ -76,7 +76,7 @@ class PipelineSearch:
                 FinalFitExecutor(executor, journal).wait(running.done, 0.1)
         self._record_references()
         self.confirm(problem.config.confirm_top)
-        model, guesses = self._fit_best(best)
+        model, outputs = self._fit_best(best)
         rows, split = problem.dataset.target.rows, problem.dataset.split
         result = SearchResult(
             journal.history,
@@ -87,11 +87,11 @@ class PipelineSearch:
             split.folds,
             run_id=journal.run_id,
             own_estimator=problem.own_estimator,
-            reference_guesses=guesses,
+            baseline_outputs=outputs,
         )
         journal.keep_files(result.save_fitted)
-        if lesson := lesson_of(journal.history):
-            journal.record(lesson)
+        if meta_record := meta_record_of(journal.history):
+            journal.record(meta_record)
         for notice in diagnose(journal.history):
             journal.record(notice)
         return result
@@ -119,12 +119,12 @@ class PipelineSearch:
         if self._journal.history.references:
             return
         baseline, untuned = (running.wait().trial() for running in self._references)
-        self._journal.record(References(baseline.fold_scores, untuned.fold_scores))
+        self._journal.record(Baselines(baseline.fold_scores, untuned.fold_scores))
         if untuned.error:
             message = f"The untuned model could not be scored, so there is no gain to show. {untuned.error}"
             self._journal.record(Notice("untuned_failed", message))
 
-    def _fit_best(self, best: Trial) -> tuple[Pipeline, dict[str, Guesses]]:
+    def _fit_best(self, best: Trial) -> tuple[Pipeline, dict[str, ModelOutput]]:
         """With what the untuned model and the baseline say of the test rows."""
         problem, references = self._problem, self._journal.history.references
         has_test, others = len(problem.dataset.split.test) > 0, {}
@@ -137,7 +137,7 @@ class PipelineSearch:
                 "fit_and_score", problem.pipeline_space.builder_for(best.params).pipeline(best.params)
             )
         ]
-        calls += [methodcaller("score_and_guess", model) for model in others.values()]
+        calls += [methodcaller("score_and_predict", model) for model in others.values()]
         with self._executor(problem.final_fit()) as executor:
             fitted, *scored = run_all(FinalFitExecutor(executor, self._journal), calls)
         if fitted.failure:
@@ -153,4 +153,4 @@ class PipelineSearch:
                 found[name][0] if name in found else None for name in ("baseline", "untuned")
             )
             self._journal.record(HeldOut(test_score, baseline, untuned))
-        return model, {name: guesses for name, (_, guesses) in found.items()}
+        return model, {name: outputs for name, (_, outputs) in found.items()}

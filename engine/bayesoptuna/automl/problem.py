@@ -24,7 +24,7 @@ from bayesoptuna.automl.validation import (
     slowness_notices,
 )
 from bayesoptuna.core.config import AUTO_MODEL, AutoMLConfig
-from bayesoptuna.core.events import DataSummary, Event, Lesson, Plan, Shortlist
+from bayesoptuna.core.events import DataSummary, Event, MetaRecord, RunSpec, Shortlist
 from bayesoptuna.core.suggestion import ObjectiveHints
 from bayesoptuna.data.dataset import Dataset, build_dataset, with_exact_names
 from bayesoptuna.data.dtypes import frame_checksum
@@ -49,7 +49,7 @@ class _Table:
     given: pd.DataFrame
     typed: TypedTable
     dataset: Dataset
-    lessons: Sequence[Lesson]
+    meta_records: Sequence[MetaRecord]
     shortlists: dict[Hashable, tuple[Shortlist, list[list[str]]]] = field(default_factory=dict)
 
     @cached_property
@@ -59,8 +59,8 @@ class _Table:
     def knowledge(self) -> Knowledge:
         """Not from earlier searches of this very table, whose training rows may be this one's test rows."""
         task = self.dataset.target.task_type
-        return knowledge_for(task).with_lessons(
-            [each for each in self.lessons if each.task_type == task and each.checksum != self.checksum]
+        return knowledge_for(task).with_meta_records(
+            [each for each in self.meta_records if each.task_type == task and each.checksum != self.checksum]
         )
 
 
@@ -149,7 +149,7 @@ class Problem:
         own_code = self.own_estimator is not None or not is_literal(
             [spec.choices for spec in self.config.space or []]
         )
-        plan = Plan(self.config, self.metric.name, data=summary, own_code=own_code)
+        plan = RunSpec(self.config, self.metric.name, data=summary, own_code=own_code)
         return [plan, *filter(None, [self.shortlist]), *self.notices]
 
     def default_name(self) -> str:
@@ -216,15 +216,18 @@ class Problem:
 
 
 def prepare(
-    table: pd.DataFrame, config: AutoMLConfig, own_estimator: Any = None, lessons: Sequence[Lesson] = ()
+    table: pd.DataFrame,
+    config: AutoMLConfig,
+    own_estimator: Any = None,
+    meta_records: Sequence[MetaRecord] = (),
 ) -> Problem:
-    """`lessons` are what earlier searches add to the knowledge from which pipelines are shortlisted."""
+    """`meta_records` are what earlier searches add to the knowledge from which pipelines are shortlisted."""
     typed = type_table(table, unused=config.drop)
     config = with_exact_names(typed.typed, config)
     is_named = config.model_name not in (None, AUTO_MODEL) or own_estimator is not None
     model_task = choose_model(config.model_name, own_estimator).task_type if is_named else None
     dataset = build_dataset(typed, config, model_task)
-    return Problem(_Table(table.copy(deep=False), typed, dataset, lessons), config, own_estimator)
+    return Problem(_Table(table.copy(deep=False), typed, dataset, meta_records), config, own_estimator)
 
 
 def _builder(table: _Table, config: AutoMLConfig, model: Model, metric: Metric) -> PipelineBuilder:

@@ -13,7 +13,7 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from bayesoptuna.common.errors import SearchFailedError
-from bayesoptuna.common.formatting import number
+from bayesoptuna.common.formatting import format_number
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import AutoMLConfig
 from bayesoptuna.core.events import Confirmation
@@ -22,13 +22,15 @@ from bayesoptuna.data.split import Fold, Rows
 from bayesoptuna.data.target import target_column
 from bayesoptuna.data.typed_table import TypedTable, type_table
 from bayesoptuna.models.metrics import METRICS
-from bayesoptuna.models.model_output import Guesses
+from bayesoptuna.models.model_output import ModelOutput
 from bayesoptuna.models.preprocessing import columns_in
 from bayesoptuna.search.journal import History
 from bayesoptuna.space import Params
 
 MODEL_FILE = "model.joblib"
-GUESSES_FILE = "references.joblib"
+BASELINES_FILE = "references.joblib"
+# The keys of each `ModelOutput` in that file, in the order of its fields.
+STORED_OUTPUT_KEYS = ("predicted", "classes", "chances", "margins")
 NO_MODEL_WITHOUT_ROWS = "Many kinds of model keep rows of their table, so there is none without the rows."
 
 
@@ -86,7 +88,7 @@ class Result:
         return differences(recorded, self.trials)
 
     def __repr__(self) -> str:
-        best = f"{self.metric_used}={number(self.best_score)}, best_params={self.best_params}"
+        best = f"{self.metric_used}={format_number(self.best_score)}, best_params={self.best_params}"
         return f"<{type(self).__name__} {len(self.trials)} trials, {best}>"
 
 
@@ -100,7 +102,7 @@ class SearchResult(Result):
     test_rows: Rows
     folds: list[Fold]
     own_estimator: Any = field(default=None, kw_only=True)
-    reference_guesses: dict[str, Guesses] = field(default_factory=dict, kw_only=True)
+    baseline_outputs: dict[str, ModelOutput] = field(default_factory=dict, kw_only=True)
 
     @property
     def config(self) -> AutoMLConfig:
@@ -132,9 +134,11 @@ class SearchResult(Result):
     def save_fitted(self, folder: Path) -> None:
         """The split is kept too, so that a later release's checks cannot change a finished run's rows."""
         self.save_model(folder)
-        joblib.dump(
-            {name: vars(found) for name, found in self.reference_guesses.items()}, folder / GUESSES_FILE
-        )
+        stored = {
+            name: dict(zip(STORED_OUTPUT_KEYS, vars(output).values(), strict=True))
+            for name, output in self.baseline_outputs.items()
+        }
+        joblib.dump(stored, folder / BASELINES_FILE)
         np.savez(
             folder / "split.npz",
             self.train_rows,
@@ -147,6 +151,9 @@ class SearchResult(Result):
         with np.load(folder / "split.npz") as arrays:
             train, test, *sides = arrays.values()
         folds = list(zip(sides[::2], sides[1::2], strict=True))
-        guesses = {name: Guesses(**fields) for name, fields in joblib.load(folder / GUESSES_FILE).items()}
+        outputs = {
+            name: ModelOutput(*(stored[key] for key in STORED_OUTPUT_KEYS))
+            for name, stored in joblib.load(folder / BASELINES_FILE).items()
+        }
         model = joblib.load(folder / MODEL_FILE)
-        return cls(history, table, model, train, test, folds, run_id=run_id, reference_guesses=guesses)
+        return cls(history, table, model, train, test, folds, run_id=run_id, baseline_outputs=outputs)

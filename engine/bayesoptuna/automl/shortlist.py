@@ -7,13 +7,13 @@ import numpy as np
 from bayesoptuna.automl.leaderboard import leaderboard
 from bayesoptuna.automl.metalearning.knowledge_base import Knowledge
 from bayesoptuna.automl.metalearning.meta_features import MetaFeatures
-from bayesoptuna.automl.metalearning.ranker import forecaster
+from bayesoptuna.automl.metalearning.ranker import ranker_for
 from bayesoptuna.automl.metalearning.selection import choose
 from bayesoptuna.automl.validation import check_space
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.common.formatting import listed
+from bayesoptuna.common.formatting import format_list
 from bayesoptuna.core.config import AutoMLConfig
-from bayesoptuna.core.events import Lesson, Shortlist
+from bayesoptuna.core.events import MetaRecord, Shortlist
 from bayesoptuna.core.suggestion import OVERHEAD_WORK
 from bayesoptuna.models.feature_steps import NO_STEP
 from bayesoptuna.models.pipeline_space import PipelineSpace
@@ -28,7 +28,7 @@ def shortlist(
 ) -> tuple[Shortlist, list[list[str]]]:
     """With the reserves, which an edited list does not have."""
     pipeline_names = list(pipeline_space.possible_pipelines())
-    model = forecaster(knowledge)
+    model = ranker_for(knowledge)
     by_tree = model.by_tree(features, pipeline_names)
     works = np.array(
         [
@@ -93,7 +93,7 @@ def space_of(
         spec.name for spec in given if set(spec.when.get(PIPELINE, pipeline_names)) & set(pipeline_names)
     }
     if stray := wanted - {spec.name for spec in space}:
-        message = f"To search {listed(sorted(stray))}, name the model; without one, parameters are named like 'SVC.C'."
+        message = f"To search {format_list(sorted(stray))}, name the model; without one, parameters are named like 'SVC.C'."
         raise InputError(message, "model_name")
     for pipeline_name in pipeline_names if given else ():
         check_space(
@@ -103,7 +103,7 @@ def space_of(
     return space
 
 
-def lesson_of(history: History) -> Lesson | None:
+def meta_record_of(history: History) -> MetaRecord | None:
     """A search compares only the pairs that it tried, so they share out their predicted ranks by how they did."""
     found, data = history.shortlist, history.plan.data
     if found is None or data is None:
@@ -116,4 +116,4 @@ def lesson_of(history: History) -> Lesson | None:
             strict=True,
         )
     )
-    return Lesson(data.checksum, data.task_type, found.meta_features, ranks) if len(tried) > 1 else None
+    return MetaRecord(data.checksum, data.task_type, found.meta_features, ranks) if len(tried) > 1 else None

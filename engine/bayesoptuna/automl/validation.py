@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from bayesoptuna.common.errors import InputError, unknown_name
-from bayesoptuna.common.formatting import listed
+from bayesoptuna.common.formatting import format_list
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import AutoMLConfig
 from bayesoptuna.data.choose_split import explained
@@ -48,11 +48,11 @@ def _check_classes(dataset: Dataset, metric: Metric) -> None:
         fitted, scored = set(pd.unique(labels[fit_rows])), set(pd.unique(labels[score_rows]))
         if len(fitted) < 2:
             raise InputError(
-                f"A fold would be fitted on the class {listed(fitted)} alone; use fewer folds.", "cv"
+                f"A fold would be fitted on the class {format_list(fitted)} alone; use fewer folds.", "cv"
             )
         if metric.needs_every_class and (absent := classes - (fitted & scored)):
             raise InputError(
-                f"{metric.name} needs every class in every fold, but one lacks {listed(sorted(absent))}; "
+                f"{metric.name} needs every class in every fold, but one lacks {format_list(sorted(absent))}; "
                 "use fewer folds or a metric such as balanced_accuracy.",
                 "metric",
             )

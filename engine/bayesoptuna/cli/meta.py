@@ -24,10 +24,10 @@ def build(
     share: Annotated[float, typer.Option(help="Of the pairs with a feature step.", min=0, max=1)] = 0.5,
 ) -> None:
     """Measure pairs of a feature step and a model on every table in a folder. It can be interrupted and resumed."""
-    from bayesoptuna.automl.build_knowledge import Limits, survey
+    from bayesoptuna.automl.build_knowledge import Limits, build_knowledge_base
     from bayesoptuna.cli.terminal import printable
 
-    survey(
+    build_knowledge_base(
         folder,
         out,
         leave_out or [],

@@ -7,7 +7,7 @@ from pathlib import Path
 from bayesoptuna.cli.request import Options, read_options_from
 from bayesoptuna.cli.terminal import console, printable, show_notice
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.common.formatting import counted, number
+from bayesoptuna.common.formatting import format_number, pluralize
 from bayesoptuna.results.export.predictions import check_ending
 from bayesoptuna.results.prediction import Predictions, predict
 
@@ -25,7 +25,7 @@ def run_prediction(results: Path, file: Path, out: Path, options: Options) -> No
         else:
             _show(found)
     if not options["as_json"]:
-        console().print(printable(f"Saved {counted(len(found.table), 'prediction')} in {out}."))
+        console().print(printable(f"Saved {pluralize(len(found.table), 'prediction')} in {out}."))
 
 
 def _as_json(found: Predictions) -> dict[str, object]:
@@ -39,8 +39,8 @@ def _show(found: Predictions) -> None:
     terminal = console()
     if found.scores:
         terminal.print(
-            f"On the {counted(found.scored_rows, 'row')} with the target (95% intervals; higher is better):"
+            f"On the {pluralize(found.scored_rows, 'row')} with the target (95% intervals; higher is better):"
         )
     for metric, score in found.scores.items():
-        told = f"{number(score.value)} ({score.interval})" if score else "undefined"
+        told = f"{format_number(score.value)} ({score.interval})" if score else "undefined"
         terminal.print(f"  {metric}: {told}")

@@ -10,7 +10,7 @@ from bayesoptuna.automl.result import SearchResult
 from bayesoptuna.cli.request import Options, config_from, out_folder, table_from
 from bayesoptuna.cli.saved import show_saved
 from bayesoptuna.cli.terminal import INTERRUPTED, console, printable, progress_bar, show_notice
-from bayesoptuna.common.formatting import counted, number, spelt_settings
+from bayesoptuna.common.formatting import format_number, format_settings, pluralize
 from bayesoptuna.core.config import share_of_budget
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.models.pipeline_space import split_pipeline_name
@@ -33,7 +33,7 @@ def run_search(options: Options) -> None:
     def advance(trial: Trial) -> None:
         nonlocal best
         best = better_of(best, trial, 1)
-        text = counted(trial.number + 1, "trial") + (f", best {number(best.score)}" if best else "")
+        text = pluralize(trial.number + 1, "trial") + (f", best {format_number(best.score)}" if best else "")
         done = share_of_budget(trial.number + 1, config.n_trials, trial.elapsed, config.time_budget)
         bar.update(task, completed=done, description=text)
         bar.start()
@@ -75,10 +75,12 @@ def _show_result(result: SearchResult) -> None:
         terminal.print(f"{figure.label}: {figure.value}", style="bold", end="  ")
         terminal.print(f"({figure.detail})", style="dim")
     for again in result.confirmed:
-        terminal.print(f"Trial {again.number} on fresh folds: {number(again.mean)} ± {number(again.spread)}")
+        terminal.print(
+            f"Trial {again.number} on fresh folds: {format_number(again.mean)} ± {format_number(again.spread)}"
+        )
     params = result.best_params
     pipeline = params.pop(PIPELINE, result.config.model_name)
     settings = {
         name.removeprefix(f"{split_pipeline_name(pipeline)[1]}."): value for name, value in params.items()
     }
-    terminal.print(printable(f"{pipeline}({spelt_settings(settings)})"))
+    terminal.print(printable(f"{pipeline}({format_settings(settings)})"))

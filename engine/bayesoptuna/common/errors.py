@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 from pydantic import ValidationError
 
-from bayesoptuna.common.formatting import listed
+from bayesoptuna.common.formatting import format_list
 
 
 class InputError(ValueError):
@@ -37,7 +37,7 @@ def unknown_name(kind: str, name: str, known: Iterable[str], field: str | None =
     names = list(known)
     by_lower_case = {candidate.lower(): candidate for candidate in names}
     close = get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.75)
-    hint = f"did you mean '{by_lower_case[close[0]]}'?" if close else f"choose from {listed(names, 15)}."
+    hint = f"did you mean '{by_lower_case[close[0]]}'?" if close else f"choose from {format_list(names, 15)}."
     return InputError(f"There is no {kind} called '{name}'; {hint}", field)
 
 

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable, Mapping, Sequence
 
 
-def number(value: object) -> str:
+def format_number(value: object) -> str:
     """Four significant digits for a float; anything else as it is."""
     if not isinstance(value, float):
         return str(value)
@@ -12,7 +12,7 @@ def number(value: object) -> str:
     return f"{rounded:,.0f}" if 1e3 <= abs(rounded) < 1e9 else f"{value:#.4g}"
 
 
-def listed(names: Iterable[object], limit: int = 8) -> str:
+def format_list(names: Iterable[object], limit: int = 8) -> str:
     """'a', 'b' and 'c', cut short after `limit` names."""
     quoted = [f"'{name}'" for name in names]
     if len(quoted) > limit:
@@ -20,15 +20,15 @@ def listed(names: Iterable[object], limit: int = 8) -> str:
     return " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]]))
 
 
-def counted(count: int, noun: str, plural: str | None = None) -> str:
+def pluralize(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def spelt_settings(settings: Mapping[str, object], exact: bool = False) -> str:
-    return ", ".join(f"{name}={value if exact else number(value)}" for name, value in settings.items())
+def format_settings(settings: Mapping[str, object], exact: bool = False) -> str:
+    return ", ".join(f"{name}={value if exact else format_number(value)}" for name, value in settings.items())
 
 
-def size_in_words(size: float) -> str:
+def format_size(size: float) -> str:
     for unit in ("bytes", "kB", "MB", "GB"):
         if size < 999.5:
             return f"{size:.3g} {unit}"

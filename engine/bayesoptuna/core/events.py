@@ -42,7 +42,7 @@ class DataSummary:
 
 
 @dataclass(frozen=True)
-class Plan:
+class RunSpec:
     """The first event. Nothing in `config` is left to a default any more.
 
     A run with `own_code` tunes a user's function or estimator, which only that user's process may load.
@@ -80,7 +80,7 @@ class Shortlist:
 
 
 @dataclass(frozen=True)
-class Widening:
+class SpaceExpansion:
     """The search had stalled, so from `at_trial` on it also tries the pipelines `added`."""
 
     at_trial: int
@@ -89,7 +89,7 @@ class Widening:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class MetaRecord:
     """What a finished search adds to its workspace's knowledge. `checksum` is that of its table."""
 
     checksum: str
@@ -99,7 +99,7 @@ class Lesson:
 
 
 @dataclass(frozen=True)
-class References:
+class Baselines:
     """Fold scores to judge the search by. `untuned` is empty if that model could not be scored."""
 
     baseline: list[float]
@@ -149,16 +149,16 @@ class StateChange:
 
 
 Event = (
-    Plan
+    RunSpec
     | Trial
     | Notice
-    | References
+    | Baselines
     | HeldOut
     | Confirmation
     | StateChange
     | Steer
     | Shortlist
-    | Widening
-    | Lesson
+    | SpaceExpansion
+    | MetaRecord
     | Note
 )

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field
 
 from bayesoptuna.common.errors import InputError, unknown_name
-from bayesoptuna.common.formatting import spelt_settings
+from bayesoptuna.common.formatting import format_settings
 from bayesoptuna.common.parsing import parse_settings
 from bayesoptuna.common.validated import Frozen
 from bayesoptuna.space import Params, ParamSpec, StoredParams, label_of
@@ -48,10 +48,10 @@ class Prior(Frozen):
         given = self.width if isinstance(self.width, dict) else dict.fromkeys(ranges, self.width)
         return self.replace(width={name: given.get(name) or max(1e-4, 1 / (5 * place)) for name in ranges})
 
-    def spelt(self, exact: bool = False) -> str:
+    def describe(self, exact: bool = False) -> str:
         """As `parse_prior` reads it."""
         rest = self.model_dump(exclude={"center"}, exclude_defaults=True)
-        parts = (spelt_settings(_flat(settings), exact) for settings in (self.center, rest))
+        parts = (format_settings(_flat(settings), exact) for settings in (self.center, rest))
         return "; ".join(filter(None, parts))
 
 

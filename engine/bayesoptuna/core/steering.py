@@ -16,7 +16,7 @@ LONGEST_BUDGET = 200
 
 
 @dataclass(frozen=True)
-class Verdict:
+class PriorVerdict:
     """The safeguard's answer, with the optimistic scores that it compared."""
 
     outcome: Literal["accepted", "rejected", "unjudged"]
@@ -31,7 +31,7 @@ class GivePrior:
 
     id: str
     prior: Prior
-    verdict: Verdict
+    verdict: PriorVerdict
     beta: float
     kind: Literal["prior"] = "prior"
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import pandas as pd
 
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.common.formatting import counted, listed
+from bayesoptuna.common.formatting import format_list, pluralize
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import AutoMLConfig, TaskType
 from bayesoptuna.data.choose_split import FoundSplit, explained, find_split, make_split, split_notice
@@ -100,7 +100,7 @@ def with_exact_names(table: pd.DataFrame, config: AutoMLConfig) -> AutoMLConfig:
     if target in (*roles.values(), *lists["keep"]):
         raise InputError(f"'{target}' is the target, so it cannot have another use as well.", "target")
     if both := set(lists["keep"]) & set(lists["drop"]):
-        raise InputError(f"{listed(sorted(both))} cannot be both kept and dropped.", "keep")
+        raise InputError(f"{format_list(sorted(both))} cannot be both kept and dropped.", "keep")
     if config.time_column and (config.group_column or config.group_repeats):
         raise InputError("Rows can be split by group or by time, but not by both.", "time_column")
     return config.replace(target=target, **roles, **{field: names for field, names in lists.items() if names})
@@ -114,7 +114,7 @@ def _placeable_rows(table: pd.DataFrame, config: AutoMLConfig, notices: list[Not
     if name is None or not table[name].hasnans:
         return table
     placeable = table[table[name].notna()]
-    message = f"Left out {counted(len(table) - len(placeable), 'row')} with no value in '{name}', which orders the split."
+    message = f"Left out {pluralize(len(table) - len(placeable), 'row')} with no value in '{name}', which orders the split."
     notices.append(Notice("split_value_missing", message, f"Fill in '{name}' to use them."))
     return placeable
 
@@ -166,14 +166,10 @@ class _Columns:
             if all(name in self.used for name in formula.columns):
                 kept = formula.columns
         if kept:
-            message = (
-                f"The target '{target}' follows exactly from {listed(kept)}, so the score may be too good."
-            )
+            message = f"The target '{target}' follows exactly from {format_list(kept)}, so the score may be too good."
             self.notices.append(Notice("target_determined", message, UNLESS_UNKNOWN, "warning"))
         elif close := [name for name, column in self.used.items() if finder.nearly_gives_target(column)]:
-            message = (
-                f"{listed(close)} alone nearly gives the target '{target}', so the score may be too good."
-            )
+            message = f"{format_list(close)} alone nearly gives the target '{target}', so the score may be too good."
             self.notices.append(Notice("target_nearly_given", message, UNLESS_UNKNOWN, "warning"))
 
     def _leave_out(self, columns: Iterable[Profile], reason: str, code: str, advice: str) -> None:
@@ -185,4 +181,6 @@ class _Columns:
             self.left_out[name] = reason
         if names:
             subject = "it is" if len(names) == 1 else "each is"
-            self.notices.append(Notice(code, f"Left out {listed(names, 30)}: {subject} {reason}.", advice))
+            self.notices.append(
+                Notice(code, f"Left out {format_list(names, 30)}: {subject} {reason}.", advice)
+            )

@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.api import types
 
 from bayesoptuna.common.errors import InputError, unknown_name
-from bayesoptuna.common.formatting import listed
+from bayesoptuna.common.formatting import format_list
 from bayesoptuna.data.source import MAX_COLUMNS, ColumnType, source_of
 
 NUMBER_LIKE = ("integer", "floating", "mixed-integer-float", "decimal")
@@ -33,7 +33,7 @@ def tidy(table: pd.DataFrame) -> pd.DataFrame:
         raise InputError("The table's column names have several levels; give each column one name.")
     names = [str(name) for name in table.columns]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"Each column needs a name of its own, but {listed(repeated)} is repeated.")
+        raise InputError(f"Each column needs a name of its own, but {format_list(repeated)} is repeated.")
     tidied = table.reset_index(drop=True)
     tidied.attrs = {}
     if names != list(table.columns):

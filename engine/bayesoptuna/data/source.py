@@ -38,7 +38,7 @@ class ReadOptions(Frozen):
     @classmethod
     def _marks_as_text(cls, marks: object) -> tuple[str, ...]:
         several = marks if isinstance(marks, list | tuple | set | frozenset) else [marks]
-        return tuple(filter(None, (spelt(mark).strip() for mark in several)))
+        return tuple(filter(None, (format_value(mark).strip() for mark in several)))
 
     @field_validator("separator")
     @classmethod
@@ -80,7 +80,7 @@ def file_checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def spelt(value: object) -> str:
+def format_value(value: object) -> str:
     """A value as a text file would hold it: 1 for 1.0, and nothing for a gap."""
     match value:
         case None:

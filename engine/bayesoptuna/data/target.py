@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.common.formatting import counted, listed
+from bayesoptuna.common.formatting import format_list, pluralize
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import AutoMLConfig, Label, TaskType
 from bayesoptuna.data.dtypes import column_type
@@ -59,7 +59,7 @@ def read_target(table: TypedTable, config: AutoMLConfig, model_task: TaskType | 
     notices = []
     if len(known) < len(column):
         message = (
-            f"Left out {counted(len(column) - len(known), 'row')} with no value for the target '{name}'."
+            f"Left out {pluralize(len(column) - len(known), 'row')} with no value for the target '{name}'."
         )
         notices.append(Notice("target_missing", message, "Fill in the target to use them."))
     task_type = config.task_type or _infer_task(column, known, distinct, model_task, notices)
@@ -141,17 +141,17 @@ def _classes(
         )
     if len(small):
         message = (
-            f"Set aside {counted(int(small.sum()), 'row')} of {counted(len(small), 'class', 'classes')} with "
-            f"fewer than the {needed} rows that {config.cv} folds need: {listed(small.index, 20)}. "
+            f"Set aside {pluralize(int(small.sum()), 'row')} of {pluralize(len(small), 'class', 'classes')} with "
+            f"fewer than the {needed} rows that {config.cv} folds need: {format_list(small.index, 20)}. "
             "The model never predicts them, and the scores do not count them."
         )
         advice = "To keep them, use fewer folds, merge them into another class or add rows."
-        discreet = message.replace(f": {listed(small.index, 20)}.", ".")
+        discreet = message.replace(f": {format_list(small.index, 20)}.", ".")
         notices.append(Notice("small_classes", message, advice, "warning", discreet))
         known = known[~known.isin(small.index)]
     class_sizes: dict[Label, int] = sizes[sizes >= needed].to_dict()
     if doubtful := [label for label in class_sizes if _spelling(label) in MISSING_WORDS]:
-        message = f"{listed(doubtful)} counts as a class of '{name}', though it could mean that the value is missing."
+        message = f"{format_list(doubtful)} counts as a class of '{name}', though it could mean that the value is missing."
         notices.append(Notice("class_like_a_gap", message, "If it does, list it in `missing`."))
     positive = _positive_class(name, class_sizes, config.positive_class)
     return Target(
@@ -177,7 +177,7 @@ def _positive_class(name: str, sizes: dict[Label, int], chosen: Label | None) ->
             if chosen == label or str(chosen).lower() in (str(label).lower(), _spelling(label)):
                 return chosen if isinstance(chosen, str) and chosen in sizes else label
         raise InputError(
-            f"The positive class must be one of {listed(sizes)}, not '{chosen}'.", "positive_class"
+            f"The positive class must be one of {format_list(sizes)}, not '{chosen}'.", "positive_class"
         )
     if len(sizes) > 2:
         return None

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.common.formatting import listed
+from bayesoptuna.common.formatting import format_list
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.data.dtypes import tidy
 from bayesoptuna.data.io.read_log import Report
@@ -58,9 +58,7 @@ def type_table(table: pd.DataFrame, unused: Collection[str] = ()) -> TypedTable:
         typed[name] = values[name]
     notices = list(source.notices if source else ())
     if converted:
-        message = (
-            f"The values of {listed(converted)} were read as numbers or dates, as they would be in a file."
-        )
+        message = f"The values of {format_list(converted)} were read as numbers or dates, as they would be in a file."
         notices.append(Notice("text_converted", message, TO_KEEP_TEXT))
     if converted or not source:
         # The reader's advice names options that only a file has.

@@ -6,7 +6,7 @@ from typing import Any
 from sklearn.metrics import average_precision_score, f1_score, get_scorer, make_scorer
 
 from bayesoptuna.common.errors import InputError, unknown_name
-from bayesoptuna.common.formatting import listed
+from bayesoptuna.common.formatting import format_list
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import Label, TaskType
 from bayesoptuna.models import fast_metrics
@@ -82,7 +82,7 @@ def find_metric(name: str, task_type: TaskType, classes: int) -> tuple[Metric, l
         wanted = "two classes" if metric.task_type == task_type else metric.task_type
         found = f"has {classes} classes" if metric.task_type == task_type else f"is {task_type}"
         or_task = "" if metric.task_type == task_type else f", or set the task to {wanted}"
-        others = listed((other.name for other in fitting), 10)
+        others = format_list((other.name for other in fitting), 10)
         raise InputError(
             f"The metric '{name}' is for {wanted}, but this task {found}; choose from {others}{or_task}.",
             "metric",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesoptuna.common.formatting import listed
+from bayesoptuna.common.formatting import format_list
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.data.dataset import Dataset
 from bayesoptuna.data.levels import factorize_levels
@@ -73,31 +73,29 @@ def preprocessing_notices(preprocessing: Preprocessing, dataset: Dataset) -> Ite
     features = dataset.features
     numbers = {c.name: np.abs(np.asarray(c.levels, dtype=float)) for c in features if c.type == "number"}
     if names := [column.name for column in features if column.gaps and column.type != "category"]:
-        message = f"Gaps in {listed(names)} are filled with the training rows' median."
+        message = f"Gaps in {format_list(names)} are filled with the training rows' median."
         yield Notice("gaps_filled", message, "Fill them in the file if you know better values.")
     if names := [column.name for column in features if column.gaps and column.type == "category"]:
-        message = f"In {listed(names)}, a blank cell counts as a level of its own."
+        message = f"In {format_list(names)}, a blank cell counts as a level of its own."
         yield Notice("blank_level", message, "Fill them in the file if they stand for another level.")
     if names := [name for name, sizes in numbers.items() if np.isinf(sizes).any()]:
-        message = f"Infinite values in {listed(names)} are treated as gaps."
+        message = f"Infinite values in {format_list(names)} are treated as gaps."
         yield Notice("infinite_values", message, "Replace them in the file if they stand for a number.")
     if names := [
         name for name, sizes in numbers.items() if (sizes[np.isfinite(sizes)] > LARGEST_NUMBER).any()
     ]:
-        message = f"Values beyond ±{LARGEST_NUMBER:g} in {listed(names)} are clipped to that size."
+        message = f"Values beyond ±{LARGEST_NUMBER:g} in {format_list(names)} are clipped to that size."
         yield Notice("huge_values", message, "Rescale the column, or list the value among the missing marks.")
     if names := preprocessing.dates:
-        message = (
-            f"Dates in {listed(names)} are used as numbers: time elapsed, month, day, weekday and local hour."
-        )
+        message = f"Dates in {format_list(names)} are used as numbers: time elapsed, month, day, weekday and local hour."
         advice = "If the model is to predict later rows from earlier ones, make the date the time column."
         yield Notice("dates_as_numbers", message, "" if dataset.split.rule.time_column else advice)
     if names := list(preprocessing.marks):
-        message = f"One value and otherwise gaps, in {listed(names)}, is taken as a tick box: ticked or not."
+        message = (
+            f"One value and otherwise gaps, in {format_list(names)}, is taken as a tick box: ticked or not."
+        )
         yield Notice("tick_boxes", message, "If a gap means unknown, leave the column out.")
     limit = preprocessing.max_levels
     if names := [c.name for c in features if c.type == "category" and _level_count(c) >= limit]:
-        message = (
-            f"Only the {limit - 1} commonest levels of {listed(names)} get a column each; the rest share one."
-        )
+        message = f"Only the {limit - 1} commonest levels of {format_list(names)} get a column each; the rest share one."
         yield Notice("levels_pooled", message, "Merge levels in the file to choose which stay apart.")

@@ -10,7 +10,7 @@ from typing import Any
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 
 from bayesoptuna.common.errors import InputError, unknown_name
-from bayesoptuna.common.formatting import listed
+from bayesoptuna.common.formatting import format_list
 from bayesoptuna.core.config import AUTO_MODEL, TaskType
 from bayesoptuna.models.families import boosting, generative, kernel_knn_mlp, linear, trees
 from bayesoptuna.models.families.base import Family, Shape, Unknown
@@ -131,7 +131,7 @@ def choose_model(name: str | None, own_estimator: Any, task_type: TaskType | Non
             "The estimator must be an instance of a scikit-learn classifier or regressor.", "estimator"
         )
     if task_type and task_type != model.task_type:
-        others = listed(other.name for other in models_for(task_type))
+        others = format_list(other.name for other in models_for(task_type))
         raise InputError(
             f"{model.name} is for {model.task_type}, but this task is {task_type}; choose from {others}.",
             "model_name",

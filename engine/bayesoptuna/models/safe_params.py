@@ -6,7 +6,7 @@ from typing import Any
 from sklearn.utils._param_validation import StrOptions
 
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.common.formatting import listed
+from bayesoptuna.common.formatting import format_list
 from bayesoptuna.models.pipeline_builder import PipelineBuilder
 from bayesoptuna.models.pipeline_space import PipelineSpace
 from bayesoptuna.space import PIPELINE, ParamSpec
@@ -52,7 +52,7 @@ def check_value(estimator: Any, name: str, value: Any) -> None:
         rules = owner._parameter_constraints.get(own_name, [])
         words = {word for rule in rules if isinstance(rule, StrOptions) for word in rule.options}
     if not isinstance(value, str) or value not in words:
-        taken = f"only the words {listed(sorted(words))}" if words else "no text"
+        taken = f"only the words {format_list(sorted(words))}" if words else "no text"
         raise InputError(f"Here the parameter '{name}' takes {taken}; it was given {value!r}.", "space")
 
 

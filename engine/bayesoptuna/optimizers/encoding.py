@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayesoptuna.common.errors import InputError, unknown_name
-from bayesoptuna.common.formatting import listed
+from bayesoptuna.common.formatting import format_list
 from bayesoptuna.space import Floats, Params, ParamSpec, parents_first
 
 Key = tuple[float | None, ...]
@@ -38,7 +38,7 @@ class UnitCubeEncoder:
         for spec in self.specs:
             if spec.name in point and spec.is_active(params):
                 if not spec.contains(point[spec.name]):
-                    value = listed([point[spec.name]])
+                    value = format_list([point[spec.name]])
                     raise InputError(
                         f"A point has {spec.name} = {value}, outside {spec.describe()}.", "points"
                     )

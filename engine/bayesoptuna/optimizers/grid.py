@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.common.formatting import counted
+from bayesoptuna.common.formatting import pluralize
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import DEFAULT_TRIALS, SearchSettings, Settings
 from bayesoptuna.core.suggestion import ObjectiveHints
@@ -49,7 +49,7 @@ class Grid(_Listed):
         if size > MAX_GRID:
             raise InputError(f"The grid has {size:,} points, and the limit is {MAX_GRID:,}.", "grid_points")
         trials = min(size, settings.n_trials or size)
-        message = f"The grid has {counted(size, 'point')}"
+        message = f"The grid has {pluralize(size, 'point')}"
         if any(spec.kind != "categorical" for spec in encoder.specs):
             message += f", with up to {count} evenly spaced values of each range"
         if trials < size:

@@ -9,7 +9,7 @@ from typing import Any
 
 import optuna
 
-from bayesoptuna.common.formatting import listed
+from bayesoptuna.common.formatting import format_list
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import Direction, SearchSettings, Settings
 from bayesoptuna.core.suggestion import ObjectiveHints, Suggestion
@@ -118,7 +118,7 @@ class CmaEs(OptunaOptimizer):
     @classmethod
     def resolve_settings(cls, settings: Settings) -> tuple[Settings, list[Notice]]:
         drawn = [spec.name for spec in settings.space or [] if not cls.samples(spec) and spec.size > 1]
-        message = f"CMA-ES cannot search categorical or conditional parameters, so it draws {listed(drawn)} at random."
+        message = f"CMA-ES cannot search categorical or conditional parameters, so it draws {format_list(drawn)} at random."
         return settings, [
             Notice("cmaes_draws_at_random", message, "Fix them, or use another engine.")
         ] * bool(drawn)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 
 from bayesoptuna.common.errors import unknown_name
-from bayesoptuna.common.formatting import listed
+from bayesoptuna.common.formatting import format_list
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import SearchSettings, Settings
 from bayesoptuna.core.suggestion import ObjectiveHints
@@ -77,7 +77,7 @@ def resolve_settings(settings: Settings) -> tuple[Settings, list[Notice]]:
     )
     changed = settings.model_dump(include=set(ENGINE_SETTINGS), exclude_defaults=True)
     if unread := [name for name in changed if name not in optimizer.own_settings]:
-        message = f"The engine '{engine.name}' does not use {listed(unread)}."
+        message = f"The engine '{engine.name}' does not use {format_list(unread)}."
         notices.append(Notice("setting_unused", message, "Choose an engine that does, or leave it unset."))
     if settings.scheduler and settings.parallel_trials is None:
         message = f"Only {engine.parallel_trials} trials run at once, which may leave a cluster idle."

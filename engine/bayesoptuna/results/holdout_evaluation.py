@@ -11,14 +11,19 @@ from sklearn.inspection import permutation_importance
 from sklearn.pipeline import Pipeline
 
 from bayesoptuna.automl.result import SearchResult
-from bayesoptuna.common.formatting import number
+from bayesoptuna.common.formatting import format_number
 from bayesoptuna.core.config import Label
-from bayesoptuna.data.source import spelt
+from bayesoptuna.data.source import format_value
 from bayesoptuna.data.split import Rows
 from bayesoptuna.models.metrics import METRICS
-from bayesoptuna.models.model_output import Guesses, guesses_of
-from bayesoptuna.results.analysis.bootstrap import bundles_of
-from bayesoptuna.results.analysis.holdout_metrics import Estimate, Marked, marked, scorecard
+from bayesoptuna.models.model_output import ModelOutput, model_output
+from bayesoptuna.results.analysis.bootstrap import resampling_groups
+from bayesoptuna.results.analysis.holdout_metrics import (
+    Estimate,
+    LabelledOutput,
+    holdout_metrics,
+    labelled_output,
+)
 from bayesoptuna.results.analysis.model_charts import Chart, bars, charts_of
 
 WORST_ROWS = 15
@@ -49,19 +54,19 @@ class Assessment:
 
 
 @dataclass(frozen=True)
-class Exam:
+class HoldoutEvaluator:
     """All that an assessment needs, which a worker can be sent. The index of `rows` counts the table's from 0."""
 
     model: Pipeline
     rows: pd.DataFrame
     actual: NDArray[Any]
-    references: dict[str, Guesses]
+    references: dict[str, ModelOutput]
     metric: str
     positive: Label | None
-    bundles: Rows | None
+    groups: Rows | None
 
     @classmethod
-    def of(cls, result: SearchResult) -> "Exam":
+    def of(cls, result: SearchResult) -> "HoldoutEvaluator":
         table, data, config = result.typed_table, result.history.plan.data, result.config
         assert data is not None
         test, actual = table.given.take(result.test_rows), result.target[result.test_rows].to_numpy()
@@ -69,10 +74,10 @@ class Exam:
             result.best_estimator,
             test[data.features],
             actual,
-            result.reference_guesses,
+            result.baseline_outputs,
             result.metric_used,
             config.positive_class,
-            bundles_of(table.typed.take(result.test_rows), data.split_rule, data.features)
+            resampling_groups(table.typed.take(result.test_rows), data.split_rule, data.features)
             if len(test)
             else None,
         )
@@ -81,9 +86,11 @@ class Exam:
         """Without the importances, which take longer than all the rest."""
         if self.rows.empty:
             return Assessment(self.metric, 0)
-        models = {"best": guesses_of(self.model, self.rows), **self.references}
-        found = {name: marked(guesses, self.actual, self.positive) for name, guesses in models.items()}
-        scores = {name: scorecard(each, self.bundles) for name, each in found.items()}
+        models = {"best": model_output(self.model, self.rows), **self.references}
+        found = {
+            name: labelled_output(outputs, self.actual, self.positive) for name, outputs in models.items()
+        }
+        scores = {name: holdout_metrics(each, self.groups) for name, each in found.items()}
         return Assessment(
             self.metric, len(self.rows), scores, charts_of(found["best"]), self._worst(found["best"])
         )
@@ -122,31 +129,37 @@ class Exam:
         )
         return bars(title, across, means, spreads, note)
 
-    def _worst(self, found: Marked) -> list[list[str]]:
+    def _worst(self, found: LabelledOutput) -> list[list[str]]:
         truth, places = found.truth.values, np.arange(len(self.rows))
         header, extra = ["Row", "Actual", "Predicted"], []
         if not found.labels:
             misses = np.abs(truth - found.predicted)
         else:
-            by_class = found.margins if found.chances is None else found.chances
+            by_class = (
+                found.decision_scores if found.class_probabilities is None else found.class_probabilities
+            )
             sureness = (
                 by_class[places, found.predicted] - by_class[places, truth] if by_class is not None else 0
             )
             misses = (truth != found.predicted) * (1 + np.maximum(sureness, 0))
-        if found.chances is not None:
-            header, extra = [*header, "Probability of the actual"], [found.chances[places, truth]]
+        if found.class_probabilities is not None:
+            header, extra = [*header, "Probability of the actual"], [found.class_probabilities[places, truth]]
         order = [place for place in np.argsort(-misses, kind="stable")[:WORST_ROWS] if misses[place]]
         shown = self.rows.iloc[order, :SHOWN_COLUMNS]
 
         def outcome(value: Any) -> str:
-            return str(found.labels[value]) if found.labels else number(float(value))
+            return str(found.labels[value]) if found.labels else format_number(float(value))
 
         return [[*header, *shown.columns]] * bool(order) + [
             [
-                *(str(label + 1), spelt(self.actual[place]), outcome(found.predicted[place])),
-                *(number(float(values[place])) for values in extra),
+                *(str(label + 1), format_value(self.actual[place]), outcome(found.predicted[place])),
+                *(format_number(float(values[place])) for values in extra),
                 *(
-                    "" if pd.isna(cell) else f"{cell:.6g}" if isinstance(cell, float) else spelt(cell)[:60]
+                    ""
+                    if pd.isna(cell)
+                    else f"{cell:.6g}"
+                    if isinstance(cell, float)
+                    else format_value(cell)[:60]
                     for cell in cells
                 ),
             ]
@@ -155,5 +168,5 @@ class Exam:
 
 
 def assess(result: SearchResult) -> Assessment:
-    exam = Exam.of(result)
+    exam = HoldoutEvaluator.of(result)
     return replace(exam.assess(), importance=exam.importance())

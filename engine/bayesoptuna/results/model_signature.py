@@ -15,13 +15,13 @@ from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.validated import Frozen
 from bayesoptuna.core.config import AutoMLConfig
 from bayesoptuna.data.dtypes import column_type
-from bayesoptuna.data.inference.schema import Expected, described
+from bayesoptuna.data.inference.schema import InputSchema, described
 from bayesoptuna.data.source import ColumnType, ReadOptions
 from bayesoptuna.data.target import Target, read_target
 from bayesoptuna.data.typed_table import type_table
 from bayesoptuna.models.preprocessing import columns_in
 
-CARD_FILE = "model.json"
+SIGNATURE_FILE = "model.json"
 TYPES: dict[str, ColumnType] = {
     "numbers": "number",
     "categories": "category",
@@ -31,19 +31,19 @@ TYPES: dict[str, ColumnType] = {
 TARGET_SETTINGS = {"target", "task_type", "positive_class", "metric", "cv", "test_size"}
 
 
-class ModelCard(Frozen):
+class ModelSignature(Frozen):
     """`table` is the searched file in `repro_inputs/`, which is read with `read` unless it is a saved DataFrame.
 
     `settings` also say which new rows belong together, for the intervals of their scores.
     """
 
     settings: AutoMLConfig
-    expected: Expected
+    expected: InputSchema
     table: str = ""
     read: ReadOptions | None = None
 
     @classmethod
-    def of(cls, result: SearchResult, **place: Any) -> "ModelCard":
+    def of(cls, result: SearchResult, **place: Any) -> "ModelSignature":
         model, table, data = result.best_estimator, result.typed_table, result.history.plan.data
         assert data is not None
         used = {}
@@ -54,16 +54,16 @@ class ModelCard(Frozen):
                 used[name] = described(rows[name].take(result.train_rows), kind, table, block == "marks")
         target = result.target[result.train_rows]
         used[result.config.target] = described(target, column_type(target), table)
-        expected = Expected(used=used, names=tuple(table.given.columns), reading=table.understood)
+        expected = InputSchema(used=used, names=tuple(table.given.columns), reading=table.understood)
         rule = asdict(data.split_rule)
         del rule["reason"]
         settings = AutoMLConfig(**result.config.model_dump(include=TARGET_SETTINGS), **rule)
         return cls(settings=settings, expected=expected, **place)
 
     @classmethod
-    def load(cls, folder: Path) -> "ModelCard":
+    def load(cls, folder: Path) -> "ModelSignature":
         try:
-            return cls(**json.loads((folder / CARD_FILE).read_bytes()))
+            return cls(**json.loads((folder / SIGNATURE_FILE).read_bytes()))
         except (OSError, json.JSONDecodeError) as error:
             raise InputError(
                 f"{folder} holds no model: name the folder that a search saved its results in, with the rows."
@@ -73,7 +73,7 @@ class ModelCard(Frozen):
     def features(self) -> list[str]:
         return [name for name in self.expected.used if name != self.settings.target]
 
-    def with_levels_of(self, table: pd.DataFrame) -> "ModelCard":
+    def with_levels_of(self, table: pd.DataFrame) -> "ModelSignature":
         """For the model that `refit` gives, which has seen the test rows' levels too."""
         rows, _ = _usable_rows(table, self.settings)
         used = {
@@ -85,7 +85,7 @@ class ModelCard(Frozen):
         return self.replace(expected=self.expected.replace(used=used))
 
     def save(self, folder: Path) -> None:
-        (folder / CARD_FILE).write_bytes(self.model_dump_json(indent=1, exclude_defaults=True).encode())
+        (folder / SIGNATURE_FILE).write_bytes(self.model_dump_json(indent=1, exclude_defaults=True).encode())
 
 
 def refit(model: Pipeline, table: pd.DataFrame, settings: AutoMLConfig) -> Pipeline:

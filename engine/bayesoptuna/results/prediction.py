@@ -16,17 +16,17 @@ from sklearn.pipeline import Pipeline
 
 from bayesoptuna.automl.result import MODEL_FILE
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.common.formatting import counted, listed
+from bayesoptuna.common.formatting import format_list, pluralize
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.data.inference.reader import read_new_rows
 from bayesoptuna.data.snapshot import Snapshot
 from bayesoptuna.data.typed_table import type_table
-from bayesoptuna.models.model_output import guesses_of
-from bayesoptuna.results.analysis.bootstrap import bundles_of
-from bayesoptuna.results.analysis.holdout_metrics import Estimate, marked, scorecard
+from bayesoptuna.models.model_output import model_output
+from bayesoptuna.results.analysis.bootstrap import resampling_groups
+from bayesoptuna.results.analysis.holdout_metrics import Estimate, holdout_metrics, labelled_output
 from bayesoptuna.results.export.predictions import write_predictions
 from bayesoptuna.results.export.repro import INPUTS
-from bayesoptuna.results.model_signature import ModelCard, refit
+from bayesoptuna.results.model_signature import ModelSignature, refit
 
 # With this share of the scored rows in the searched table too, the scores get a warning.
 MANY_REPEATS = 0.05
@@ -60,32 +60,37 @@ def predict(
 ) -> Predictions:
     """`results` is a folder from `save_results`, whose model is unpickled. `options` are those of `read_table`."""
     folder = Path(results)
-    card = ModelCard.load(folder)
+    signature = ModelSignature.load(folder)
     # With the options that were worked out then, which a later release might work out differently.
-    searched = cache(Snapshot(folder / INPUTS / card.table, card.read and card.expected.reading).load)
+    searched = cache(
+        Snapshot(folder / INPUTS / signature.table, signature.read and signature.expected.reading).load
+    )
     try:
         model = joblib.load(folder / MODEL_FILE)
         if refit_on_all_rows:
-            model = refit(model, searched(), card.settings)
+            model = refit(model, searched(), signature.settings)
     except OSError as error:
         raise InputError(f"{folder} is not whole: {error}.") from error
-    return predict_with(model, card, Path(file), options, searched)
+    return predict_with(model, signature, Path(file), options, searched)
 
 
 def predict_with(
     model: Pipeline,
-    card: ModelCard,
+    signature: ModelSignature,
     file: Path,
     options: dict[str, Any],
     searched: Callable[[], pd.DataFrame],
 ) -> Predictions:
-    target = card.settings.target
+    target = signature.settings.target
     if hasattr(model, "refitted_on_rows_"):
-        card = card.with_levels_of(searched())
-    new = read_new_rows(file, card.expected, target, options)
-    rows = new.typed[card.features]
-    guesses, notices = guesses_of(model, rows), [*_origin(model), *new.notices, *_empty_columns(rows, card)]
-    added = {_unused(name, new.written): values for name, values in guesses.columns().items()}
+        signature = signature.with_levels_of(searched())
+    new = read_new_rows(file, signature.expected, target, options)
+    rows = new.typed[signature.features]
+    outputs, notices = (
+        model_output(model, rows),
+        [*_origin(model), *new.notices, *_empty_columns(rows, signature)],
+    )
+    added = {_unused(name, new.written): values for name, values in outputs.columns().items()}
     table = pd.DataFrame({name: cells.typed for name, cells in new.written.items()} | added)
     as_written = pd.DataFrame({name: cells.text for name, cells in new.written.items()} | added)
     if target not in new.typed:
@@ -93,27 +98,27 @@ def predict_with(
     actual = new.typed[target]
     known = (
         np.isfinite(actual)
-        if guesses.classes is None
-        else actual.isin(guesses.classes.astype(actual.dtype.type))
+        if outputs.classes is None
+        else actual.isin(outputs.classes.astype(actual.dtype.type))
     ).to_numpy()
     if len(strange := actual[~known].dropna()):
         message = (
-            f"The scores leave out {counted(len(strange), 'row')} whose '{target}' the model never predicts: "
-            f"{listed(strange.unique())}."
+            f"The scores leave out {pluralize(len(strange), 'row')} whose '{target}' the model never predicts: "
+            f"{format_list(strange.unique())}."
         )
         notices.append(Notice("unseen_classes", message, level="warning"))
     if not known.any():
         return Predictions(table, as_written, notices)
     # The results may have been handed on without the table.
     with suppress(InputError, OSError):
-        notices += _familiarity(new.typed[known], type_table(searched()).typed, card)
-    found = marked(guesses.take(known), actual[known].to_numpy(), card.settings.positive_class)
+        notices += _familiarity(new.typed[known], type_table(searched()).typed, signature)
+    found = labelled_output(outputs.take(known), actual[known].to_numpy(), signature.settings.positive_class)
     # The model may not use the group column. A time that it does not use is unparsed, so the file's order stands in.
-    groups = {name: as_written[name] for name in table if name == card.settings.group_column}
-    bundles = bundles_of(
-        pd.DataFrame(dict(new.typed) | groups)[known], card.settings.split_rule, card.features
+    group_column = {name: as_written[name] for name in table if name == signature.settings.group_column}
+    groups = resampling_groups(
+        pd.DataFrame(dict(new.typed) | group_column)[known], signature.settings.split_rule, signature.features
     )
-    return Predictions(table, as_written, notices, scorecard(found, bundles), int(known.sum()))
+    return Predictions(table, as_written, notices, holdout_metrics(found, groups), int(known.sum()))
 
 
 def _origin(model: Pipeline) -> Iterator[Notice]:
@@ -124,19 +129,19 @@ def _origin(model: Pipeline) -> Iterator[Notice]:
         )
 
 
-def _empty_columns(rows: pd.DataFrame, card: ModelCard) -> Iterator[Notice]:
+def _empty_columns(rows: pd.DataFrame, signature: ModelSignature) -> Iterator[Notice]:
     if empty := [
-        name for name in rows if rows[name].isna().all() and not card.expected.used[name].is_tick_box
+        name for name in rows if rows[name].isna().all() and not signature.expected.used[name].is_tick_box
     ]:
-        message = f"There is no value at all in {listed(empty)}, so each row is predicted without one."
+        message = f"There is no value at all in {format_list(empty)}, so each row is predicted without one."
         yield Notice("no_values", message, level="warning")
 
 
-def _familiarity(rows: pd.DataFrame, searched: pd.DataFrame, card: ModelCard) -> Iterator[Notice]:
+def _familiarity(rows: pd.DataFrame, searched: pd.DataFrame, signature: ModelSignature) -> Iterator[Notice]:
     def fingerprints(table: pd.DataFrame) -> pd.Series:
         alike = {
             name: table[name].astype("float32" if column.type == "number" else "str")
-            for name, column in card.expected.used.items()
+            for name, column in signature.expected.used.items()
             if column.type != "date"
         }
         return pd.util.hash_pandas_object(pd.DataFrame(alike), index=False)

@@ -9,15 +9,15 @@ from bayesoptuna.common.notice import Notice
 from bayesoptuna.common.signals import ctrl_c_deferred
 from bayesoptuna.core.events import (
     ENDED_STATES,
+    Baselines,
     Confirmation,
     Event,
     HeldOut,
     Note,
-    Plan,
-    References,
+    RunSpec,
     Shortlist,
+    SpaceExpansion,
     StateChange,
-    Widening,
 )
 from bayesoptuna.core.steering import Budget, More, Pause, Request, Steer, Steering, TryPoint
 from bayesoptuna.core.trial import Trial
@@ -27,7 +27,7 @@ from bayesoptuna.space import ParamSpec
 class History:
     """The state of a run after some of its events, the first of which is its plan."""
 
-    plan: Plan
+    plan: RunSpec
     steering: Steering
 
     def __init__(self, events: Iterable[Event] = ()) -> None:
@@ -37,9 +37,9 @@ class History:
         self.notices: list[Notice] = []
         self.opening_notices: list[Notice] = []
         self.shortlist: Shortlist | None = None
-        self.widenings: list[Widening] = []
+        self.expansions: list[SpaceExpansion] = []
         self.notes: list[Note] = []
-        self.references: References | None = None
+        self.references: Baselines | None = None
         self.held_out: HeldOut | None = None
         self.confirmations: dict[int, Confirmation] = {}
         self.status = StateChange("queued")
@@ -49,7 +49,7 @@ class History:
     def apply(self, event: Event) -> None:
         self.events.append(event)
         match event:
-            case Plan():
+            case RunSpec():
                 self.plan = event
                 self.steering = Steering(Budget(event.config.n_trials, event.config.time_budget))
             case Trial():
@@ -57,7 +57,7 @@ class History:
                 self.best = better_of(self.best, event, self.plan.sign)
             case Notice():
                 self._add_notice(event)
-            case References():
+            case Baselines():
                 self.references = event
             case HeldOut():
                 self.held_out = event
@@ -69,8 +69,8 @@ class History:
                 self.steering.apply(event)
             case Shortlist():
                 self.shortlist = event
-            case Widening():
-                self.widenings.append(event)
+            case SpaceExpansion():
+                self.expansions.append(event)
             case Note():
                 self.notes.append(event)
 
@@ -101,7 +101,7 @@ class History:
     @property
     def space(self) -> list[ParamSpec]:
         """As it is now, which a widening adds to."""
-        return self.widenings[-1].space if self.widenings else self.plan.config.space or []
+        return self.expansions[-1].space if self.expansions else self.plan.config.space or []
 
     @property
     def has_ended(self) -> bool:

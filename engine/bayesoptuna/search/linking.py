@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from bayesoptuna.common.formatting import counted
+from bayesoptuna.common.formatting import pluralize
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import AutoMLConfig
-from bayesoptuna.core.events import Event, Plan, library_versions
+from bayesoptuna.core.events import Event, RunSpec, library_versions
 from bayesoptuna.core.steering import Budget, Overrule, Steer, TryPoint
 from bayesoptuna.search.journal import History
 
@@ -26,20 +26,20 @@ def linked_settings(earlier: History) -> dict[str, Any]:
     """What the linked search keeps, whatever the defaults are now: the split, and the pipelines as far as widened."""
     config = earlier.plan.config
     assert isinstance(config, AutoMLConfig)
-    added = [pipeline for widening in earlier.widenings for pipeline in widening.added]
+    added = [pipeline for expansion in earlier.expansions for pipeline in expansion.added]
     return {
         "split": config.split,
         "task_type": config.task_type,
         "space": earlier.space,
         "pipelines": (*config.pipelines, *added),
-        "reserves": config.reserves[len(earlier.widenings) :],
+        "reserves": config.reserves[len(earlier.expansions) :],
     }
 
 
 def linked_opening(earlier: History, opening: Sequence[Event], is_stopped: bool = False) -> list[Event]:
     """The new search's `opening` events, with the earlier one's best points, its priors and what is left of its budget."""
     plan, done, steering = opening[0], len(earlier.trials), earlier.steering
-    assert isinstance(plan, Plan)
+    assert isinstance(plan, RunSpec)
     complete = [trial for trial in earlier.trials if trial.state == "complete"]
     best = sorted(complete, key=lambda trial: -plan.sign * (trial.score or 0.0))[:BEST_POINTS]
     points = [Steer(TryPoint(trial.params), 0) for trial in best]
@@ -57,9 +57,9 @@ def linked_opening(earlier: History, opening: Sequence[Event], is_stopped: bool 
         ],
     )
     message = (
-        f"This search carries on from one of {counted(done, 'trial')} that BayesOptuna {earlier.plan.release} made. "
+        f"This search carries on from one of {pluralize(done, 'trial')} that BayesOptuna {earlier.plan.release} made. "
         "Scores of two releases are never mixed, so it is a new search on the same split"
-        + (f", which begins with that one's best {counted(len(best), 'point')}." if best else ".")
+        + (f", which begins with that one's best {pluralize(len(best), 'point')}." if best else ".")
     )
     events = [replace(plan, config=config), *opening[1:], Notice("linked_search", message)]
     events += [replace(event, at_trial=number) for number, event in enumerate(points)]

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, Literal
 
 from bayesoptuna.common.errors import SearchFailedError
-from bayesoptuna.common.formatting import counted
+from bayesoptuna.common.formatting import pluralize
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.events import StateChange
 from bayesoptuna.core.steering import Budget
@@ -182,7 +182,7 @@ class SearchLoop:
 
     def _report(self, ending: Ending) -> None:
         trials = self._history.trials
-        done = counted(len(trials), "trial")
+        done = pluralize(len(trials), "trial")
         if ending == "stopped":
             self._journal.record(Notice("stopped", f"The search was stopped after {done}."))
         elif self._out_of_patience():

@@ -1,8 +1,8 @@
 """A prior against the trials so far."""
 
-from bayesoptuna.common.formatting import counted, number
+from bayesoptuna.common.formatting import format_number, pluralize
 from bayesoptuna.core.prior import Prior
-from bayesoptuna.core.steering import GivePrior, Verdict
+from bayesoptuna.core.steering import GivePrior, PriorVerdict
 from bayesoptuna.optimizers.encoding import UnitCubeEncoder
 from bayesoptuna.optimizers.prior_safeguard import MIN_TRIALS, PriorEvidence, prior_evidence
 from bayesoptuna.optimizers.prior_weighting import PriorDensity
@@ -21,17 +21,17 @@ def check_prior(prior: Prior, prior_id: str, history: History, trial_count: int 
     return GivePrior(prior_id, prior, _verdict(found, len(observations), sign), steering.beta())
 
 
-def _verdict(found: PriorEvidence | None, trials: int, sign: int) -> Verdict:
+def _verdict(found: PriorEvidence | None, trials: int, sign: int) -> PriorVerdict:
     if found is None:
         reason = f"There are too few trials to judge it; that takes {MIN_TRIALS}, with scores that differ."
-        return Verdict("unjudged", reason)
+        return PriorVerdict("unjudged", reason)
     at_prior, near_best = sign * found.at_prior, sign * found.near_best
     if found.is_promising:
-        return Verdict(
-            "accepted", f"The {counted(trials, 'trial')} so far leave room for it.", at_prior, near_best
+        return PriorVerdict(
+            "accepted", f"The {pluralize(trials, 'trial')} so far leave room for it.", at_prior, near_best
         )
     reason = (
-        f"The {counted(trials, 'trial')} so far speak against it. A hopeful estimate of the score is "
-        f"{number(at_prior)} there, against {number(near_best)} round the best trial."
+        f"The {pluralize(trials, 'trial')} so far speak against it. A hopeful estimate of the score is "
+        f"{format_number(at_prior)} there, against {format_number(near_best)} round the best trial."
     )
-    return Verdict("rejected", reason, at_prior, near_best)
+    return PriorVerdict("rejected", reason, at_prior, near_best)

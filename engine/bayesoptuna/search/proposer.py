@@ -3,9 +3,9 @@
 from collections import deque
 from collections.abc import Sequence
 
-from bayesoptuna.common.formatting import listed, spelt_settings
+from bayesoptuna.common.formatting import format_list, format_settings
 from bayesoptuna.common.notice import Notice
-from bayesoptuna.core.events import Widening
+from bayesoptuna.core.events import SpaceExpansion
 from bayesoptuna.core.suggestion import ObjectiveHints, Suggestion
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.optimizers.registry import create_optimizer
@@ -30,7 +30,7 @@ class Proposer:
         self._settings = journal.history.plan.config
         self._optimizer = create_optimizer(self._settings, journal.record, hints)
         self._hints = hints
-        self._widenings = 0
+        self._expansions = 0
         self._last_improvement = 0
         self._top_trials = TopTrials()
         takes_priors = "priors" in self._optimizer.own_settings
@@ -47,14 +47,14 @@ class Proposer:
         while self._observed <= number - (self._settings.parallel_trials or 1):
             self._observe_next()
         if self._has_stalled():
-            self._widen(number)
+            self._expand_space(number)
         self._give_planned_priors(number)
         if requested := self._requested(number):
             return requested
         priors = self._history.steering.live_priors(number)
         while (suggestion := self._optimizer.suggest(priors)) is None and self._unobserved:
             self._observe_next()
-        if suggestion is None and self._observed == number and self._widen(number):
+        if suggestion is None and self._observed == number and self._expand_space(number):
             return self.ask(number)
         return suggestion
 
@@ -70,7 +70,7 @@ class Proposer:
     def report_unused_priors(self) -> None:
         for prior in self._planned.values():
             if prior.at_trial >= len(self._history.trials):
-                message = f"The search ended before the trial at which a prior is given ({prior.spelt()})."
+                message = f"The search ended before the trial at which a prior is given ({prior.describe()})."
                 advice = "Trials are counted from 0. Lower its `at_trial`, or search for longer."
                 self._journal.record(Notice("prior_too_late", message, advice))
 
@@ -93,22 +93,24 @@ class Proposer:
             STALL_TRIALS, 2 * len(pipelines)
         )
 
-    def _widen(self, number: int) -> bool:
+    def _expand_space(self, number: int) -> bool:
         """Hand all that is known to an optimizer of the next wider space, if there is one."""
-        space, narrow = self._hints.wider(self._widenings + 1), self._optimizer
+        space, narrow = self._hints.wider(self._expansions + 1), self._optimizer
         if space is None:
             return False
-        self._widenings, self._last_improvement = self._widenings + 1, number
+        self._expansions, self._last_improvement = self._expansions + 1, number
         settings = self._settings.model_copy(
-            update={"space": space, "seed": (self._settings.seed + self._widenings) % 2**32}
+            update={"space": space, "seed": (self._settings.seed + self._expansions) % 2**32}
         )
         self._optimizer = create_optimizer(settings, self._journal.record, self._hints)
         self._optimizer.inherit(narrow)
         added = _pipelines(space)[len(_pipelines(narrow.encoder.specs)) :]
-        if len(self._history.widenings) < self._widenings:
-            self._journal.record(Widening(number, added, space))
+        if len(self._history.expansions) < self._expansions:
+            self._journal.record(SpaceExpansion(number, added, space))
         self._journal.record(
-            Notice("widened", f"The search had stalled, so at trial {number} it added {listed(added, 20)}.")
+            Notice(
+                "widened", f"The search had stalled, so at trial {number} it added {format_list(added, 20)}."
+            )
         )
         return True
 
@@ -120,7 +122,9 @@ class Proposer:
             if prior_id not in given:
                 self._journal.steer(check_prior(prior, prior_id, self._history, self._observed), number)
             if given[prior_id].start is None:
-                message = f"The prior ({prior.spelt()}) was rejected. {given[prior_id].given.verdict.reason}"
+                message = (
+                    f"The prior ({prior.describe()}) was rejected. {given[prior_id].given.verdict.reason}"
+                )
                 self._journal.record(Notice("prior_rejected", message, "Set its `force` to use it anyway."))
 
     def _requested(self, number: int) -> Suggestion | None:
@@ -131,7 +135,7 @@ class Proposer:
         if earlier is None:
             return self._optimizer.adopt(params)
         message = (
-            f"The point {spelt_settings(params)} was not tried again, since it is that of trial {earlier}."
+            f"The point {format_settings(params)} was not tried again, since it is that of trial {earlier}."
         )
         self._journal.record(Notice("point_already_tried", message))
         return None

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.core.config import AutoMLConfig
-from bayesoptuna.core.events import Plan
+from bayesoptuna.core.events import RunSpec
 from bayesoptuna.core.steering import Budget
 from bayesoptuna.search.journal import History, Journal
 from bayesoptuna.search.linking import linked_settings
@@ -14,7 +14,7 @@ BUDGET = {"n_trials", "time_budget"}
 SPLIT = {"target", "cv", "test_size", "seed", "group_column", "time_column", "group_repeats"}
 
 
-def resumable_plan(earlier: Plan, asked: Plan) -> Plan:
+def resumable_plan(earlier: RunSpec, asked: RunSpec) -> RunSpec:
     """`asked` with the first budget, on which some engines' early trials depend."""
     _check_same(_facts(earlier), _facts(asked))
     return replace(asked, config=asked.config.replace(**earlier.config.model_dump(include=BUDGET)))
@@ -32,7 +32,7 @@ def resumed_config(config: AutoMLConfig, earlier: History) -> AutoMLConfig:
     return config.replace(**first.model_dump(include=kept - (config.model_fields_set & {"split"})))
 
 
-def check_same_split(earlier: Plan, asked: Plan) -> None:
+def check_same_split(earlier: RunSpec, asked: RunSpec) -> None:
     """For a linked search. Another release may read the same table differently, so only its size is compared."""
     then, now = (
         plan.config.model_dump(include=SPLIT)
@@ -50,7 +50,7 @@ def _check_same(then: dict[str, object], now: dict[str, object]) -> None:
             raise InputError(f"That search had another {name}{was}; resume it with the same settings.", name)
 
 
-def continue_run(journal: Journal, asked: Plan, author: str) -> Journal:
+def continue_run(journal: Journal, asked: RunSpec, author: str) -> Journal:
     history, first = journal.history, journal.history.plan.config
     budget, done = Budget(asked.config.n_trials, asked.config.time_budget), len(history.trials)
     if budget == Budget(first.n_trials, first.time_budget):
@@ -65,6 +65,6 @@ def continue_run(journal: Journal, asked: Plan, author: str) -> Journal:
     return journal
 
 
-def _facts(plan: Plan) -> dict[str, object]:
+def _facts(plan: RunSpec) -> dict[str, object]:
     settings = storable(plan.config.model_dump(exclude={"n_jobs", "memory_limit", *BUDGET}))
     return {**settings, "direction": plan.direction, "table": plan.data and plan.data.checksum}

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import pandas as pd
 
-from bayesoptuna.automl.comparison_plan import Heat
+from bayesoptuna.automl.comparison_plan import ComparisonRun
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.formatting import distinct_labels
 from bayesoptuna.data.dtypes import frame_checksum, tidy
@@ -64,24 +64,24 @@ class Comparisons:
     def create_race(
         self,
         name: str,
-        heats: Sequence[Heat],
+        comparison_runs: Sequence[ComparisonRun],
         owner: Owner,
         table_id: str,
         options: ReadOptions | None,
         run_ids: Sequence[str] = (),
         comparison_id: str | None = None,
     ) -> str:
-        openings = [heat.problem.opening_events() for heat in heats]
+        openings = [comparison_run.problem.opening_events() for comparison_run in comparison_runs]
         with self._database.transaction():
             if comparison_id and self.exists(comparison_id):
                 return comparison_id
             comparison_id = self._create(name, True, comparison_id)
-            for heat, opening, run_id in zip(
-                heats, openings, run_ids or [new_id() for _ in heats], strict=True
+            for comparison_run, opening, run_id in zip(
+                comparison_runs, openings, run_ids or [new_id() for _ in comparison_runs], strict=True
             ):
-                title = f"{heat.label}, repeat {heat.repeat + 1}"
+                title = f"{comparison_run.label}, repeat {comparison_run.repeat + 1}"
                 self._workspace.create_run(title, opening, owner, table_id, options, run_id, comparison_id)
-                self._add(comparison_id, run_id, heat.label, heat.repeat)
+                self._add(comparison_id, run_id, comparison_run.label, comparison_run.repeat)
         return comparison_id
 
     def select(self, run_ids: Sequence[str]) -> str:

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 from bayesoptuna.automl.result import SearchResult
 from bayesoptuna.results.analysis.model_charts import Chart
 from bayesoptuna.results.export.sklearn_code import sklearn_code
-from bayesoptuna.results.holdout_evaluation import Assessment, Exam
+from bayesoptuna.results.holdout_evaluation import Assessment, HoldoutEvaluator
 from bayesoptuna.search.execution.base import run_all
 from bayesoptuna.search.execution.factory import open_executor
 from bayesoptuna.workspace.run_summary import Run
@@ -44,7 +44,9 @@ def make_assessment(workspace: Workspace, run: Run, scheduler: str | None) -> No
         return None if is_going else keep(Assessment(run.metric, 0, error=str(error)))
     if not isinstance(result, SearchResult):
         return None
-    with open_executor(Exam.of(result), result.config.replace(scheduler=scheduler), run.id) as executor:
+    with open_executor(
+        HoldoutEvaluator.of(result), result.config.replace(scheduler=scheduler), run.id
+    ) as executor:
         (first,) = run_all(executor, [methodcaller("assess")])
         found = first.value or Assessment(run.metric, 0, error=first.error or "")
         keep(found := replace(found, code=sklearn_code(result)))

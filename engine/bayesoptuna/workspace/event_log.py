@@ -8,33 +8,33 @@ from pydantic import TypeAdapter
 
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.events import (
+    Baselines,
     Confirmation,
     Event,
     HeldOut,
-    Lesson,
+    MetaRecord,
     Note,
-    Plan,
-    References,
+    RunSpec,
     Shortlist,
+    SpaceExpansion,
     StateChange,
-    Widening,
 )
 from bayesoptuna.core.steering import Steer
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.workspace.database import Database
 
 KINDS: dict[type, str] = {
-    Plan: "plan",
+    RunSpec: "plan",
     Trial: "trial",
     Notice: "notice",
-    References: "references",
+    Baselines: "references",
     HeldOut: "held_out",
     Confirmation: "confirmation",
     StateChange: "state",
     Steer: "steer",
     Shortlist: "shortlist",
-    Widening: "widening",
-    Lesson: "lesson",
+    SpaceExpansion: "widening",
+    MetaRecord: "lesson",
     Note: "note",
 }
 # What browsers are sent. The server words the notices, which can quote cells of the table.
@@ -97,7 +97,7 @@ class EventLog:
         best = self._select("id = (SELECT best_event FROM runs WHERE id = ?)", run_id)
         return self._select("run_id = ? AND kind != 'trial' ORDER BY id", run_id) + best
 
-    def lessons(self, limit: int) -> list[StoredEvent]:
+    def meta_records(self, limit: int) -> list[StoredEvent]:
         """The latest of each run that has one, newest first."""
         latest = "SELECT max(id) FROM events WHERE kind = 'lesson' GROUP BY run_id"
         return self._select(f"id IN ({latest}) ORDER BY id DESC LIMIT ?", limit)

@@ -3,7 +3,7 @@
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
-from bayesoptuna.automl.comparison_plan import HEATS_AT_ONCE
+from bayesoptuna.automl.comparison_plan import RUNS_AT_ONCE
 from bayesoptuna.workspace.database import Database
 
 
@@ -39,7 +39,7 @@ def admitted(runs: Sequence[QueuedRun], started: Container[str], limit: int, is_
     for group in _groups(runs).values():
         (going if any(run.id in started or run.state != "queued" for run in group) else waiting).append(group)
     taken = sum(is_blocked or any(run.state != "paused" for run in group) for group in going)
-    return [run.id for group in going + waiting[: max(0, limit - taken)] for run in group[:HEATS_AT_ONCE]]
+    return [run.id for group in going + waiting[: max(0, limit - taken)] for run in group[:RUNS_AT_ONCE]]
 
 
 def _groups(runs: Sequence[QueuedRun]) -> dict[str, list[QueuedRun]]:

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.common.formatting import listed, number
+from bayesoptuna.common.formatting import format_list, format_number
 from bayesoptuna.core.prior import Prior
 from bayesoptuna.core.steering import GivePrior, More, Request, TryPoint
 from bayesoptuna.optimizers.encoding import UnitCubeEncoder
@@ -35,7 +35,7 @@ class SteeringClient:
     def give_prior(self, prior: Prior) -> GivePrior:
         """Judged in this process, so the answer does not wait for the trial that is running."""
         if self._run.engine not in (engines := engines_that_take_priors()):
-            raise InputError(f"Only the engines {listed(engines)} take priors.")
+            raise InputError(f"Only the engines {format_list(engines)} take priors.")
         given = check_prior(prior, new_id(), self._workspace.history(self._run.id))
         self.send(given)
         return given
@@ -51,7 +51,7 @@ class SteeringClient:
                 raise InputError(f"That point has no {spec.name}, which is searched {spec.describe()}.")
         for trial in history.trials:
             if trial.state != "pruned" and encoder.key(trial.params) == encoder.key(point):
-                outcome = "failed" if trial.score is None else f"scored {number(trial.score)}"
+                outcome = "failed" if trial.score is None else f"scored {format_number(trial.score)}"
                 raise InputError(f"Trial {trial.number} had those parameters, and {outcome}.")
         self.send(TryPoint(point))
         return point

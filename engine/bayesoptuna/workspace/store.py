@@ -15,7 +15,7 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.core.events import ENDED_STATES, Event, Lesson, Note, Plan, StateChange
+from bayesoptuna.core.events import ENDED_STATES, Event, MetaRecord, Note, RunSpec, StateChange
 from bayesoptuna.core.steering import Budget, Steer
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.data.source import ReadOptions
@@ -28,7 +28,7 @@ from bayesoptuna.workspace.event_log import EventLog
 from bayesoptuna.workspace.run_summary import Owner, Run, run_from
 from bayesoptuna.workspace.table_store import TableStore
 
-MAX_LESSONS = 200
+MAX_META_RECORDS = 200
 MAX_NOTE = 5000
 
 
@@ -61,7 +61,7 @@ class Workspace:
     ) -> str:
         """`opening` starts with the run's plan. If there is a run with `run_id` already, nothing is added."""
         plan = opening[0]
-        assert isinstance(plan, Plan)
+        assert isinstance(plan, RunSpec)
         run_id, config = run_id or new_id(), plan.config
         row = {
             "id": run_id,
@@ -145,9 +145,9 @@ class Workspace:
         """The history with the best trial as its only one, which is quick to load however long the run."""
         return History(stored.event() for stored in self.events.outline(run_id))
 
-    def lessons(self) -> list[Lesson]:
-        found = (stored.event() for stored in self.events.lessons(MAX_LESSONS))
-        return [event for event in found if isinstance(event, Lesson)]
+    def meta_records(self) -> list[MetaRecord]:
+        found = (stored.event() for stored in self.events.meta_records(MAX_META_RECORDS))
+        return [event for event in found if isinstance(event, MetaRecord)]
 
     def table_of(self, run: Run) -> pd.DataFrame:
         assert run.table_id is not None

@@ -15,7 +15,7 @@ import pandas as pd
 from bayesoptuna.automl.result import Result, SearchResult
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.notice import Notice
-from bayesoptuna.core.events import Event, Plan, StateChange
+from bayesoptuna.core.events import Event, RunSpec, StateChange
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.data.dtypes import frame_checksum, tidy
 from bayesoptuna.models.preprocessing import columns_in
@@ -35,7 +35,7 @@ RETRY_SECONDS = 1.0
 class StoredJournal(Journal):
     run_id: str
 
-    def __init__(self, workspace: Workspace, run_id: str, plan: Plan | None = None) -> None:
+    def __init__(self, workspace: Workspace, run_id: str, plan: RunSpec | None = None) -> None:
         """`plan` stands in for the stored one, in which a caller's Python objects are only names."""
         events = [stored.event() for stored in workspace.events.of_run(run_id)]
         super().__init__([plan, *(_with_own_values(event, plan) for event in events[1:])] if plan else events)
@@ -96,7 +96,7 @@ def _fits(write: Callable[[], None]) -> bool:
     return True
 
 
-def _with_own_values(event: Event, plan: Plan) -> Event:
+def _with_own_values(event: Event, plan: RunSpec) -> Event:
     if not isinstance(event, Trial):
         return event
     # A widening adds pipelines, whose values are all plain.
@@ -118,13 +118,13 @@ def callers_journal(
 ) -> Iterator[Journal]:
     """The journal of a run that this process carries out: in memory, or in the workspace at `folder`."""
     plan = opening[0]
-    assert isinstance(plan, Plan)
+    assert isinstance(plan, RunSpec)
     earlier = earlier_history(resume, folder)
     is_linked = earlier is not None and not earlier.plan.is_of_this_release
     if earlier and is_linked:
         check_same_split(earlier.plan, plan)
         opening = linked_opening(continue_run(Journal(earlier.events), plan, user_name()).history, opening)
-        plan = cast(Plan, opening[0])
+        plan = cast(RunSpec, opening[0])
     if folder is None:
         if earlier and not is_linked:
             opening = [resumable_plan(earlier.plan, plan), *earlier.events[1:]]

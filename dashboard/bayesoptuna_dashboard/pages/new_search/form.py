@@ -8,11 +8,17 @@ from typing import Any
 import pandas as pd
 from dash import Output
 
-from bayesoptuna.automl.comparison_plan import DEFAULT_REPEATS, Contestant, Heat, line_up, plan_heats
+from bayesoptuna.automl.comparison_plan import (
+    DEFAULT_REPEATS,
+    ComparisonRun,
+    Contestant,
+    contestants_for,
+    plan_comparison,
+)
 from bayesoptuna.automl.problem import Problem, prepare
 from bayesoptuna.automl.shortlist import ALL_STRUCK, is_edited
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.common.formatting import spelt_settings
+from bayesoptuna.common.formatting import format_settings
 from bayesoptuna.common.parsing import parse_settings, parse_value
 from bayesoptuna.core.config import AUTO_MODEL, AutoMLConfig
 from bayesoptuna.core.events import Event, Shortlist
@@ -140,7 +146,7 @@ def base_problem(workspace: Workspace, table: pd.DataFrame, values: Values) -> P
     """With the default engine, pipelines and space, which cannot be wrong."""
     config = AutoMLConfig(**table_settings(table, values) | {"grid_points": None})
     # A race predicts its shortlists from the shipped knowledge alone.
-    return prepare(table, config, lessons=() if is_race(values) else workspace.lessons())
+    return prepare(table, config, meta_records=() if is_race(values) else workspace.meta_records())
 
 
 def is_race(values: Values) -> bool:
@@ -189,12 +195,14 @@ class Request:
             for event in search.opening_events()
         ]
 
-    def heats(self, repeats: int | None = None) -> list[Heat]:
-        contestants = line_up(self.config, self.engines, self.models)
-        heats = list(plan_heats(self.base.table, self.config, contestants, repeats or self.repeats))
-        for heat in heats:
-            _vetted(heat.problem)
-        return heats
+    def comparison_runs(self, repeats: int | None = None) -> list[ComparisonRun]:
+        contestants = contestants_for(self.config, self.engines, self.models)
+        comparison_runs = list(
+            plan_comparison(self.base.table, self.config, contestants, repeats or self.repeats)
+        )
+        for comparison_run in comparison_runs:
+            _vetted(comparison_run.problem)
+        return comparison_runs
 
     def settings_file(self) -> str:
         """What `--config` takes: JSON with a line for each setting that is not a default."""
@@ -304,8 +312,8 @@ def values_of(workspace: Workspace, run: Run) -> Values:
         "day_first": date_order(options),
         "positive_class": None if config.positive_class is None else str(config.positive_class),
         "column_uses": {name: word for field, word in USES.items() for name in getattr(config, field)},
-        "points": "\n".join(spelt_settings(point, exact=True) for point in config.points),
-        "priors": "\n".join(prior.spelt(exact=True) for prior in config.priors),
+        "points": "\n".join(format_settings(point, exact=True) for point in config.points),
+        "priors": "\n".join(prior.describe(exact=True) for prior in config.priors),
         "space": None
         if config.engine == "manual" or config.pipelines
         else {"model": config.model_name, "rows": rows},

@@ -5,7 +5,7 @@ from typing import Any
 import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, dcc, html
 
-from bayesoptuna.common.formatting import counted
+from bayesoptuna.common.formatting import pluralize
 from bayesoptuna.core.config import AutoMLConfig
 from bayesoptuna.models.feature_steps import NO_STEP, STEPS
 from bayesoptuna.models.pipeline_space import join_pipeline_name, split_pipeline_name
@@ -107,7 +107,7 @@ def _scope(forecast: Forecast, values: Values, total: int) -> str:
     pipelines, reserves = (
         (own["pipelines"], own["reserves"]) if own else (forecast.pipelines, forecast.reserves)
     )
-    outlined = f"the {counted(len(pipelines), 'outlined pipeline')} of {total}"
+    outlined = f"the {pluralize(len(pipelines), 'outlined pipeline')} of {total}"
     if own and not reserves:
         return f"This list is final: the search tries only {outlined}, and never adds others."
     later = ", and adds others if it stalls" if reserves else ""

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from bayesoptuna.common.formatting import counted
+from bayesoptuna.common.formatting import pluralize
 from bayesoptuna.data.dtypes import column_type
 from bayesoptuna.data.source import ReadOptions
 from bayesoptuna.workspace.table_store import StoredTable
@@ -15,7 +15,7 @@ SHOWN_COLUMNS = 200
 
 
 def summary(stored: StoredTable, table: pd.DataFrame) -> str:
-    size = f"{counted(len(table), 'row')}, {counted(table.shape[1], 'column')}"
+    size = f"{pluralize(len(table), 'row')}, {pluralize(table.shape[1], 'column')}"
     return (
         f"{stored.name}: {size}" if stored.is_whole else f"{stored.name}: the first {size}. Reading the rest…"
     )
@@ -47,8 +47,8 @@ def understood(options: ReadOptions) -> dict[str, str]:
 
 def _as_text(table: pd.DataFrame) -> list[list[str]]:
     rows = table.to_numpy(dtype=object)
-    return [["" if pd.isna(cell) else _spelt(cell) for cell in row] for row in rows]
+    return [["" if pd.isna(cell) else _as_text_cell(cell) for cell in row] for row in rows]
 
 
-def _spelt(cell: object) -> str:
+def _as_text_cell(cell: object) -> str:
     return f"{cell:.12g}" if isinstance(cell, float) else str(cell).removesuffix(" 00:00:00")[:200]

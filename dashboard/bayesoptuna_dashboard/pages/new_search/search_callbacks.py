@@ -101,7 +101,9 @@ def _fill_in(shown: Values, workspace: Workspace, table: pd.DataFrame, values: V
         shown |= _about_table(base, values)
         request = form.request(base, values)
         problems = (
-            [heat.problem for heat in request.heats(repeats=1)] if request.is_race else [request.search()]
+            [comparison_run.problem for comparison_run in request.comparison_runs(repeats=1)]
+            if request.is_race
+            else [request.search()]
         )
     except InputError as error:
         shown["problem"] = error_message(str(error))

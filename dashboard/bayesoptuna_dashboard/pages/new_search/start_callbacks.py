@@ -69,7 +69,7 @@ def _queue(workspace: Workspace, request: form.Request, values: Values, ticket: 
     if request.is_race:
         comparisons.create_race(
             name or f"{request.base.config.target} compared",
-            request.heats(),
+            request.comparison_runs(),
             "runner",
             *table,
             comparison_id=ticket,

@@ -5,7 +5,7 @@ from typing import Any
 from dash import html
 from flask import Blueprint
 
-from bayesoptuna.core.events import Plan
+from bayesoptuna.core.events import RunSpec
 from bayesoptuna.results.export.html_report import part
 from bayesoptuna.workspace.current_user import current_person
 from bayesoptuna.workspace.evaluation_cache import stored_assessment
@@ -16,7 +16,7 @@ from bayesoptuna_dashboard.widgets import View
 OWN_CODE = "The dashboard never loads your own estimator. To assess it, save the result with its report."
 
 
-def layout(plan: Plan) -> View:
+def layout(plan: RunSpec) -> View:
     if plan.own_code:
         return html.P(OWN_CODE, className="dim")
     code = html.Details(

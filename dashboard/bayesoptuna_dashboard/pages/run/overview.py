@@ -3,7 +3,7 @@
 from dash import dcc, html
 
 from bayesoptuna.automl.leaderboard import leaderboard
-from bayesoptuna.common.formatting import counted, number, spelt_settings
+from bayesoptuna.common.formatting import format_number, format_settings, pluralize
 from bayesoptuna.results.analysis.methods_text import run_methods
 from bayesoptuna.results.analysis.summary import headline_figures
 from bayesoptuna.search.journal import History
@@ -58,12 +58,12 @@ def pipelines(history: History) -> View:
     rows = [
         (
             html.Strong(standing.pipeline) if standing.best is history.best else standing.pipeline,
-            number(standing.best.score)
+            format_number(standing.best.score)
             if standing.best
             else "failed"
             if standing.behind is None
             else "pruned",
-            number(standing.behind) if standing.behind else "",
+            format_number(standing.behind) if standing.behind else "",
             standing.trials,
             f"{standing.seconds:.2f}",
         )
@@ -81,8 +81,8 @@ def _best_parameters(outline: History) -> View:
     rows = [
         (
             spec.name,
-            html.Strong(number(params[spec.name])),
-            counted(int(spec.size), PIPELINE) if spec.name == PIPELINE else spec.describe(),
+            html.Strong(format_number(params[spec.name])),
+            pluralize(int(spec.size), PIPELINE) if spec.name == PIPELINE else spec.describe(),
         )
         for spec in specs
     ]
@@ -91,7 +91,11 @@ def _best_parameters(outline: History) -> View:
 
 def _confirmed(outline: History) -> View:
     rows = [
-        (again.number, f"{number(again.mean)} ± {number(again.spread)}", spelt_settings(again.params))
+        (
+            again.number,
+            f"{format_number(again.mean)} ± {format_number(again.spread)}",
+            format_settings(again.params),
+        )
         for again in outline.confirmed()
     ]
     return widgets.plain_table(("Trial", "Scored again, mean ± SD", "Parameters"), rows) if rows else None

@@ -5,9 +5,9 @@ from typing import Any
 import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, dcc, html
 
-from bayesoptuna.common.formatting import counted
+from bayesoptuna.common.formatting import pluralize
 from bayesoptuna.core.config import AUTO_MODEL
-from bayesoptuna.core.events import Plan
+from bayesoptuna.core.events import RunSpec
 from bayesoptuna.models.metrics import axis_label
 from bayesoptuna.optimizers.registry import ENGINES
 from bayesoptuna.results.analysis.surrogate_slice import has_surrogate
@@ -70,7 +70,7 @@ def _place(workspace: Workspace, run: Run) -> int | None:
     return places(workspace.database).get(run.race_id or run.id) if run.state == "queued" else None
 
 
-def _facts(run: Run, plan: Plan) -> list[View]:
+def _facts(run: Run, plan: RunSpec) -> list[View]:
     facts = [
         run.table_name,
         f"by {run.author}",
@@ -78,7 +78,7 @@ def _facts(run: Run, plan: Plan) -> list[View]:
         widgets.with_dot(run.engine, ENGINES[run.engine].colour),
     ]
     if plan.data:
-        facts += [counted(plan.data.train_rows, "training row"), plan.data.folds]
+        facts += [pluralize(plan.data.train_rows, "training row"), plan.data.folds]
     if (positive := getattr(plan.config, "positive_class", None)) is not None:
         facts.append(f"positive class: {positive}")
     if plan.direction == "minimize":
@@ -86,7 +86,7 @@ def _facts(run: Run, plan: Plan) -> list[View]:
     return [*facts, run.race_id and dcc.Link("part of a comparison", href=f"/comparisons/{run.race_id}")]
 
 
-def _buttons(workspace: Workspace, run: Run, plan: Plan) -> list[View]:
+def _buttons(workspace: Workspace, run: Run, plan: RunSpec) -> list[View]:
     buttons = [widgets.notify_button(), *controls.buttons(workspace, run)]
     offered = ["report", "csv", "study", *["model"] * bool(plan.data)]
     if not plan.own_code:

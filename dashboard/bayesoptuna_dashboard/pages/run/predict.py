@@ -13,9 +13,9 @@ from flask import Blueprint, Response, request, send_file
 
 from bayesoptuna.automl.result import SearchResult
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.common.formatting import counted
+from bayesoptuna.common.formatting import pluralize
 from bayesoptuna.results.export.html_report import part
-from bayesoptuna.results.model_signature import ModelCard
+from bayesoptuna.results.model_signature import ModelSignature
 from bayesoptuna.results.prediction import predict_with
 from bayesoptuna.workspace.current_user import current_person
 from bayesoptuna.workspace.run_summary import Run
@@ -172,15 +172,15 @@ def _predicted(
         if is_refitted
         else result.best_estimator
     )
-    found = predict_with(model, ModelCard.of(result), file, options, lambda: result.table)
+    found = predict_with(model, ModelSignature.of(result), file, options, lambda: result.table)
     shutil.rmtree(folder / "predicted", ignore_errors=True)
     name = f"{file.name.split('.')[0]}_predicted{'_by_all_rows' * is_refitted}{ending}"
     found.save(destination / name)
     workspace.sweep_up_after(run_id)
-    label = f"Download {counted(len(found.table), 'prediction')}"
+    label = f"Download {pluralize(len(found.table), 'prediction')}"
     link = html.A(
         label, href=f"/api/runs/{run_id}/new-rows/{upload}", download=name, className="link-button primary"
     )
-    rows = f"the {counted(found.scored_rows, 'row')} of {file.name} with the target"
+    rows = f"the {pluralize(found.scored_rows, 'row')} of {file.name} with the target"
     scores = part("scores", {"score": found.scores}, result.metric_used, rows) if found.scores else ""
     return [html.Div(link), widgets.notice_list(found.notices)], scores

@@ -7,9 +7,9 @@ from dash import Dash, Input, Output, State, html, no_update
 from pydantic import TypeAdapter
 
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.common.formatting import listed, spelt_settings
+from bayesoptuna.common.formatting import format_list, format_settings
 from bayesoptuna.common.parsing import parse_settings
-from bayesoptuna.core.events import Plan
+from bayesoptuna.core.events import RunSpec
 from bayesoptuna.core.steering import GivePrior, Overrule, Withdraw
 from bayesoptuna.optimizers.registry import engines_that_take_priors
 from bayesoptuna.space import PIPELINE, ParamSpec
@@ -24,10 +24,10 @@ PARTS = ("centre", "confidence", "weight")
 ANSWERS = {"overrule": Overrule, "withdraw": Withdraw}
 
 
-def layout(plan: Plan, space: list[ParamSpec]) -> View:
+def layout(plan: RunSpec, space: list[ParamSpec]) -> View:
     engines = engines_that_take_priors()
     priors = html.P(
-        f"The engine '{plan.config.engine}' takes no priors; {listed(engines)} do.", className="dim"
+        f"The engine '{plan.config.engine}' takes no priors; {format_list(engines)} do.", className="dim"
     )
     if plan.config.engine in engines:
         priors = prior_form.layout(space)
@@ -35,7 +35,7 @@ def layout(plan: Plan, space: list[ParamSpec]) -> View:
         id="try-point",
         label="Try these parameters next",
         description="Those that you leave out are as in the best trial.",
-        placeholder=spelt_settings(
+        placeholder=format_settings(
             {spec.name: spec.decode(0.5) for spec in space[:2] if spec.name != PIPELINE}
         ),
         flex=1,
@@ -82,7 +82,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         prevent_initial_call=True,
     )
     @for_viewers
-    def offer_the_space(_widenings: int, run: str) -> list[View]:
+    def offer_the_space(_expansions: int, run: str) -> list[View]:
         space = workspace.outline(run).space
         return [prior_form.rows(space), *prior_form.axis_options(space)]
 
@@ -133,4 +133,4 @@ def register(app: Dash, workspace: Workspace) -> None:
             point = SteeringClient(workspace, run).try_point(params)
         except InputError as error:
             return error_message(str(error))
-        return html.Div(f"The next trial to begin is {spelt_settings(point)}.", className="notice")
+        return html.Div(f"The next trial to begin is {format_settings(point)}.", className="notice")

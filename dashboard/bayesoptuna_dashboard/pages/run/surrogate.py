@@ -6,8 +6,8 @@ import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, dcc, html, no_update
 
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.common.formatting import spelt_settings
-from bayesoptuna.core.events import Plan
+from bayesoptuna.common.formatting import format_settings
+from bayesoptuna.core.events import RunSpec
 from bayesoptuna.results.analysis.surrogate_slice import Slice, surrogate_slice
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard import widgets
@@ -18,7 +18,7 @@ from bayesoptuna_dashboard.widgets import View
 MAX_MARKERS = 600
 
 
-def layout(plan: Plan) -> View:
+def layout(plan: RunSpec) -> View:
     specs = sorted(
         (spec for spec in plan.config.space or [] if spec.size > 1),
         key=lambda spec: spec.kind == "categorical",
@@ -60,7 +60,7 @@ def register(app: Dash, workspace: Workspace) -> None:
             found = surrogate_slice(history, name)
         except InputError as error:
             return no_update, str(error)
-        held = spelt_settings(
+        held = format_settings(
             {other: value for other, value in found.through.params.items() if other != name}
         )
         text = f"Fitted to {len(history.trials):,} trials. The band is two standard deviations each way."

@@ -12,7 +12,7 @@ import pandas as pd
 from bayesoptuna.automl.metalearning.meta_features import FEATURES
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.core.config import TaskType
-from bayesoptuna.core.events import Lesson
+from bayesoptuna.core.events import MetaRecord
 
 TABLES_FILE, SCORES_FILE = "tables.csv", "scores.csv"
 CREDITS = ["family", "source", "licence", "credit"]
@@ -30,18 +30,20 @@ class Knowledge:
     features: pd.DataFrame
     ranks: pd.DataFrame
 
-    def with_lessons(self, lessons: Sequence[Lesson]) -> "Knowledge":
-        if not lessons:
+    def with_meta_records(self, meta_records: Sequence[MetaRecord]) -> "Knowledge":
+        if not meta_records:
             return self
-        names = [f"search {place}" for place in range(len(lessons))]
+        names = [f"search {place}" for place in range(len(meta_records))]
         return Knowledge(
             pd.concat(
                 [
                     self.features,
-                    pd.DataFrame([lesson.meta_features for lesson in lessons], names, dtype=float),
+                    pd.DataFrame(
+                        [meta_record.meta_features for meta_record in meta_records], names, dtype=float
+                    ),
                 ]
             ),
-            pd.concat([self.ranks, pd.DataFrame([lesson.ranks for lesson in lessons], names)]),
+            pd.concat([self.ranks, pd.DataFrame([meta_record.ranks for meta_record in meta_records], names)]),
         )
 
 

@@ -11,7 +11,7 @@ from sklearn.ensemble import RandomForestRegressor
 from bayesoptuna.automl.metalearning.knowledge_base import METRICS, Knowledge, knowledge_for
 from bayesoptuna.automl.metalearning.meta_features import FEATURES, MetaFeatures
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.common.formatting import number
+from bayesoptuna.common.formatting import format_number
 from bayesoptuna.models.pipeline_space import split_pipeline_name
 from bayesoptuna.space import Floats
 
@@ -21,7 +21,7 @@ DRIVERS = 3
 THREADS = 4
 
 
-class Forecaster:
+class Ranker:
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
         ranks, pipeline_names = knowledge.ranks.to_numpy(), list(knowledge.ranks.columns)
@@ -92,15 +92,15 @@ class Forecaster:
 
 
 @lru_cache(maxsize=4)
-def forecaster(knowledge: Knowledge) -> Forecaster:
-    return Forecaster(knowledge)
+def ranker_for(knowledge: Knowledge) -> Ranker:
+    return Ranker(knowledge)
 
 
-def warm_forecasters() -> None:
+def warm_rankers() -> None:
     for task_type in METRICS:
         # The search that needs it will say what is wrong.
         with suppress(InputError):
-            forecaster(knowledge_for(task_type))
+            ranker_for(knowledge_for(task_type))
 
 
 def _summaries(ranks: Floats, names: Sequence[str]) -> dict[str, Floats]:
@@ -119,4 +119,4 @@ def _row(features: MetaFeatures) -> Floats:
 
 
 def _figure(value: float) -> str:
-    return f"{value:,.0f}" if value % 1 == 0 else number(float(value))
+    return f"{value:,.0f}" if value % 1 == 0 else format_number(float(value))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayesoptuna.automl.metalearning.knowledge_base import SCORES_FILE, knowledge_folder
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.common.formatting import spelt_settings
+from bayesoptuna.common.formatting import format_settings
 from bayesoptuna.models.registry import MODELS
 from bayesoptuna.space import Floats
 
@@ -37,7 +37,7 @@ def learn_order(folder: Path) -> None:
     order = {}
     for name, rows in pd.read_csv(folder / SCORES_FILE).groupby("pipeline"):
         if name in MODELS:
-            spelt = [spelt_settings(each, exact=True) for each in MODELS[name].family.trial_settings]
+            spelt = [format_settings(each, exact=True) for each in MODELS[name].family.trial_settings]
             scores, seconds = (
                 rows.pivot_table(values, "table", "settings").reindex(columns=spelt)
                 for values in ("score", "seconds")

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.common.formatting import counted, listed
+from bayesoptuna.common.formatting import format_list, pluralize
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.data.inference.ambiguous_formats import (
     doubtful_numbers,
@@ -18,7 +18,7 @@ from bayesoptuna.data.inference.ambiguous_formats import (
     fitting_decimal,
 )
 from bayesoptuna.data.inference.passthrough import Spellings, handed_back
-from bayesoptuna.data.inference.schema import Aligner, Expected
+from bayesoptuna.data.inference.schema import Aligner, InputSchema
 from bayesoptuna.data.io import Searched, read_as_written, read_typed
 from bayesoptuna.data.io.dates import with_own_offsets
 from bayesoptuna.data.io.header import clean_name
@@ -39,7 +39,7 @@ class NewRows:
     notices: list[Notice]
 
 
-def read_new_rows(path: Path, expected: Expected, target: str, options: Mapping[str, Any]) -> NewRows:
+def read_new_rows(path: Path, expected: InputSchema, target: str, options: Mapping[str, Any]) -> NewRows:
     """A few rows may not show what a column is, so the searched table decides."""
     given, earlier = ReadOptions(**options), expected.reading
     searched = Searched(expected.names, has_header=earlier.header_row != 0)
@@ -48,7 +48,7 @@ def read_new_rows(path: Path, expected: Expected, target: str, options: Mapping[
     names = _names(list(cells.columns), expected, target, found.header_row == earlier.header_row == 0)
     if missing := [name for name in expected.used if name not in (*names, target)]:
         raise InputError(
-            f"{path.name} lacks {counted(len(missing), 'column')} that the model needs: {listed(missing, 20)}."
+            f"{path.name} lacks {pluralize(len(missing), 'column')} that the model needs: {format_list(missing, 20)}."
         )
     used = {name: column for name, column in expected.used.items() if name in names}
     amounts = {names[name]: column for name, column in used.items() if column.type == "number"}
@@ -77,7 +77,9 @@ def read_new_rows(path: Path, expected: Expected, target: str, options: Mapping[
         is_total = typed[target].notna() & (table.index >= len(table) - written.footer_rows)
         if is_total.any():
             typed[target] = typed[target].mask(is_total)
-            message = f"The scores leave out {counted(is_total.sum(), 'row')} of totals or notes at the end."
+            message = (
+                f"The scores leave out {pluralize(is_total.sum(), 'row')} of totals or notes at the end."
+            )
             notices.append(Notice("totals_not_scored", message, "Set `keep_all_rows` to score every row."))
     decimal: str | None = source.understood.decimal or (None if found.separator == ";" else ".")
     # The model takes each cell in its own zone, so the notice on a mix of them does not hold here.
@@ -106,7 +108,7 @@ def _read(
     ]
 
 
-def _names(found: list[str], expected: Expected, target: str, are_positions: bool) -> dict[str, str]:
+def _names(found: list[str], expected: InputSchema, target: str, are_positions: bool) -> dict[str, str]:
     """The file's name for each column. Without headers, a file that lacks the target is one column short."""
     others = [name for name in expected.names if name != target]
     if are_positions and len(found) == len(others):

@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import Field
 
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.common.formatting import counted, listed
+from bayesoptuna.common.formatting import format_list, pluralize
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.common.validated import Frozen
 from bayesoptuna.data.io.cells import USUALLY_MISSING
@@ -31,7 +31,7 @@ class Column(Frozen):
     units: tuple[str, ...] = ()
 
 
-class Expected(Frozen):
+class InputSchema(Frozen):
     """`used` has the model's columns and the target; `names` has all the searched table's."""
 
     used: dict[str, Column]
@@ -79,14 +79,12 @@ class Aligner:
         column = typed.mask(written.isin(levels), written.astype("str"))
         changes = dict(_respellings(set(column.dropna().unique()) - set(levels), levels))
         if respelt := [f"{value}' as '{level}" for value, level in changes.items() if level]:
-            self._say("levels_respelt", f"In '{self._name}', read {listed(respelt, 4)}.")
+            self._say("levels_respelt", f"In '{self._name}', read {format_list(respelt, 4)}.")
         column = column.mask(column.isin(changes), column.map(changes).astype("str"))
         unseen = column.notna() & ~column.isin(levels)
         if unseen.any():
-            found = listed(column[unseen].unique(), 4)
-            message = (
-                f"In {counted(unseen.sum(), 'row')}, '{self._name}' has what the model has not seen: {found}."
-            )
+            found = format_list(column[unseen].unique(), 4)
+            message = f"In {pluralize(unseen.sum(), 'row')}, '{self._name}' has what the model has not seen: {found}."
             self._say(
                 "unseen_levels", message, "That counts as none of the known levels. Check its spelling."
             )
@@ -101,7 +99,7 @@ class Aligner:
         if (marked := numbers.isin(marks)).any():
             self._say(
                 "sentinels_removed",
-                f"Read {listed(f'{mark:g}' for mark in numbers[marked].unique())} as missing in '{self._name}'.",
+                f"Read {format_list(f'{mark:g}' for mark in numbers[marked].unique())} as missing in '{self._name}'.",
             )
         return numbers.mask(marked)
 
@@ -113,7 +111,7 @@ class Aligner:
         )
         if then and now and not now <= then:
             raise InputError(
-                f"The column '{self._name}' is in {listed(now)}, but was in {listed(then)} in the searched table."
+                f"The column '{self._name}' is in {format_list(now)}, but was in {format_list(then)} in the searched table."
             )
         were_shares = max(map(abs, self._expected.ends)) <= 1
         if now == {"%"} and not then and were_shares:

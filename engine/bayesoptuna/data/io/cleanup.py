@@ -7,14 +7,14 @@ from itertools import count
 import pyarrow.compute as pc
 
 from bayesoptuna.common.errors import InputError, unknown_name
-from bayesoptuna.common.formatting import counted
+from bayesoptuna.common.formatting import pluralize
 from bayesoptuna.data.io.cells import SPACES, Cells, anywhere, everywhere, is_blank, is_text, sample
 from bayesoptuna.data.io.column_type import looks_like_value
 from bayesoptuna.data.io.footer import footer_labels
 from bayesoptuna.data.io.grid import NO_ROWS, Grid, Row
 from bayesoptuna.data.io.header import are_values, clean_name
 from bayesoptuna.data.io.read_log import Report
-from bayesoptuna.data.source import ReadOptions, spelt
+from bayesoptuna.data.source import ReadOptions, format_value
 
 
 def named_columns(grid: Grid, options: ReadOptions, report: Report, are_new_rows: bool) -> dict[str, Cells]:
@@ -64,7 +64,7 @@ def _unique_names(written: Row) -> Row:
 
 
 def _is_empty(cells: Cells) -> bool:
-    if len(cells) and spelt(cells[0].as_py()).strip(SPACES):
+    if len(cells) and format_value(cells[0].as_py()).strip(SPACES):
         return False
     return cells.null_count == len(cells) or (
         everywhere(is_blank(cells[:100])) and everywhere(is_blank(cells))
@@ -78,7 +78,7 @@ def _drop_empty_rows(columns: list[Cells], report: Report) -> None:
             return
         empty = pc.and_(empty, is_blank(cells))
     if rows := pc.sum(empty).as_py():
-        report.say("empty_rows", rows=counted(rows, "empty row"))
+        report.say("empty_rows", rows=pluralize(rows, "empty row"))
         _drop_rows(columns, empty)
 
 
@@ -102,10 +102,10 @@ def _drop_repeated_headers(columns: list[Cells], header: Row, report: Report) ->
     repeated = pc.equal(pc.utf8_trim(first_column, padding), first_name).fill_null(False)
     # A name that also occurs in other rows is a category, and so may be that of a lone column of words.
     are_copies = anywhere(repeated) and all(
-        spelt(cell).strip(padding) == name
+        format_value(cell).strip(padding) == name
         for name, cells in named
         for cell in pc.unique(cells.filter(repeated)).to_pylist()
     )
     if are_copies and (len(columns) > 1 or are_values(list(sample(first_column)))):
-        report.say("repeated_headers", rows=counted(pc.sum(repeated).as_py(), "row"))
+        report.say("repeated_headers", rows=pluralize(pc.sum(repeated).as_py(), "row"))
         _drop_rows(columns, repeated)

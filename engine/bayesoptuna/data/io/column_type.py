@@ -26,7 +26,7 @@ from bayesoptuna.data.io.cells import (
     trimmed,
     without,
 )
-from bayesoptuna.data.source import ColumnType, ReadOptions, spelt
+from bayesoptuna.data.source import ColumnType, ReadOptions, format_value
 
 # With this share of numbers or dates, the other cells are slips, unless so few values occur that they
 # may be levels (1, 2, 3, 'more'). From the lower share on, a column that stays text is pointed out.
@@ -62,7 +62,7 @@ def _as_text(cells: Cells) -> Cells:
     if is_text(cells):
         return cells
     distinct = pc.unique(cells)
-    text = pa.array([spelt(value) or None for value in distinct.to_pylist()], pa.string())
+    text = pa.array([format_value(value) or None for value in distinct.to_pylist()], pa.string())
     return pa.chunked_array([text.take(pc.index_in(cells, distinct).combine_chunks())])
 
 

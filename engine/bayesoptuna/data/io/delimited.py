@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.common.formatting import counted
+from bayesoptuna.common.formatting import pluralize
 from bayesoptuna.data.io.cells import SPACES, Cells
 from bayesoptuna.data.io.dialect import Dialect, find_dialect
 from bayesoptuna.data.io.encoding import NOT_A_TABLE
@@ -60,7 +60,7 @@ def read_delimited(
         is_footer = len(rest) == len(misfits) and all(is_short_footer(row, bool(searched)) for row in rest)
         if options.keep_all_rows or not columns or not is_footer:
             raise InputError(
-                f"Line {_line_at(data, first):,} has {counted(len(rest[0]), 'cell')} and the table"
+                f"Line {_line_at(data, first):,} has {pluralize(len(rest[0]), 'cell')} and the table"
                 f" {width:,}; mend the line and its quotes, or set separator or header_row.",
                 "separator",
             )

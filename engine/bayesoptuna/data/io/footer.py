@@ -12,7 +12,7 @@ from bayesoptuna.data.io.column_type import looks_like_value, type_column
 from bayesoptuna.data.io.dates import looks_like_date
 from bayesoptuna.data.io.grid import Row
 from bayesoptuna.data.io.header import are_values
-from bayesoptuna.data.source import ReadOptions, spelt
+from bayesoptuna.data.source import ReadOptions, format_value
 
 MOST_FOOTER_ROWS = 20
 # A total is often that of the numbers before they were rounded.
@@ -36,7 +36,7 @@ def footer_labels(columns: list[Cells]) -> Row:
 
 
 def _footer_label(columns: list[Cells], row: int) -> str | None:
-    filled = ((cells, cell) for cells in columns if (cell := spelt(cells[row].as_py()).strip(SPACES)))
+    filled = ((cells, cell) for cells in columns if (cell := format_value(cells[row].as_py()).strip(SPACES)))
     if (first := next(filled, None)) is None:
         return ""
     cells, label = first

@@ -7,7 +7,7 @@ from itertools import pairwise, takewhile, zip_longest
 from statistics import median, median_high
 
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.common.formatting import counted
+from bayesoptuna.common.formatting import pluralize
 from bayesoptuna.data.io.cells import ALWAYS_MISSING, SPACES, USUALLY_MISSING
 from bayesoptuna.data.io.column_type import looks_like_value
 from bayesoptuna.data.io.grid import NO_ROWS, Row, Searched, check_width
@@ -50,7 +50,7 @@ def find_layout(rows: list[Row], options: ReadOptions, report: Report, searched:
     start = header if header is not None else top.first_whole_row() if searched else top.first_table_row()
     report.understood["header_row"] = 0 if header is None else header + 1
     if start > top.filled[0] and not options.header_row:
-        report.say("title_rows", rows=counted(start, "row"))
+        report.say("title_rows", rows=pluralize(start, "row"))
     if header is None:
         if options.header_row is None:
             report.say("no_header")

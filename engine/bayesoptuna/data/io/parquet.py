@@ -13,7 +13,7 @@ from bayesoptuna.data.io.dates import TIMESTAMP
 from bayesoptuna.data.io.files import check_size
 from bayesoptuna.data.io.grid import Grid, check_width
 from bayesoptuna.data.io.read_log import Report
-from bayesoptuna.data.source import ReadOptions, spelt
+from bayesoptuna.data.source import ReadOptions, format_value
 
 
 def read_parquet(data: bytes, options: ReadOptions, report: Report) -> Grid:
@@ -76,7 +76,7 @@ def _column(stored: pa.ChunkedArray) -> pa.ChunkedArray | None:
         return _timestamps(stored)
     if pa.types.is_duration(kind):
         spans = stored.cast(pa.duration("us"), safe=False).to_pylist()
-        return pa.chunked_array([pa.array([spelt(span) or None for span in spans], pa.string())])
+        return pa.chunked_array([pa.array([format_value(span) or None for span in spans], pa.string())])
     if pa.types.is_decimal(kind) and kind.scale > 0:
         return pc.cast(stored.cast(pa.string()), pa.float64())
     try:

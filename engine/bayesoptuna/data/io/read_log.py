@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from bayesoptuna.common.formatting import listed
+from bayesoptuna.common.formatting import format_list
 from bayesoptuna.common.notice import Notice
 
 _AS_TEXT = "Set the column to 'category' in column_types to keep it as it is written."
@@ -159,7 +159,7 @@ class Report:
         details = dict(self._details)
         for code, columns in self._columns.items():
             examples = dict.fromkeys(example for found in columns.values() for example in found)
-            details[code] = {"columns": listed(columns), "examples": quoted(examples)}
+            details[code] = {"columns": format_list(columns), "examples": quoted(examples)}
         return tuple(_worded(_BY_CODE[code], values) for code, values in details.items())
 
 
@@ -170,4 +170,4 @@ def _worded(wording: Notice, values: dict[str, str]) -> Notice:
 
 
 def quoted(cells: Iterable[str]) -> str:
-    return listed((cell if len(cell) <= 40 else f"{cell[:39]}…" for cell in cells), 4)
+    return format_list((cell if len(cell) <= 40 else f"{cell[:39]}…" for cell in cells), 4)

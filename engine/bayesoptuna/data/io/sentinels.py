@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesoptuna.data.io.cells import Typed
-from bayesoptuna.data.source import spelt
+from bayesoptuna.data.source import format_value
 
 _NINES = [999, 9999, 99_999, 999_999, 9_999_999, 999.9, 999.99, 9999.9, 9999.99]
 SENTINELS = frozenset([*_NINES, *(-nines for nines in _NINES), -99, -99.9, -99.99, -200, -999.25, -32_768])
@@ -43,9 +43,9 @@ def handle_sentinels(columns: dict[str, Typed]) -> None:
         column = columns[suspect.column]
         if evidence[suspect.value] >= 2:
             column.values = np.where(column.values == suspect.value, np.nan, column.values)
-            column.remarks["sentinels_removed"] = [spelt(suspect.value)]
+            column.remarks["sentinels_removed"] = [format_value(suspect.value)]
         elif suspect.is_frequent or suspect.is_far:
-            column.remarks.setdefault("possible_sentinels", []).append(spelt(suspect.value))
+            column.remarks.setdefault("possible_sentinels", []).append(format_value(suspect.value))
 
 
 def _suspects(name: str, values: NDArray[Any]) -> Iterator[_Suspect]:

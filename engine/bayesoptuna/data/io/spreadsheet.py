@@ -16,21 +16,21 @@ from python_calamine import (
 )
 
 from bayesoptuna.common.errors import InputError, unknown_name
-from bayesoptuna.common.formatting import listed
+from bayesoptuna.common.formatting import format_list
 from bayesoptuna.data.io.cells import ALWAYS_MISSING
 from bayesoptuna.data.io.files import ZIP, check_size
 from bayesoptuna.data.io.grid import NO_ROWS, Grid, Originals, Searched, check_width
 from bayesoptuna.data.io.header import find_layout, rows_needed
 from bayesoptuna.data.io.numbers import LARGEST_EXACT
 from bayesoptuna.data.io.read_log import Report
-from bayesoptuna.data.source import ReadOptions, spelt
+from bayesoptuna.data.source import ReadOptions, format_value
 
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 
 
 def read_workbook(data: bytes, options: ReadOptions, report: Report, searched: Searched | None) -> Grid:
     rows = _rows(data, options, report)
-    top = [list(map(_spelt, row)) for row in rows[: rows_needed(options)]]
+    top = [list(map(_as_text_cell, row)) for row in rows[: rows_needed(options)]]
     layout = find_layout(top, options, report, searched)
     columns = zip(*rows[layout.first_data_row :], strict=True)
     read = [_column(cells, options.decimal or ".", report) for cells in columns]
@@ -65,7 +65,7 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | None, report: Report) ->
         visible_first = sorted(listing, key=lambda sheet: sheet.visible != SheetVisibleEnum.Visible)
         chosen = _first_table(book, [sheet.name for sheet in visible_first])
         if others := [name for name in report.sheets if name != chosen.name]:
-            report.say("other_sheets", sheet=chosen.name, others=listed(others))
+            report.say("other_sheets", sheet=chosen.name, others=format_list(others))
     elif wanted in report.sheets:
         chosen = _load(book, wanted)
     else:
@@ -93,10 +93,10 @@ def _first_table(book: CalamineWorkbook, names: list[str]) -> CalamineSheet:
     return max(passed, key=lambda sheet: sheet.height)
 
 
-def _spelt(cell: object) -> str:
+def _as_text_cell(cell: object) -> str:
     if isinstance(cell, CellError):
         return cell.value if cell.value in ALWAYS_MISSING else "#ERROR!"
-    return spelt(cell)
+    return format_value(cell)
 
 
 def _column(cells: Sequence[Any], decimal: str, report: Report) -> tuple[pa.ChunkedArray, Originals]:
@@ -109,7 +109,8 @@ def _column(cells: Sequence[Any], decimal: str, report: Report) -> tuple[pa.Chun
     if any(type(cell) is float and not cell.is_integer() for cell in cells):
         report.understood["decimal"] = decimal
     text = [
-        spelt(cell).replace(".", decimal) if type(cell) is float else _spelt(cell) or None for cell in cells
+        format_value(cell).replace(".", decimal) if type(cell) is float else _as_text_cell(cell) or None
+        for cell in cells
     ]
     originals = {
         spelling: cell

@@ -16,7 +16,7 @@ from bayesoptuna.data.split import Rows
 # Of more rows, only so many are drawn, and the spread is scaled down by the root of the ratio.
 MOST_ROWS_DRAWN = 4000
 FEWEST_OF_A_CLASS = 100
-FEWEST_BUNDLES = 5
+FEWEST_GROUPS = 5
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Resampling:
     tail: float = 0.025
 
 
-def bundles_of(rows: pd.DataFrame, rule: SplitRule, features: Sequence[str]) -> Rows | None:
+def resampling_groups(rows: pd.DataFrame, rule: SplitRule, features: Sequence[str]) -> Rows | None:
     """A number for each row, shared by a group or by a stretch of time. None if each row stands alone."""
     if rule.time_column:
         moments: Rows = np.arange(len(rows))
@@ -42,25 +42,25 @@ def bundles_of(rows: pd.DataFrame, rule: SplitRule, features: Sequence[str]) -> 
     return merge_groups(*groupings) if groupings else None
 
 
-def resampling(rows: int, rarest: int, bundles: Rows | None) -> Resampling | None:
-    """`rarest` is the size of the smallest class. None if the rows or bundles are too few to show how they vary."""
+def resampling(rows: int, rarest: int, groups: Rows | None) -> Resampling | None:
+    """`rarest` is the size of the smallest class. None if the rows or groups are too few to show how they vary."""
     rng, drawn = np.random.default_rng(0), min(rows, max(MOST_ROWS_DRAWN, FEWEST_OF_A_CLASS * rows // rarest))
-    if bundles is not None:
-        return _by_bundle(bundles, drawn / rows, rng)
-    if rows < FEWEST_BUNDLES:
+    if groups is not None:
+        return _by_group(groups, drawn / rows, rng)
+    if rows < FEWEST_GROUPS:
         return None
     return Resampling(lambda: rng.integers(rows, size=drawn), math.sqrt(drawn / rows))
 
 
-def _by_bundle(bundles: Rows, share: float, rng: np.random.Generator) -> Resampling | None:
-    count, places = int(bundles.max()) + 1, np.arange(len(bundles))
-    if count < FEWEST_BUNDLES:
+def _by_group(groups: Rows, share: float, rng: np.random.Generator) -> Resampling | None:
+    count, places = int(groups.max()) + 1, np.arange(len(groups))
+    if count < FEWEST_GROUPS:
         return None
     drawn = min(count, max(30, math.ceil(share * count)))
 
     def draw() -> Rows:
-        return np.repeat(places, np.bincount(rng.integers(count, size=drawn), minlength=count)[bundles])
+        return np.repeat(places, np.bincount(rng.integers(count, size=drawn), minlength=count)[groups])
 
-    # Hesterberg's expanded percentiles: the plain ones are too narrow for a few bundles, as z is beside t.
+    # Hesterberg's expanded percentiles: the plain ones are too narrow for a few groups, as z is beside t.
     tail = stats.norm.cdf(math.sqrt(count / (count - 1)) * stats.t.ppf(0.025, count - 1))
     return Resampling(draw, math.sqrt(drawn / count), float(tail))

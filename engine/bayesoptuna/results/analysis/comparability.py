@@ -4,26 +4,26 @@ from collections.abc import Hashable
 from typing import Literal
 
 from bayesoptuna.core.config import AutoMLConfig
-from bayesoptuna.core.events import DataSummary, Plan
+from bayesoptuna.core.events import DataSummary, RunSpec
 
 METRICS_OF_ONE_CLASS = ("f1", "average_precision")
 
 
-def split_kind(plan: Plan) -> Literal["shuffle", "group", "time"]:
+def split_kind(plan: RunSpec) -> Literal["shuffle", "group", "time"]:
     rule = _parts(plan)[1].split_rule
     return "time" if rule.time_column else "shuffle" if rule.is_shuffled else "group"
 
 
-def target_of(plan: Plan) -> Hashable:
+def target_of(plan: RunSpec) -> Hashable:
     config, data = _parts(plan)
     return config.target, data.task_type
 
 
-def metric_of(plan: Plan) -> Hashable:
+def metric_of(plan: RunSpec) -> Hashable:
     return plan.metric, str(_parts(plan)[0].positive_class) if plan.metric in METRICS_OF_ONE_CLASS else None
 
 
-def split_of(plan: Plan) -> Hashable:
+def split_of(plan: RunSpec) -> Hashable:
     """The test rows and the folds. Release 0.1.0 recorded no digest, so there it is all that decided them."""
     config, data = _parts(plan)
     if data.split_checksum:
@@ -38,12 +38,12 @@ def split_of(plan: Plan) -> Hashable:
     return rows, config.test_size, config.seed
 
 
-def fresh_folds_of(plan: Plan) -> Hashable:
+def fresh_folds_of(plan: RunSpec) -> Hashable:
     """They are drawn with the seed, except in a time split, which cuts the same rows at other moments."""
     kind = split_kind(plan)
     return split_of(plan), kind, None if kind == "time" else plan.config.seed
 
 
-def _parts(plan: Plan) -> tuple[AutoMLConfig, DataSummary]:
+def _parts(plan: RunSpec) -> tuple[AutoMLConfig, DataSummary]:
     assert isinstance(plan.config, AutoMLConfig) and plan.data
     return plan.config, plan.data

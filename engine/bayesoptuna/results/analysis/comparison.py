@@ -9,8 +9,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from bayesoptuna.common.formatting import listed, number, spelt_settings
-from bayesoptuna.core.events import ENDED_STATES, Plan
+from bayesoptuna.common.formatting import format_list, format_number, format_settings
+from bayesoptuna.core.events import ENDED_STATES, RunSpec
 from bayesoptuna.optimizers.registry import ENGINES
 from bayesoptuna.results.analysis.comparability import (
     fresh_folds_of,
@@ -88,7 +88,7 @@ class Comparison:
         return grouped
 
     @property
-    def plan(self) -> Plan:
+    def plan(self) -> RunSpec:
         return self.entries[0].history.plan
 
     @cached_property
@@ -213,7 +213,7 @@ class Comparison:
                 "There is no verdict: the race was cut short, so the contestants did not get equal budgets."
             )
         if unscored := dict.fromkeys(entry.label for entry in self.entries if not entry.fresh_scores):
-            reason = f"There is no verdict, as there is no score on fresh folds for {listed(unscored)}."
+            reason = f"There is no verdict, as there is no score on fresh folds for {format_list(unscored)}."
             if self.plan.is_of_this_release:
                 return reason
             return (
@@ -304,12 +304,12 @@ def _facts(entry: Entry) -> dict[str, Any]:
 
 def _shown(column: str, value: Any) -> str:
     if isinstance(value, dict):
-        return spelt_settings(value)
+        return format_settings(value)
     if isinstance(value, str):
         return value
     if not np.isfinite(value):
         return "not reached" if value == np.inf else "–"
-    return f"{round(value, 1):g}" if column.startswith("trials") else number(value)
+    return f"{round(value, 1):g}" if column.startswith("trials") else format_number(value)
 
 
 def _mean(values: Iterable[float | None]) -> float:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from statistics import stdev
 
-from bayesoptuna.common.formatting import counted, number, spelt_settings
+from bayesoptuna.common.formatting import format_number, format_settings, pluralize
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.search.journal import History
 
@@ -21,7 +21,7 @@ class Finding:
 
 
 def findings(history: History) -> list[Finding]:
-    return [*filter(None, [bargain(history)]), *failures(history)]
+    return [*filter(None, [cheapest_near_best(history)]), *failures(history)]
 
 
 def failures(history: History) -> list[Finding]:
@@ -31,12 +31,12 @@ def failures(history: History) -> list[Finding]:
             by_error[trial.error].append(trial.number)
     commonest = sorted(by_error.items(), key=lambda found: -len(found[1]))[:MOST_FAILURES]
     return [
-        Finding(f"{counted(len(numbers), 'trial')} failed: {error}", numbers, True)
+        Finding(f"{pluralize(len(numbers), 'trial')} failed: {error}", numbers, True)
         for error, numbers in commonest
     ]
 
 
-def bargain(history: History) -> Finding | None:
+def cheapest_near_best(history: History) -> Finding | None:
     """The cheapest trial within one standard error of the best."""
     best = history.best
     if best is None or best.score is None or len(best.fold_scores) < 2:
@@ -51,15 +51,15 @@ def bargain(history: History) -> Finding | None:
     begun = {repr(trial.params): _work(trial) for trial in history.trials if trial.state == "pruned"}
     costs = {trial.number: _work(trial) + begun.get(repr(trial.params), 0.0) for trial in close}
     cheapest = min(close, key=lambda trial: (costs[trial.number], trial is not best))
-    within = f"within one standard error ({number(error)}) of"
+    within = f"within one standard error ({format_number(error)}) of"
     if cheapest is best:
         return Finding(
             f"The best trial, {best.number}, is also the cheapest {within} its score.", [best.number]
         )
     share = max(0.01, costs[cheapest.number] / costs[best.number])
     text = (
-        f"Trial {cheapest.number} is the cheapest {within} the best. It scores {number(cheapest.score)} against "
-        f"{number(best.score)}, for about {share:.0%} of the work: {spelt_settings(cheapest.params)}."
+        f"Trial {cheapest.number} is the cheapest {within} the best. It scores {format_number(cheapest.score)} against "
+        f"{format_number(best.score)}, for about {share:.0%} of the work: {format_settings(cheapest.params)}."
     )
     return Finding(text, [cheapest.number, best.number])
 

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayesoptuna.common.formatting import number
+from bayesoptuna.common.formatting import format_number
 from bayesoptuna.core.config import Label
 from bayesoptuna.data.split import Rows
 from bayesoptuna.models.fast_metrics import Truth
 from bayesoptuna.models.metrics import Metric, metrics_for
-from bayesoptuna.models.model_output import Guesses
+from bayesoptuna.models.model_output import ModelOutput
 from bayesoptuna.results.analysis.bootstrap import Resampling, resampling
 from bayesoptuna.space import Floats
 
@@ -33,76 +33,82 @@ class Estimate:
     def interval(self) -> str:
         if self.low is None or self.high is None:
             return "no interval"
-        return f"{number(self.low)} to {number(self.high)}"
+        return f"{format_number(self.low)} to {format_number(self.high)}"
 
 
 @dataclass(frozen=True)
-class Marked:
-    """Guesses beside the truth, with classes as their places in `labels`. It is what `quick_scores` takes."""
+class LabelledOutput:
+    """A model's output beside the true values, in the form that `fast_metrics` takes. A class is its index in `labels`."""
 
     labels: list[Label]
     truth: Truth
     predicted: NDArray[Any]
-    chances: Floats | None
-    margins: Floats | None
+    class_probabilities: Floats | None
+    decision_scores: Floats | None
 
     def point(self) -> NDArray[Any]:
         return self.predicted
 
     def probabilities(self) -> Floats:
-        assert self.chances is not None
-        return self.chances
+        assert self.class_probabilities is not None
+        return self.class_probabilities
 
     def ranking(self, positive: int) -> Floats:
         """Of more than two classes, by what `roc_auc_ovr` uses, so that the curves agree with it."""
-        if self.margins is None or (self.chances is not None and len(self.labels) > 2):
+        if self.decision_scores is None or (self.class_probabilities is not None and len(self.labels) > 2):
             return self.probabilities()[:, positive]
-        return self.margins[:, positive]
+        return self.decision_scores[:, positive]
 
     @property
     def can_rank(self) -> bool:
-        return self.chances is not None or self.margins is not None
+        return self.class_probabilities is not None or self.decision_scores is not None
 
-    def take(self, rows: Rows) -> "Marked":
-        chances, margins = (None if part is None else part[rows] for part in (self.chances, self.margins))
+    def take(self, rows: Rows) -> "LabelledOutput":
+        probabilities, decision_scores = (
+            None if part is None else part[rows] for part in (self.class_probabilities, self.decision_scores)
+        )
         truth = Truth(self.truth.values[rows], self.truth.classes, self.truth.positive)
-        return Marked(self.labels, truth, self.predicted[rows], chances, margins)
+        return LabelledOutput(self.labels, truth, self.predicted[rows], probabilities, decision_scores)
 
 
-def marked(guesses: Guesses, actual: NDArray[Any], positive: Label | None) -> Marked:
+def labelled_output(outputs: ModelOutput, actual: NDArray[Any], positive: Label | None) -> LabelledOutput:
     """A class that the model does not know is one that it gives no chance."""
-    if guesses.classes is None:
-        return Marked([], Truth(actual.astype(float), 0, 0), guesses.predicted.astype(float), None, None)
+    if outputs.classes is None:
+        return LabelledOutput(
+            [], Truth(actual.astype(float), 0, 0), outputs.predicted.astype(float), None, None
+        )
     labels = pd.Index(
-        list(dict.fromkeys([*guesses.classes.tolist(), *pd.unique(actual).tolist()])), dtype=object
+        list(dict.fromkeys([*outputs.classes.tolist(), *pd.unique(actual).tolist()])), dtype=object
     )
-    unknown = ((0, 0), (0, len(labels) - len(guesses.classes)))
-    chances, margins = (
+    unknown = ((0, 0), (0, len(labels) - len(outputs.classes)))
+    probabilities, decision_scores = (
         None if part is None else np.pad(part, unknown, constant_values=least)
-        for part, least in ((guesses.chances, 0.0), (guesses.margins, -1e300))
+        for part, least in ((outputs.probabilities, 0.0), (outputs.decision_scores, -1e300))
     )
-    truth, predicted = (labels.get_indexer(values.astype(object)) for values in (actual, guesses.predicted))
+    truth, predicted = (labels.get_indexer(values.astype(object)) for values in (actual, outputs.predicted))
     place = labels.get_loc(positive) if positive in labels else 1
-    return Marked(list(labels), Truth(truth, len(labels), place), predicted, chances, margins)
+    return LabelledOutput(
+        list(labels), Truth(truth, len(labels), place), predicted, probabilities, decision_scores
+    )
 
 
-def scorecard(found: Marked, bundles: Rows | None = None) -> dict[str, Estimate | None]:
+def holdout_metrics(found: LabelledOutput, groups: Rows | None = None) -> dict[str, Estimate | None]:
     """By metric; None where it is undefined. The same rows are drawn for every model."""
     metrics = _metrics(len(found.labels))
     rows = len(found.predicted)
     rarest = int(np.unique_counts(found.truth.values).counts.min()) if found.labels else rows
-    way = resampling(rows, rarest, bundles)
+    way = resampling(rows, rarest, groups)
     with warnings.catch_warnings(action="ignore"):
         values = _scores(found, metrics)
         draws = [_scores(found.take(way.draw()), metrics) for _ in range(RESAMPLES)] if way else []
-    card = {
+    signature = {
         metric.name: _estimate(float(value), np.array(again), way) if np.isfinite(value) else None
         for metric, value, *again in zip(metrics, values, *draws, strict=True)
     }
-    if bundles is None and card.get("accuracy") == Estimate(1.0):
+    if groups is None and signature.get("accuracy") == Estimate(1.0):
         # A bootstrap cannot draw a mistake that no row has. This is Clopper and Pearson's bound.
-        card["accuracy"] = Estimate(1.0, 0.025 ** (1 / rows), 1.0)
-    return card
+        signature["accuracy"] = Estimate(1.0, 0.025 ** (1 / rows), 1.0)
+    return signature
 
 
 def _estimate(value: float, draws: Floats, way: Resampling | None) -> Estimate:
@@ -121,10 +127,10 @@ def _metrics(classes: int) -> list[Metric]:
     return [metric for metric in fitting if metric.name != needless]
 
 
-def _scores(found: Marked, metrics: list[Metric]) -> Floats:
+def _scores(found: LabelledOutput, metrics: list[Metric]) -> Floats:
     def can_give(metric: Metric) -> bool:
         if metric.needs_probabilities:
-            return found.chances is not None
+            return found.class_probabilities is not None
         return found.can_rank or not metric.needs_every_class
 
     return np.array(

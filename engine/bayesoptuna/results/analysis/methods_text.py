@@ -1,8 +1,8 @@
 """A paragraph for a report's methods section, written from the settings that were really used."""
 
-from bayesoptuna.common.formatting import counted, number, spelt_settings
+from bayesoptuna.common.formatting import format_number, format_settings, pluralize
 from bayesoptuna.core.config import AutoMLConfig
-from bayesoptuna.core.events import Plan
+from bayesoptuna.core.events import RunSpec
 from bayesoptuna.core.trial import FIRST_RELEASE
 from bayesoptuna.models.feature_steps import NO_STEP
 from bayesoptuna.optimizers.registry import ENGINES
@@ -38,7 +38,7 @@ def run_methods(history: History) -> str:
     ]
     sentences = [
         *_data(plan),
-        f"{subject} were tuned by {_engine(plan)} in {counted(len(states), 'trial')}"
+        f"{subject} were tuned by {_engine(plan)} in {pluralize(len(states), 'trial')}"
         + (f" ({', '.join(others)})" if others else "")
         + f", with seed {config.seed}, to {plan.direction} {_goal(plan)}.",
         _pipelines(history) if history.shortlist else _space(plan),
@@ -48,15 +48,15 @@ def run_methods(history: History) -> str:
     if history.status.state == "stopped":
         sentences.append("The search was stopped by hand before its budget was spent.")
     if best := history.best:
-        spread = "" if best.spread is None else f" (SD over folds {number(best.spread)})"
+        spread = "" if best.spread is None else f" (SD over folds {format_number(best.spread)})"
         sentences.append(
-            f"The best trial ({spelt_settings(best.params)}) scored {number(best.score)}{spread}."
+            f"The best trial ({format_settings(best.params)}) scored {format_number(best.score)}{spread}."
         )
     if history.held_out and history.held_out.best is not None:
         looks = history.steering.looks_at_test
         caveat = "chose nothing" if looks == 1 else f"were scored {looks} times, as the search was continued"
         sentences.append(
-            f"Refitted on all training rows, it scored {number(history.held_out.best)} on the "
+            f"Refitted on all training rows, it scored {format_number(history.held_out.best)} on the "
             f"test rows, which {caveat}."
         )
     return " ".join([*sentences, _software(plan)])
@@ -82,7 +82,7 @@ def comparison_methods(comparison: Comparison) -> str:
             _space(each, f" of {name}" if len(first_of_model) > 1 else "")
             for name, each in first_of_model.items()
         ),
-        f"Each search had a budget of {_budget(plans)} and was run {counted(repeats, 'time')}, from seed "
+        f"Each search had a budget of {_budget(plans)} and was run {pluralize(repeats, 'time')}, from seed "
         f"{plan.config.seed}; within a repeat all shared the test rows and folds.",
     ]
     return " ".join([*sentences, *_test(comparison), comparison.verdict.sentence, _software(plan)])
@@ -106,7 +106,7 @@ def _test(comparison: Comparison) -> list[str]:
     count = comparison.fold_observations
     sentences.append(
         f"As those folds overlap, they counted as {count} observations: the variance of a mean lead was taken as "
-        f"that between the folds divided by {count - 1}, with {counted(count - 1, 'degree')} of freedom."
+        f"that between the folds divided by {count - 1}, with {pluralize(count - 1, 'degree')} of freedom."
     )
     if len(comparison.repeats) > 1:
         sentences.append(
@@ -116,11 +116,11 @@ def _test(comparison: Comparison) -> list[str]:
     return sentences
 
 
-def _data(plan: Plan) -> list[str]:
+def _data(plan: RunSpec) -> list[str]:
     config, data = plan.config, plan.data
     if data is None or not isinstance(config, AutoMLConfig):
         return []
-    rows = counted(data.train_rows + data.test_rows, "row")
+    rows = pluralize(data.train_rows + data.test_rows, "row")
     held_out = f", of which {data.test_rows:,} were held out for testing" if data.test_rows else ""
     numbers = "imputed with the median" + (" and standardized" if config.standardize else "")
     encoded = "one-hot encoded, with a blank as a level of its own"
@@ -130,17 +130,17 @@ def _data(plan: Plan) -> list[str]:
     rule = data.split_rule
     return [
         f"The task was {data.task_type} of '{config.target}' from "
-        f"{counted(len(data.features), 'column')} in {rows}{held_out}.",
+        f"{pluralize(len(data.features), 'column')} in {rows}{held_out}.",
         *[rule.reason] * bool(rule.reason and not rule.is_shuffled),
         f"Within each training fold, any numeric columns were {numbers}, and any categorical columns were {categories}.",
     ]
 
 
-def _goal(plan: Plan) -> str:
+def _goal(plan: RunSpec) -> str:
     return f"the mean {plan.metric} over {plan.data.folds}" if plan.data else "the objective"
 
 
-def _engine(plan: Plan) -> str:
+def _engine(plan: RunSpec) -> str:
     config = plan.config
     text = ENGINES[config.engine].summary
     if "acquisition" in ENGINES[config.engine].optimizer_class().own_settings:
@@ -162,27 +162,27 @@ def _pipelines(history: History) -> str:
             "meta-features, with each pair's expected cost counted against it"
         )
     later = "".join(
-        f"; {len(each.added)} more were added at trial {each.at_trial}" for each in history.widenings
+        f"; {len(each.added)} more were added at trial {each.at_trial}" for each in history.expansions
     )
     return f"{source}{later}. The workbook lists them and their ranges."
 
 
-def _space(plan: Plan, of: str = "") -> str:
+def _space(plan: RunSpec, of: str = "") -> str:
     return f"The search space{of} was {'; '.join(f'{spec.name}: {spec.describe()}' for spec in plan.config.space or [])}."
 
 
-def _budget(plans: list[Plan]) -> str:
+def _budget(plans: list[RunSpec]) -> str:
     config = plans[-1].config
     trials = None if config.n_trials is None else max(plan.config.n_trials or 0 for plan in plans)
     limits = (
-        trials and f"up to {counted(trials, 'trial')}",
+        trials and f"up to {pluralize(trials, 'trial')}",
         config.time_budget and f"{config.time_budget:g} s{' of compute time' * (config.clock == 'compute')}",
-        config.patience and f"{counted(config.patience, 'trial')} without improvement",
+        config.patience and f"{pluralize(config.patience, 'trial')} without improvement",
     )
     return " or ".join(str(limit) for limit in limits if limit)
 
 
-def _software(plan: Plan) -> str:
+def _software(plan: RunSpec) -> str:
     versions = plan.versions
     return (
         f"Software: BayesOptuna {versions['bayesoptuna']}, scikit-learn {versions['scikit-learn']}, "

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn import calibration, metrics
 
-from bayesoptuna.results.analysis.holdout_metrics import Marked
+from bayesoptuna.results.analysis.holdout_metrics import LabelledOutput
 from bayesoptuna.space import Floats
 
 # Okabe and Ito's.
@@ -34,7 +34,7 @@ class Chart:
     shows_rows: bool = False
 
 
-def charts_of(found: Marked) -> list[Chart]:
+def charts_of(found: LabelledOutput) -> list[Chart]:
     return [_confusion(found), *_curves(found)] if found.labels else list(_misses(found))
 
 
@@ -63,12 +63,12 @@ def _named(labels: list[Any]) -> dict[str, Any]:
     return {"tickvals": list(range(len(texts))), "ticktext": texts, "automargin": True}
 
 
-def _commonest(found: Marked, most: int) -> list[int]:
+def _commonest(found: LabelledOutput, most: int) -> list[int]:
     sizes = np.bincount(found.truth.values, minlength=len(found.labels))
     return sorted(np.argsort(-sizes, kind="stable")[:most].tolist())
 
 
-def _confusion(found: Marked) -> Chart:
+def _confusion(found: LabelledOutput) -> Chart:
     shown = _commonest(found, MOST_CLASSES)
     counts = metrics.confusion_matrix(found.truth.values, found.predicted, labels=range(len(found.labels)))
     shares = (counts / np.maximum(1, counts.sum(axis=1, keepdims=True)))[np.ix_(shown, shown)]
@@ -98,7 +98,7 @@ def _confusion(found: Marked) -> Chart:
     )
 
 
-def _curves(found: Marked) -> Iterator[Chart]:
+def _curves(found: LabelledOutput) -> Iterator[Chart]:
     shown = _commonest(found, len(COLOURS)) if len(found.labels) > 2 else [found.truth.positive]
     members = {place: found.truth.values == place for place in shown}
     members = {place: rows for place, rows in members.items() if 0 < rows.sum() < len(rows)}
@@ -125,11 +125,14 @@ def _curves(found: Marked) -> Iterator[Chart]:
         shape="hv",
     )
     yield Chart("Precision and recall", "Recall", "Precision", precision, note, unit)
-    if found.chances is not None:
-        chances, bins = np.clip(found.chances, 0, 1), int(np.clip(len(found.predicted) // 15, 3, 10))
+    if found.class_probabilities is not None:
+        probabilities, bins = (
+            np.clip(found.class_probabilities, 0, 1),
+            int(np.clip(len(found.predicted) // 15, 3, 10)),
+        )
         honesty = lines(
             lambda rows, place: calibration.calibration_curve(
-                rows, chances[:, place], n_bins=bins, strategy="quantile"
+                rows, probabilities[:, place], n_bins=bins, strategy="quantile"
             )[::-1],
             "lines+markers",
         )
@@ -146,7 +149,7 @@ def _curves(found: Marked) -> Iterator[Chart]:
         )
 
 
-def _misses(found: Marked) -> Iterator[Chart]:
+def _misses(found: LabelledOutput) -> Iterator[Chart]:
     actual, predicted = found.truth.values, found.predicted
     dots = {"mode": "markers", "marker": {"color": COLOURS[0], "size": 5, "opacity": 0.6}}
     ends = [float(actual.min()), float(actual.max())]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, special, stats
 
-from bayesoptuna.common.formatting import listed, number
+from bayesoptuna.common.formatting import format_list, format_number
 from bayesoptuna.space import Floats
 
 ALPHA = 0.05
@@ -125,7 +125,7 @@ def _step_up(p_values: Floats) -> Floats:
 def _sentence(leader: str, leads: Sequence[Lead]) -> str:
     close = [lead for lead in leads if lead.p > ALPHA]
     nearest = (close or leads)[0]
-    margin = f"{number(nearest.mean)} (95% interval {number(nearest.low)} to {number(nearest.high)})"
+    margin = f"{format_number(nearest.mean)} (95% interval {format_number(nearest.low)} to {format_number(nearest.high)})"
     if not close:
         return f"On this table, '{leader}' is the winner: on fresh folds it leads the next, '{nearest.rival}', by {margin}."
     sentence = (
@@ -133,4 +133,4 @@ def _sentence(leader: str, leads: Sequence[Lead]) -> str:
         "which could be chance."
     )
     behind = [lead.rival for lead in leads if lead.p <= ALPHA]
-    return f"{sentence} It is clearly ahead of {listed(behind)}." if behind else sentence
+    return f"{sentence} It is clearly ahead of {format_list(behind)}." if behind else sentence

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from bayesoptuna.common.formatting import counted, spelt_settings
+from bayesoptuna.common.formatting import format_settings, pluralize
 from bayesoptuna.core.steering import Budget, GivePrior, Overrule, Pause, Steer, TryPoint, Withdraw
 from bayesoptuna.search.journal import History
 from bayesoptuna.space import storable
@@ -32,19 +32,19 @@ def _words(event: Steer, history: History) -> tuple[str, ...]:
         case GivePrior():
             number, verdict = priors[action.id].number, action.verdict
             drawn = ", ".join(str(trial.number) for trial in history.trials if trial.prior == number)
-            details = f"{action.prior.spelt(exact=True)}; β={action.beta:g}"
+            details = f"{action.prior.describe(exact=True)}; β={action.beta:g}"
             return f"gave prior {number}", details, f"{verdict.outcome}: {verdict.reason}", drawn
         case Overrule():
             return (f"used prior {priors[action.id].number} despite its rejection",)
         case Withdraw():
             return (f"withdrew prior {priors[action.id].number}",)
         case TryPoint():
-            return "asked for a point", spelt_settings(action.params, exact=True)
+            return "asked for a point", format_settings(action.params, exact=True)
         case Pause():
             return ("paused" if action.is_paused else "resumed",)
         case Budget():
             limits = (
-                action.n_trials and counted(action.n_trials, "trial"),
+                action.n_trials and pluralize(action.n_trials, "trial"),
                 action.time_budget and f"{action.time_budget:.4g} s",
             )
             total = " or ".join(str(limit) for limit in limits if limit) or "no limit"
@@ -62,10 +62,10 @@ def steering_sentences(history: History) -> list[str]:
             len(history.trials), math.inf if state.end is None else state.end
         ):
             until = "" if state.end is None else f" until trial {state.end}"
-            prior = state.given.prior.replace(at_trial=0, force=False).spelt()
+            prior = state.given.prior.replace(at_trial=0, force=False).describe()
             sentences.append(f"A prior ({prior}) weighted the acquisition from trial {state.start}{until}.")
     asked = {e.at_trial: e.action.params for e in steering.log if e.author and isinstance(e.action, TryPoint)}
     tried = (storable(trial.params) == storable(asked.get(trial.number)) for trial in history.trials)
     if chosen := sum(tried):
-        sentences.append(f"The parameters of {counted(chosen, 'trial')} were chosen by a person.")
+        sentences.append(f"The parameters of {pluralize(chosen, 'trial')} were chosen by a person.")
     return sentences

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from statistics import fmean
 
-from bayesoptuna.common.formatting import counted, number
+from bayesoptuna.common.formatting import format_number, pluralize
 from bayesoptuna.models.metrics import plain_error
 from bayesoptuna.search.journal import History
 
@@ -23,7 +23,7 @@ def headline_figures(history: History) -> list[Figure]:
 
 def _error_note(metric: str, score: float) -> list[str]:
     error = plain_error(metric, score)
-    return [f"higher is better; the {error[0]} is {number(error[1])}"] if error else []
+    return [f"higher is better; the {error[0]} is {format_number(error[1])}"] if error else []
 
 
 def _best(history: History) -> Figure:
@@ -31,9 +31,11 @@ def _best(history: History) -> Figure:
     label = f"Best {metric}"
     if best is None or best.score is None:
         return Figure(label, "–", "No trial is complete yet")
-    spread = "" if best.spread is None else f" ± {number(best.spread)}"
+    spread = "" if best.spread is None else f" ± {format_number(best.spread)}"
     origin = f"Trial {best.number}" + (f", mean ± SD of {len(best.fold_scores)} folds" if spread else "")
-    return Figure(label, number(best.score) + spread, "; ".join([origin, *_error_note(metric, best.score)]))
+    return Figure(
+        label, format_number(best.score) + spread, "; ".join([origin, *_error_note(metric, best.score)])
+    )
 
 
 def _gain(history: History) -> Figure:
@@ -44,10 +46,10 @@ def _gain(history: History) -> Figure:
         return Figure(label, "–", "The untuned model could not be scored")
     untuned = fmean(references.untuned)
     gain = best.score - untuned
-    detail = f"Untuned {'random forest ' * bool(history.shortlist)}{number(untuned)}"
+    detail = f"Untuned {'random forest ' * bool(history.shortlist)}{format_number(untuned)}"
     if references.baseline:
-        detail += f", baseline {number(fmean(references.baseline))}"
-    return Figure(label, f"{'+' if gain > 0 else ''}{number(gain)}", detail)
+        detail += f", baseline {format_number(fmean(references.baseline))}"
+    return Figure(label, f"{'+' if gain > 0 else ''}{format_number(gain)}", detail)
 
 
 def _test(history: History) -> Figure:
@@ -56,14 +58,16 @@ def _test(history: History) -> Figure:
     if not rows:
         return Figure(label, "–", "No rows are held out")
     if test is None:
-        return Figure(label, "–", f"{counted(rows, 'row')} held out, to be scored once after the search")
+        return Figure(label, "–", f"{pluralize(rows, 'row')} held out, to be scored once after the search")
     if test.best is None:
         return Figure(label, "–", "Undefined on the test rows")
     others = {"untuned": test.untuned, "baseline": test.baseline}
-    compared = ", ".join(f"{name} {number(score)}" for name, score in others.items() if score is not None)
+    compared = ", ".join(
+        f"{name} {format_number(score)}" for name, score in others.items() if score is not None
+    )
     looks = history.steering.looks_at_test
     if looks > 1:
         label += f", looked at {looks} times"
     kind = "unseen row" if looks == 1 else "held-out row"
-    details = [f"On {counted(rows, kind)}: {compared}", *_error_note(history.plan.metric, test.best)]
-    return Figure(label, number(test.best), "; ".join(details))
+    details = [f"On {pluralize(rows, kind)}: {compared}", *_error_note(history.plan.metric, test.best)]
+    return Figure(label, format_number(test.best), "; ".join(details))

@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from bayesoptuna.common.formatting import spelt_settings
+from bayesoptuna.common.formatting import format_settings
 from bayesoptuna.models.metrics import axis_label
 from bayesoptuna.results.analysis.comparison import COLUMNS, Comparison
 from bayesoptuna.results.analysis.curves import best_so_far_band, worst_worth_showing
@@ -91,7 +91,7 @@ def _trials(comparison: Comparison) -> Sheet:
         (
             *(entry.label, entry.repeat + 1, trial.number, trial.state),
             FAILED_SCORE * entry.history.plan.sign if trial.score is None else trial.score,
-            *(trial.compute_seconds, trial.error, spelt_settings(trial.params, exact=True)),
+            *(trial.compute_seconds, trial.error, format_settings(trial.params, exact=True)),
         )
         for entry in comparison.entries
         for trial in entry.history.trials
@@ -125,7 +125,7 @@ def _warnings(comparison: Comparison) -> Sheet | None:
 
 def _cell(value: Any) -> Any:
     if isinstance(value, dict):
-        return spelt_settings(value, exact=True)
+        return format_settings(value, exact=True)
     return "not reached" if value == math.inf else value
 
 
@@ -143,7 +143,7 @@ def _searches(comparison: Comparison) -> Iterator[tuple[Any, ...]]:
             best and best.score,
             fmean(entry.fresh_scores) if entry.fresh_scores else None,
             history.held_out and history.held_out.best,
-            best and spelt_settings(best.params, exact=True),
+            best and format_settings(best.params, exact=True),
         )
 
 

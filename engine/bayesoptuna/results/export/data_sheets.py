@@ -7,7 +7,7 @@ import pandas as pd
 
 from bayesoptuna.automl.result import SearchResult
 from bayesoptuna.data.dtypes import tidy
-from bayesoptuna.models.model_output import guesses_of
+from bayesoptuna.models.model_output import model_output
 from bayesoptuna.models.preprocessing import feature_names
 from bayesoptuna.results.export.failures import SheetMakers
 from bayesoptuna.results.export.xlsx import MAX_SHEET_COLUMNS, MAX_SHEET_ROWS, Sheet
@@ -31,11 +31,11 @@ def _predictions(result: SearchResult, table: pd.DataFrame) -> Sheet:
     if test.empty:
         return Sheet("Predictions", header, [["No rows were held out for testing."]])
     with warnings.catch_warnings(action="ignore"):
-        guesses = guesses_of(model, test).columns()
-    columns = [test.index + 1, result.target[test.index], *guesses.values()]
+        outputs = model_output(model, test).columns()
+    columns = [test.index + 1, result.target[test.index], *outputs.values()]
     rows = list(zip(*(column.tolist() for column in columns), strict=True))
     left_out = len(result.test_rows) - len(rows)
-    return Sheet("Predictions", [*header[:2], *guesses], rows, is_data=True, rows_left_out=left_out)
+    return Sheet("Predictions", [*header[:2], *outputs], rows, is_data=True, rows_left_out=left_out)
 
 
 def _raw(table: pd.DataFrame) -> Sheet:

@@ -13,7 +13,7 @@ from bayesoptuna.results.export.repro import SCRIPT_NAME, write_repro
 from bayesoptuna.results.export.staging import Staging, staged
 from bayesoptuna.results.export.workbook import run_sheets
 from bayesoptuna.results.export.xlsx import unused_workbook_path
-from bayesoptuna.results.model_signature import CARD_FILE, ModelCard
+from bayesoptuna.results.model_signature import SIGNATURE_FILE, ModelSignature
 
 
 def save_results(
@@ -50,5 +50,5 @@ def _write_model_and_repro(result: SearchResult, staging: Staging, rows: bool) -
         snapshot = write_repro(result, staging.path, rows)
         place = {"table": snapshot.path.name, "read": snapshot.options}
     if (staging.path / MODEL_FILE).exists():
-        with staging.export(CARD_FILE):
-            ModelCard.of(result, **place).save(staging.path)
+        with staging.export(SIGNATURE_FILE):
+            ModelSignature.of(result, **place).save(staging.path)

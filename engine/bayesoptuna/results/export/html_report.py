@@ -10,7 +10,7 @@ from typing import Any
 import jinja2
 
 from bayesoptuna.automl.result import Result, SearchResult
-from bayesoptuna.common.formatting import number
+from bayesoptuna.common.formatting import format_number
 from bayesoptuna.results.analysis.findings import findings
 from bayesoptuna.results.analysis.methods_text import run_methods
 from bayesoptuna.results.analysis.param_importance import EVALUATORS, importance_chart, scored_trials
@@ -24,9 +24,9 @@ from bayesoptuna.results.holdout_evaluation import assess
 def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(loader=jinja2.PackageLoader("bayesoptuna.results.export"), autoescape=True)
     templates.filters |= {
-        "number": number,
+        "number": format_number,
         "plain": asdict,
-        "undefined_in": lambda card: None in card.values(),
+        "undefined_in": lambda signature: None in signature.values(),
     }
     templates.tests["negated"] = lambda metric: metric.startswith("neg_")
     return templates
@@ -54,7 +54,7 @@ def write_report(result: Result, path: Path, rows: bool) -> None:
             history=history,
             figures=headline_figures(history),
             methods=run_methods(history),
-            best=[(name, number(value)) for name, value in result.best_params.items()],
+            best=[(name, format_number(value)) for name, value in result.best_params.items()],
             plots={
                 name.removesuffix(".png").replace("_", " "): b64encode(png).decode()
                 for name, png in run_plots(history).items()

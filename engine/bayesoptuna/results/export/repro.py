@@ -8,7 +8,7 @@ import cloudpickle
 
 from bayesoptuna.automl.result import SearchResult
 from bayesoptuna.core.config import AutoMLConfig, SearchSettings
-from bayesoptuna.core.events import Plan
+from bayesoptuna.core.events import RunSpec
 from bayesoptuna.core.steering import save_steering
 from bayesoptuna.core.trial import save_release, save_trials
 from bayesoptuna.data.snapshot import Snapshot, save_snapshot
@@ -138,7 +138,7 @@ def recorded_trials_path(inputs: Path, contestant: int, repeat: int) -> Path:
 
 def _prologue(
     kind: str,
-    plan: Plan,
+    plan: RunSpec,
     snapshot: Snapshot,
     rows: bool,
     names: list[str],

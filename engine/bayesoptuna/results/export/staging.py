@@ -16,12 +16,12 @@ from bayesoptuna.results.export.optional import EXTRAS
 from bayesoptuna.results.export.plots import COMPARISON_PLOTS, RUN_PLOTS
 from bayesoptuna.results.export.repro import INPUTS, SCRIPT_NAME
 from bayesoptuna.results.export.xlsx import workbooks_in
-from bayesoptuna.results.model_signature import CARD_FILE
+from bayesoptuna.results.model_signature import SIGNATURE_FILE
 
 PLOTS = "plots"
 # With the workbooks, all that is ever written. Anything else in a folder is the user's.
 OUR_FILES = (
-    *(MODEL_FILE, CARD_FILE, SCRIPT_NAME, INPUTS),
+    *(MODEL_FILE, SIGNATURE_FILE, SCRIPT_NAME, INPUTS),
     *(extra.file_name for extra in EXTRAS.values()),
     *(f"{PLOTS}/{name}" for name in (*RUN_PLOTS, *COMPARISON_PLOTS)),
 )

@@ -11,9 +11,9 @@ from typing import Any
 from bayesoptuna.automl.leaderboard import leaderboard
 from bayesoptuna.automl.metalearning.meta_features import FEATURES
 from bayesoptuna.automl.result import Result, SearchResult
-from bayesoptuna.common.formatting import spelt_settings
+from bayesoptuna.common.formatting import format_settings
 from bayesoptuna.common.notice import Notice
-from bayesoptuna.core.events import Plan
+from bayesoptuna.core.events import RunSpec
 from bayesoptuna.data.source import source_of
 from bayesoptuna.models.metrics import plain_error
 from bayesoptuna.results.analysis.steering_log import steering_log
@@ -92,7 +92,7 @@ def _confirmed(history: History) -> Sheet | None:
     rows = [
         (
             *(again.number, history.trials[again.number].score, again.mean, again.spread),
-            *(len(again.scores), spelt_settings(again.params, exact=True)),
+            *(len(again.scores), format_settings(again.params, exact=True)),
         )
         for again in history.confirmed()
     ]
@@ -109,9 +109,9 @@ def _value(params: Params, name: str) -> Any:
     return "None" if params.get(name, "") is None else params.get(name)
 
 
-def plan_rows(plan: Plan, space: Sequence[ParamSpec] = ()) -> Iterator[tuple[str, Any]]:
+def plan_rows(plan: RunSpec, space: Sequence[ParamSpec] = ()) -> Iterator[tuple[str, Any]]:
     settings = plan.config.model_dump(exclude={"space"})
-    settings["priors"] = "\n".join(prior.spelt(exact=True) for prior in plan.config.priors) or None
+    settings["priors"] = "\n".join(prior.describe(exact=True) for prior in plan.config.priors) or None
     first = [name for name in ("target", "task_type", "model_name", "metric") if name in settings]
     yield from ((name, settings[name]) for name in first)
     yield "metric_used", plan.metric
@@ -152,7 +152,7 @@ def _pipelines(history: History) -> Sheet | None:
     if (found := history.shortlist) is None:
         return None
     reasons = found.reasons | {
-        pair: f"widening at trial {each.at_trial}" for each in history.widenings for pair in each.added
+        pair: f"widening at trial {each.at_trial}" for each in history.expansions for pair in each.added
     }
     standings = {standing.pipeline: standing for standing in leaderboard(history)}
     rows = []

@@ -2,7 +2,7 @@
 
 import threading
 
-from bayesoptuna.automl.comparison_plan import Heat
+from bayesoptuna.automl.comparison_plan import ComparisonRun
 from bayesoptuna.automl.problem import Problem, prepare
 from bayesoptuna.core.config import AutoMLConfig
 from bayesoptuna.core.events import StateChange
@@ -50,9 +50,13 @@ def _link_race(workspace: Workspace, run: Run, race_id: str) -> None:
     with _ONE_RACE_AT_A_TIME, acting_as(Person(run.author, "member")):
         if not comparisons.exists(new_id):
             race = comparisons.get(race_id)
-            heats = [Heat(each.label, each.repeat, _problem(workspace, each.run)) for each in race.members]
+            comparison_runs = [
+                ComparisonRun(each.label, each.repeat, _problem(workspace, each.run)) for each in race.members
+            ]
             assert run.table_id is not None
-            comparisons.create_race(race.name, heats, "runner", run.table_id, run.read_options, (), new_id)
+            comparisons.create_race(
+                race.name, comparison_runs, "runner", run.table_id, run.read_options, (), new_id
+            )
     reason = "An earlier release began this race, so it is run again from its start, under the same name."
     workspace.record(run.id, StateChange("interrupted", reason))
 
