@@ -137,8 +137,8 @@ def test_a_small_search_is_not_stuck_behind_a_long_job():
     pool, never = LocalPool(), threading.Event()
     pool.keep_a_spare()
     with (
-        closing(pool.open_executor(None, 1, team="long")) as long,
-        closing(pool.open_executor(None, 1, team="small")) as small,
+        closing(pool.open_executor(None, 1, share_group="long")) as long,
+        closing(pool.open_executor(None, 1, share_group="small")) as small,
     ):
         long.submit(Job(lambda _: time.sleep(600), lambda _: never.set()))
         wait_until(lambda: long.own.running)

@@ -15,7 +15,7 @@ from bayesoptuna.core.trial import Trial
 from bayesoptuna.optimizers.registry import resolve_settings
 from bayesoptuna.search.execution.base import Executor
 from bayesoptuna.search.execution.factory import open_executor, start_workers
-from bayesoptuna.search.function_objective import FunctionObjective, InlineLane
+from bayesoptuna.search.function_objective import FunctionObjective, InlineExecutor
 from bayesoptuna.search.loop import SearchLoop
 from bayesoptuna.search.reevaluation import FRESH_SEEDS, confirm, unconfirmed
 from bayesoptuna.space import ParamSpec
@@ -65,7 +65,7 @@ def optimize(
 
 def _executor(objective: FunctionObjective, config: SearchSettings) -> closing[Executor]:
     if not (config.n_jobs or config.trial_timeout or config.memory_limit or config.scheduler):
-        return closing(InlineLane(objective))
+        return closing(InlineExecutor(objective))
     if not config.scheduler:
         config = config.replace(n_jobs=config.n_jobs or 1)
     start_workers(config.n_jobs, config.scheduler)

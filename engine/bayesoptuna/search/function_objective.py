@@ -36,7 +36,7 @@ class FunctionObjective(Objective):
         return Measurement([float(value)])
 
 
-class InlineLane:
+class InlineExecutor:
     """Runs jobs on the thread that waits for them. It cannot end a job, so it has no time-outs."""
 
     def __init__(self, payload: object) -> None:

@@ -7,7 +7,7 @@ from sklearn.ensemble import VotingClassifier
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from bayesoptuna.models.families.base import Family, Shape, table_of
-from bayesoptuna.models.fast_paths.trees import BoostingShortcut, HistogramShortcut
+from bayesoptuna.models.fast_paths.trees import BoostingFastPath, HistogramFastPath
 from bayesoptuna.space import Params, ParamSpec
 
 BOOSTING = "n_estimators learning_rate max_depth"
@@ -24,7 +24,7 @@ LEAFY_FOR_MANY_ROWS = ((80, 0.15, 24, 10), (200, 0.1, 48, 5), (100, 0.1, 8, 20),
 
 
 class Boosting(Family):
-    fast_path = BoostingShortcut()
+    fast_path = BoostingFastPath()
     trial_settings = table_of(
         BOOSTING, (40, 0.25, 2), (60, 0.12, 4), (80, 0.25, 1), (100, 0.06, 2), (50, 0.25, 6)
     )
@@ -44,7 +44,7 @@ class Boosting(Family):
 
 
 class Histograms(Family):
-    fast_path = HistogramShortcut()
+    fast_path = HistogramFastPath()
     typical_size = ("max_iter", 100)
     names = "max_iter learning_rate max_leaf_nodes min_samples_leaf"
     trial_settings = table_of(names, *LEAFY)

@@ -3,13 +3,13 @@
 import numpy as np
 
 from bayesoptuna.models.families.base import MANY_ROWS, Family, Shape, in_target_units, rounded, table_of
-from bayesoptuna.models.fast_paths.kernels import KernelShortcut
-from bayesoptuna.models.fast_paths.neighbours import NeighboursShortcut
+from bayesoptuna.models.fast_paths.kernels import KernelFastPath
+from bayesoptuna.models.fast_paths.neighbours import NeighboursFastPath
 from bayesoptuna.space import Params, ParamSpec
 
 
 class SupportVectors(Family):
-    fast_path = KernelShortcut()
+    fast_path = KernelFastPath()
     trial_settings = table_of(
         "C gamma",
         (10, 0.3),
@@ -53,7 +53,7 @@ class SupportVectors(Family):
 
 
 class Neighbours(Family):
-    fast_path = NeighboursShortcut()
+    fast_path = NeighboursFastPath()
     trial_settings = table_of(
         "n_neighbors weights", (7, "distance"), (1, "uniform"), (20, "uniform"), (3, "distance")
     )

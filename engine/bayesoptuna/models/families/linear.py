@@ -1,7 +1,7 @@
 """Models with a flat boundary or surface."""
 
 from bayesoptuna.models.families.base import Family, Shape, in_target_units, rounded, table_of
-from bayesoptuna.models.fast_paths.linear import LogisticShortcut, RidgeShortcut
+from bayesoptuna.models.fast_paths.linear import LogisticFastPath, RidgeFastPath
 from bayesoptuna.space import Params, ParamSpec
 
 
@@ -13,7 +13,7 @@ class _Linear(Family):
 
 
 class Logistic(_Linear):
-    fast_path = LogisticShortcut()
+    fast_path = LogisticFastPath()
     trial_settings = table_of("C", (1.0,), (0.1,), (20.0,), (0.02,))
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
@@ -30,7 +30,7 @@ class Logistic(_Linear):
 
 
 class RidgePenalty(_Linear):
-    fast_path = RidgeShortcut()
+    fast_path = RidgeFastPath()
     trial_settings = table_of("alpha", (1.0,), (30.0,), (0.01,))
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:

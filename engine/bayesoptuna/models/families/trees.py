@@ -3,7 +3,7 @@
 import math
 
 from bayesoptuna.models.families.base import Family, Shape, table_of
-from bayesoptuna.models.fast_paths.trees import ForestShortcut
+from bayesoptuna.models.fast_paths.trees import ForestFastPath
 from bayesoptuna.space import Params, ParamSpec
 
 FOREST = "n_estimators max_depth min_samples_leaf max_features"
@@ -27,7 +27,7 @@ class Tree(Family):
 
 
 class Forest(Family):
-    fast_path = ForestShortcut(is_extra=False)
+    fast_path = ForestFastPath(is_extra=False)
     trial_settings = table_of(
         FOREST, (30, 32, 3, 0.65), (60, 8, 1, 0.2), (60, 32, 1, 0.4), (60, 8, 1, 0.65), (30, 4, 1, 0.5)
     )
@@ -61,7 +61,7 @@ class Forest(Family):
 
 
 class ExtraTrees(Forest):
-    fast_path = ForestShortcut(is_extra=True)
+    fast_path = ForestFastPath(is_extra=True)
     trial_settings = table_of(
         FOREST, (40, 32, 2, 0.65), (60, 32, 1, 0.3), (40, 32, 1, 1.0), (40, 10, 4, 0.9), (60, 6, 1, 0.4)
     )

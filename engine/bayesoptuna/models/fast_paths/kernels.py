@@ -16,7 +16,7 @@ MAX_KERNEL_ROWS = 4000
 MAX_KERNEL_ERROR = 1e-10
 
 
-class KernelShortcut(FastPath):
+class KernelFastPath(FastPath):
     handles = frozenset({"kernel", "C", "gamma", "degree", "coef0", "epsilon", "tol", "max_iter"})
 
     def outcomes(self, model: Any, fold: PreparedFold, sweep: Sweep) -> Iterator[Outcome]:

@@ -22,7 +22,7 @@ CLOSE_ENOUGH = 1.0
 MAX_TERMS_OVER_DEVIATION = 5000
 
 
-class RidgeShortcut(FastPath):
+class RidgeFastPath(FastPath):
     """XᵀX is formed once a fold; each alpha then costs one small solve, the same one that Ridge makes."""
 
     handles = frozenset({"alpha"})
@@ -62,7 +62,7 @@ def _is_rounding_negligible(fold: PreparedFold, weights: Floats) -> bool:
     return bool(sizes @ np.abs(weights) + level <= MAX_TERMS_OVER_DEVIATION * deviation)
 
 
-class LogisticShortcut(FastPath):
+class LogisticFastPath(FastPath):
     """Newton's method follows the optimum from one C to the next, which serves to choose among them.
 
     A score is always the model's own, since its solver stops elsewhere within its tolerance.

@@ -15,7 +15,7 @@ USUAL_LARGEST_K = 50
 TIE = 1e-9
 
 
-class NeighboursShortcut(FastPath):
+class NeighboursFastPath(FastPath):
     handles = frozenset({"n_neighbors", "weights"})
     sweeps = ("weights", "n_neighbors")
 

@@ -91,7 +91,7 @@ def _columns_tried(setting: Any, columns: int) -> int:
     return max(1, int(named[setting] if setting in named else setting * columns))
 
 
-class ForestShortcut(FastPath):
+class ForestFastPath(FastPath):
     handles = TREE_SETTINGS
     sweeps = ("n_estimators",)
     sweeps_a_prefix = True
@@ -142,7 +142,7 @@ class _Margins:
         return self.raw[:, 0] if positive else -self.raw[:, 0]
 
 
-class BoostingShortcut(FastPath):
+class BoostingFastPath(FastPath):
     handles = TREE_SETTINGS | {"learning_rate"}
     sweeps = ("n_estimators",)
     sweeps_a_prefix = True
@@ -175,7 +175,7 @@ class BoostingShortcut(FastPath):
                 yield Outcome(_Margins(scored, loss, fold.classes), ensemble.work, warm_state=ensemble)
 
 
-class HistogramShortcut(FastPath):
+class HistogramFastPath(FastPath):
     """The model itself, asked after each of its rounds."""
 
     handles = frozenset(

@@ -8,7 +8,7 @@ from loky import cpu_count
 
 from bayesoptuna.search.execution.base import Job
 from bayesoptuna.search.execution.pool import Pool
-from bayesoptuna.search.execution.pool_executor import PoolLane
+from bayesoptuna.search.execution.pool_executor import PoolExecutor
 from bayesoptuna.search.execution.worker import Worker
 
 # When every worker's job is older than this, a search with shorter ones gets a spare worker.
@@ -55,7 +55,7 @@ class LocalPool(Pool):
                     self._idle_spare.close()
                     self._idle_spare = None
 
-    def _lend(self, spare: Worker, taken: tuple[PoolLane, Job] | None) -> None:
+    def _lend(self, spare: Worker, taken: tuple[PoolExecutor, Job] | None) -> None:
         while taken:
             self._work(spare, taken)
             with self._changed:
@@ -66,7 +66,7 @@ class LocalPool(Pool):
                 self._idle_spare.close()
             self._idle_spare = spare
 
-    def _stuck_executor(self) -> PoolLane | None:
+    def _stuck_executor(self) -> PoolExecutor | None:
         if any(worker not in self._busy_since for worker in self._workers):
             return None
         if time.monotonic() - max(self._busy_since.values(), default=0) < LONG_JOB_SECONDS:

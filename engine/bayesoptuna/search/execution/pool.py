@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 import cloudpickle
 
 from bayesoptuna.search.execution.base import Job, JobResult, take_first
-from bayesoptuna.search.execution.pool_executor import PoolLane, Share
+from bayesoptuna.search.execution.pool_executor import PoolExecutor, Share
 from bayesoptuna.search.execution.worker import Payload, WorkerDiedError, WorkerRequest
 
 ATTEMPTS = 3
@@ -50,7 +50,7 @@ class Pool:
     def __init__(self) -> None:
         self.blocked_reason = ""
         self._changed = threading.Condition()
-        self._executors: list[PoolLane] = []
+        self._executors: list[PoolExecutor] = []
         self._share_groups = WeakValueDictionary[str, Share]()
         self._busy_since: dict[WorkerHandle, float] = {}
         self._is_closing = False
@@ -58,7 +58,7 @@ class Pool:
 
     def open_executor(
         self, payload: object, n_jobs: int | None, gigabytes: float | None = None, share_group: str = ""
-    ) -> PoolLane:
+    ) -> PoolExecutor:
         """The executors of one `share_group` count as one when the workers are shared out."""
         width, held = self._width(n_jobs), Payload(secrets.token_hex(8), cloudpickle.dumps(payload))
         with self._changed:
@@ -68,7 +68,7 @@ class Pool:
             own = _level_with(
                 executor.own for executor in self._open_executors() if executor.share_group is ours
             )
-            executor = PoolLane(
+            executor = PoolExecutor(
                 self._changed, lambda: self.blocked_reason, held, width, gigabytes, (ours, own)
             )
             self._executors.append(executor)
@@ -80,7 +80,7 @@ class Pool:
     def _width(self, n_jobs: int | None) -> float:
         return math.inf if n_jobs in (None, -1) else n_jobs or 1
 
-    def _open_executors(self) -> list[PoolLane]:
+    def _open_executors(self) -> list[PoolExecutor]:
         self._executors = [executor for executor in self._executors if not executor.closed]
         return self._executors
 
@@ -93,15 +93,15 @@ class Pool:
                     self._changed.notify()
             self._work(worker, taken)
 
-    def _next_executor(self, may_go: Callable[[PoolLane], bool] = lambda _: True) -> PoolLane | None:
+    def _next_executor(self, may_go: Callable[[PoolExecutor], bool] = lambda _: True) -> PoolExecutor | None:
         ready = [executor for executor in self._open_executors() if executor.can_start() and may_go(executor)]
-        return min(ready, key=PoolLane.claim, default=None)
+        return min(ready, key=PoolExecutor.claim, default=None)
 
     def _stale(self, worker: WorkerHandle) -> set[str]:
         with self._changed:
             return worker.payloads - {executor.payload.key for executor in self._open_executors()}
 
-    def _take(self, worker: WorkerHandle, executor: PoolLane | None) -> tuple[PoolLane, Job] | None:
+    def _take(self, worker: WorkerHandle, executor: PoolExecutor | None) -> tuple[PoolExecutor, Job] | None:
         if executor is None:
             return None
         executor.share_group.running += 1
@@ -109,7 +109,7 @@ class Pool:
         self._busy_since[worker] = time.monotonic()
         return executor, take_first(executor.queue)
 
-    def _work(self, worker: WorkerHandle, taken: tuple[PoolLane, Job] | None) -> None:
+    def _work(self, worker: WorkerHandle, taken: tuple[PoolExecutor, Job] | None) -> None:
         for key in self._stale(worker):
             worker.forget(key)
         if taken is None:
@@ -139,7 +139,7 @@ def _level_with(others: Iterable[Share]) -> Share:
     return Share(served_seconds=min((share.served_seconds for share in others), default=0.0))
 
 
-def _attempt(worker: WorkerHandle, executor: PoolLane, job: Job) -> JobResult | None:
+def _attempt(worker: WorkerHandle, executor: PoolExecutor, job: Job) -> JobResult | None:
     """None if it is to be tried again."""
     try:
         if (loaded := worker.load(executor.payload)).failure:

@@ -17,7 +17,7 @@ class Share:
     served_seconds: float = 0.0
 
 
-class PoolLane:
+class PoolExecutor:
     def __init__(
         self,
         changed: threading.Condition,
