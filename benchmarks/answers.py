@@ -12,7 +12,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 from bayesoptuna import AutoMLConfig, predict, run_automl_search, save_results
 from bayesoptuna.results.export.optional import EXTRAS
 from bayesoptuna.workspace.store import Workspace
-from bayesoptuna.workspace.stored_journal import load_result
+from bayesoptuna.workspace.stored_result import load_result
 from browser import Dashboard, launch_chromium, upload, wait_for_trials
 from samples import mixed_table, queue_sample, wait_until
 from waits import seconds

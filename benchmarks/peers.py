@@ -34,7 +34,7 @@ class Task:
     trials: int
 
     def __post_init__(self):
-        problem, plan = self.problem, self.problem.builder.preprocessing
+        problem, plan = self.problem, self.problem.setup.builder.preprocessing
         target, split = problem.dataset.target, problem.dataset.split
         table = problem.table.assign(
             **{name: problem.table[name].notna().astype(float) for name in plan.marks}
@@ -45,7 +45,7 @@ class Task:
         columns = make_column_transformer(
             (numbers, plan.numbers), (levels, plan.categories), ("passthrough", plan.marks)
         )
-        model = clone(problem.builder.untuned)
+        model = clone(problem.setup.builder.untuned)
         if "algorithm" in model.get_params():
             # BayesOptuna sometimes picks a slower search for the sake of repeatable ties. Peers need not.
             model.set_params(algorithm="auto")
@@ -54,7 +54,7 @@ class Task:
         self.x, self.x_test = (features.iloc[target.rows[rows]] for rows in (split.train, split.test))
         self.y, self.y_test = target.values[split.train], target.values[split.test]
         self.folds, self.space, self.seed = split.folds, problem.config.space, problem.config.seed
-        self.scorer = problem.metric.scorer(target.positive_class)
+        self.scorer = problem.setup.metric.scorer(target.positive_class)
 
     def pipeline(self, params):
         return clone(self._pipeline).set_params(**{f"model__{name}": value for name, value in params.items()})

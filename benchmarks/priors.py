@@ -12,7 +12,7 @@ import numpy as np
 from scipy import stats
 
 from bayesoptuna import AutoMLConfig, Prior, optimize, read_table, run_automl_search
-from bayesoptuna.automl.problem import prepare
+from bayesoptuna.automl.prepare import prepare
 from bayesoptuna.results.analysis.curves import best_so_far
 from records import Records
 from simulated_priors import KINDS, Landscape
@@ -51,7 +51,7 @@ def table_subject(table, seed):
 
 
 def complete(result, first=None):
-    sign = result.history.plan.sign
+    sign = result.history.plan.goal.sign
     return [
         (trial.params, sign * trial.score) for trial in result.trials[:first] if trial.state == "complete"
     ]
@@ -80,8 +80,11 @@ def measure(subject, seed, engine):
             ("during the search", during),
         ):
             results[f"{kind}, {when}"] = subject.search(engine=engine, n_trials=TRIALS, priors=priors)
-    sign = results["none"].history.plan.sign
-    curves = {label: sign * best_so_far(result.trials, sign) for label, result in results.items()}
+    sign = results["none"].history.plan.goal.sign
+    curves = {
+        label: sign * best_so_far(result.trials, result.history.plan.goal)
+        for label, result in results.items()
+    }
     best = max(landscape.best, *(curve[-1] for curve in curves.values()))
     return {
         label: {

@@ -26,7 +26,8 @@ from bayesoptuna.automl.metalearning.knowledge_base import (
 )
 from bayesoptuna.automl.metalearning.ranker import warm_rankers
 from bayesoptuna.automl.metalearning.warm_start import learn_order
-from bayesoptuna.automl.problem import prepare
+from bayesoptuna.automl.prepare import prepare
+from bayesoptuna.search.context import RunContext
 from bayesoptuna.search.execution.base import run_all
 from bayesoptuna.search.execution.factory import open_executor
 from bayesoptuna.search.execution.local import shared_pool, worker_count
@@ -89,7 +90,7 @@ def search(table, config, label, seconds):
         lambda trial: trial.state == "complete" and found.append((time.perf_counter() - started, trial)), None
     )
     with open_executor(problem.objective(), config) as executor, suppress(SearchFailedError):
-        SearchLoop(journal, executor, config.cv, problem.hints()).run()
+        SearchLoop(RunContext(journal), executor, config.cv, problem.hints()).run()
     chosen = [
         max(
             (trial for at, trial in found if at <= point * seconds),
@@ -99,11 +100,13 @@ def search(table, config, label, seconds):
         for point in checkpoints
     ]
     tests = {
-        trial and trial.number: problem.final_fit().fit_and_score(
-            problem.pipeline_space.builder_for(trial.params).pipeline(trial.params)
+        trial and trial.number: problem.final_fit()
+        .fit_best(
+            problem.setup.pipeline_space.builder_for(trial.params).pipeline(trial.params)
             if trial
-            else problem.baseline()
-        )[1]
+            else problem.setup.metric.baseline()
+        )
+        .test_score
         for trial in {trial and trial.number: trial for trial in chosen}.values()
     }
     wait_for_workers()
@@ -142,12 +145,14 @@ def flaml(table, config, seconds):
         x.astype(dict.fromkeys(x.select_dtypes(exclude="number"), "category")).set_axis(
             [f"x{place}" for place in range(x.shape[1])], axis=1
         )
-        for x in (rows.x_train, rows.x_test)
+        for x in (rows.train.features, rows.test.features)
     )
     settings = {"task": config.task_type, "metric": config.metric, "seed": config.seed, "verbose": 0}
-    model.fit(x_train, rows.y_train, time_budget=FLAML_SHARE * seconds, n_jobs=worker_count(None), **settings)
+    model.fit(
+        x_train, rows.train.target, time_budget=FLAML_SHARE * seconds, n_jobs=worker_count(None), **settings
+    )
     return {
-        "tests": [float(model.score(x_test, rows.y_test, metric=config.metric))],
+        "tests": [float(model.score(x_test, rows.test.target, metric=config.metric))],
         "chosen": [model.best_estimator],
     }
 

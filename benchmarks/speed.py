@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from bayesoptuna import AutoMLConfig, read_table, run_automl_search
-from bayesoptuna.automl.problem import prepare
+from bayesoptuna.automl.prepare import prepare
+from bayesoptuna.search.objective import Task
 from peers import PEERS, Task
 from records import Records
 from speed_report import BASELINE, OURS, report
@@ -74,7 +75,7 @@ def queues(tables, families, seeds):
     for family, size in itertools.product(families, ("small", "large")):
         names = [name for name, table in tables.items() if (len(table) >= LARGE_ROWS) == (size == "large")]
         names.sort(
-            key=lambda name: task_of(tables[name], family, 0).problem.builder.typical_work(),
+            key=lambda name: task_of(tables[name], family, 0).problem.setup.builder.typical_work(),
             reverse=family not in FEWER_TRIALS,
         )
         # Each table has seeds of its own, or the peers' first random trials would be the same on all of them.

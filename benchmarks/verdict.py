@@ -8,13 +8,13 @@ import pandas as pd
 from scipy import signal
 
 from bayesoptuna import AutoMLConfig, Trial
-from bayesoptuna.api.compare import run_comparison_runs
+from bayesoptuna.api.compare import run_race
 from bayesoptuna.automl.comparison_plan import DEFAULT_REPEATS, ComparisonRun
-from bayesoptuna.automl.problem import prepare
+from bayesoptuna.automl.prepare import prepare
 from bayesoptuna.core.events import Confirmation, StateChange
+from bayesoptuna.core.history import History
 from bayesoptuna.results.analysis.comparison import Comparison, Entry
 from bayesoptuna.results.analysis.significance import judge
-from bayesoptuna.search.journal import History
 from bayesoptuna.search.reevaluation import FRESH_ROUNDS
 
 COMPARISONS = 2000
@@ -165,7 +165,7 @@ def real_verdicts(settings, groups, seed):
             for repeat in range(DEFAULT_REPEATS)
             for label, other in ("xz", "zx")
         ]
-        yield run_comparison_runs(comparison_runs).verdict.winner
+        yield run_race(comparison_runs).verdict.winner
 
 
 def print_real_races():

@@ -15,8 +15,10 @@ from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
 from bayesoptuna import AutoMLConfig
-from bayesoptuna.automl.problem import prepare
+from bayesoptuna.automl.pipeline_search import PipelineSearch
+from bayesoptuna.automl.prepare import prepare
 from bayesoptuna.data.source import ReadOptions
+from bayesoptuna.search.context import RunContext
 from bayesoptuna_dashboard.samples import add_sample
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -55,6 +57,13 @@ def plain_fold_scores(result, params):
     target = result.config.target
     features = train.drop(columns=target)
     return cross_val_score(pipeline, features, train[target], cv=result.folds, scoring=result.scorer)
+
+
+def run_search(problem, journal):
+    """Run or resume the search in `journal`, and return its result."""
+    search = PipelineSearch(problem, RunContext(journal))
+    search.run()
+    return search.result
 
 
 def notices(result):

@@ -20,7 +20,7 @@ from bayesoptuna.results.export.workbook import save_workbook
 from bayesoptuna.workspace.comparison_store import Comparisons
 from bayesoptuna.workspace.current_user import current_person
 from bayesoptuna.workspace.store import Workspace
-from bayesoptuna.workspace.stored_journal import load_result
+from bayesoptuna.workspace.stored_result import load_result
 
 # In the name of a workbook or a bundle that lacks a part. It says inside which, and is built again when asked for.
 INCOMPLETE = "_incomplete"

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from bayesoptuna.search.journal import History
+from bayesoptuna.core.history import History
 from bayesoptuna.workspace.event_log import EventLog
 
 KEPT_RUNS = 16

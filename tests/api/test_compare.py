@@ -20,14 +20,14 @@ from bayesoptuna import (
     save_comparison,
 )
 from bayesoptuna.automl.comparison_plan import contestants_for
-from bayesoptuna.automl.problem import prepare
+from bayesoptuna.automl.prepare import prepare
 from bayesoptuna.core.events import Confirmation, StateChange
+from bayesoptuna.core.history import History
 from bayesoptuna.results.analysis.comparability import split_kind
 from bayesoptuna.results.analysis.comparison import Comparison, Entry
 from bayesoptuna.results.analysis.curves import best_so_far_band
 from bayesoptuna.results.analysis.methods_text import comparison_methods, run_methods
 from bayesoptuna.results.analysis.significance import judge
-from bayesoptuna.search.journal import History
 from bayesoptuna.search.reevaluation import unconfirmed
 from bayesoptuna.workspace.comparison_store import Comparisons
 from bayesoptuna.workspace.store import Workspace

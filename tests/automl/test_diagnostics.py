@@ -6,8 +6,8 @@ import pytest
 from bayesoptuna import AutoMLConfig, ParamSpec, Trial, run_automl_search
 from bayesoptuna.automl.diagnostics import diagnose
 from bayesoptuna.core.events import Baselines, HeldOut, RunSpec
+from bayesoptuna.core.history import History
 from bayesoptuna.results.analysis.curves import worst_worth_showing
-from bayesoptuna.search.journal import History
 from samples import mixed_table, notices
 
 BEST = np.array([0.80, 0.82, 0.78, 0.81, 0.79])

@@ -25,12 +25,12 @@ from bayesoptuna.automl.metalearning.knowledge_base import SHIPPED, VARIABLE, Kn
 from bayesoptuna.automl.metalearning.ranker import Ranker
 from bayesoptuna.automl.metalearning.selection import choose
 from bayesoptuna.automl.metalearning.warm_start import learn_order
-from bayesoptuna.automl.pipeline_search import PipelineSearch
-from bayesoptuna.automl.problem import prepare
+from bayesoptuna.automl.prepare import prepare
 from bayesoptuna.models.feature_steps import STEPS
 from bayesoptuna.search.journal import Journal
+from bayesoptuna.search.objective import Task
 from bayesoptuna.workspace.store import Workspace
-from samples import mixed_table, notices, read_sheet, run_script
+from samples import mixed_table, notices, read_sheet, run_script, run_search
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 ANY = AutoMLConfig(target="y", cv=3)
@@ -41,8 +41,8 @@ CHEAP = ["GaussianNB", "pca + LinearDiscriminantAnalysis"]
 def plain_scores(problem, params):
     train = problem.table.iloc[problem.dataset.split.train]
     pipeline, scorer = (
-        problem.pipeline_space.builder_for(params).pipeline(params),
-        problem.metric.scorer(None),
+        problem.setup.pipeline_space.builder_for(params).pipeline(params),
+        problem.setup.metric.scorer(None),
     )
     return cross_val_score(pipeline, train, train["y"], cv=problem.dataset.split.folds, scoring=scorer)
 
@@ -54,8 +54,8 @@ def test_each_step_scores_as_its_pipeline_does_at_both_ends_of_its_space(step, t
         mixed_table(target), AutoMLConfig(target="y", model_name=model, feature_step=step, cv=2)
     )
     for end in (0, 1):
-        params = {spec.name: spec.decode(end) for spec in problem.builder.step_space()}
-        assert problem.objective().measure(params, {}, 1).scores[0] == pytest.approx(
+        params = {spec.name: spec.decode(end) for spec in problem.setup.builder.step_space()}
+        assert problem.objective().measure(Task(params, 1)).scores[0] == pytest.approx(
             plain_scores(problem, params)[1], abs=1e-9
         )
 
@@ -72,7 +72,7 @@ def test_a_search_of_all_models_has_true_scores_on_any_number_of_workers(target,
     assert len({trial.params["pipeline"] for trial in result.trials}) > 1
     assert result.best_trial.fold_scores == pytest.approx(plain_scores(problem, result.best_params), abs=1e-9)
     resumed = Journal([*problem.opening_events(), *result.trials[:-2]])
-    assert PipelineSearch(problem, resumed).run().trials == result.trials
+    assert run_search(problem, resumed).trials == result.trials
 
 
 def test_listed_points_may_name_their_pipelines():
@@ -115,13 +115,13 @@ def test_a_search_that_stalls_widens_and_a_resume_does_the_same(engine):
     problem = prepare(
         mixed_table(), ANY.replace(engine=engine, pipelines=CHEAP[:1], reserves=[CHEAP[1:]], n_trials=60)
     )
-    result = PipelineSearch(problem, Journal(problem.opening_events())).run()
+    result = run_search(problem, Journal(problem.opening_events()))
     (expansion,) = result.history.expansions
     assert expansion.added == CHEAP[1:] and "widened" in notices(result)
     first = next(trial.number for trial in result.trials if trial.params["pipeline"] == CHEAP[1])
     assert 20 <= expansion.at_trial <= first
     resumed = Journal([*problem.opening_events(), *result.trials[:-3]])
-    assert PipelineSearch(problem, resumed).run().trials == result.trials
+    assert run_search(problem, resumed).trials == result.trials
 
 
 def test_theta_keeps_its_quantile_two_at_random_and_more_where_the_trees_disagree():

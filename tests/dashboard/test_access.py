@@ -9,7 +9,7 @@ import requests
 from playwright.sync_api import expect
 
 from bayesoptuna import AutoMLConfig, InputError, ParamSpec, read_table, run_automl_search, save_results
-from bayesoptuna.automl.problem import prepare
+from bayesoptuna.automl.prepare import prepare
 from bayesoptuna.models.safe_params import check_safe_params
 from bayesoptuna.workspace.current_user import Person, acting_person
 from bayesoptuna.workspace.deletion import delete_searches, delete_tables
@@ -251,7 +251,7 @@ def test_a_browser_can_send_only_numbers_and_a_models_own_words(settings, name, 
     space = [ParamSpec(name, "categorical", choices=[value])]
     problem = prepare(mixed_table("amount"), AutoMLConfig(target="y", space=space, **settings))
     if is_harmless:
-        check_safe_params(problem.pipeline_space, problem.config.space)
+        check_safe_params(problem.setup.pipeline_space, problem.config.space)
     else:
         with pytest.raises(InputError, match=name.split(".")[-1]):
-            check_safe_params(problem.pipeline_space, problem.config.space)
+            check_safe_params(problem.setup.pipeline_space, problem.config.space)

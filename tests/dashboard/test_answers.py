@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from bayesoptuna import AutoMLConfig, ParamSpec, run_automl_search, sklearn_code
 from bayesoptuna.workspace.steering_client import SteeringClient
 from bayesoptuna.workspace.store import Workspace
-from bayesoptuna.workspace.stored_journal import load_result
+from bayesoptuna.workspace.stored_result import load_result
 from browser import download, drag, fill, press, serious_flaws, upload, wait_for_state
 from samples import mixed_table, queue_sample, wait_until
 

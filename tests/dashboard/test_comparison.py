@@ -9,7 +9,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from bayesoptuna import AutoMLConfig, ParamSpec, optimize
-from bayesoptuna.automl.problem import prepare
+from bayesoptuna.automl.prepare import prepare
 from bayesoptuna.workspace.comparison_store import Comparisons
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard.pages.new_search import form

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from typer.testing import CliRunner
 
 from bayesoptuna import AutoMLConfig, run_automl_search
-from bayesoptuna.automl.problem import prepare
+from bayesoptuna.automl.prepare import prepare
 from bayesoptuna.cli import app
 from bayesoptuna.workspace.comparison_store import Comparisons
 from bayesoptuna.workspace.store import Workspace

@@ -6,7 +6,7 @@ import pytest
 from sklearn.datasets import load_iris, make_regression
 
 from bayesoptuna import AutoMLConfig, InputError, read_table, run_automl_search
-from bayesoptuna.automl.problem import prepare
+from bayesoptuna.automl.prepare import prepare
 from samples import PUBLIC_DATA, mixed_table, needs_public_data, notices, plain_fold_scores
 
 FEATURES = ["size", "weight", "count", "colour"]
@@ -22,7 +22,7 @@ def search(table, **settings):
 
 
 def used(problem):
-    return problem.builder.preprocessing.columns
+    return problem.setup.builder.preprocessing.columns
 
 
 def rng():

@@ -7,7 +7,7 @@ from scipy.signal import lfilter
 from sklearn.model_selection import train_test_split
 
 from bayesoptuna import AutoMLConfig, InputError, run_automl_search
-from bayesoptuna.automl.problem import prepare
+from bayesoptuna.automl.prepare import prepare
 from bayesoptuna.results.analysis.methods_text import run_methods
 from samples import mixed_table, notices, plain_fold_scores
 

@@ -11,11 +11,12 @@ from sklearn.pipeline import Pipeline
 from sklearn.svm import SVR
 
 from bayesoptuna import AutoMLConfig
-from bayesoptuna.automl.problem import prepare
+from bayesoptuna.automl.prepare import prepare
 from bayesoptuna.core.suggestion import variants
 from bayesoptuna.models.fold_matrices import FoldMatrices
 from bayesoptuna.models.metrics import METRICS
 from bayesoptuna.search.execution.cache import Cache
+from bayesoptuna.search.objective import Task
 from samples import mixed_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -34,14 +35,14 @@ def wide(table):
 
 def assert_as_scikit_learn(table, params, sweep, **settings):
     problem = prepare(table, AutoMLConfig(target="y", cv=2, test_size=0, **settings))
-    objective, scorer = problem.objective(), problem.metric.scorer(problem.config.positive_class)
-    assert problem.builder.fast_path_for(params)
-    swept = [objective.measure(params, sweep, task) for task in range(2)]
+    objective, scorer = problem.objective(), problem.setup.metric.scorer(problem.config.positive_class)
+    assert problem.setup.builder.fast_path_for(params)
+    swept = [objective.measure(Task(params, task, sweep)) for task in range(2)]
     for place, variant in enumerate(variants(params, sweep)):
-        pipeline = problem.builder.pipeline(variant)
+        pipeline = problem.setup.builder.pipeline(variant)
         plain = cross_val_score(pipeline, table, table["y"], cv=problem.dataset.split.folds, scoring=scorer)
         for task, expected in enumerate(pytest.approx(score, rel=1e-9, abs=1e-9) for score in plain):
-            assert objective.measure(variant, {}, task).scores[0] == expected
+            assert objective.measure(Task(variant, task)).scores[0] == expected
             assert place in swept[task].inexact or swept[task].scores[place] == expected
 
 
@@ -115,13 +116,13 @@ def assert_unscaled_as_scikit_learn(table, params, sweep, **settings):
     problem = prepare(
         table, AutoMLConfig(target="y", cv=2, test_size=0, standardize=False, keep=keep, **settings)
     )
-    objective, scorer = problem.objective(), problem.metric.scorer(problem.config.positive_class)
-    assert problem.builder.fast_path_for(params)
+    objective, scorer = problem.objective(), problem.setup.metric.scorer(problem.config.positive_class)
+    assert problem.setup.builder.fast_path_for(params)
     options = {"cv": problem.dataset.split.folds[:1], "scoring": scorer, "error_score": "raise"}
     swept = score_or_error(objective.measure, params, sweep, 0)
     for place, variant in enumerate(variants(params, sweep)):
         plain = score_or_error(
-            cross_val_score, problem.builder.pipeline(variant), table, table["y"], **options
+            cross_val_score, problem.setup.builder.pipeline(variant), table, table["y"], **options
         )
         alone = score_or_error(objective.measure, variant, {}, 0)
         if isinstance(plain, str):
@@ -180,7 +181,7 @@ def test_ordinary_columns_keep_their_fast_path(model, params, monkeypatch):
     monkeypatch.setattr(
         model, "fit", lambda self, *data: kernels.append(getattr(self, "kernel", None)) or fit(self, *data)
     )
-    objective.measure(params, {}, 0)
+    objective.measure(Task(params, 0))
     assert kernels == (["precomputed"] if model is SVR else [])
 
 
@@ -208,10 +209,10 @@ def test_the_fold_matrices_are_the_pipelines_bit_for_bit():
     )
     for extra in ({}, {"town": rng.choice([f"t{n}" for n in range(150)], 400)}):
         problem = prepare(table.assign(**extra), AutoMLConfig(target="y", test_size=0, cv=2))
-        matrices = FoldMatrices(problem.table, problem.builder.preprocessing)
+        matrices = FoldMatrices(problem.table, problem.setup.builder.preprocessing)
         for fold in [*problem.dataset.split.folds, (np.arange(5, 400), np.arange(5))]:
             fitted, scored = (problem.table.iloc[rows] for rows in fold)
-            plain = Pipeline(problem.builder.preprocessing.steps())
+            plain = Pipeline(problem.setup.builder.preprocessing.steps())
             for ours, theirs in zip(
                 matrices.of(fold), (plain.fit_transform(fitted), plain.transform(scored)), strict=True
             ):
@@ -238,8 +239,13 @@ def test_an_ensemble_that_is_carried_on_equals_one_grown_at_once(model, target):
         mixed_table(target), AutoMLConfig(target="y", model_name=name, metric=metric)
     ).objective()
     params, later = {"max_features": 2}, {"n_estimators": [6, 11]}
-    warm_state = pickle.loads(pickle.dumps(objective.measure(params, {"n_estimators": [5]}, 1).warm_state))
-    carried, whole = objective.measure(params, later, 1, warm_state), objective.measure(params, later, 1)
+    warm_state = pickle.loads(
+        pickle.dumps(objective.measure(Task(params, 1, {"n_estimators": [5]})).warm_state)
+    )
+    carried, whole = (
+        objective.measure(Task(params, 1, later, warm_state)),
+        objective.measure(Task(params, 1, later)),
+    )
     assert warm_state.size == 11 and (carried.scores, carried.work) == (whole.scores, whole.work)
 
 
@@ -255,10 +261,10 @@ def test_the_logistic_path_follows_the_optimum_but_never_gives_a_score(target, s
         test_size=0,
     )
     problem = prepare(table, config)
-    swept = problem.objective().measure({}, {"C": strengths}, 0)
+    swept = problem.objective().measure(Task({}, 0, {"C": strengths}))
     assert swept.inexact == set(range(33))
     for place in (4, 16, 28):
-        converged = problem.builder.pipeline(
+        converged = problem.setup.builder.pipeline(
             {"C": strengths[place], "solver": "newton-cholesky", "tol": 1e-10}
         )
         folds = problem.dataset.split.folds[:1]

@@ -5,11 +5,10 @@ import pytest
 from sklearn.model_selection import GridSearchCV
 
 from bayesoptuna import AutoMLConfig, ParamSpec, run_automl_search
-from bayesoptuna.automl.pipeline_search import PipelineSearch
-from bayesoptuna.automl.problem import prepare
+from bayesoptuna.automl.prepare import prepare
 from bayesoptuna.search.journal import Journal
 from bayesoptuna.search.pruning import Pruner
-from samples import mixed_table, notices, plain_fold_scores
+from samples import mixed_table, notices, plain_fold_scores, run_search
 
 BOOSTING = AutoMLConfig(target="y", model_name="GradientBoostingRegressor", n_trials=36)
 TABLE = mixed_table("amount")
@@ -77,7 +76,7 @@ def test_workers_and_a_resume_change_nothing(boosted):
     assert run_automl_search(TABLE, BOOSTING.replace(n_jobs=1)).trials == boosted.trials
     problem = prepare(TABLE, BOOSTING.replace(n_jobs=3))
     assert (
-        PipelineSearch(problem, Journal([*problem.opening_events(), *boosted.trials[:13]])).run().trials
+        run_search(problem, Journal([*problem.opening_events(), *boosted.trials[:13]])).trials
         == boosted.trials
     )
 

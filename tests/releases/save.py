@@ -30,13 +30,13 @@ from bayesoptuna import (
     save_results,
 )
 from bayesoptuna.automl.pipeline_search import PipelineSearch
-from bayesoptuna.automl.problem import prepare
+from bayesoptuna.automl.prepare import prepare
 from bayesoptuna.core.steering import Pause
 from bayesoptuna.data.source import ReadOptions
 from bayesoptuna.workspace.comparison_store import Comparisons
 from bayesoptuna.workspace.steering_client import SteeringClient
 from bayesoptuna.workspace.store import Workspace
-from bayesoptuna.workspace.stored_journal import StoredJournal
+from bayesoptuna.workspace.stored_context import stored_context
 from bayesoptuna_dashboard.auth.accounts import Accounts
 
 PASSWORD = "a password for the tests"
@@ -96,10 +96,11 @@ def steer_and_pause(workspace):
             SteeringClient(workspace, run_id).send(Pause(True))
 
     run_id = queue(workspace, "paused", model_name="SVC", n_trials=20)
-    journal = StoredJournal(workspace, run_id)
+    context = stored_context(workspace, run_id)
+    journal = context.journal
     journal.subscribe(steer, None)
     problem = prepare(read_table("visits.csv"), journal.history.plan.config)
-    threading.Thread(target=PipelineSearch(problem, journal).run, daemon=True).start()
+    threading.Thread(target=PipelineSearch(problem, context).run, daemon=True).start()
     while workspace.run(run_id).state != "paused":
         time.sleep(0.05)
     time.sleep(1)

@@ -19,6 +19,7 @@ from bayesoptuna import (
     sklearn_code,
 )
 from bayesoptuna.core.events import RunSpec
+from bayesoptuna.core.history import History
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.models.metrics import METRICS
 from bayesoptuna.models.model_output import ModelOutput
@@ -26,7 +27,6 @@ from bayesoptuna.results.analysis import holdout_metrics
 from bayesoptuna.results.analysis.findings import cheapest_near_best, failures
 from bayesoptuna.results.analysis.param_importance import EVALUATORS, importances, landscape, scored_trials
 from bayesoptuna.results.holdout_evaluation import HoldoutEvaluator
-from bayesoptuna.search.journal import History
 from samples import mixed_table
 
 SPACE = [

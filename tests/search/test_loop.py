@@ -13,13 +13,12 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from bayesoptuna import AutoMLConfig, InputError, ParamSpec, SearchFailedError, run_automl_search
-from bayesoptuna.automl.pipeline_search import PipelineSearch
-from bayesoptuna.automl.problem import prepare
+from bayesoptuna.automl.prepare import prepare
 from bayesoptuna.optimizers.registry import ENGINES
 from bayesoptuna.search.execution.base import Job, raise_if_cancelled, run_all
 from bayesoptuna.search.execution.local import shared_pool
 from bayesoptuna.search.journal import Journal
-from samples import mixed_table, notices
+from samples import mixed_table, notices, run_search
 
 ENDLESS = ParamSpec("n_estimators", "categorical", choices=[2, 10**7, 3, 4])
 
@@ -48,11 +47,11 @@ def test_a_resumed_search_gives_the_same_trials(engine):
         AutoMLConfig(target="y", model_name="SVC", engine=engine, n_trials=16, cv=3, points=points),
     )
     whole = Journal(problem.opening_events())
-    PipelineSearch(problem, whole).run()
+    run_search(problem, whole)
     resumed = Journal([*problem.opening_events(), *whole.history.trials[:-4]])
     new = []
-    resumed.listeners.append(new.append)
-    PipelineSearch(problem, resumed).run()
+    with resumed.subscribed(new.append):
+        run_search(problem, resumed)
     assert resumed.history.trials == whole.history.trials
     assert [event.number for event in new if hasattr(event, "number")] == [
         trial.number for trial in whole.history.trials[-4:]

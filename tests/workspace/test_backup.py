@@ -9,7 +9,7 @@ import pytest
 
 from bayesoptuna import AutoMLConfig, InputError, run_automl_search
 from bayesoptuna.workspace.store import Workspace
-from bayesoptuna.workspace.stored_journal import load_result
+from bayesoptuna.workspace.stored_result import load_result
 from samples import mixed_table
 
 

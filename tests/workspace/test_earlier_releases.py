@@ -24,7 +24,7 @@ from bayesoptuna.search.linking import linked_id
 from bayesoptuna.workspace.comparison_store import Comparisons
 from bayesoptuna.workspace.steering_client import SteeringClient
 from bayesoptuna.workspace.store import Workspace
-from bayesoptuna.workspace.stored_journal import load_result
+from bayesoptuna.workspace.stored_result import load_result
 from bayesoptuna_dashboard.auth.accounts import Accounts
 from browser import Dashboard, press, wait_for_state
 from releases.save import PASSWORD

@@ -22,8 +22,9 @@ from bayesoptuna.core.steering import Pause
 from bayesoptuna.search.execution.base import Job, run_all
 from bayesoptuna.search.execution.local import LocalPool
 from bayesoptuna.search.execution.worker import Subject
+from bayesoptuna.search.scheduler import QueuedRun, Scheduler
 from bayesoptuna.workspace import disk_full
-from bayesoptuna.workspace.run_queue import QueuedRun, admitted, places
+from bayesoptuna.workspace.run_queue import places
 from bayesoptuna.workspace.runner import main
 from bayesoptuna.workspace.runner.supervisor import RunnerOptions
 from bayesoptuna.workspace.steering_client import SteeringClient
@@ -98,10 +99,12 @@ def is_alive(process):
 
 
 def test_a_race_takes_one_place_and_a_paused_search_none():
-    runs = [QueuedRun(f"heat {n}", "race", "runner", "queued") for n in range(30)]
-    runs += [QueuedRun(name, name, "runner", name) for name in ("paused", "queued")]
-    assert admitted(runs, [], 1, False) == ["paused", *(f"heat {n}" for n in range(12))]
-    assert admitted(runs, [], 2, False)[-1] == "queued" and admitted(runs, [], 1, True) == ["paused"]
+    runs = [QueuedRun(f"repeat {n}", "race", "queued") for n in range(30)]
+    runs += [QueuedRun(name, name, name) for name in ("paused", "queued")]
+    assert Scheduler(1).admit(runs) == ["paused", *(f"repeat {n}" for n in range(12))]
+    assert Scheduler(2).admit(runs)[-1] == "queued" and Scheduler(1).admit(runs, is_blocked=True) == [
+        "paused"
+    ]
 
 
 def test_a_resumed_search_waits_for_a_place_and_keeps_its_trials(tmp_path):

@@ -19,7 +19,7 @@ def curves(stored: StoredComparison, comparison: Comparison) -> dict[str, Any]:
     ended = sum(member.run.has_ended for member in stored.members)
     progress = f"{trials} · {ended} of {len(stored.members)} searches ended"
     return {
-        "sign": comparison.plan.sign,
+        "sign": comparison.plan.goal.sign,
         "state": stored.state,
         "done": stored.share_done,
         "progress": progress,
@@ -28,8 +28,8 @@ def curves(stored: StoredComparison, comparison: Comparison) -> dict[str, Any]:
 
 
 def _series(entries: list[Entry]) -> dict[str, Any]:
-    repeats, sign = [entry.history.trials for entry in entries], entries[0].history.plan.sign
-    bands = {name: best_so_far_band(repeats, sign, by_time=name == "time") for name in ("trial", "time")}
+    repeats, goal = [entry.history.trials for entry in entries], entries[0].history.plan.goal
+    bands = {name: best_so_far_band(repeats, goal, by_time=name == "time") for name in ("trial", "time")}
     scored = [trial for trials in repeats for trial in trials if trial.score is not None]
     shown = scored[:: 1 + len(scored) // PANEL_MARKERS]
     return {

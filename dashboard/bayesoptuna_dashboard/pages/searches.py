@@ -6,7 +6,7 @@ from typing import Any
 import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
 
-from bayesoptuna.automl.problem import prepare
+from bayesoptuna.automl.prepare import prepare
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.formatting import format_list
 from bayesoptuna.core.config import AutoMLConfig
@@ -14,9 +14,10 @@ from bayesoptuna.data.source import ReadOptions
 from bayesoptuna.optimizers.registry import ENGINES
 from bayesoptuna.workspace.comparison_store import Comparisons, StoredComparison
 from bayesoptuna.workspace.deletion import delete_searches
+from bayesoptuna.workspace.queued_problem import queue_problem
 from bayesoptuna.workspace.run_queue import places
 from bayesoptuna.workspace.run_summary import Run
-from bayesoptuna.workspace.store import Workspace
+from bayesoptuna.workspace.store import Workspace, new_id
 from bayesoptuna_dashboard.background import POLL_MILLISECONDS
 from bayesoptuna_dashboard.samples import SAMPLES, add_sample
 from bayesoptuna_dashboard.widgets import (
@@ -158,7 +159,8 @@ def register(app: Dash, workspace: Workspace) -> None:
         file_name, sample = next(iter(SAMPLES.items()))
         table_id = add_sample(workspace, file_name)
         problem = prepare(workspace.tables.load(table_id, ReadOptions()), AutoMLConfig(target=sample.target))
-        return f"/runs/{workspace.create_run(sample.title, problem.opening_events(), 'runner', table_id, ReadOptions())}"
+        queue_problem(workspace, problem, sample.title, table_id, ReadOptions(), run_id := new_id())
+        return f"/runs/{run_id}"
 
     @app.callback(
         Output("go-to", "href", allow_duplicate=True),

@@ -15,8 +15,8 @@ from bayesoptuna.search.execution.factory import start_workers
 if TYPE_CHECKING:
     import pandas as pd
 
+    from bayesoptuna.api.callers_run import Folder
     from bayesoptuna.automl.result import SearchResult
-    from bayesoptuna.workspace.stored_journal import Folder
 
 
 def run_automl_search(
@@ -45,20 +45,20 @@ def run_automl_search(
             "Steering can be repeated only with the trials that it steered, as `replay`.", "replay"
         )
     start_workers(config.n_jobs, config.scheduler)
+    from bayesoptuna.api.callers_run import callers_run, earlier_history
     from bayesoptuna.automl.pipeline_search import PipelineSearch
-    from bayesoptuna.automl.problem import prepare
+    from bayesoptuna.automl.prepare import prepare
     from bayesoptuna.search.resume import resumed_config
     from bayesoptuna.workspace.store import Workspace
-    from bayesoptuna.workspace.stored_journal import callers_journal, earlier_history
 
     if earlier := earlier_history(resume, workspace):
         config = resumed_config(config, earlier)
     problem = prepare(table, config, estimator, Workspace(workspace).meta_records() if workspace else ())
-    with callers_journal(
-        [*problem.opening_events(), *steering], workspace, name or problem.default_name(), resume, table
-    ) as journal:
-        journal.subscribe(on_trial, on_notice)
-        result = PipelineSearch(problem, journal, watched=workspace is not None).run(replay)
-    if result is None:
+    opening = [*problem.opening_events(), *steering]
+    with callers_run(opening, workspace, name or problem.default_name(), resume, table) as context:
+        context.journal.subscribe(on_trial, on_notice)
+        search = PipelineSearch(problem, context, watched=workspace is not None)
+        search.run(replay)
+    if search.result is None:
         raise SearchFailedError("The search was stopped before any trial was complete.")
-    return result
+    return search.result

@@ -1,25 +1,19 @@
 """Tune any Python function."""
 
 from collections.abc import Callable, Sequence
-from contextlib import closing
-from pickle import PicklingError
 from typing import Any, get_args
 
+from bayesoptuna.api.callers_run import Folder, callers_run
 from bayesoptuna.automl.result import Result
 from bayesoptuna.common.errors import InputError, unknown_name
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import Direction, SearchSettings
-from bayesoptuna.core.events import Event, RunSpec, StateChange
-from bayesoptuna.core.suggestion import ObjectiveHints
+from bayesoptuna.core.events import Event, RunSpec
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.optimizers.registry import resolve_settings
-from bayesoptuna.search.execution.base import Executor
-from bayesoptuna.search.execution.factory import open_executor, start_workers
-from bayesoptuna.search.function_objective import FunctionObjective, InlineExecutor
-from bayesoptuna.search.loop import SearchLoop
-from bayesoptuna.search.reevaluation import FRESH_SEEDS, confirm, unconfirmed
+from bayesoptuna.search.execution.factory import start_workers
+from bayesoptuna.search.function_search import FunctionSearch, check_can_be_sent, worker_settings
 from bayesoptuna.space import ParamSpec
-from bayesoptuna.workspace.stored_journal import Folder, callers_journal
 
 
 def optimize(
@@ -48,31 +42,10 @@ def optimize(
     config, notices = resolve_settings(SearchSettings(space=list(space), **settings))
     opening: list[Event] = [RunSpec(config, "objective", direction, own_code=True), *notices]
     name = name or getattr(objective, "__name__", "objective")
-    with (
-        _executor(FunctionObjective(objective, [config.seed]), config) as executor,
-        callers_journal(opening, workspace, name, resume) as journal,
-    ):
-        journal.subscribe(on_trial, on_notice)
-        with journal.running():
-            ending = SearchLoop(journal, executor, 1, ObjectiveHints()).run()
-            if ending == "complete" and (trials := unconfirmed(journal.history, config.confirm_top)):
-                seeds = range(config.seed + 1, config.seed + 1 + FRESH_SEEDS)
-                with _executor(FunctionObjective(objective, seeds), config) as fresh:
-                    confirm(journal, fresh, FRESH_SEEDS, trials)
-        journal.record(StateChange(ending))
-    return Result(journal.history, run_id=journal.run_id)
-
-
-def _executor(objective: FunctionObjective, config: SearchSettings) -> closing[Executor]:
-    if not (config.n_jobs or config.trial_timeout or config.memory_limit or config.scheduler):
-        return closing(InlineExecutor(objective))
-    if not config.scheduler:
-        config = config.replace(n_jobs=config.n_jobs or 1)
-    start_workers(config.n_jobs, config.scheduler)
-    try:
-        return open_executor(objective, config)
-    except (PicklingError, TypeError) as error:
-        raise InputError(
-            f"The objective cannot be sent to a worker process ({error}); leave the settings that need one unset.",
-            "objective",
-        ) from error
+    if workers := worker_settings(config):
+        start_workers(workers.n_jobs, workers.scheduler)
+        check_can_be_sent(objective)
+    with callers_run(opening, workspace, name, resume) as context:
+        context.journal.subscribe(on_trial, on_notice)
+        FunctionSearch(objective, config, context).run()
+    return Result(context.journal.history, run_id=context.run_id)

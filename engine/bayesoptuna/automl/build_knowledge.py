@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,9 @@ from bayesoptuna.automl.metalearning.knowledge_base import (
 )
 from bayesoptuna.automl.metalearning.meta_features import FEATURES
 from bayesoptuna.automl.metalearning.warm_start import learn_order
-from bayesoptuna.automl.problem import Problem, prepare
+from bayesoptuna.automl.prepare import prepare
+from bayesoptuna.automl.problem import Problem
+from bayesoptuna.automl.shortlist import meta_features_of
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.formatting import format_settings
 from bayesoptuna.core.config import AutoMLConfig
@@ -73,7 +76,7 @@ def build_knowledge_base(
             say(f"{entry['name']} is left out. {error}")
             continue
         if all(row["name"] != entry["name"] for row in tables.rows):
-            tables.add({**entry, "task": whole.dataset.target.task_type, **whole.meta_features()})
+            tables.add({**entry, "task": whole.dataset.target.task_type, **meta_features_of(whole.setup)})
         wanted = [
             found
             for found in _wanted(problem, entry["name"], limits.share)
@@ -117,11 +120,11 @@ def _problem(table: pd.DataFrame, entry: dict[str, str]) -> Problem:
 
 def _wanted(problem: Problem, name: str, share: float) -> Iterator[tuple[str, Params]]:
     """Each model alone with all its trial settings, and a sample of the other pairs with the first."""
-    pipeline_names = list(problem.pipeline_space.possible_pipelines())
+    pipeline_names = list(problem.setup.pipeline_space.possible_pipelines())
     luck = np.random.default_rng(list(name.encode())).random(len(pipeline_names))
     # By step, so that a worker can reuse its output.
     for pipeline_name, draw in sorted(zip(pipeline_names, luck, strict=True)):
-        settings = problem.pipeline_space.builder(pipeline_name).chosen.family.trial_settings
+        settings = problem.setup.pipeline_space.builder(pipeline_name).chosen.family.trial_settings
         if split_pipeline_name(pipeline_name)[0] == NO_STEP:
             yield from zip(itertools.repeat(pipeline_name), settings)
         elif draw < share:
@@ -130,9 +133,9 @@ def _wanted(problem: Problem, name: str, share: float) -> Iterator[tuple[str, Pa
 
 def _measured(problem: Problem, wanted: list[tuple[str, Params]], seconds: float) -> Iterator[Params]:
     with closing(shared_pool().open_executor(problem.objective(), None)) as executor:
-        waiting: deque[tuple[str, Params, RunningTrial]] = deque()
+        waiting: deque[tuple[str, Params, RunningTrial[Any]]] = deque()
         for number, (pipeline_name, settings) in enumerate(wanted):
-            builder = problem.pipeline_space.builder(pipeline_name)
+            builder = problem.setup.pipeline_space.builder(pipeline_name)
             # Ending a fit costs a worker, so one that has no chance is not begun.
             if FOLDS * builder.typical_work() / 1e6 < 4 * seconds:
                 point = Suggestion({PIPELINE: pipeline_name, **builder.start(settings)})

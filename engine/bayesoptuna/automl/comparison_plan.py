@@ -6,7 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from bayesoptuna.automl.problem import Problem, prepare
+from bayesoptuna.automl.prepare import build_problem, prepare
+from bayesoptuna.automl.prepared_table import prepare_table
+from bayesoptuna.automl.problem import Problem
 from bayesoptuna.automl.shortlist import is_edited
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.formatting import distinct_labels, format_list
@@ -20,8 +22,6 @@ EngineChoice = str | Mapping[str, Any]
 BASELINE = "random"
 DEFAULT_REPEATS = 5
 MAX_SEARCHES = 200
-# Each holds a copy of its rows in every worker.
-RUNS_AT_ONCE = 12
 FREE_SETTINGS = ("engine", "model_name", "early_stop", "parallel_trials", *ENGINE_SETTINGS)
 
 
@@ -80,15 +80,14 @@ def plan_comparison(
         shared = shared.replace(pipelines=edited)
     for repeat in range(repeats):
         seed = seed_of_repeat(config, repeat)
-        base = prepare(
-            table, shared.replace(seed=seed, model_name=first.get("model_name", config.model_name))
-        )
+        base = shared.replace(seed=seed, model_name=first.get("model_name", config.model_name))
+        prepared = prepare_table(table, base)
         for label, settings in contestants.items():
             own = {
                 name: getattr(config, name)
                 for name in find_engine(settings["engine"]).optimizer_class().own_settings
             }
-            yield ComparisonRun(label, repeat, base.vary(**{**own, **settings}))
+            yield ComparisonRun(label, repeat, build_problem(prepared, base.replace(**{**own, **settings})))
 
 
 def seed_of_repeat(config: AutoMLConfig, repeat: int) -> int:

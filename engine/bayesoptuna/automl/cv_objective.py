@@ -17,6 +17,7 @@ from sklearn.utils import check_array
 
 from bayesoptuna.core.config import Label
 from bayesoptuna.core.suggestion import Sweep, variants
+from bayesoptuna.data.rows import LabelledRows
 from bayesoptuna.data.split import Fold
 from bayesoptuna.models.fast_metrics import Truth
 from bayesoptuna.models.fast_paths.base import FastPath, PreparedFold
@@ -26,7 +27,7 @@ from bayesoptuna.models.pipeline_builder import PipelineBuilder
 from bayesoptuna.models.pipeline_space import PipelineSpace
 from bayesoptuna.search.execution.base import raise_if_cancelled
 from bayesoptuna.search.execution.cache import process_cache
-from bayesoptuna.search.objective import Measurement, Objective
+from bayesoptuna.search.objective import Measurement, Objective, Task
 from bayesoptuna.space import Floats, Params
 
 
@@ -35,14 +36,13 @@ class CrossValidationObjective(Objective):
 
     def __init__(
         self,
-        features: pd.DataFrame,
-        target: NDArray[Any],
+        rows: LabelledRows,
         folds: list[Fold],
         pipeline_space: PipelineSpace,
         metric: Metric,
         positive: Label | None,
     ) -> None:
-        self._matrices = FoldMatrices(features, pipeline_space.default_builder.preprocessing)
+        self._matrices = FoldMatrices(rows.features, pipeline_space.default_builder.preprocessing)
         self._folds = folds
         self._pipeline_space = pipeline_space
         self._metric = metric
@@ -51,7 +51,7 @@ class CrossValidationObjective(Objective):
         self._labels: NDArray[Any]
         is_classification = metric.task_type == "classification"
         self._target, self._labels = (
-            pd.factorize(target, sort=True) if is_classification else (target, np.empty(0))
+            pd.factorize(rows.target, sort=True) if is_classification else (rows.target, np.empty(0))
         )
         self._positive = 1 if positive is None else list(self._labels).index(positive)
 
@@ -59,19 +59,20 @@ class CrossValidationObjective(Objective):
     def task_count(self) -> int:
         return len(self._folds)
 
-    def measure(self, params: Params, sweep: Sweep, task: int, warm_state: Any = None) -> Measurement:
+    def measure(self, task: Task) -> Measurement:
+        params, sweep, index = task.params, task.sweep, task.index
         builder, classes = self._pipeline_space.builder_for(params), len(self._labels)
         fast_path = builder.fast_path_for(params)
         has_every_class = (
-            not classes or np.bincount(self._target[self._folds[task][0]], minlength=classes).all()
+            not classes or np.bincount(self._target[self._folds[index][0]], minlength=classes).all()
         )
-        fold = self._prepared(builder, params, task, warm_state)
+        fold = self._prepared(builder, params, index, task.warm_state)
         if fast_path and has_every_class:
-            return self._measure_by_fast_path(builder, fast_path, params, sweep, fold, task)
+            return self._measure_by_fast_path(builder, fast_path, params, sweep, fold, index)
         # Without a fast path each variant would be a fit of its own, so the last stands in for the rest.
         *others, last = variants(params, sweep)
         with _converging() as has_converged:
-            score = self._score(builder.model(last), fold.x_fit, fold.x_score, task)
+            score = self._score(builder.model(last), fold.x_fit, fold.x_score, index)
         return Measurement(
             [score] * (len(others) + 1),
             builder.typical_work(last),
@@ -79,13 +80,15 @@ class CrossValidationObjective(Objective):
             frozenset(range(len(others))),
         )
 
-    def measure_model(self, model: Any, task: int) -> Measurement:
-        """Of any model, on the preprocessed columns."""
+    def measure_baseline(self, task: Task) -> Measurement:
+        """Score the model that ignores every column."""
         with _converging():
-            return Measurement([self._score(model, *self._matrices_of(task), task)])
+            return Measurement(
+                [self._score(self._metric.baseline(), *self._matrices_of(task.index), task.index)]
+            )
 
-    def _score(self, model: Any, x_fit: Floats, x_score: Floats, task: int) -> float:
-        y_fit, y_score = map(self._named_target, self._folds[task])
+    def _score(self, model: Any, x_fit: Floats, x_score: Floats, index: int) -> float:
+        y_fit, y_score = map(self._named_target, self._folds[index])
         return float(self._scorer(model.fit(x_fit, y_fit), x_score, y_score))
 
     def _named_target(self, rows: Any) -> NDArray[Any]:
@@ -98,13 +101,13 @@ class CrossValidationObjective(Objective):
         params: Params,
         sweep: Sweep,
         fold: PreparedFold,
-        task: int,
+        index: int,
     ) -> Measurement:
         model = builder.checked_model(params)
         if sweep:
             # These parameters have only lower limits.
             builder.checked_model({name: values[0] for name, values in sweep.items()})
-        truth = Truth(self._target[self._folds[task][1]], len(self._labels), self._positive)
+        truth = Truth(self._target[self._folds[index][1]], len(self._labels), self._positive)
         swept, scores, inexact = builder.of_model(sweep), [], set()
         values = {name: swept.get(name, [getattr(model, name)]) for name in fast_path.sweeps}
         with (
@@ -124,19 +127,26 @@ class CrossValidationObjective(Objective):
             outcome.warm_state,
         )
 
-    def _prepared(self, builder: PipelineBuilder, params: Params, task: int, warm_state: Any) -> PreparedFold:
+    def _prepared(
+        self, builder: PipelineBuilder, params: Params, index: int, warm_state: Any
+    ) -> PreparedFold:
         """The fold as the model sees it. Trials that agree in their feature step share its output."""
-        fit_rows, transformers = self._folds[task][0], builder.transformers(params)
-        stage = (task, builder.step and builder.step.name, repr(builder.of_step(params)), *dict(transformers))
+        fit_rows, transformers = self._folds[index][0], builder.transformers(params)
+        stage = (
+            index,
+            builder.step and builder.step.name,
+            repr(builder.of_step(params)),
+            *dict(transformers),
+        )
 
         def transform() -> tuple[Floats, Floats]:
-            (x_fit, x_score), steps = self._matrices_of(task), Pipeline(transformers)
+            (x_fit, x_score), steps = self._matrices_of(index), Pipeline(transformers)
             x_fit = steps.fit_transform(x_fit, self._named_target(fit_rows))
             # Shortcuts skip the models' own checks.
             return _shared(*(check_array(x, dtype=float) for x in (x_fit, steps.transform(x_score))))
 
         with _converging():
-            x_fit, x_score = self._remember(stage, transform) if transformers else self._matrices_of(task)
+            x_fit, x_score = self._remember(stage, transform) if transformers else self._matrices_of(index)
         return PreparedFold(
             x_fit,
             self._target[fit_rows],
@@ -146,9 +156,9 @@ class CrossValidationObjective(Objective):
             warm_state,
         )
 
-    def _matrices_of(self, task: int) -> tuple[Floats, Floats]:
+    def _matrices_of(self, index: int) -> tuple[Floats, Floats]:
         found: tuple[Floats, Floats] = self._remember(
-            task, lambda: _shared(*self._matrices.of(self._folds[task]))
+            index, lambda: _shared(*self._matrices.of(self._folds[index]))
         )
         return found
 

@@ -8,8 +8,8 @@ from scipy import stats
 
 from bayesoptuna.common.formatting import format_number
 from bayesoptuna.common.notice import Notice
+from bayesoptuna.core.history import History
 from bayesoptuna.core.trial import Trial
-from bayesoptuna.search.journal import History
 from bayesoptuna.space import ParamSpec
 
 EDGE = 0.02

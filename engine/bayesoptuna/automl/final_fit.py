@@ -6,30 +6,38 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-import pandas as pd
-from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
+from bayesoptuna.data.rows import LabelledRows
 from bayesoptuna.models.model_output import ModelOutput, model_output
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """`test_score` is None if there are no test rows, or the metric is undefined on them."""
+
+    test_score: float | None
+    pipeline: Pipeline | None = None
+    test_output: ModelOutput | None = None
 
 
 @dataclass(frozen=True)
 class FinalFit:
     scorer: Any
-    x_train: pd.DataFrame
-    y_train: NDArray[Any]
-    x_test: pd.DataFrame
-    y_test: NDArray[Any]
+    train: LabelledRows
+    test: LabelledRows
 
-    def fit_and_score(self, pipeline: Pipeline) -> tuple[Pipeline, float | None]:
+    def fit_best(self, pipeline: Pipeline) -> Fitted:
         score = math.nan
         with warnings.catch_warnings(action="ignore"):
-            pipeline.fit(self.x_train, self.y_train)
+            pipeline.fit(self.train.features, self.train.target)
             # Some metrics are undefined on test rows that lack a class.
             with suppress(ValueError):
-                score = float(self.scorer(pipeline, self.x_test, self.y_test))
-        return pipeline, score if math.isfinite(score) else None
+                score = float(self.scorer(pipeline, self.test.features, self.test.target))
+        return Fitted(score if math.isfinite(score) else None, pipeline)
 
-    def score_and_predict(self, pipeline: Pipeline) -> tuple[float | None, ModelOutput]:
-        """For a model that is only there to be compared with, and is not kept."""
-        return self.fit_and_score(pipeline)[1], model_output(pipeline, self.x_test)
+    def fit_baseline(self, pipeline: Pipeline) -> Fitted:
+        """A baseline is only compared with, so its predictions are kept instead of the model."""
+        return Fitted(
+            self.fit_best(pipeline).test_score, test_output=model_output(pipeline, self.test.features)
+        )

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from bayesoptuna.core.history import History
 from bayesoptuna.core.trial import Trial
-from bayesoptuna.search.journal import History, better_of
 from bayesoptuna.space import PIPELINE
 
 
@@ -33,7 +33,7 @@ def leaderboard(history: History) -> list[Standing]:
 def _standing(pipeline: str, trials: list[Trial], history: History) -> Standing:
     best = None
     for trial in trials:
-        best = better_of(best, trial, history.plan.sign)
+        best = history.plan.goal.better_of(best, trial)
     top = history.best.fold_scores if history.best else []
     gaps = [
         max(0.0, (sum(top[: len(trial.fold_scores)]) - sum(trial.fold_scores)) / len(trial.fold_scores))

@@ -17,6 +17,7 @@ from bayesoptuna.common.formatting import format_number
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import AutoMLConfig
 from bayesoptuna.core.events import Confirmation
+from bayesoptuna.core.history import History
 from bayesoptuna.core.trial import Trial, differences
 from bayesoptuna.data.split import Fold, Rows
 from bayesoptuna.data.target import target_column
@@ -24,7 +25,6 @@ from bayesoptuna.data.typed_table import TypedTable, type_table
 from bayesoptuna.models.metrics import METRICS
 from bayesoptuna.models.model_output import ModelOutput
 from bayesoptuna.models.preprocessing import columns_in
-from bayesoptuna.search.journal import History
 from bayesoptuna.space import Params
 
 MODEL_FILE = "model.joblib"

@@ -1,71 +1,116 @@
 """Which pairs of a feature step and a model a search of all models tries."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from bayesoptuna.automl.leaderboard import leaderboard
-from bayesoptuna.automl.metalearning.knowledge_base import Knowledge
-from bayesoptuna.automl.metalearning.meta_features import MetaFeatures
+from bayesoptuna.automl.metalearning.knowledge_base import Knowledge, knowledge_for
+from bayesoptuna.automl.metalearning.meta_features import SAMPLE_ROWS, MetaFeatures, Sample, meta_features
 from bayesoptuna.automl.metalearning.ranker import ranker_for
 from bayesoptuna.automl.metalearning.selection import choose
+from bayesoptuna.automl.metalearning.warm_start import learned_order
+from bayesoptuna.automl.model_setup import ModelSetup
+from bayesoptuna.automl.prepared_table import PreparedTable
 from bayesoptuna.automl.validation import check_space
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.formatting import format_list
-from bayesoptuna.core.config import AutoMLConfig
+from bayesoptuna.core.config import AutoMLConfig, LearnedChoices, TableSettings
 from bayesoptuna.core.events import MetaRecord, Shortlist
+from bayesoptuna.core.history import History
 from bayesoptuna.core.suggestion import OVERHEAD_WORK
 from bayesoptuna.models.feature_steps import NO_STEP
+from bayesoptuna.models.fold_matrices import FoldMatrices
 from bayesoptuna.models.pipeline_space import PipelineSpace
-from bayesoptuna.search.journal import History
+from bayesoptuna.models.registry import models_for
 from bayesoptuna.space import PIPELINE, ParamSpec
 
 ALL_STRUCK = "Every pipeline of the shortlist is struck; add one."
 
 
-def shortlist(
-    pipeline_space: PipelineSpace, config: AutoMLConfig, features: MetaFeatures, knowledge: Knowledge
-) -> tuple[Shortlist, list[list[str]]]:
-    """With the reserves, which an edited list does not have."""
-    pipeline_names = list(pipeline_space.possible_pipelines())
-    model = ranker_for(knowledge)
-    by_tree = model.by_tree(features, pipeline_names)
-    works = np.array(
-        [
-            OVERHEAD_WORK + pipeline_space.builder(pipeline_name).typical_work()
-            for pipeline_name in pipeline_names
-        ]
+def learn_choices(
+    setup: ModelSetup, config: AutoMLConfig, given: list[ParamSpec]
+) -> tuple[LearnedChoices, Shortlist | None]:
+    """The choices that `config` and the `given` space leave open, and the shortlist if one had to be predicted."""
+    learned, predicted = LearnedChoices(), None
+    if setup.chooses_model:
+        names, reserves = listed_pipelines(setup.pipeline_space, config, given)
+        if not names:
+            predicted, reserves = predict_shortlist(setup, config)
+            names = list(predicted.reasons)
+        learned = LearnedChoices(pipelines=names, reserves=reserves)
+    if config.engine == "auto" and config.start_order is None and setup.table.own_estimator is None:
+        chosen = setup.builder.chosen
+        models = models_for(chosen.task_type) if setup.chooses_model else [chosen]
+        learned = learned.replace(start_order=learned_order([model.name for model in models]))
+    return learned, predicted
+
+
+def predict_shortlist(setup: ModelSetup, config: TableSettings) -> tuple[Shortlist, list[list[str]]]:
+    """The pipelines to begin with, and the groups of reserves to add if the search stalls."""
+    known = setup.table.shortlist_cache
+    key = (config.standardize, config.theta, config.add_pipelines, config.strike_pipelines)
+    if key not in known:
+        known[key] = _predict(setup.pipeline_space, config, meta_features_of(setup), _knowledge(setup.table))
+    return known[key]
+
+
+def meta_features_of(setup: ModelSetup) -> MetaFeatures:
+    """The meta-features of a sample of the training rows."""
+    known, plan, dataset = setup.table.meta_features_cache, setup.builder.preprocessing, setup.table.dataset
+    if plan.standardize not in known:
+        rows = setup.rows(np.random.default_rng(0).permutation(dataset.split.train)[:SAMPLE_ROWS])
+        matrix, _ = FoldMatrices(rows.features, plan).of((np.arange(len(rows.target)), np.arange(1)))
+        values = pd.factorize(rows.target, sort=True)[0] if dataset.target.class_sizes else rows.target
+        gaps = float(rows.features.isna().to_numpy().mean())
+        shape = replace(setup.builder.table_shape, rows=len(dataset.split.train))
+        known[plan.standardize] = meta_features(
+            Sample(shape, len(plan.numbers), len(plan.categories), gaps, matrix, values)
+        )
+    return known[plan.standardize]
+
+
+def _knowledge(table: PreparedTable) -> Knowledge:
+    """Earlier searches of this very table are left out, since their training rows may be this one's test rows."""
+    task = table.dataset.target.task_type
+    return knowledge_for(task).with_meta_records(
+        [each for each in table.meta_records if each.task_type == task and each.checksum != table.checksum]
     )
-    choice = choose(pipeline_names, by_tree, works, config.theta, config.seed)
+
+
+def _predict(
+    pipeline_space: PipelineSpace, config: TableSettings, features: MetaFeatures, knowledge: Knowledge
+) -> tuple[Shortlist, list[list[str]]]:
+    names = list(pipeline_space.possible_pipelines())
+    model = ranker_for(knowledge)
+    by_tree = model.by_tree(features, names)
+    works = np.array([OVERHEAD_WORK + pipeline_space.builder(name).typical_work() for name in names])
+    choice = choose(names, by_tree, works, config.theta, config.seed)
     if is_edited(config):
         # The list is then a person's, and neither the methods text nor a repro may take it for the forest's.
-        pipeline_names = _edited(pipeline_space, config, choice.reasons)
+        names = _edited(pipeline_space, config, choice.reasons)
         return Shortlist(
             features,
-            {pipeline_name: choice.reasons.get(pipeline_name, "added") for pipeline_name in pipeline_names},
+            {name: choice.reasons.get(name, "added") for name in names},
         ), []
-    predicted = dict(zip(pipeline_names, by_tree.mean(axis=0).round(3).tolist(), strict=True))
-    drivers = model.drivers(
-        features, [pipeline_name for pipeline_name, why in choice.reasons.items() if why != "random"][:30]
-    )
+    predicted = dict(zip(names, by_tree.mean(axis=0).round(3).tolist(), strict=True))
+    drivers = model.drivers(features, [name for name, why in choice.reasons.items() if why != "random"][:30])
     return Shortlist(features, choice.reasons, predicted, drivers), choice.reserves
 
 
-def _edited(pipeline_space: PipelineSpace, config: AutoMLConfig, pipeline_names: Iterable[str]) -> list[str]:
+def _edited(pipeline_space: PipelineSpace, config: TableSettings, names: Iterable[str]) -> list[str]:
     added, struck = (
         pipeline_space.exact_names(named) for named in (config.add_pipelines, config.strike_pipelines)
     )
-    left = [
-        pipeline_name
-        for pipeline_name in dict.fromkeys([*added, *pipeline_names])
-        if pipeline_name not in struck
-    ]
+    left = [name for name in dict.fromkeys([*added, *names]) if name not in struck]
     if not left:
         raise InputError(ALL_STRUCK, "strike_pipelines")
     return left
 
 
-def is_edited(config: AutoMLConfig) -> bool:
+def is_edited(config: TableSettings) -> bool:
     return bool(config.add_pipelines or config.strike_pipelines)
 
 
@@ -78,27 +123,23 @@ def listed_pipelines(
             "A feature step needs a model to go with; name one, or list `pipelines`.", "model_name"
         )
     in_space = next((spec.choices for spec in given if spec.name == PIPELINE), ())
-    pipeline_names = pipeline_space.exact_names(config.pipelines or in_space)
-    if pipeline_names and is_edited(config):
-        return _edited(pipeline_space, config, pipeline_names), []
-    return pipeline_names, [pipeline_space.exact_names(group) for group in config.reserves]
+    names = pipeline_space.exact_names(config.pipelines or in_space)
+    if names and is_edited(config):
+        return _edited(pipeline_space, config, names), []
+    return names, [pipeline_space.exact_names(group) for group in config.reserves]
 
 
-def space_of(
-    pipeline_space: PipelineSpace, pipeline_names: list[str], given: list[ParamSpec]
-) -> list[ParamSpec]:
-    space = pipeline_space.space(pipeline_names, given)
+def space_of(pipeline_space: PipelineSpace, names: list[str], given: list[ParamSpec]) -> list[ParamSpec]:
+    space = pipeline_space.space(names, given)
     # An earlier search's space also has the parameters of pipelines that have been struck since.
-    wanted = {
-        spec.name for spec in given if set(spec.when.get(PIPELINE, pipeline_names)) & set(pipeline_names)
-    }
+    wanted = {spec.name for spec in given if set(spec.when.get(PIPELINE, names)) & set(names)}
     if stray := wanted - {spec.name for spec in space}:
         message = f"To search {format_list(sorted(stray))}, name the model; without one, parameters are named like 'SVC.C'."
         raise InputError(message, "model_name")
-    for pipeline_name in pipeline_names if given else ():
+    for name in names if given else ():
         check_space(
-            [spec for spec in space[1:] if pipeline_name in spec.when[PIPELINE]],
-            pipeline_space.builder(pipeline_name),
+            [spec for spec in space[1:] if name in spec.when[PIPELINE]],
+            pipeline_space.builder(name),
         )
     return space
 
@@ -112,7 +153,7 @@ def meta_record_of(history: History) -> MetaRecord | None:
     ranks = dict(
         zip(
             tried,
-            sorted((found.predicted[pipeline_name] for pipeline_name in tried), reverse=True),
+            sorted((found.predicted[name] for name in tried), reverse=True),
             strict=True,
         )
     )

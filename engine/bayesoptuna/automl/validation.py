@@ -7,7 +7,7 @@ import pandas as pd
 from bayesoptuna.common.errors import InputError, unknown_name
 from bayesoptuna.common.formatting import format_list
 from bayesoptuna.common.notice import Notice
-from bayesoptuna.core.config import AutoMLConfig
+from bayesoptuna.core.config import TableSettings
 from bayesoptuna.data.choose_split import explained
 from bayesoptuna.data.dataset import Dataset
 from bayesoptuna.data.target import Target
@@ -58,7 +58,7 @@ def _check_classes(dataset: Dataset, metric: Metric) -> None:
             )
 
 
-def choice_notices(config: AutoMLConfig, target: Target, metric: Metric) -> Iterator[Notice]:
+def choice_notices(config: TableSettings, target: Target, metric: Metric) -> Iterator[Notice]:
     if config.metric is None and target.is_imbalanced:
         sizes = target.class_sizes.values()
         message = (
@@ -71,7 +71,7 @@ def choice_notices(config: AutoMLConfig, target: Target, metric: Metric) -> Iter
         yield Notice("positive_class", message, "Set the positive class to measure the other one.")
 
 
-def slowness_notices(config: AutoMLConfig, builder: PipelineBuilder) -> Iterator[Notice]:
+def slowness_notices(config: TableSettings, builder: PipelineBuilder) -> Iterator[Notice]:
     seconds = builder.typical_work() * config.cv / 1e6
     if config.trial_timeout and seconds > max(config.trial_timeout, 10):
         message = (

@@ -7,7 +7,7 @@ from typing import Any
 import typer
 from rich.table import Table
 
-from bayesoptuna.api.compare import run_comparison_runs
+from bayesoptuna.api.compare import run_race
 from bayesoptuna.automl.comparison_plan import ComparisonRun, contestants_for, plan_comparison
 from bayesoptuna.cli.request import Options, config_from, out_folder, race_from, table_from
 from bayesoptuna.cli.saved import show_saved
@@ -22,32 +22,26 @@ from bayesoptuna.space import storable
 def run_comparison(options: Options) -> None:
     config, folder = config_from(options), out_folder(options)
     engines, models, repeats = race_from(options)
-    comparison_runs = list(
+    runs = list(
         plan_comparison(table_from(options), config, contestants_for(config, engines, models), repeats)
     )
     terminal = console(stderr=True, quiet=options["as_json"])
-    for notice in dict.fromkeys(
-        notice
-        for comparison_run in comparison_runs
-        if comparison_run.repeat == 0
-        for notice in comparison_run.problem.notices
-    ):
+    for notice in dict.fromkeys(notice for run in runs if run.repeat == 0 for notice in run.problem.notices):
         show_notice(terminal, notice)
     with progress_bar(terminal) as bar:
         tasks = {
-            label: bar.add_task(label, total=repeats)
-            for label in dict.fromkeys(comparison_run.label for comparison_run in comparison_runs)
+            label: bar.add_task(label, total=repeats) for label in dict.fromkeys(run.label for run in runs)
         }
         shares = {label: [0.0] * repeats for label in tasks}
 
-        def advance(comparison_run: ComparisonRun, trial: Trial) -> None:
-            budget = comparison_run.problem.config
-            shares[comparison_run.label][comparison_run.repeat] = share_of_budget(
+        def advance(run: ComparisonRun, trial: Trial) -> None:
+            budget = run.problem.config
+            shares[run.label][run.repeat] = share_of_budget(
                 trial.number + 1, budget.n_trials, trial.elapsed, budget.time_budget
             )
-            bar.update(tasks[comparison_run.label], completed=sum(shares[comparison_run.label]))
+            bar.update(tasks[run.label], completed=sum(shares[run.label]))
 
-        comparison = run_comparison_runs(comparison_runs, advance, options["workspace"])
+        comparison = run_race(runs, advance, options["workspace"])
     try:
         workbook = save_comparison(comparison, folder, rows=options["with_rows"])
     finally:

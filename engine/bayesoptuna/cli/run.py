@@ -12,12 +12,12 @@ from bayesoptuna.cli.saved import show_saved
 from bayesoptuna.cli.terminal import INTERRUPTED, console, printable, progress_bar, show_notice
 from bayesoptuna.common.formatting import format_number, format_settings, pluralize
 from bayesoptuna.core.config import share_of_budget
+from bayesoptuna.core.goal import Goal
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.models.pipeline_space import split_pipeline_name
 from bayesoptuna.results.analysis.summary import headline_figures
 from bayesoptuna.results.export.folder import save_results
 from bayesoptuna.results.export.optional import find_extras
-from bayesoptuna.search.journal import better_of
 from bayesoptuna.space import PIPELINE, storable
 
 
@@ -32,7 +32,7 @@ def run_search(options: Options) -> None:
 
     def advance(trial: Trial) -> None:
         nonlocal best
-        best = better_of(best, trial, 1)
+        best = Goal().better_of(best, trial)
         text = pluralize(trial.number + 1, "trial") + (f", best {format_number(best.score)}" if best else "")
         done = share_of_budget(trial.number + 1, config.n_trials, trial.elapsed, config.time_budget)
         bar.update(task, completed=done, description=text)

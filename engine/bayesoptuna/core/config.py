@@ -86,8 +86,8 @@ class SplitRule:
         return not (self.group_column or self.group_repeats or self.time_column)
 
 
-class AutoMLConfig(SearchSettings):
-    """A search on a table. Whatever is left at None is chosen to suit the table."""
+class TableSettings(SearchSettings):
+    """What a user asks of a search on a table. Whatever is left at None is chosen to suit the table."""
 
     target: ColumnName
     task_type: TaskType | None = None
@@ -96,9 +96,6 @@ class AutoMLConfig(SearchSettings):
     theta: float = Field(0.9, ge=0, le=1)
     add_pipelines: tuple[str, ...] = ()
     strike_pipelines: tuple[str, ...] = ()
-    pipelines: tuple[str, ...] = ()
-    reserves: tuple[tuple[str, ...], ...] = ()
-    start_order: dict[str, tuple[int, ...]] | None = None
     metric: str | None = None
     positive_class: Label | None = None
     trial_timeout: float | None = Field(300.0, gt=0)
@@ -117,6 +114,18 @@ class AutoMLConfig(SearchSettings):
     def split_rule(self) -> SplitRule:
         """As far as the settings give it."""
         return SplitRule(self.group_column, self.group_repeats and not self.group_column, self.time_column)
+
+
+class LearnedChoices(Frozen):
+    """What meta-learning chooses for a search. A run records it, so that later knowledge changes no repeat."""
+
+    pipelines: tuple[str, ...] = ()
+    reserves: tuple[tuple[str, ...], ...] = ()
+    start_order: dict[str, tuple[int, ...]] | None = None
+
+
+class AutoMLConfig(LearnedChoices, TableSettings):
+    """The settings of a search on a table. Any of the learned choices that is given is used as it is."""
 
 
 Settings = TypeVar("Settings", bound=SearchSettings)

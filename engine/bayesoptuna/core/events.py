@@ -9,6 +9,7 @@ from typing import Literal
 
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import AutoMLConfig, Direction, SearchSettings, SplitRule, TaskType
+from bayesoptuna.core.goal import Goal
 from bayesoptuna.core.steering import Steer
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.space import ParamSpec, StoredParams
@@ -56,8 +57,8 @@ class RunSpec:
     versions: dict[str, str] = field(default_factory=library_versions)
 
     @property
-    def sign(self) -> int:
-        return 1 if self.direction == "maximize" else -1
+    def goal(self) -> Goal:
+        return Goal(self.direction)
 
     @property
     def release(self) -> str:

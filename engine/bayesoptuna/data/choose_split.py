@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.notice import Notice
-from bayesoptuna.core.config import AutoMLConfig, SplitRule
+from bayesoptuna.core.config import SplitRule, TableSettings
 from bayesoptuna.data.dependence.groups import find_group_column, merge_groups
 from bayesoptuna.data.dependence.repeats import has_copies, row_patterns
 from bayesoptuna.data.dependence.time_order import find_time_column
@@ -68,7 +68,7 @@ def make_split(
     columns: Mapping[str, Profile],
     features: Sequence[Profile],
     target: Target,
-    config: AutoMLConfig,
+    config: TableSettings,
 ) -> Split:
     if rule.is_shuffled:
         return shuffled_split(target, rule, config)

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 import pandas as pd
 
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.formatting import format_list, pluralize
 from bayesoptuna.common.notice import Notice
-from bayesoptuna.core.config import AutoMLConfig, TaskType
+from bayesoptuna.core.config import TableSettings, TaskType
 from bayesoptuna.data.choose_split import FoundSplit, explained, find_split, make_split, split_notice
 from bayesoptuna.data.dependence.repeats import row_patterns
 from bayesoptuna.data.dtypes import column_type, find_column
@@ -18,6 +19,8 @@ from bayesoptuna.data.profiling import Flaw, Profile, profile
 from bayesoptuna.data.split import Split
 from bayesoptuna.data.target import Target, read_target
 from bayesoptuna.data.typed_table import TypedTable
+
+ConfigT = TypeVar("ConfigT", bound=TableSettings)
 
 TO_KEEP = "To use a column anyway, set it to Use or list it in `keep`."
 UNLESS_UNKNOWN = "If that would not be known when predicting, set it to Leave out or list it in `drop`."
@@ -51,7 +54,7 @@ class Dataset:
         )
 
 
-def build_dataset(table: TypedTable, config: AutoMLConfig, model_task: TaskType | None) -> Dataset:
+def build_dataset(table: TypedTable, config: TableSettings, model_task: TaskType | None) -> Dataset:
     config = with_exact_names(table.typed, config)
     notices: list[Notice] = []
     rows = _placeable_rows(table.typed, config, notices)
@@ -74,7 +77,7 @@ def build_dataset(table: TypedTable, config: AutoMLConfig, model_task: TaskType 
     return Dataset(target, list(columns.used.values()), columns.left_out, split, columns.notices)
 
 
-def _split(columns: "_Columns", target: Target, config: AutoMLConfig) -> tuple[FoundSplit, Split]:
+def _split(columns: "_Columns", target: Target, config: TableSettings) -> tuple[FoundSplit, Split]:
     """The split that the table calls for, and the one that is made, which the settings may overrule."""
     columns.check_some_are_used()
     rule, features = config.split_rule, list(columns.used.values())
@@ -87,7 +90,7 @@ def _split(columns: "_Columns", target: Target, config: AutoMLConfig) -> tuple[F
         raise explained(error, rule) from None
 
 
-def with_exact_names(table: pd.DataFrame, config: AutoMLConfig) -> AutoMLConfig:
+def with_exact_names(table: pd.DataFrame, config: ConfigT) -> ConfigT:
     target = find_column(table, config.target, "target")
     roles = {
         field: find_column(table, name, field)
@@ -106,7 +109,7 @@ def with_exact_names(table: pd.DataFrame, config: AutoMLConfig) -> AutoMLConfig:
     return config.replace(target=target, **roles, **{field: names for field, names in lists.items() if names})
 
 
-def _placeable_rows(table: pd.DataFrame, config: AutoMLConfig, notices: list[Notice]) -> pd.DataFrame:
+def _placeable_rows(table: pd.DataFrame, config: TableSettings, notices: list[Notice]) -> pd.DataFrame:
     """A row with no group or no time could belong on either side of a split."""
     name = config.group_column or config.time_column
     if config.time_column and column_type(table[name]) == "category":
@@ -122,7 +125,7 @@ def _placeable_rows(table: pd.DataFrame, config: AutoMLConfig, notices: list[Not
 class _Columns:
     """Sorts the columns into used and left out."""
 
-    def __init__(self, table: pd.DataFrame, config: AutoMLConfig, notices: list[Notice]) -> None:
+    def __init__(self, table: pd.DataFrame, config: TableSettings, notices: list[Notice]) -> None:
         self.notices = notices
         self.left_out = dict.fromkeys(config.drop, "left out as asked") | {config.target: "the target"}
         if config.group_column and config.group_column not in config.keep:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sklearn import model_selection
 
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.core.config import AutoMLConfig, SplitRule
+from bayesoptuna.core.config import SplitRule, TableSettings
 from bayesoptuna.data.target import Target
 
 Rows = NDArray[np.intp]
@@ -45,12 +45,12 @@ class Split:
         return hashlib.sha256(b"|".join(part.astype("<i8").tobytes() for part in parts)).hexdigest()
 
 
-def _seed(config: AutoMLConfig, round_number: int) -> int:
+def _seed(config: TableSettings, round_number: int) -> int:
     # Far from the neighbouring seeds, which a comparison's other repeats use.
     return (config.seed + 1_000_003 * round_number) % 2**32
 
 
-def shuffled_split(target: Target, rule: SplitRule, config: AutoMLConfig) -> Split:
+def shuffled_split(target: Target, rule: SplitRule, config: TableSettings) -> Split:
     rows = len(target.values)
     test_count = math.ceil(rows * config.test_size)
     if rows - test_count < 2 * config.cv:
@@ -72,7 +72,7 @@ def shuffled_split(target: Target, rule: SplitRule, config: AutoMLConfig) -> Spl
     return Split(train, test, folding, rule, f"{config.cv} shuffled {stratified}folds")
 
 
-def grouped_split(target: Target, groups: Rows, rule: SplitRule, config: AutoMLConfig) -> Split:
+def grouped_split(target: Target, groups: Rows, rule: SplitRule, config: TableSettings) -> Split:
     """No group is on both sides of the test split or of any fold."""
     count, unit = len(np.unique(groups)), _kept_together(rule)
     if count - math.ceil(count * config.test_size) < config.cv:
@@ -93,7 +93,7 @@ def _kept_together(rule: SplitRule) -> str:
     return " and ".join(units + ["repeated rows"] * rule.group_repeats)
 
 
-def _hold_out_groups(target: Target, groups: Rows, config: AutoMLConfig) -> Fold:
+def _hold_out_groups(target: Target, groups: Rows, config: TableSettings) -> Fold:
     """Of a few random draws, the one whose test rows are nearest the wanted share of every class."""
     draws = model_selection.GroupShuffleSplit(20, test_size=config.test_size, random_state=config.seed)
     classes = np.unique(target.values, return_inverse=True)[1] if target.class_sizes else groups * 0
@@ -108,7 +108,7 @@ def _hold_out_groups(target: Target, groups: Rows, config: AutoMLConfig) -> Fold
 
 
 def _group_folds(
-    target: Target, groups: Rows, train: Rows, config: AutoMLConfig, round_number: int
+    target: Target, groups: Rows, train: Rows, config: TableSettings, round_number: int
 ) -> list[Fold]:
     # StratifiedGroupKFold takes a millisecond a group, and that many groups even out by themselves.
     stratify = bool(target.class_sizes) and len(np.unique(groups)) <= 2000
@@ -117,7 +117,7 @@ def _group_folds(
     return list(splitter.split(train, target.values[train], groups[train]))
 
 
-def timed_split(times: NDArray[Any], rule: SplitRule, config: AutoMLConfig) -> Split:
+def timed_split(times: NDArray[Any], rule: SplitRule, config: TableSettings) -> Split:
     """Always fit on the past and score on what follows. Rows of one moment stay on one side."""
     moments, moment_of = np.unique(times, return_inverse=True)
     training_moments = len(moments)

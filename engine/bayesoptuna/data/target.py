@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.formatting import format_list, pluralize
 from bayesoptuna.common.notice import Notice
-from bayesoptuna.core.config import AutoMLConfig, Label, TaskType
+from bayesoptuna.core.config import Label, TableSettings, TaskType
 from bayesoptuna.data.dtypes import column_type
 from bayesoptuna.data.levels import factorize_levels
 from bayesoptuna.data.typed_table import TypedTable
@@ -43,7 +43,7 @@ class Target:
         return bool(sizes) and max(sizes) > IMBALANCE * min(sizes)
 
 
-def read_target(table: TypedTable, config: AutoMLConfig, model_task: TaskType | None) -> Target:
+def read_target(table: TypedTable, config: TableSettings, model_task: TaskType | None) -> Target:
     """`model_task` is the task of the model that the user named, which settles a doubtful case."""
     name, column = config.target, table.typed[config.target]
     if column_type(column) == "date":
@@ -73,7 +73,7 @@ def read_target(table: TypedTable, config: AutoMLConfig, model_task: TaskType | 
     return Target(name, task_type, known.index.to_numpy(), known.to_numpy(dtype=float), {}, None, notices)
 
 
-def target_column(table: TypedTable, config: AutoMLConfig) -> pd.Series:
+def target_column(table: TypedTable, config: TableSettings) -> pd.Series:
     """The target as the model predicts it, in the rows that have one. `config` has the task filled in."""
     known = _known_values(table.typed[config.target])
     return _labels(table, known) if config.task_type == "classification" else known
@@ -114,7 +114,7 @@ def _infer_task(
 
 
 def _classes(
-    name: str, known: pd.Series, distinct: int, config: AutoMLConfig, notices: list[Notice]
+    name: str, known: pd.Series, distinct: int, config: TableSettings, notices: list[Notice]
 ) -> Target:
     if distinct > MAX_CLASSES:
         raise InputError(
@@ -159,7 +159,7 @@ def _classes(
     )
 
 
-def _smallest_class(config: AutoMLConfig) -> int:
+def _smallest_class(config: TableSettings) -> int:
     """Enough for a row in every fold, and two to fit on, after the test rows are taken."""
     rows = training_rows = max(config.cv, 4)
     while rows - math.ceil(rows * config.test_size) < training_rows:

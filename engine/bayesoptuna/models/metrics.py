@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.metrics import average_precision_score, f1_score, get_scorer, make_scorer
 
 from bayesoptuna.common.errors import InputError, unknown_name
@@ -14,17 +15,21 @@ from bayesoptuna.models import fast_metrics
 
 @dataclass(frozen=True)
 class Metric:
+    """A scikit-learn scorer. `fast_score` gives the same value from a fast path's predictions."""
+
     name: str
     task_type: TaskType
     summary: str
+    fast_score: fast_metrics.FastScore
     two_classes_only: bool = False
     needs_probabilities: bool = False
     needs_every_class: bool = False
 
-    @property
-    def fast_score(self) -> fast_metrics.FastScore:
-        found: fast_metrics.FastScore = getattr(fast_metrics, self.name)
-        return found
+    def baseline(self) -> Any:
+        """The model that ignores every column and does best by this metric."""
+        if self.task_type == "classification":
+            return DummyClassifier(strategy="prior")
+        return DummyRegressor(strategy="median" if "absolute" in self.name else "mean")
 
     def scorer(self, positive_class: Label | None) -> Any:
         if self.name == "f1":
@@ -38,16 +43,30 @@ class Metric:
 METRICS = {
     metric.name: metric
     for metric in (
-        Metric("accuracy", "classification", "Share of rows classified correctly"),
-        Metric("balanced_accuracy", "classification", "Mean of each class's recall"),
-        Metric("f1", "classification", "F1 of the positive class", two_classes_only=True),
-        Metric("f1_macro", "classification", "Mean of each class's F1"),
-        Metric("f1_weighted", "classification", "Each class's F1, weighted by its size"),
-        Metric("roc_auc", "classification", "Area under the ROC curve", needs_every_class=True),
+        Metric("accuracy", "classification", "Share of rows classified correctly", fast_metrics.accuracy),
+        Metric(
+            "balanced_accuracy",
+            "classification",
+            "Mean of each class's recall",
+            fast_metrics.balanced_accuracy,
+        ),
+        Metric("f1", "classification", "F1 of the positive class", fast_metrics.f1, two_classes_only=True),
+        Metric("f1_macro", "classification", "Mean of each class's F1", fast_metrics.f1_macro),
+        Metric(
+            "f1_weighted", "classification", "Each class's F1, weighted by its size", fast_metrics.f1_weighted
+        ),
+        Metric(
+            "roc_auc",
+            "classification",
+            "Area under the ROC curve",
+            fast_metrics.roc_auc,
+            needs_every_class=True,
+        ),
         Metric(
             "roc_auc_ovr",
             "classification",
             "Mean ROC area of each class against the rest",
+            fast_metrics.roc_auc_ovr,
             needs_probabilities=True,
             needs_every_class=True,
         ),
@@ -55,16 +74,34 @@ METRICS = {
             "average_precision",
             "classification",
             "Area under the precision-recall curve",
+            fast_metrics.average_precision,
             two_classes_only=True,
             needs_every_class=True,
         ),
         Metric(
-            "neg_log_loss", "classification", "Log loss", needs_probabilities=True, needs_every_class=True
+            "neg_log_loss",
+            "classification",
+            "Log loss",
+            fast_metrics.neg_log_loss,
+            needs_probabilities=True,
+            needs_every_class=True,
         ),
-        Metric("r2", "regression", "Share of the variance explained"),
-        Metric("neg_mean_squared_error", "regression", "Mean squared error"),
-        Metric("neg_root_mean_squared_error", "regression", "Root mean squared error"),
-        Metric("neg_mean_absolute_error", "regression", "Mean absolute error"),
+        Metric("r2", "regression", "Share of the variance explained", fast_metrics.r2),
+        Metric(
+            "neg_mean_squared_error", "regression", "Mean squared error", fast_metrics.neg_mean_squared_error
+        ),
+        Metric(
+            "neg_root_mean_squared_error",
+            "regression",
+            "Root mean squared error",
+            fast_metrics.neg_root_mean_squared_error,
+        ),
+        Metric(
+            "neg_mean_absolute_error",
+            "regression",
+            "Mean absolute error",
+            fast_metrics.neg_mean_absolute_error,
+        ),
     )
 }
 

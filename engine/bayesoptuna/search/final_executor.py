@@ -1,28 +1,29 @@
-"""An executor for the work after a search's last trial, where the loop is no longer there to look up."""
+"""Runs the jobs that follow a search's last trial, when the loop no longer watches for stops and lost workers."""
 
 from threading import Event
-from typing import Any
+from typing import Generic
 
 from bayesoptuna.common.errors import SearchFailedError
-from bayesoptuna.core.events import StateChange
-from bayesoptuna.search.execution.base import Executor
-from bayesoptuna.search.journal import Journal
+from bayesoptuna.search.context import RunContext
+from bayesoptuna.search.execution.base import Executor, Job, PayloadT
 
 
-class FinalFitExecutor:
-    def __init__(self, executor: Executor, journal: Journal) -> None:
-        self._executor, self._journal = executor, journal
+class FinalFitExecutor(Generic[PayloadT]):
+    """Shows the run as paused while `executor` has no workers, and fails it if it is stopped then."""
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._executor, name)
+    def __init__(self, executor: Executor[PayloadT], context: RunContext) -> None:
+        self._executor, self._context = executor, context
+
+    def submit(self, job: Job[PayloadT]) -> None:
+        self._executor.submit(job)
 
     def wait(self, done: Event, seconds: float) -> None:
         self._executor.wait(done, seconds)
-        reason = self._executor.blocked_reason()
-        if reason and self._journal.stop_requested():
+        reason, lifecycle = self._executor.blocked_reason(), self._context.journal.lifecycle
+        if not reason:
+            return lifecycle.begin_finishing()
+        if self._context.stop.is_set():
             raise SearchFailedError(
-                f"The trials are kept, but no model was fitted; one more trial does that. {reason}"
+                f"The trials are kept, but no model was fitted. Add one more trial to fit it. {reason}"
             )
-        status = StateChange("paused", reason) if reason else StateChange("finishing")
-        if status != self._journal.history.status and not self._journal.history.has_ended:
-            self._journal.record(status)
+        return lifecycle.pause(reason)

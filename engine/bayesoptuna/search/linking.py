@@ -9,8 +9,8 @@ from bayesoptuna.common.formatting import pluralize
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import AutoMLConfig
 from bayesoptuna.core.events import Event, RunSpec, library_versions
+from bayesoptuna.core.history import History
 from bayesoptuna.core.steering import Budget, Overrule, Steer, TryPoint
-from bayesoptuna.search.journal import History
 
 BEST_POINTS = 3
 # A search that has used up its time still scores the best points again.
@@ -40,8 +40,7 @@ def linked_opening(earlier: History, opening: Sequence[Event], is_stopped: bool 
     """The new search's `opening` events, with the earlier one's best points, its priors and what is left of its budget."""
     plan, done, steering = opening[0], len(earlier.trials), earlier.steering
     assert isinstance(plan, RunSpec)
-    complete = [trial for trial in earlier.trials if trial.state == "complete"]
-    best = sorted(complete, key=lambda trial: -plan.sign * (trial.score or 0.0))[:BEST_POINTS]
+    best = plan.goal.ranked(earlier.trials)[:BEST_POINTS]
     points = [Steer(TryPoint(trial.params), 0) for trial in best]
     points += [
         event for event in steering.log if isinstance(event.action, TryPoint) and event.at_trial >= done

@@ -4,22 +4,20 @@ import time
 from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 from bayesoptuna.common.errors import SearchFailedError
 from bayesoptuna.common.formatting import pluralize
 from bayesoptuna.common.notice import Notice
-from bayesoptuna.core.events import StateChange
+from bayesoptuna.core.lifecycle import Ending
 from bayesoptuna.core.steering import Budget
 from bayesoptuna.core.suggestion import ObjectiveHints, Suggestion
 from bayesoptuna.core.trial import Trial
+from bayesoptuna.search.context import RunContext
 from bayesoptuna.search.execution.base import Executor
-from bayesoptuna.search.journal import Journal
 from bayesoptuna.search.proposer import Proposer
-from bayesoptuna.search.running_trial import RunningTrial, measuring
+from bayesoptuna.search.running_trial import RunningTrial
 
-Ending = Literal["complete", "stopped"]
 POLL_SECONDS = 0.05
 
 
@@ -27,7 +25,7 @@ POLL_SECONDS = 0.05
 class _Asked:
     suggestion: Suggestion
     propose_seconds: float
-    outcome: RunningTrial | Trial
+    outcome: RunningTrial[Any] | Trial
 
 
 class SearchLoop:
@@ -39,12 +37,13 @@ class SearchLoop:
 
     def __init__(
         self,
-        journal: Journal,
-        executor: Executor,
+        context: RunContext,
+        executor: Executor[Any],
         task_count: int,
         hints: ObjectiveHints,
         replay: Sequence[Trial] = (),
     ) -> None:
+        self._context, journal = context, context.journal
         self._journal = journal
         self._history = journal.history
         self._settings = journal.history.plan.config
@@ -85,7 +84,7 @@ class SearchLoop:
                 return "complete"
             outcome = self._in_flight[0].outcome
             if isinstance(outcome, RunningTrial):
-                if self._journal.stop_requested():
+                if self._context.stop.is_set():
                     return "stopped"
                 if not outcome.done.is_set():
                     if self._out_of_time() and not self._owes_a_point():
@@ -106,15 +105,16 @@ class SearchLoop:
         return Budget(self._replayed, None) if self._replayed else self._history.steering.budget
 
     def _take_steering(self) -> None:
-        self._journal.take_steering(max(self._asked, len(self._history.trials)))
-        blocked_reason = self._journal.blocked_reason() or self._executor.blocked_reason()
-        is_paused = bool(blocked_reason) or (self._history.steering.is_paused and not self._replayed)
-        status = StateChange("paused" if is_paused else "running", blocked_reason)
-        if status != self._history.status and (
-            is_paused or self._history.status.state in ("paused", "queued")
-        ):
-            self._executor.hold(is_paused)
-            self._journal.record(status)
+        inbox, disk = self._context.inbox, self._context.disk
+        if inbox:
+            inbox.deliver(max(self._asked, len(self._history.trials)))
+        reason = (disk.blocked_reason() if disk else "") or self._executor.blocked_reason()
+        if reason or (self._history.steering.is_paused and not self._replayed):
+            self._executor.hold(True)
+            self._journal.lifecycle.pause(reason)
+        elif self._history.status.state in ("paused", "queued"):
+            self._executor.hold(False)
+            self._journal.lifecycle.start()
 
     def _ask_ahead(self) -> None:
         """Fill the window of trials in flight."""
@@ -131,14 +131,13 @@ class SearchLoop:
             outcome = self._known.get(number) or self._start(number, suggestion)
             self._in_flight.append(_Asked(suggestion, seconds, outcome))
 
-    def _start(self, number: int, suggestion: Suggestion) -> RunningTrial:
+    def _start(self, number: int, suggestion: Suggestion) -> RunningTrial[Any]:
         timeout = None if self._replayed else self._settings.trial_timeout
         known = () if suggestion.finishes is None else self._history.trials[suggestion.finishes].fold_scores
         warm_states = () if suggestion.extends is None else self._warm_states.get(suggestion.extends, ())
         pruner = self._proposer.pruner_for(suggestion)
-        measure = partial(measuring, warm_states=warm_states)
         return RunningTrial(
-            self._executor, number, suggestion, self._task_count, timeout, pruner, known, measure
+            self._executor, number, suggestion, self._task_count, timeout, pruner, known, warm_states
         )
 
     def _tell(self, asked: _Asked) -> None:

@@ -1,11 +1,24 @@
 """What the search loop needs of the thing that it optimises."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar
 
 from bayesoptuna.core.suggestion import Sweep
 from bayesoptuna.space import Params
+
+
+@dataclass(frozen=True)
+class Task:
+    """One part of a trial, as a worker gets it. `index` says which fold, or which seed.
+
+    `sweep` lists further values of some parameters to score too. `warm_state` is from an earlier `Measurement`.
+    """
+
+    params: Params
+    index: int
+    sweep: Sweep = field(default_factory=dict)
+    warm_state: Any = None
 
 
 @dataclass(frozen=True)
@@ -29,8 +42,15 @@ class Objective(Protocol):
     @property
     def task_count(self) -> int: ...
 
-    def measure(self, params: Params, sweep: Sweep, task: int, warm_state: Any = None) -> Measurement:
+    def measure(self, task: Task) -> Measurement:
         """Run one task. With no sweep it is exact.
 
         The answer must not depend on what ran before or where, nor on whether there is a `warm_state`.
         """
+
+
+ObjectiveT = TypeVar("ObjectiveT", bound=Objective)
+
+
+def measure_task(objective: Objective, task: Task) -> Measurement:
+    return objective.measure(task)

@@ -1,22 +1,24 @@
 """A prior against the trials so far."""
 
 from bayesoptuna.common.formatting import format_number, pluralize
+from bayesoptuna.core.history import History
 from bayesoptuna.core.prior import Prior
 from bayesoptuna.core.steering import GivePrior, PriorVerdict
 from bayesoptuna.optimizers.encoding import UnitCubeEncoder
 from bayesoptuna.optimizers.prior_safeguard import MIN_TRIALS, PriorEvidence, prior_evidence
 from bayesoptuna.optimizers.prior_weighting import PriorDensity
-from bayesoptuna.search.journal import History
 from bayesoptuna.search.observation import to_observation
 from bayesoptuna.search.pruning import TopTrials
 
 
 def check_prior(prior: Prior, prior_id: str, history: History, trial_count: int | None = None) -> GivePrior:
     """By the first `trial_count` trials, or by all."""
-    space, sign, steering = history.space, history.plan.sign, history.steering
+    space, sign, steering = history.space, history.plan.goal.sign, history.steering
     prior = prior.checked(space).with_widths(space, len(steering.priors) + 1)
     encoder, top_trials = UnitCubeEncoder(space), TopTrials()
-    observations = [to_observation(trial, sign, top_trials) for trial in history.trials[:trial_count]]
+    observations = [
+        to_observation(trial, history.plan.goal, top_trials) for trial in history.trials[:trial_count]
+    ]
     found = prior_evidence(encoder, observations, PriorDensity(encoder, prior))
     return GivePrior(prior_id, prior, _verdict(found, len(observations), sign), steering.beta())
 

@@ -13,6 +13,7 @@ from bayesoptuna.search.journal import Journal
 from bayesoptuna.search.observation import to_observation
 from bayesoptuna.search.prior_check import check_prior
 from bayesoptuna.search.pruning import Pruner, TopTrials
+from bayesoptuna.search.steer import apply_steering
 from bayesoptuna.space import PIPELINE, ParamSpec
 
 STALL_TRIALS = 20
@@ -83,7 +84,7 @@ class Proposer:
 
     def _observe_next(self) -> None:
         trial = self._unobserved.popleft()
-        self._optimizer.update(to_observation(trial, self._history.plan.sign, self._top_trials))
+        self._optimizer.update(to_observation(trial, self._history.plan.goal, self._top_trials))
         if self._top_trials.best is trial:
             self._last_improvement = max(self._last_improvement, self._observed)
 
@@ -120,7 +121,9 @@ class Proposer:
             if prior.at_trial != number:
                 continue
             if prior_id not in given:
-                self._journal.steer(check_prior(prior, prior_id, self._history, self._observed), number)
+                apply_steering(
+                    self._journal, check_prior(prior, prior_id, self._history, self._observed), number
+                )
             if given[prior_id].start is None:
                 message = (
                     f"The prior ({prior.describe()}) was rejected. {given[prior_id].given.verdict.reason}"

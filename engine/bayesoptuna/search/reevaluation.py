@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from bayesoptuna.common.formatting import format_number
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.events import Confirmation
+from bayesoptuna.core.history import History
 from bayesoptuna.core.suggestion import Suggestion
 from bayesoptuna.core.trial import Trial
-from bayesoptuna.search.execution.base import Executor
-from bayesoptuna.search.journal import History, Journal
+from bayesoptuna.search.execution.base import JobQueue
+from bayesoptuna.search.journal import Journal
+from bayesoptuna.search.objective import ObjectiveT
 from bayesoptuna.search.running_trial import RunningTrial
 
 FRESH_ROUNDS = 2
@@ -19,12 +21,11 @@ def unconfirmed(history: History, count: int) -> list[Trial]:
     """Those of the `count` best trials that have not been scored again yet. Only their own release may do that."""
     if not history.plan.is_of_this_release:
         return []
-    complete = [trial for trial in history.trials if trial.state == "complete"]
-    best = sorted(complete, key=lambda trial: -history.plan.sign * (trial.score or 0.0))[:count]
+    best = history.plan.goal.ranked(history.trials)[:count]
     return [trial for trial in best if trial.number not in history.confirmations]
 
 
-def confirm(journal: Journal, executor: Executor, task_count: int, trials: list[Trial]) -> None:
+def confirm(journal: Journal, executor: JobQueue[ObjectiveT], task_count: int, trials: list[Trial]) -> None:
     timeout = journal.history.plan.config.trial_timeout
     running_trials = [
         RunningTrial(

@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.core.config import AutoMLConfig
+from bayesoptuna.core.config import AutoMLConfig, LearnedChoices
 from bayesoptuna.core.events import RunSpec
+from bayesoptuna.core.history import History
 from bayesoptuna.core.steering import Budget
-from bayesoptuna.search.journal import History, Journal
+from bayesoptuna.search.journal import Journal
 from bayesoptuna.search.linking import linked_settings
+from bayesoptuna.search.steer import apply_steering
 from bayesoptuna.space import storable
 
 BUDGET = {"n_trials", "time_budget"}
@@ -28,7 +30,7 @@ def resumed_config(config: AutoMLConfig, earlier: History) -> AutoMLConfig:
     if not earlier.plan.is_of_this_release:
         return config.replace(**linked_settings(earlier))
     # A list of pipelines or a split that the caller gives must be the earlier one, and is never replaced by it.
-    kept = {"start_order", "split", *(() if config.pipelines else ("pipelines", "reserves"))}
+    kept = {"split", *(["start_order"] if config.pipelines else LearnedChoices.model_fields)}
     return config.replace(**first.model_dump(include=kept - (config.model_fields_set & {"split"})))
 
 
@@ -50,7 +52,8 @@ def _check_same(then: dict[str, object], now: dict[str, object]) -> None:
             raise InputError(f"That search had another {name}{was}; resume it with the same settings.", name)
 
 
-def continue_run(journal: Journal, asked: RunSpec, author: str) -> Journal:
+def continue_run(journal: Journal, asked: RunSpec, author: str) -> None:
+    """Give a resumed run the budget that is now asked for."""
     history, first = journal.history, journal.history.plan.config
     budget, done = Budget(asked.config.n_trials, asked.config.time_budget), len(history.trials)
     if budget == Budget(first.n_trials, first.time_budget):
@@ -61,8 +64,7 @@ def continue_run(journal: Journal, asked: RunSpec, author: str) -> Journal:
             f"That search already has {done:,} trials, and n_trials counts them too.", "n_trials"
         )
     if budget != history.steering.budget or history.status.state == "stopped":
-        journal.steer(budget, done, author)
-    return journal
+        apply_steering(journal, budget, done, author)
 
 
 def _facts(plan: RunSpec) -> dict[str, object]:

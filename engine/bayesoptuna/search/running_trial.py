@@ -6,29 +6,27 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from operator import methodcaller
-from typing import Any
+from typing import Any, Generic, Self
 
 import numpy as np
 
 from bayesoptuna.core.suggestion import Suggestion, variants
 from bayesoptuna.core.trial import Failure, Trial, TrialState
-from bayesoptuna.search.execution.base import Call, Executor, Job, JobResult
-from bayesoptuna.search.objective import Measurement
+from bayesoptuna.search.execution.base import Job, JobQueue, JobResult
+from bayesoptuna.search.objective import Measurement, ObjectiveT, Task, measure_task
 from bayesoptuna.search.pruning import Pruner
 
 # A trial that has survived this many folds will probably need them all, so the rest need not wait their turn.
 FOLDS_BEFORE_FULL_PRIORITY = 2
 
-CallFor = Callable[[Suggestion, int], Call]
+
+def _run_task(
+    measure: Callable[[ObjectiveT, Task], Measurement], task: Task, objective: ObjectiveT
+) -> Measurement:
+    return measure(objective, task)
 
 
-def measuring(suggestion: Suggestion, task: int, warm_states: Sequence[Any] = ()) -> Call:
-    warm_state = warm_states[task] if task < len(warm_states) else None
-    return methodcaller("measure", suggestion.params, suggestion.sweep, task, warm_state)
-
-
-class RunningTrial:
+class RunningTrial(Generic[ObjectiveT]):
     """Results are judged in task order, so the verdict does not depend on which worker answers first.
 
     `timeout` limits the time of all its tasks together. `known` are the scores of the first tasks, from an
@@ -37,27 +35,24 @@ class RunningTrial:
 
     def __init__(
         self,
-        executor: Executor,
+        executor: JobQueue[ObjectiveT],
         number: int,
         suggestion: Suggestion,
         task_count: int,
         timeout: float | None,
         pruner: Pruner | None = None,
         known: Sequence[float] = (),
-        call_for: CallFor = measuring,
+        warm_states: Sequence[Any] = (),
+        measure: Callable[[ObjectiveT, Task], Measurement] = measure_task,
     ) -> None:
         self.done = threading.Event()
-        self._executor, self._number, self._task_count, self._call_for = (
-            executor,
-            number,
-            task_count,
-            call_for,
-        )
+        self._executor, self._number, self._task_count = executor, number, task_count
+        self._warm_states, self._measure = dict(enumerate(warm_states)), measure
         self._proposed = self._suggestion = suggestion
         self._timeout, self._pruner = timeout or math.inf, pruner
         self._lock = threading.Lock()
-        self._jobs: dict[int, Job] = {}
-        self._spent: list[JobResult] = []
+        self._jobs: dict[int, Job[ObjectiveT]] = {}
+        self._spent: list[JobResult[Measurement]] = []
         self._results = {task: JobResult(Measurement([score], work=0.0)) for task, score in enumerate(known)}
         self._measurements: list[Measurement] = []
         self._work = 0.0
@@ -68,7 +63,7 @@ class RunningTrial:
         with self._lock:
             self._submit_missing()
 
-    def wait(self) -> "RunningTrial":
+    def wait(self) -> Self:
         while not self.done.is_set():
             self._executor.wait(self.done, 0.1)
         return self
@@ -119,7 +114,10 @@ class RunningTrial:
     def _submit_missing(self) -> None:
         for task in range(self._task_count):
             if task not in self._results:
-                call = self._call_for(self._suggestion, task)
+                params, sweep = self._suggestion.params, self._suggestion.sweep
+                call = partial(
+                    _run_task, self._measure, Task(params, task, sweep, self._warm_states.get(task))
+                )
                 job = Job(call, partial(self._receive, task), self._priority(task), self._seconds_left)
                 self._jobs[task] = job
                 self._executor.submit(job)
@@ -129,7 +127,7 @@ class RunningTrial:
         may_be_needless = self._pruner is not None and task > passed and passed < FOLDS_BEFORE_FULL_PRIORITY
         return (1, task - passed, self._number) if may_be_needless else (0, self._number, task)
 
-    def _receive(self, task: int, result: JobResult) -> None:
+    def _receive(self, task: int, result: JobResult[Measurement]) -> None:
         with self._lock:
             if self.done.is_set():
                 return
@@ -144,9 +142,9 @@ class RunningTrial:
             for waiting, job in self._jobs.items():
                 job.priority = self._priority(waiting)
 
-    def _judge(self, result: JobResult) -> None:
-        if result.failure:
-            return self._fail(result.failure, result.error)
+    def _judge(self, result: JobResult[Measurement]) -> None:
+        if result.value is None:
+            return self._fail(result.failure or "error", result.error)
         self._measurements.append(result.value)
         self._work += result.value.work
         place, scores = self._best_variant()

@@ -10,10 +10,11 @@ import pandas as pd
 from bayesoptuna.automl.comparison_plan import ComparisonRun
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.formatting import distinct_labels
+from bayesoptuna.core.history import History
+from bayesoptuna.core.lifecycle import combined_state
 from bayesoptuna.data.dtypes import frame_checksum, tidy
 from bayesoptuna.data.source import ReadOptions
 from bayesoptuna.results.analysis.comparison import Comparison, Entry
-from bayesoptuna.search.journal import History
 from bayesoptuna.workspace.run_summary import Owner, Run
 from bayesoptuna.workspace.store import Workspace, new_id
 from bayesoptuna.workspace.table_store import TableStore
@@ -44,12 +45,7 @@ class StoredComparison:
 
     @property
     def state(self) -> str:
-        states = {member.run.state for member in self.members}
-        if states == {"queued"}:
-            return "queued"
-        if not self.has_ended:
-            return "paused" if "paused" in states else "running"
-        return next(state for state in ("interrupted", "stopped", "complete", "failed") if state in states)
+        return combined_state([member.run.state for member in self.members])
 
     @property
     def share_done(self) -> float:
@@ -64,24 +60,22 @@ class Comparisons:
     def create_race(
         self,
         name: str,
-        comparison_runs: Sequence[ComparisonRun],
+        runs: Sequence[ComparisonRun],
         owner: Owner,
         table_id: str,
         options: ReadOptions | None,
         run_ids: Sequence[str] = (),
         comparison_id: str | None = None,
     ) -> str:
-        openings = [comparison_run.problem.opening_events() for comparison_run in comparison_runs]
+        openings = [run.problem.opening_events() for run in runs]
         with self._database.transaction():
             if comparison_id and self.exists(comparison_id):
                 return comparison_id
             comparison_id = self._create(name, True, comparison_id)
-            for comparison_run, opening, run_id in zip(
-                comparison_runs, openings, run_ids or [new_id() for _ in comparison_runs], strict=True
-            ):
-                title = f"{comparison_run.label}, repeat {comparison_run.repeat + 1}"
+            for run, opening, run_id in zip(runs, openings, run_ids or [new_id() for _ in runs], strict=True):
+                title = f"{run.label}, repeat {run.repeat + 1}"
                 self._workspace.create_run(title, opening, owner, table_id, options, run_id, comparison_id)
-                self._add(comparison_id, run_id, comparison_run.label, comparison_run.repeat)
+                self._add(comparison_id, run_id, run.label, run.repeat)
         return comparison_id
 
     def select(self, run_ids: Sequence[str]) -> str:

@@ -37,8 +37,11 @@ class DiskBallast:
                 self.give_up()
         return self._file.exists()
 
+    def blocked_reason(self) -> str:
+        return "" if self.is_in_place() else FULL_DISK
+
     def give_up(self) -> bool:
-        """Whether there was any."""
+        """Delete the ballast to make room. False if it was already gone."""
         with suppress(FileNotFoundError):
             self._file.unlink()
             return True

@@ -1,7 +1,6 @@
 """A finished run's assessment. The runner makes it on its workers, and it is kept beside the model."""
 
 from dataclasses import replace
-from operator import methodcaller
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -14,7 +13,7 @@ from bayesoptuna.search.execution.base import run_all
 from bayesoptuna.search.execution.factory import open_executor
 from bayesoptuna.workspace.run_summary import Run
 from bayesoptuna.workspace.store import Workspace
-from bayesoptuna.workspace.stored_journal import load_result
+from bayesoptuna.workspace.stored_result import load_result
 
 _ASSESSMENT = TypeAdapter(Assessment)
 
@@ -47,11 +46,11 @@ def make_assessment(workspace: Workspace, run: Run, scheduler: str | None) -> No
     with open_executor(
         HoldoutEvaluator.of(result), result.config.replace(scheduler=scheduler), run.id
     ) as executor:
-        (first,) = run_all(executor, [methodcaller("assess")])
+        (first,) = run_all(executor, [HoldoutEvaluator.assess])
         found = first.value or Assessment(run.metric, 0, error=first.error or "")
         keep(found := replace(found, code=sklearn_code(result)))
         if not found.is_whole:
-            (second,) = run_all(executor, [methodcaller("importance")])
+            (second,) = run_all(executor, [HoldoutEvaluator.importance])
             failure = Chart("Permutation importance", "", "", [], f"It could not be measured. {second.error}")
             keep(replace(found, importance=second.value or failure))
     return None

@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,11 +16,13 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from bayesoptuna.common.errors import InputError
+from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.events import ENDED_STATES, Event, MetaRecord, Note, RunSpec, StateChange
+from bayesoptuna.core.history import History
+from bayesoptuna.core.lifecycle import RunLifecycle
 from bayesoptuna.core.steering import Budget, Steer
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.data.source import ReadOptions
-from bayesoptuna.search.journal import History
 from bayesoptuna.workspace.commands import Commands
 from bayesoptuna.workspace.current_user import user_name
 from bayesoptuna.workspace.database import open_database
@@ -109,6 +112,18 @@ class Workspace:
                 improvements = json.dumps([*self.run(run_id).improvements, (event.number, event.score)])
                 changes |= {"best_score": event.score, "best_event": event_id, "improvements": improvements}
             self._update(run_id, **changes)
+
+    def lifecycle(self, run_id: str) -> RunLifecycle:
+        """Changes the state of a run that no search is carrying out. A running search uses its journal's."""
+        return RunLifecycle(partial(self.record, run_id), lambda: self.outline(run_id).status)
+
+    def record_link(self, run_id: str, linked_id: str) -> None:
+        """Say on an earlier release's run that a linked search goes on from it."""
+        message = f"An earlier release made this search, so it goes on as a linked search, run {linked_id}."
+        if self.run(run_id).has_ended:
+            self.record(run_id, Notice("continued", message))
+        else:
+            self.lifecycle(run_id).interrupt(message)
 
     def has_run(self, run_id: str) -> bool:
         return bool(self.database.query("SELECT 1 FROM runs WHERE id = ?", run_id))

@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -15,13 +15,16 @@ from bayesoptuna.automl.comparison_plan import (
     contestants_for,
     plan_comparison,
 )
-from bayesoptuna.automl.problem import Problem, prepare
-from bayesoptuna.automl.shortlist import ALL_STRUCK, is_edited
+from bayesoptuna.automl.model_setup import ModelSetup, set_up_models
+from bayesoptuna.automl.prepare import build_problem
+from bayesoptuna.automl.prepared_table import prepare_table
+from bayesoptuna.automl.problem import Problem
+from bayesoptuna.automl.shortlist import ALL_STRUCK, is_edited, predict_shortlist
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.formatting import format_settings
 from bayesoptuna.common.parsing import parse_settings, parse_value
 from bayesoptuna.core.config import AUTO_MODEL, AutoMLConfig
-from bayesoptuna.core.events import Event, Shortlist
+from bayesoptuna.core.events import Shortlist
 from bayesoptuna.core.prior import parse_prior
 from bayesoptuna.data.io import read_as_written
 from bayesoptuna.data.source import ReadOptions, source_of
@@ -142,24 +145,30 @@ def table_settings(table: pd.DataFrame, values: Values) -> Values:
     return {**given, **lists, "model_name": AUTO_MODEL if AUTO_MODEL in models else models[0]}
 
 
-def base_problem(workspace: Workspace, table: pd.DataFrame, values: Values) -> Problem:
-    """With the default engine, pipelines and space, which cannot be wrong."""
-    config = AutoMLConfig(**table_settings(table, values) | {"grid_points": None})
+def model_setup(workspace: Workspace, table: pd.DataFrame, values: Values) -> ModelSetup:
+    """The checked table and its model, which do not depend on the engine, the pipelines or the space."""
+    config = _table_config(table, values)
     # A race predicts its shortlists from the shipped knowledge alone.
-    return prepare(table, config, meta_records=() if is_race(values) else workspace.meta_records())
+    prepared = prepare_table(table, config, meta_records=() if is_race(values) else workspace.meta_records())
+    return set_up_models(prepared, config)
+
+
+def _table_config(table: pd.DataFrame, values: Values) -> AutoMLConfig:
+    return AutoMLConfig(**table_settings(table, values) | {"grid_points": None})
 
 
 def is_race(values: Values) -> bool:
     return len(_engines(values)) > 1 or len(values["model_name"] or []) > 1
 
 
-def forecast_of(base: Problem, values: Values) -> Forecast | None:
+def forecast_of(base: ModelSetup, values: Values) -> Forecast | None:
     """None where a named model, or the points of the manual engine, say what is searched."""
-    if base.shortlist is None or values["engine"] == ["manual"]:
+    if not base.chooses_model or values["engine"] == ["manual"]:
         return None
-    return Forecast.of(base.shortlist, base.config).or_as_shown(
-        None if is_race(values) else values["forecast"]
-    )
+    config = _table_config(base.table.given, values)
+    shortlist, reserves = predict_shortlist(base, config)
+    forecast = Forecast.of(shortlist, config.replace(pipelines=list(shortlist.reasons), reserves=reserves))
+    return forecast.or_as_shown(None if is_race(values) else values["forecast"])
 
 
 @dataclass(frozen=True)
@@ -169,7 +178,7 @@ class Request:
     `predicted` says how the pipelines that `config` lists were chosen, unless a person chose them.
     """
 
-    base: Problem
+    base: ModelSetup
     config: AutoMLConfig
     engines: list[Contestant]
     models: list[str]
@@ -182,26 +191,22 @@ class Request:
 
     @property
     def read_options(self) -> ReadOptions:
-        source = source_of(self.base.table)
+        source = source_of(self.base.table.given)
         assert source is not None
         return source.options
 
     def search(self) -> Problem:
-        return _vetted(self.base.vary(**dict(self.config)))
-
-    def opening_events(self, search: Problem) -> list[Event]:
-        return [
-            self.predicted if self.predicted and isinstance(event, Shortlist) else event
-            for event in search.opening_events()
-        ]
+        return _with_safe_params(
+            replace(build_problem(self.base.table, self.config), predicted=self.predicted)
+        )
 
     def comparison_runs(self, repeats: int | None = None) -> list[ComparisonRun]:
         contestants = contestants_for(self.config, self.engines, self.models)
         comparison_runs = list(
-            plan_comparison(self.base.table, self.config, contestants, repeats or self.repeats)
+            plan_comparison(self.base.table.given, self.config, contestants, repeats or self.repeats)
         )
         for comparison_run in comparison_runs:
-            _vetted(comparison_run.problem)
+            _with_safe_params(comparison_run.problem)
         return comparison_runs
 
     def settings_file(self) -> str:
@@ -226,14 +231,14 @@ def _as_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _vetted(problem: Problem) -> Problem:
-    check_safe_params(problem.pipeline_space, problem.config.space or [])
+def _with_safe_params(problem: Problem) -> Problem:
+    check_safe_params(problem.setup.pipeline_space, problem.config.space or [])
     return problem
 
 
-def request(base: Problem, values: Values) -> Request:
+def request(base: ModelSetup, values: Values) -> Request:
     models, engines = values["model_name"] or [], _engines(values)
-    settings = table_settings(base.table, values) | {
+    settings = table_settings(base.table.given, values) | {
         name: found[0] for name, found in _varied(values).items() if len(found) == 1
     }
     if any(engine["engine"] == "manual" for engine in engines):
@@ -245,7 +250,7 @@ def request(base: Problem, values: Values) -> Request:
     if len(engines) == 1:
         settings |= engines[0]
     edited = values["space"]
-    if edited and len(models) < 2 and edited["model"] == base.config.model_name and not base.shortlist:
+    if edited and len(models) < 2 and edited["model"] == base.model_name and not base.chooses_model:
         settings["space"] = [
             *space_rows.space_of(edited["rows"], edited["model"]),
             *base.builder.step_space(),

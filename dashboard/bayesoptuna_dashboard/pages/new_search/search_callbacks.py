@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from dash import Dash, Input, Output, State, no_update
 
-from bayesoptuna.automl.problem import Problem
+from bayesoptuna.automl.model_setup import ModelSetup
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.core.config import AutoMLConfig
 from bayesoptuna.data.source import source_of
@@ -97,7 +97,7 @@ def _fill_in(shown: Values, workspace: Workspace, table: pd.DataFrame, values: V
         }
         return
     try:
-        base = form.base_problem(workspace, table, values)
+        base = form.model_setup(workspace, table, values)
         shown |= _about_table(base, values)
         request = form.request(base, values)
         problems = (
@@ -130,19 +130,19 @@ def _task(target: Target) -> Values:
     return {"type": target.task_type, "classes": [str(label) for label in target.class_sizes]}
 
 
-def _about_table(base: Problem, values: Values) -> Values:
+def _about_table(base: ModelSetup, values: Values) -> Values:
     status = dict.fromkeys(base.builder.preprocessing.columns, "used")
-    status |= {name: f"not used: {reason}" for name, reason in base.dataset.left_out.items()}
+    status |= {name: f"not used: {reason}" for name, reason in base.table.dataset.left_out.items()}
     space = {
-        "model": base.config.model_name,
+        "model": base.model_name,
         "rows": [space_rows.row_of(spec) for spec in base.builder.model_space()],
     }
     forecast = form.forecast_of(base, values)
     return {
-        "status": status | {base.config.target: "the target"},
-        "task": _task(base.dataset.target),
-        "split": f"{base.dataset.split.description}. {base.dataset.split.rule.reason}",
-        "space": space if len(values["model_name"] or []) < 2 and not base.shortlist else None,
+        "status": status | {base.table.dataset.target.name: "the target"},
+        "task": _task(base.table.dataset.target),
+        "split": f"{base.table.dataset.split.description}. {base.table.dataset.split.rule.reason}",
+        "space": space if len(values["model_name"] or []) < 2 and not base.chooses_model else None,
         "map": forecast and pipeline_map.view(forecast, values),
         "no_map": forecast is None,
         "forecast": forecast.stored() if forecast else no_update,

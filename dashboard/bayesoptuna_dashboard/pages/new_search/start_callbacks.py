@@ -8,6 +8,7 @@ from dash import Dash, Input, Output, State, no_update
 
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.workspace.comparison_store import Comparisons
+from bayesoptuna.workspace.queued_problem import queue_problem
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard.background import POLL_MILLISECONDS
 from bayesoptuna_dashboard.pages.new_search import form
@@ -38,7 +39,7 @@ def register(app: Dash, workspace: Workspace) -> None:
             table = form.whole_table(workspace, values)
             say("Checking the settings…")
             return _queue(
-                workspace, form.request(form.base_problem(workspace, table, values), values), values, ticket
+                workspace, form.request(form.model_setup(workspace, table, values), values), values, ticket
             ), None
         except InputError as error:
             return no_update, error_message(str(error))
@@ -53,7 +54,7 @@ def register(app: Dash, workspace: Workspace) -> None:
     def export_settings(_clicks: int, values: Values) -> tuple[Any, Any]:
         try:
             request = form.request(
-                form.base_problem(workspace, form.whole_table(workspace, values), values), values
+                form.model_setup(workspace, form.whole_table(workspace, values), values), values
             )
         except InputError as error:
             return no_update, error_message(str(error))
@@ -68,7 +69,7 @@ def _queue(workspace: Workspace, request: form.Request, values: Values, ticket: 
     comparisons = Comparisons(workspace)
     if request.is_race:
         comparisons.create_race(
-            name or f"{request.base.config.target} compared",
+            name or f"{request.config.target} compared",
             request.comparison_runs(),
             "runner",
             *table,
@@ -76,7 +77,5 @@ def _queue(workspace: Workspace, request: form.Request, values: Values, ticket: 
         )
         return f"/comparisons/{ticket}"
     search = request.search()
-    workspace.create_run(
-        name or search.default_name(), request.opening_events(search), "runner", *table, run_id=ticket
-    )
+    queue_problem(workspace, search, name or search.default_name(), *table, ticket)
     return f"/runs/{ticket}"

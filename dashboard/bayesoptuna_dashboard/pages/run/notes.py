@@ -7,7 +7,7 @@ import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, html, no_update
 
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.search.journal import History
+from bayesoptuna.core.history import History
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard.widgets import MEMBERS_ONLY, View, card
 

@@ -4,9 +4,9 @@ from dash import dcc, html
 
 from bayesoptuna.automl.leaderboard import leaderboard
 from bayesoptuna.common.formatting import format_number, format_settings, pluralize
+from bayesoptuna.core.history import History
 from bayesoptuna.results.analysis.methods_text import run_methods
 from bayesoptuna.results.analysis.summary import headline_figures
-from bayesoptuna.search.journal import History
 from bayesoptuna.search.linking import linked_id
 from bayesoptuna.space import PIPELINE
 from bayesoptuna.workspace.run_summary import Run

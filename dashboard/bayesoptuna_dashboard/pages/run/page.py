@@ -8,10 +8,10 @@ from dash import Dash, Input, Output, State, dcc, html
 from bayesoptuna.common.formatting import pluralize
 from bayesoptuna.core.config import AUTO_MODEL
 from bayesoptuna.core.events import RunSpec
+from bayesoptuna.core.history import History
 from bayesoptuna.models.metrics import axis_label
 from bayesoptuna.optimizers.registry import ENGINES
 from bayesoptuna.results.analysis.surrogate_slice import has_surrogate
-from bayesoptuna.search.journal import History
 from bayesoptuna.space import PIPELINE
 from bayesoptuna.workspace.current_user import current_person
 from bayesoptuna.workspace.run_queue import places

@@ -20,7 +20,7 @@ from bayesoptuna.results.prediction import predict_with
 from bayesoptuna.workspace.current_user import current_person
 from bayesoptuna.workspace.run_summary import Run
 from bayesoptuna.workspace.store import Workspace, new_id
-from bayesoptuna.workspace.stored_journal import load_result
+from bayesoptuna.workspace.stored_result import load_result
 from bayesoptuna.workspace.table_store import safe_file_name
 from bayesoptuna_dashboard import widgets
 from bayesoptuna_dashboard.background import POLL_MILLISECONDS

@@ -11,6 +11,7 @@ import pandas as pd
 
 from bayesoptuna.common.formatting import format_list, format_number, format_settings
 from bayesoptuna.core.events import ENDED_STATES, RunSpec
+from bayesoptuna.core.history import History
 from bayesoptuna.optimizers.registry import ENGINES
 from bayesoptuna.results.analysis.comparability import (
     fresh_folds_of,
@@ -21,7 +22,6 @@ from bayesoptuna.results.analysis.comparability import (
 )
 from bayesoptuna.results.analysis.curves import best_so_far, compute_seconds
 from bayesoptuna.results.analysis.significance import Verdict, judge, judge_over_folds
-from bayesoptuna.search.journal import History
 from bayesoptuna.space import Floats, storable
 
 # The fresh folds come in sets, each of which scores the same rows.
@@ -225,8 +225,7 @@ class Comparison:
     def _row(self, label: str, entries: list[Entry]) -> dict[str, Any]:
         histories = [entry.history for entry in entries]
         chosen = [history.best for history in histories if history.best]
-        sign = histories[0].plan.sign
-        best = max(chosen, key=lambda trial: sign * (trial.score or 0.0), default=None)
+        best = max(chosen, key=histories[0].plan.goal.reward, default=None)
         tested = [(h.best.score, h.held_out.best) for h in histories if h.best and h.held_out]
         trials = [trial for history in histories for trial in history.trials]
         scores = [[t.score or 0.0 for t in h.trials if t.state == "complete"] for h in histories if h.best]
@@ -253,8 +252,8 @@ class Comparison:
         for entry in entries:
             goal = self._random_search_beside(entry)
             if goal is not None:
-                sign, trials = entry.history.plan.sign, entry.history.trials
-                hits = np.flatnonzero(sign * best_so_far(trials, sign) >= sign * goal)
+                sign, trials = entry.history.plan.goal.sign, entry.history.trials
+                hits = np.flatnonzero(sign * best_so_far(trials, entry.history.plan.goal) >= sign * goal)
                 reached.append(
                     (hits[0] + 1, compute_seconds(trials)[hits[0]]) if len(hits) else (np.inf, np.inf)
                 )

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayesoptuna.core.goal import Goal
 from bayesoptuna.core.trial import Trial
-from bayesoptuna.search.journal import better_of
 from bayesoptuna.space import Floats
 
 
-def best_so_far(trials: Sequence[Trial], sign: int) -> Floats:
+def best_so_far(trials: Sequence[Trial], goal: Goal) -> Floats:
     """One value a trial; NaN until one is complete."""
     best, curve = None, []
     for trial in trials:
-        best = better_of(best, trial, sign)
+        best = goal.better_of(best, trial)
         curve.append(best.score if best else np.nan)
     return np.array(curve, dtype=float)
 
@@ -42,12 +42,13 @@ class Band:
     high: Floats
 
 
-def best_so_far_band(repeats: Sequence[Sequence[Trial]], sign: int, by_time: bool) -> Band:
+def best_so_far_band(repeats: Sequence[Sequence[Trial]], goal: Goal, by_time: bool) -> Band:
     """A repeat that has ended, or lags, keeps its last score; until it has one it counts as the worst."""
+    sign = goal.sign
     steps = [
         (
             compute_seconds(trials) if by_time else np.arange(len(trials), dtype=float),
-            sign * best_so_far(trials, sign),
+            sign * best_so_far(trials, goal),
         )
         for trials in repeats
         if trials

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from statistics import stdev
 
 from bayesoptuna.common.formatting import format_number, format_settings, pluralize
+from bayesoptuna.core.history import History
 from bayesoptuna.core.trial import Trial
-from bayesoptuna.search.journal import History
 
 MOST_FAILURES = 10
 ENSEMBLE_SIZES = ("n_estimators", "max_iter")

@@ -3,12 +3,12 @@
 from bayesoptuna.common.formatting import format_number, format_settings, pluralize
 from bayesoptuna.core.config import AutoMLConfig
 from bayesoptuna.core.events import RunSpec
+from bayesoptuna.core.history import History
 from bayesoptuna.core.trial import FIRST_RELEASE
 from bayesoptuna.models.feature_steps import NO_STEP
 from bayesoptuna.optimizers.registry import ENGINES
 from bayesoptuna.results.analysis.comparison import Comparison
 from bayesoptuna.results.analysis.steering_log import steering_sentences
-from bayesoptuna.search.journal import History
 
 ACQUISITIONS = {
     "ei": "expected improvement (ξ = {xi:g})",

@@ -11,13 +11,13 @@ from optuna.trial import TrialState
 
 from bayesoptuna.common.errors import unknown_name
 from bayesoptuna.core.config import Direction
+from bayesoptuna.core.history import History
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.optimizers.grid import grid_values
 from bayesoptuna.optimizers.optuna_samplers import new_study
 from bayesoptuna.results.analysis.curves import worst_worth_showing
 from bayesoptuna.results.analysis.model_charts import Chart, bars
 from bayesoptuna.results.analysis.to_optuna import Translator
-from bayesoptuna.search.journal import History
 from bayesoptuna.search.observation import to_observation
 from bayesoptuna.search.pruning import TopTrials
 from bayesoptuna.space import PIPELINE, Floats, ParamSpec
@@ -53,8 +53,8 @@ Scored = tuple[Trial, float]
 
 
 def scored_trials(history: History, pipeline: str = "") -> list[Scored]:
-    top_trials, sign = TopTrials(), history.plan.sign
-    values = ((trial, to_observation(trial, sign, top_trials).value) for trial in history.trials)
+    top_trials, sign = TopTrials(), history.plan.goal.sign
+    values = ((trial, to_observation(trial, history.plan.goal, top_trials).value) for trial in history.trials)
     found = [(t, sign * v) for t, v in values if v is not None and pipeline in ("", t.params.get(PIPELINE))]
     # One terrible trial would otherwise be all the variance that there is.
     worst = worst_worth_showing([score for _, score in found], sign) if found else 0.0

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 from bayesoptuna.common.formatting import format_settings, pluralize
+from bayesoptuna.core.history import History
 from bayesoptuna.core.steering import Budget, GivePrior, Overrule, Pause, Steer, TryPoint, Withdraw
-from bayesoptuna.search.journal import History
 from bayesoptuna.space import storable
 
 

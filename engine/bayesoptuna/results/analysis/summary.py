@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from bayesoptuna.common.formatting import format_number, pluralize
+from bayesoptuna.core.history import History
 from bayesoptuna.models.metrics import plain_error
-from bayesoptuna.search.journal import History
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from bayesoptuna.common.errors import InputError
+from bayesoptuna.core.history import History
 from bayesoptuna.core.suggestion import ObjectiveHints
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.optimizers.bayesian import BayesianOptimizer
 from bayesoptuna.optimizers.grid import grid_values
 from bayesoptuna.optimizers.registry import create_optimizer, find_engine
-from bayesoptuna.search.journal import History
 from bayesoptuna.search.observation import to_observation
 from bayesoptuna.search.pruning import TopTrials
 from bayesoptuna.space import Floats, ParamSpec
@@ -43,7 +43,7 @@ def surrogate_slice(history: History, name: str) -> Slice:
         create_optimizer(
             history.plan.config.replace(space=history.space), lambda _notice: None, ObjectiveHints()
         ),
-        history.plan.sign,
+        history.plan.goal.sign,
     )
     assert isinstance(optimizer, BayesianOptimizer)
     trials = [trial for trial in history.trials if trial.score is not None and name in trial.params]
@@ -53,7 +53,7 @@ def surrogate_slice(history: History, name: str) -> Slice:
         )
     top_trials = TopTrials()
     for trial in history.trials:
-        optimizer.update(to_observation(trial, sign, top_trials))
+        optimizer.update(to_observation(trial, history.plan.goal, top_trials))
     through = max(trials, key=lambda trial: (trial.state == "complete", sign * (trial.score or 0.0)))
     column, spec = next(
         (place, spec) for place, spec in enumerate(optimizer.encoder.specs) if spec.name == name

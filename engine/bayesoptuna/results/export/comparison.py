@@ -90,7 +90,7 @@ def _trials(comparison: Comparison) -> Sheet:
     trials = [
         (
             *(entry.label, entry.repeat + 1, trial.number, trial.state),
-            FAILED_SCORE * entry.history.plan.sign if trial.score is None else trial.score,
+            FAILED_SCORE * entry.history.plan.goal.sign if trial.score is None else trial.score,
             *(trial.compute_seconds, trial.error, format_settings(trial.params, exact=True)),
         )
         for entry in comparison.entries
@@ -156,10 +156,10 @@ def _plots(comparison: Comparison) -> dict[str, bytes]:
 
 
 def _draw(axes: Axes, comparison: Comparison, by_time: bool) -> None:
-    sign, medians, tops = comparison.plan.sign, [], []
+    sign, medians, tops = comparison.plan.goal.sign, [], []
     for place, (label, entries) in enumerate(comparison.contestants.items()):
         band, colour = (
-            best_so_far_band([e.history.trials for e in entries], sign, by_time),
+            best_so_far_band([e.history.trials for e in entries], comparison.plan.goal, by_time),
             comparison.colours[label],
         )
         # A search's own name may need a font that is not there; its row in the Results sheet does not.

@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from bayesoptuna.core.history import History
 from bayesoptuna.models.metrics import axis_label
 from bayesoptuna.optimizers.registry import ENGINES
 from bayesoptuna.results.analysis.curves import best_so_far, worst_worth_showing
-from bayesoptuna.search.journal import History
 
 GREY, RED = "#8A8F98", "#C92A2A"
 SIZE_INCHES = (7.0, 3.9)
@@ -53,7 +53,7 @@ def _label(axes: Axes, title: str, history: History) -> str:
 
 
 def _draw_scores(axes: Axes, history: History) -> None:
-    colour, sign = _label(axes, "Score of each trial", history), history.plan.sign
+    colour, sign = _label(axes, "Score of each trial", history), history.plan.goal.sign
     scored = [(t.number, t.score, t.state) for t in history.trials if t.score is not None]
     worst = worst_worth_showing([score for _, score, _ in scored], sign)
     shown = [point for point in scored if sign * point[1] >= sign * worst]
@@ -83,8 +83,8 @@ def _draw_scores(axes: Axes, history: History) -> None:
 
 
 def _draw_best(axes: Axes, history: History) -> None:
-    colour, sign = _label(axes, "Best score so far", history), history.plan.sign
-    curve = best_so_far(history.trials, sign)
+    colour, sign = _label(axes, "Best score so far", history), history.plan.goal.sign
+    curve = best_so_far(history.trials, history.plan.goal)
     worst = worst_worth_showing(list(curve[~np.isnan(curve)]), sign)
     shown = np.where(sign * curve >= sign * worst, curve, np.nan)
     axes.set_xlim(-0.5, len(curve) - 0.5)

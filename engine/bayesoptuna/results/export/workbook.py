@@ -14,6 +14,7 @@ from bayesoptuna.automl.result import Result, SearchResult
 from bayesoptuna.common.formatting import format_settings
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.events import RunSpec
+from bayesoptuna.core.history import History
 from bayesoptuna.data.source import source_of
 from bayesoptuna.models.metrics import plain_error
 from bayesoptuna.results.analysis.steering_log import steering_log
@@ -21,7 +22,6 @@ from bayesoptuna.results.export.data_sheets import data_sheets
 from bayesoptuna.results.export.failures import SheetMakers, save_sheets
 from bayesoptuna.results.export.plots import run_plots
 from bayesoptuna.results.export.xlsx import Sheet, unused_workbook_path
-from bayesoptuna.search.journal import History
 from bayesoptuna.space import Params, ParamSpec
 
 FAILED_SCORE = -1e18
@@ -46,7 +46,7 @@ def run_sheets(result: Result, plots: Mapping[str, bytes] | None, rows: bool) ->
     of_any_search: SheetMakers = {
         "Parameters": lambda: _parameters(result, history),
         "Best": lambda: _best(result),
-        "Trials": lambda: trials_sheet(history, FAILED_SCORE * history.plan.sign),
+        "Trials": lambda: trials_sheet(history, FAILED_SCORE * history.plan.goal.sign),
         "Warnings": lambda: notices_sheet(history.notices) if history.notices else None,
         "Steering": lambda: _steering(history),
         "Notes": lambda: _notes(history),

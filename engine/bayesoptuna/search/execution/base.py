@@ -2,23 +2,26 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from threading import Event
-from typing import Any, Protocol
+from typing import Any, Generic, Protocol, TypeVar
 
 from bayesoptuna.core.trial import Failure
 
-Call = Callable[[Any], Any]
+PayloadT = TypeVar("PayloadT")
+ValueT = TypeVar("ValueT")
 
 # Set by whatever runs jobs, if it can tell a running one that it has been cancelled.
 is_cancelled_check: ContextVar[Callable[[], bool]] = ContextVar("is_cancelled_check", default=lambda: False)
 
 
 @dataclass(frozen=True)
-class JobResult:
-    value: Any = None
+class JobResult(Generic[ValueT]):
+    """What a job returned, or else why it failed."""
+
+    value: ValueT | None = None
     failure: Failure | None = None
     error: str | None = None
     cpu_seconds: float = 0.0
@@ -26,14 +29,14 @@ class JobResult:
 
 
 @dataclass(eq=False)
-class Job:
+class Job(Generic[PayloadT]):
     """Apply `call` to an executor's payload. An executor starts the lowest `priority` first, which may change meanwhile.
 
     `on_done` may run on any thread, and does not run once the job is cancelled.
     """
 
-    call: Call
-    on_done: Callable[[JobResult], None]
+    call: Callable[[PayloadT], object]
+    on_done: Callable[[JobResult[Any]], None]
     priority: tuple[int, ...] = ()
     seconds_left: Callable[[], float] = lambda: math.inf
     cancelled: bool = False
@@ -41,13 +44,17 @@ class Job:
     worker_losses: list[bool] = field(default_factory=list)
 
 
-class Executor(Protocol):
-    """One run's queue of jobs on one payload, such as a table's folds or a user's function."""
+class JobQueue(Protocol[PayloadT]):
+    """Runs jobs on one payload, such as a table's folds or a user's function."""
 
-    def submit(self, job: Job) -> None: ...
+    def submit(self, job: Job[PayloadT]) -> None: ...
 
     def wait(self, done: Event, seconds: float) -> None:
         """Let jobs run until `done` is set, or for about `seconds`."""
+
+
+class Executor(JobQueue[PayloadT], Protocol):
+    """One run's job queue, which the run can also pause and close."""
 
     def hold(self, is_held: bool) -> None:
         """While it is held, running jobs finish and no other starts."""
@@ -68,13 +75,13 @@ def raise_if_cancelled() -> None:
         raise InterruptedError("The job was cancelled.")
 
 
-def take_first(queue: list[Job]) -> Job:
+def take_first(queue: list[Job[Any]]) -> Job[Any]:
     job = min(queue, key=lambda waiting: waiting.priority)
     queue.remove(job)
     return job
 
 
-def run_timed(call: Call, payload: object) -> JobResult:
+def run_timed(call: Callable[[PayloadT], ValueT], payload: PayloadT) -> JobResult[ValueT]:
     wall, cpu = time.perf_counter(), time.process_time()
     try:
         value, error = call(payload), None
@@ -84,13 +91,15 @@ def run_timed(call: Call, payload: object) -> JobResult:
     return JobResult(value, failure, error, time.process_time() - cpu, time.perf_counter() - wall)
 
 
-def run_all(executor: Executor, calls: list[Call]) -> list[JobResult]:
+def run_all(
+    executor: JobQueue[PayloadT], calls: Sequence[Callable[[PayloadT], ValueT]]
+) -> list[JobResult[ValueT]]:
     """Run `calls` side by side, with no time limit, and wait for them all."""
-    results: dict[int, JobResult] = {}
+    results: dict[int, JobResult[ValueT]] = {}
     done = Event()
 
-    def collector(position: int) -> Callable[[JobResult], None]:
-        def collect(result: JobResult) -> None:
+    def collector(position: int) -> Callable[[JobResult[ValueT]], None]:
+        def collect(result: JobResult[ValueT]) -> None:
             results[position] = result
             if len(results) == len(calls):
                 done.set()

@@ -38,7 +38,7 @@ class _Machine:
     def payloads(self) -> set[str]:
         return set(self._sent)
 
-    def load(self, payload: Payload) -> JobResult:
+    def load(self, payload: Payload) -> JobResult[Any]:
         with self._lock, self._leaving_on_error():
             if payload.key not in self._sent:
                 (self._sent[payload.key],) = self._client.scatter(
@@ -49,8 +49,8 @@ class _Machine:
     def forget(self, key: str) -> None:
         self._sent.pop(key, None)
 
-    def run(self, request: WorkerRequest) -> JobResult:
-        done, unwanted = threading.Event(), JobResult(failure="error", error="It was cancelled.")
+    def run(self, request: WorkerRequest) -> JobResult[Any]:
+        done, unwanted = threading.Event(), JobResult[Any](failure="error", error="It was cancelled.")
         if (payload := self._sent.get(request.payload.key)) is None:
             return unwanted
         arguments = (payload, request.pickled_call, request.seconds_left(), request.gigabytes)
@@ -65,7 +65,7 @@ class _Machine:
                         raise ConnectionError("It has left the cluster.")
                     if request.is_cancelled():
                         return unwanted
-                result: JobResult | None = pickle.loads(future.result(FETCH_SECONDS))
+                result: JobResult[Any] | None = pickle.loads(future.result(FETCH_SECONDS))
             finally:
                 future.release()
         if result is None:
@@ -87,9 +87,15 @@ class _Thread:
 
     def __init__(self, machine: _Machine) -> None:
         self._machine = machine
+        self.load, self.run, self.forget = machine.load, machine.run, machine.forget
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._machine, name)
+    @property
+    def payloads(self) -> set[str]:
+        return self._machine.payloads
+
+    @property
+    def is_gone(self) -> bool:
+        return self._machine.is_gone
 
 
 class ClusterPool(Pool):

@@ -4,6 +4,7 @@ import multiprocessing
 import threading
 import weakref
 from functools import cache
+from typing import Any
 
 import cloudpickle
 from distributed import get_worker
@@ -20,7 +21,7 @@ class _DaskWorkerHost:
         self._idle: list[Worker] = []
         self._payloads: set[str] = set()
 
-    def run(self, request: WorkerRequest) -> JobResult | None:
+    def run(self, request: WorkerRequest) -> JobResult[Any] | None:
         with self._lock:
             if (key := request.payload.key) not in self._payloads:
                 self._payloads.add(key)

@@ -3,6 +3,7 @@
 import threading
 import time
 from functools import cache
+from typing import Any
 
 from loky import cpu_count
 
@@ -55,7 +56,7 @@ class LocalPool(Pool):
                     self._idle_spare.close()
                     self._idle_spare = None
 
-    def _lend(self, spare: Worker, taken: tuple[PoolExecutor, Job] | None) -> None:
+    def _lend(self, spare: Worker, taken: tuple[PoolExecutor, Job[Any]] | None) -> None:
         while taken:
             self._work(spare, taken)
             with self._changed:

@@ -7,7 +7,7 @@ import secrets
 import threading
 import time
 from collections.abc import Callable, Iterable
-from typing import Protocol
+from typing import Any, Protocol
 from weakref import WeakValueDictionary
 
 import cloudpickle
@@ -20,7 +20,7 @@ ATTEMPTS = 3
 # A machine that leaves a cluster is seldom the task's fault.
 ATTEMPTS_ON_LOST_MACHINES = 10
 
-CRASHED = JobResult(
+CRASHED = JobResult[Any](
     failure="crash", error="The worker process died again and again on this task, perhaps out of memory."
 )
 
@@ -37,9 +37,9 @@ class WorkerHandle(Protocol):
     @property
     def is_gone(self) -> bool: ...
 
-    def load(self, payload: Payload) -> JobResult: ...
+    def load(self, payload: Payload) -> JobResult[Any]: ...
 
-    def run(self, request: WorkerRequest) -> JobResult: ...
+    def run(self, request: WorkerRequest) -> JobResult[Any]: ...
 
     def forget(self, key: str) -> None: ...
 
@@ -101,7 +101,9 @@ class Pool:
         with self._changed:
             return worker.payloads - {executor.payload.key for executor in self._open_executors()}
 
-    def _take(self, worker: WorkerHandle, executor: PoolExecutor | None) -> tuple[PoolExecutor, Job] | None:
+    def _take(
+        self, worker: WorkerHandle, executor: PoolExecutor | None
+    ) -> tuple[PoolExecutor, Job[Any]] | None:
         if executor is None:
             return None
         executor.share_group.running += 1
@@ -109,7 +111,7 @@ class Pool:
         self._busy_since[worker] = time.monotonic()
         return executor, take_first(executor.queue)
 
-    def _work(self, worker: WorkerHandle, taken: tuple[PoolExecutor, Job] | None) -> None:
+    def _work(self, worker: WorkerHandle, taken: tuple[PoolExecutor, Job[Any]] | None) -> None:
         for key in self._stale(worker):
             worker.forget(key)
         if taken is None:
@@ -139,7 +141,7 @@ def _level_with(others: Iterable[Share]) -> Share:
     return Share(served_seconds=min((share.served_seconds for share in others), default=0.0))
 
 
-def _attempt(worker: WorkerHandle, executor: PoolExecutor, job: Job) -> JobResult | None:
+def _attempt(worker: WorkerHandle, executor: PoolExecutor, job: Job[Any]) -> JobResult[Any] | None:
     """None if it is to be tried again."""
     try:
         if (loaded := worker.load(executor.payload)).failure:

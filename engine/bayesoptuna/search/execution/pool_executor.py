@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from bayesoptuna.search.execution.base import Job
 from bayesoptuna.search.execution.worker import Payload
@@ -29,7 +30,7 @@ class PoolExecutor:
     ) -> None:
         self.payload, self.gigabytes, self.blocked_reason = payload, gigabytes, blocked_reason
         self.share_group, self.own = shares
-        self.queue: list[Job] = []
+        self.queue: list[Job[Any]] = []
         self.last_job_seconds = 0.0
         self.closed = False
         self._changed, self._width = changed, width
@@ -39,7 +40,7 @@ class PoolExecutor:
         self._queued_seconds = 0.0
         self._counted_at = time.monotonic()
 
-    def submit(self, job: Job) -> None:
+    def submit(self, job: Job[Any]) -> None:
         with self._changed:
             self.queue.append(job)
             self.count(unfinished=1)

@@ -55,7 +55,7 @@ class Worker:
         self._process: Any = None
         self._begin()
 
-    def load(self, payload: Payload) -> JobResult:
+    def load(self, payload: Payload) -> JobResult[Any]:
         # An idle worker has nothing to say, unless it has died. That is no job's fault.
         if self._pipe.poll():
             self._replace()
@@ -74,7 +74,7 @@ class Worker:
         with suppress(WorkerDiedError):
             self._send(("forget", key, None))
 
-    def run(self, request: WorkerRequest) -> JobResult:
+    def run(self, request: WorkerRequest) -> JobResult[Any]:
         """On a payload that is loaded."""
         limit = 1e9 * request.gigabytes if request.gigabytes else _machine_bytes() / 2
         held, started = self._bytes(), time.monotonic()
@@ -121,10 +121,10 @@ class Worker:
             self._replace()
             raise WorkerDiedError from error
 
-    def _receive(self) -> tuple[int, JobResult]:
+    def _receive(self) -> tuple[int, JobResult[Any]]:
         """With the process's id."""
         try:
-            answer: tuple[int, JobResult] = pickle.loads(self._pipe.recv_bytes())
+            answer: tuple[int, JobResult[Any]] = pickle.loads(self._pipe.recv_bytes())
         except (EOFError, OSError) as error:
             self._replace()
             raise WorkerDiedError from error
@@ -165,7 +165,7 @@ def _now_and_then(has_message: Callable[[], bool]) -> Callable[[], bool]:
     return look
 
 
-def _answer(action: str, key: str, pickled: bytes, payloads: dict[str, object]) -> JobResult:
+def _answer(action: str, key: str, pickled: bytes, payloads: dict[str, object]) -> JobResult[Any]:
     if action == "load":
         return run_timed(lambda held: held.update({key: pickle.loads(pickled)}), payloads)
     return run_timed(lambda payload: pickle.loads(pickled)(payload), payloads[key])

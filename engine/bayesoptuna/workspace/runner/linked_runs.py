@@ -3,16 +3,18 @@
 import threading
 
 from bayesoptuna.automl.comparison_plan import ComparisonRun
-from bayesoptuna.automl.problem import Problem, prepare
+from bayesoptuna.automl.prepare import prepare
+from bayesoptuna.automl.problem import Problem
 from bayesoptuna.core.config import AutoMLConfig
-from bayesoptuna.core.events import StateChange
 from bayesoptuna.search.journal import Journal
 from bayesoptuna.search.linking import linked_id, linked_opening, linked_settings
+from bayesoptuna.search.steer import apply_steering
 from bayesoptuna.workspace.comparison_store import Comparisons
 from bayesoptuna.workspace.current_user import Person, acting_as
 from bayesoptuna.workspace.run_summary import Run
 from bayesoptuna.workspace.store import Workspace
-from bayesoptuna.workspace.stored_journal import StoredJournal, record_link
+from bayesoptuna.workspace.stored_context import StoredInbox
+from bayesoptuna.workspace.stored_journal import StoredJournal
 
 # Each search of a race has a thread, and the first to come links them all.
 _ONE_RACE_AT_A_TIME = threading.Lock()
@@ -32,13 +34,13 @@ def continue_as_linked(workspace: Workspace, run: Run) -> None:
     )
     history = copy.history
     for _, request, author in commands:
-        copy.steer(request, len(history.trials), author)
+        apply_steering(copy, request, len(history.trials), author)
     if history.has_ended or (history.steering.is_paused and not is_stopped):
-        return StoredJournal(workspace, run.id).take_steering(len(history.trials))
+        return StoredInbox(workspace.commands, StoredJournal(workspace, run.id)).deliver(len(history.trials))
     opening = linked_opening(history, _problem(workspace, run).opening_events(), is_stopped)
     with workspace.database.transaction(), acting_as(Person(run.author, "member")):
         workspace.create_run(run.name, opening, "runner", run.table_id, run.read_options, new_id)
-        record_link(workspace, run.id)
+        workspace.record_link(run.id, new_id)
         for command_id, _, _ in commands:
             workspace.commands.remove(command_id)
     return None
@@ -50,15 +52,13 @@ def _link_race(workspace: Workspace, run: Run, race_id: str) -> None:
     with _ONE_RACE_AT_A_TIME, acting_as(Person(run.author, "member")):
         if not comparisons.exists(new_id):
             race = comparisons.get(race_id)
-            comparison_runs = [
+            runs = [
                 ComparisonRun(each.label, each.repeat, _problem(workspace, each.run)) for each in race.members
             ]
             assert run.table_id is not None
-            comparisons.create_race(
-                race.name, comparison_runs, "runner", run.table_id, run.read_options, (), new_id
-            )
+            comparisons.create_race(race.name, runs, "runner", run.table_id, run.read_options, (), new_id)
     reason = "An earlier release began this race, so it is run again from its start, under the same name."
-    workspace.record(run.id, StateChange("interrupted", reason))
+    workspace.lifecycle(run.id).interrupt(reason)
 
 
 def _problem(workspace: Workspace, run: Run) -> Problem:

@@ -1,40 +1,39 @@
 """The one process of a workspace that carries out its queued runs, on one pool of warm workers."""
 
 import logging
-import math
 import os
 import random
 import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
 
 from bayesoptuna.automl.pipeline_search import PipelineSearch
-from bayesoptuna.automl.problem import prepare
 from bayesoptuna.common.errors import InputError, SearchFailedError
-from bayesoptuna.core.config import AutoMLConfig
-from bayesoptuna.core.events import StateChange
 from bayesoptuna.data.io import warm_up
 from bayesoptuna.optimizers.registry import ENGINES
 from bayesoptuna.search.execution.factory import pool_at, start_workers
 from bayesoptuna.search.execution.local import shared_pool
+from bayesoptuna.search.scheduler import POLL_SECONDS, RunTask, RunThreads, Scheduler
 from bayesoptuna.workspace.disk_full import is_full_disk
 from bayesoptuna.workspace.evaluation_cache import make_assessment
 from bayesoptuna.workspace.logs import start_logging
-from bayesoptuna.workspace.run_queue import admitted, unfinished
+from bayesoptuna.workspace.queued_problem import discard_problem, problem_of
+from bayesoptuna.workspace.run_queue import unfinished
 from bayesoptuna.workspace.run_summary import Run
-from bayesoptuna.workspace.runner.journal import QueueingJournal
+from bayesoptuna.workspace.runner.inbox import RequeueingInbox
 from bayesoptuna.workspace.runner.linked_runs import continue_as_linked
 from bayesoptuna.workspace.runner.supervisor import RUNNER_LOCK, RunnerOptions
 from bayesoptuna.workspace.store import Workspace
+from bayesoptuna.workspace.stored_context import StoredInbox, stored_context
 from bayesoptuna.workspace.stored_journal import StoredJournal
 
-POLL_SECONDS = 0.025
 ASSESSMENTS_AT_ONCE = 3
 # After so many, a run may be what ends the runner. It then waits before each start, twice as long each time.
 FRUITLESS_STARTS = 5
@@ -42,8 +41,6 @@ FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 3, 3600
 KEEPS_ENDING = "The process that runs searches keeps ending before this one makes progress. Its table may not fit in memory."
 
 log = logging.getLogger(__name__)
-
-Task = Callable[[str], None]
 
 
 class Runner:
@@ -53,52 +50,36 @@ class Runner:
         self._workspace, self._options = workspace, options
         # These are started again for want of room, which is not their fault.
         self._disk_full_runs: set[str] = set()
-        self._requeued: set[str] = set()
         self._pool = pool_at(options.scheduler)
-        self._threads: dict[str, threading.Thread] = {}
-        self._assessors: dict[str, threading.Thread] = {}
+        self._scheduler = Scheduler(options.max_running)
+        self._assessors = RunThreads(ASSESSMENTS_AT_ONCE)
 
     def look_for_work(self) -> None:
-        self._keep_busy(self._threads, self._tasks())
+        self._scheduler.threads.start(
+            {run_id: partial(self._do, task) for run_id, task in self._tasks().items()}
+        )
         waiting = self._workspace.commands.runs_waiting_for("assess")
         # The newest is the likeliest to be looked at.
-        self._keep_busy(
-            self._assessors, dict.fromkeys(waiting[-ASSESSMENTS_AT_ONCE:], self._assess), ASSESSMENTS_AT_ONCE
-        )
+        self._assessors.start(dict.fromkeys(waiting[-ASSESSMENTS_AT_ONCE:], partial(self._do, self._assess)))
 
     def is_needed(self) -> bool:
         """Whether anything would happen with no one to steer."""
-        runs = unfinished(self._workspace.database)
-        return any(run.owner == "runner" and run.state != "paused" for run in runs)
+        return any(run.state != "paused" for run in unfinished(self._workspace.database))
 
-    def _keep_busy(
-        self, threads: dict[str, threading.Thread], tasks: dict[str, Task], most: float = math.inf
-    ) -> None:
-        for run_id in [run_id for run_id, thread in threads.items() if not thread.is_alive()]:
-            del threads[run_id]
-        for run_id, task in tasks.items():
-            if run_id not in threads and len(threads) < most:
-                threads[run_id] = threading.Thread(target=self._do, args=(task, run_id), daemon=True)
-                threads[run_id].start()
-
-    def _tasks(self) -> dict[str, Task]:
-        waiting_for, runs = self._workspace.commands.runs_waiting_for, unfinished(self._workspace.database)
-        tasks: dict[str, Task] = dict.fromkeys(waiting_for("confirm"), self._confirm)
+    def _tasks(self) -> dict[str, RunTask]:
+        database, waiting_for = self._workspace.database, self._workspace.commands.runs_waiting_for
+        tasks: dict[str, RunTask] = dict.fromkeys(waiting_for("confirm"), self._confirm)
         tasks |= dict.fromkeys(waiting_for("steer"), self._steer_after_the_end)
-        stopped = set(waiting_for("stop"))
+        tasks |= {run.id: self._detect_lost_caller for run in unfinished(database, "caller")}
+        runs, stopped = unfinished(database), set(waiting_for("stop"))
         for run in runs:
             tasks.pop(run.id, None)
-            if run.owner == "caller":
-                tasks[run.id] = self._detect_lost_caller
-            elif run.id in stopped:
+            if run.id in stopped:
                 tasks[run.id] = self._stop_in_the_queue
-        is_blocked = bool(self._pool.blocked_reason) or not self._workspace.ballast.is_in_place()
-        requeued = {run.id for run in runs if run.state == "queued" and run.id in self._requeued}
-        going = admitted(runs, self._threads.keys() - requeued, self._options.max_running, is_blocked)
-        self._requeued -= requeued.intersection(going)
-        return dict.fromkeys(going, self._execute) | tasks
+        is_blocked = bool(self._pool.blocked_reason or self._workspace.ballast.blocked_reason())
+        return dict.fromkeys(self._scheduler.admit(runs, is_blocked), self._execute) | tasks
 
-    def _do(self, task: Task, run_id: str) -> None:
+    def _do(self, task: RunTask, run_id: str) -> None:
         try:
             task(run_id)
         except Exception as error:
@@ -133,8 +114,7 @@ class Runner:
                 raise
             if not isinstance(error, InputError | SearchFailedError):
                 log.exception("Run %s failed.", run_id)
-            if not workspace.run(run_id).has_ended:
-                workspace.record(run_id, StateChange("failed", str(error)))
+            workspace.lifecycle(run_id).fail(error)
         with suppress(InputError):
             run = workspace.run(run_id)
             log.info("Run %s is %s, with %s trials.", run.id, run.state, run.trial_count)
@@ -147,9 +127,7 @@ class Runner:
         if excess < 0:
             return
         seconds = min(LONGEST_WAIT_SECONDS, FIRST_WAIT_SECONDS * 2**excess) * random.uniform(1, 2)
-        self._workspace.record(
-            run_id, StateChange("paused", f"{KEEPS_ENDING} It is tried again after {seconds:,.0f} s.")
-        )
+        self._workspace.lifecycle(run_id).pause(f"{KEEPS_ENDING} It is tried again after {seconds:,.0f} s.")
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             if self._workspace.commands.is_waiting(run_id, "stop"):
@@ -161,15 +139,15 @@ class Runner:
         run = self._workspace.run(run_id)
         if run.trial_count:
             self._execute(run_id)
-        elif not run.has_ended:
-            self._workspace.record(run_id, StateChange("stopped"))
+        else:
+            self._workspace.lifecycle(run_id).end("stopped")
+            discard_problem(self._workspace, run_id)
 
     def _detect_lost_caller(self, run_id: str) -> None:
         with suppress(InputError), self._workspace.owning(run_id, patience=0):
-            if not (run := self._workspace.run(run_id)).has_ended:
-                advice = "" if run.race_id else f" Call it again with resume='{run.id}' to continue."
-                reason = f"The program that ran this search has gone.{advice}"
-                self._workspace.record(run.id, StateChange("interrupted", reason))
+            advice = f" Call it again with resume='{run_id}' to continue."
+            advice *= self._workspace.run(run_id).race_id is None
+            self._workspace.lifecycle(run_id).interrupt(f"The program that ran this search has gone.{advice}")
             return
         time.sleep(0.25)
 
@@ -182,7 +160,7 @@ class Runner:
                 continue_as_linked(self._workspace, self._workspace.run(run_id))
             elif history.has_ended:
                 with self._workspace.database.transaction():
-                    journal.take_steering(len(history.trials))
+                    StoredInbox(self._workspace.commands, journal).deliver(len(history.trials))
                     if history.status.state == "queued" and not history.plan.own_code:
                         self._workspace.hand_to_runner(run_id)
 
@@ -202,15 +180,14 @@ class Runner:
             self._workspace.commands.clear(run_id, "confirm")
 
     def _pipeline_search(self, run: Run) -> PipelineSearch:
-        journal = QueueingJournal(self._workspace, run.id, self._requeued)
-        config, options = journal.history.plan.config, self._options
-        assert isinstance(config, AutoMLConfig)
-        config = config.replace(
-            scheduler=options.scheduler, memory_limit=config.memory_limit or options.memory_limit
+        context, options = stored_context(self._workspace, run.id), self._options
+        context = replace(context, inbox=RequeueingInbox(context, self._scheduler))
+        problem = problem_of(self._workspace, run, context.journal.history.plan)
+        config = problem.config.replace(
+            scheduler=options.scheduler, memory_limit=problem.config.memory_limit or options.memory_limit
         )
-        problem = prepare(self._workspace.table_of(run), config)
         return PipelineSearch(
-            problem, journal, watched=run.race_id is None, share_group=run.race_id or run.id
+            replace(problem, config=config), context, run.race_id is None, run.race_id or run.id
         )
 
 

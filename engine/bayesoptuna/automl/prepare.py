@@ -1,0 +1,54 @@
+"""From a table and a config to a problem: check the table, set up the models, add what meta-learning chooses."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from bayesoptuna.automl.model_setup import ModelSetup, set_up_models
+from bayesoptuna.automl.prepared_table import PreparedTable, prepare_table
+from bayesoptuna.automl.problem import Problem
+from bayesoptuna.automl.shortlist import learn_choices, space_of
+from bayesoptuna.automl.validation import check_space, default_metric
+from bayesoptuna.core.config import AutoMLConfig, LearnedChoices
+from bayesoptuna.core.events import MetaRecord
+from bayesoptuna.data.dataset import with_exact_names
+from bayesoptuna.optimizers.registry import find_engine, resolve_settings
+from bayesoptuna.space import ParamSpec
+
+
+def prepare(
+    table: pd.DataFrame,
+    config: AutoMLConfig,
+    own_estimator: Any = None,
+    meta_records: Sequence[MetaRecord] = (),
+) -> Problem:
+    """Raises `InputError` for whatever would keep the search from running."""
+    return build_problem(prepare_table(table, config, own_estimator, meta_records), config)
+
+
+def build_problem(table: PreparedTable, asked: AutoMLConfig) -> Problem:
+    """The problem on a prepared table. `asked` must have the settings of columns and split that it was prepared with."""
+    asked, target = with_exact_names(table.typed.typed, asked), table.dataset.target
+    setup = set_up_models(table, asked)
+    given = asked.space or find_engine(asked.engine).optimizer_class().default_space(asked) or []
+    learned, predicted = learn_choices(setup, asked, given)
+    config, notices = resolve_settings(
+        asked.replace(
+            **learned.given(),
+            task_type=target.task_type,
+            model_name=setup.model_name,
+            metric=asked.metric or default_metric(target),
+            positive_class=target.positive_class,
+            space=_space(setup, learned, given),
+        )
+    )
+    return Problem(setup, config, [*setup.notices, *notices], predicted)
+
+
+def _space(setup: ModelSetup, learned: LearnedChoices, given: list[ParamSpec]) -> list[ParamSpec]:
+    if setup.chooses_model:
+        return space_of(setup.pipeline_space, list(learned.pipelines), given)
+    space = given or [*setup.builder.model_space(), *setup.builder.step_space()]
+    check_space(space, setup.builder)
+    return space

@@ -1,0 +1,34 @@
+"""Which of two trials is the better. Every choice of a best trial is made here."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from bayesoptuna.core.config import Direction
+from bayesoptuna.core.trial import Trial
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What a search optimises: its trials' scores, in one direction."""
+
+    direction: Direction = "maximize"
+
+    @property
+    def sign(self) -> int:
+        """A score times this is better when it is higher."""
+        return 1 if self.direction == "maximize" else -1
+
+    def reward(self, trial: Trial) -> float:
+        """The value that optimizers maximise, for a trial that has a score."""
+        assert trial.score is not None
+        return self.sign * trial.score
+
+    def better_of(self, best: Trial | None, trial: Trial) -> Trial | None:
+        """Only a complete trial can be the best, and the earlier of two equal ones stays the best."""
+        if trial.state != "complete":
+            return best
+        return trial if best is None or self.reward(trial) > self.reward(best) else best
+
+    def ranked(self, trials: Iterable[Trial]) -> list[Trial]:
+        """The complete trials, best first."""
+        return sorted((trial for trial in trials if trial.state == "complete"), key=self.reward, reverse=True)

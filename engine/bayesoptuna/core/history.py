@@ -1,0 +1,115 @@
+"""What a run's events add up to."""
+
+from collections.abc import Iterable
+
+from bayesoptuna.common.notice import Notice
+from bayesoptuna.core.events import (
+    ENDED_STATES,
+    Baselines,
+    Confirmation,
+    Event,
+    HeldOut,
+    Note,
+    RunSpec,
+    Shortlist,
+    SpaceExpansion,
+    StateChange,
+)
+from bayesoptuna.core.lifecycle import FIRST_STATE
+from bayesoptuna.core.steering import Budget, More, Steer, Steering
+from bayesoptuna.core.trial import Trial
+from bayesoptuna.space import ParamSpec
+
+
+class History:
+    """The state of a run after some of its events, the first of which is its plan."""
+
+    plan: RunSpec
+    steering: Steering
+
+    def __init__(self, events: Iterable[Event] = ()) -> None:
+        self.events: list[Event] = []
+        self.trials: list[Trial] = []
+        self.best: Trial | None = None
+        self.notices: list[Notice] = []
+        self.opening_notices: list[Notice] = []
+        self.shortlist: Shortlist | None = None
+        self.expansions: list[SpaceExpansion] = []
+        self.notes: list[Note] = []
+        self.references: Baselines | None = None
+        self.held_out: HeldOut | None = None
+        self.confirmations: dict[int, Confirmation] = {}
+        self.status = FIRST_STATE
+        for event in events:
+            self.apply(event)
+
+    def apply(self, event: Event) -> None:
+        self.events.append(event)
+        match event:
+            case RunSpec():
+                self.plan = event
+                self.steering = Steering(Budget(event.config.n_trials, event.config.time_budget))
+            case Trial():
+                self.trials.append(event)
+                self.best = self.plan.goal.better_of(self.best, event)
+            case Notice():
+                self._add_notice(event)
+            case Baselines():
+                self.references = event
+            case HeldOut():
+                self.held_out = event
+            case StateChange():
+                self._change_state(event)
+            case Confirmation():
+                self.confirmations[event.number] = event
+            case Steer():
+                self.steering.apply(event)
+            case Shortlist():
+                self.shortlist = event
+            case SpaceExpansion():
+                self.expansions.append(event)
+            case Note():
+                self.notes.append(event)
+
+    def without_rows(self) -> "History":
+        """For those who may not see the table, of which a notice can quote cells."""
+        return History(event.without_cells() if isinstance(event, Notice) else event for event in self.events)
+
+    def _add_notice(self, notice: Notice) -> None:
+        self.notices.append(notice)
+        if self.status.state == "queued":
+            self.opening_notices.append(notice)
+
+    def _change_state(self, status: StateChange) -> None:
+        if self.has_ended and status.state not in ENDED_STATES:
+            # What was said of the search's end no longer holds.
+            self.notices, self.held_out = list(self.opening_notices), None
+            self.steering.is_paused = False
+        self.status = status
+
+    def budget_with(self, more: More) -> Budget:
+        """An ended search starts from what it has spent, and drops any limit of the other kind."""
+        budget = Budget(None, None) if self.has_ended else self.steering.budget
+        if more.unit == "trials":
+            return Budget((budget.n_trials or len(self.trials)) + int(more.amount), budget.time_budget)
+        spent = self.trials[-1].elapsed if self.trials else 0.0
+        return Budget(budget.n_trials, (budget.time_budget or spent) + more.amount)
+
+    @property
+    def space(self) -> list[ParamSpec]:
+        """As it is now, which a widening adds to."""
+        return self.expansions[-1].space if self.expansions else self.plan.config.space or []
+
+    @property
+    def has_ended(self) -> bool:
+        return self.status.state in ENDED_STATES
+
+    @property
+    def needs_fresh_score(self) -> bool:
+        """Whether the best trial could still be scored on fresh folds by someone other than the run's caller."""
+        can_be_scored = self.plan.is_of_this_release and not self.plan.own_code
+        return can_be_scored and self.best is not None and self.best.number not in self.confirmations
+
+    def confirmed(self) -> list[Confirmation]:
+        scored = [again for again in self.confirmations.values() if again.scores]
+        return sorted(scored, key=lambda again: -self.plan.goal.sign * again.mean)

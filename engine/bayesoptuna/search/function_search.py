@@ -1,0 +1,58 @@
+"""A search of a user's function."""
+
+from collections.abc import Callable
+from contextlib import closing
+from pickle import PicklingError
+from typing import Any
+
+import cloudpickle
+
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.core.config import SearchSettings
+from bayesoptuna.core.lifecycle import Ending
+from bayesoptuna.search.context import RunContext
+from bayesoptuna.search.execution.base import Executor, PayloadT
+from bayesoptuna.search.execution.factory import open_executor
+from bayesoptuna.search.execution.inline import InlineExecutor
+from bayesoptuna.search.function_objective import FunctionObjective
+from bayesoptuna.search.reevaluation import FRESH_SEEDS
+from bayesoptuna.search.run import SearchRun
+
+
+class FunctionSearch(SearchRun[FunctionObjective]):
+    def __init__(self, function: Callable[..., Any], settings: SearchSettings, context: RunContext) -> None:
+        super().__init__(context)
+        self._function, self._settings = function, settings
+
+    def objective(self) -> FunctionObjective:
+        return FunctionObjective(self._function, [self._settings.seed])
+
+    def fresh_objective(self) -> FunctionObjective:
+        first = self._settings.seed + 1
+        return FunctionObjective(self._function, range(first, first + FRESH_SEEDS))
+
+    def open_executor(self, payload: PayloadT) -> closing[Executor[PayloadT]]:
+        settings = worker_settings(self._settings)
+        return open_executor(payload, settings) if settings else closing(InlineExecutor(payload))
+
+    def finish(self, executor: Executor[FunctionObjective], ending: Ending) -> None:
+        if ending == "complete":
+            self.confirm(self._settings.confirm_top)
+
+
+def worker_settings(settings: SearchSettings) -> SearchSettings | None:
+    """The settings with a number of workers, or None if the function can run in the caller's process."""
+    if settings.scheduler:
+        return settings
+    needs_a_worker = settings.n_jobs or settings.trial_timeout or settings.memory_limit
+    return settings.replace(n_jobs=settings.n_jobs or 1) if needs_a_worker else None
+
+
+def check_can_be_sent(function: Callable[..., Any]) -> None:
+    try:
+        cloudpickle.dumps(function)
+    except (PicklingError, TypeError) as error:
+        raise InputError(
+            f"The objective cannot be sent to a worker process ({error}); leave the settings that need one unset.",
+            "objective",
+        ) from error

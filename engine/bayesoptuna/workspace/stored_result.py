@@ -1,0 +1,44 @@
+"""Loads a finished run's result from a workspace."""
+
+from dataclasses import replace
+
+from bayesoptuna.automl.result import Result, SearchResult
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.common.notice import Notice
+from bayesoptuna.core.history import History
+from bayesoptuna.data.dtypes import frame_checksum, tidy
+from bayesoptuna.models.preprocessing import columns_in
+from bayesoptuna.workspace.run_summary import Run
+from bayesoptuna.workspace.store import Workspace
+
+
+def load_result(workspace: Workspace, run_id: str) -> Result:
+    """Just the trials for a run of a user's own code, whose model only the caller may load."""
+    run, history = workspace.run(run_id), workspace.history(run_id)
+    if not run.has_result:
+        raise InputError("There is nothing to download until the search ends with a complete trial.")
+    if history.plan.own_code:
+        return Result(history, run_id=run_id)
+    result = SearchResult.load_fitted(workspace.folder_of(run_id), history, workspace.table_of(run), run_id)
+    return result if history.plan.is_of_this_release else _as_read_then(result, workspace, run)
+
+
+def _as_read_then(result: SearchResult, workspace: Workspace, run: Run) -> SearchResult:
+    """Text that an earlier release's model knows as levels stays text, though it is now read as dates or hours."""
+    plan, model = result.history.plan, result.best_estimator
+    if run.read_options is None or run.table_id is None or plan.data is None:
+        return result
+    levels = columns_in(model, "categories")
+    if isinstance(getattr(model, "classes_", [0])[0], str):
+        levels = [*levels, result.config.target]
+    if retyped := {name: "category" for name in levels if result.table[name].dtype.kind in "ifM"}:
+        options = run.read_options.replace(column_types=run.read_options.column_types | retyped)
+        result = replace(result, table=workspace.tables.load(run.table_id, options))
+    if frame_checksum(tidy(result.table)) == plan.data.checksum:
+        return result
+    message = (
+        f"Some cells of the table are now read differently than by release {plan.release}, which made this"
+        " search. The stored scores are unchanged. Predictions and charts use the new reading."
+    )
+    notice = Notice("read_differently", message, "Run the search again to score it on the new reading.")
+    return replace(result, history=History([*result.history.events, notice]))
