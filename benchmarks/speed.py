@@ -13,7 +13,6 @@ import numpy as np
 
 from bayesoptuna import AutoMLConfig, read_table, run_automl_search
 from bayesoptuna.automl.prepare import prepare
-from bayesoptuna.search.objective import Task
 from peers import PEERS, Task
 from records import Records
 from speed_report import BASELINE, OURS, report
