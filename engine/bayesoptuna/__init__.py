@@ -1,4 +1,19 @@
-"""Tune machine-learning models on tables."""
+"""Tune machine-learning models on tables.
+
+`run_automl_search` tunes a model on a DataFrame, with the settings in an `AutoMLConfig`. `save_results`
+saves the result, and `predict` applies the saved model to a new file. `compare` tests engines or models
+against each other, `optimize` tunes any function, and `BayesOptunaSearchCV` replaces `RandomizedSearchCV`.
+
+Examples
+--------
+>>> from sklearn.datasets import load_wine
+>>> from bayesoptuna import AutoMLConfig, run_automl_search
+>>> table = load_wine(as_frame=True).frame
+>>> config = AutoMLConfig(target="target", model_name="LogisticRegression", n_trials=3)
+>>> result = run_automl_search(table, config)
+>>> result.test_score > 0.8
+True
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -24,7 +24,64 @@ TAIL = 0.001
 
 
 class BayesOptunaSearchCV(RandomizedSearchCV):  # type: ignore[misc]
-    """Takes the arguments of `RandomizedSearchCV`, and `engine`. scikit-learn itself scores each candidate."""
+    """A replacement for scikit-learn's `RandomizedSearchCV` in which an engine proposes the candidates.
+
+    It has the same arguments, methods and attributes, plus `engine`. scikit-learn scores each candidate
+    on all folds, so there is no pruning.
+
+    Parameters
+    ----------
+    estimator : estimator
+        The scikit-learn estimator to tune.
+    param_distributions : dict or list of dict
+        By parameter name, a list of values or a SciPy distribution. An unbounded distribution is searched
+        between its 0.1% and 99.9% quantiles.
+    n_iter : int, default=10
+        The largest number of candidates to try.
+    engine : str, default="auto"
+        The search algorithm: "auto", "optuna", "bayes_gp", "cmaes", "genetic", "random" or "grid".
+    scoring : str, callable, list, tuple or dict, default=None
+        The metric, by default the estimator's `score` method. With several, the search optimises the one
+        named in `refit`, or else the first.
+    n_jobs : int, default=None
+        How many folds of one candidate run in parallel. -1 uses all cores.
+    refit : bool, str or callable, default=True
+        Whether to fit the best candidate on all the data. With several metrics, the one to choose it by.
+    cv : int, splitter or iterable, default=None
+        The folds, five by default. Every candidate gets the same ones.
+    verbose : int, default=0
+        How much progress scikit-learn prints.
+    pre_dispatch : int or str, default="2*n_jobs"
+        The number of parallel jobs to dispatch ahead.
+    random_state : int or RandomState, default=None
+        Seeds the engine. Pass an int to get the same candidates each time.
+    error_score : "raise" or float, default=np.nan
+        The score of a failed fit. With "raise", the error is raised.
+    return_train_score : bool, default=False
+        Whether `cv_results_` includes the training scores.
+
+    Attributes
+    ----------
+    best_params_ : dict
+        The parameters of the best candidate.
+    best_score_ : float
+        Its mean cross-validated score.
+    best_estimator_ : estimator
+        The best candidate fitted on all the data, unless `refit` is False.
+    cv_results_ : dict
+        Each candidate's parameters, scores and times. Candidates that failed on every fold come last.
+
+    Examples
+    --------
+    >>> from scipy.stats import loguniform
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.svm import SVC
+    >>> from bayesoptuna import BayesOptunaSearchCV
+    >>> X, y = load_iris(return_X_y=True)
+    >>> search = BayesOptunaSearchCV(SVC(), {"C": loguniform(0.1, 100)}, n_iter=5, random_state=0)
+    >>> bool(search.fit(X, y).best_score_ > 0.9)
+    True
+    """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **RandomizedSearchCV._parameter_constraints,

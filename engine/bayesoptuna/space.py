@@ -56,7 +56,40 @@ def _identity(value: Any) -> str:
 
 
 class ParamSpec(Frozen):
-    """One parameter. With `when={"kernel": ["poly"]}` it exists only while `kernel` is "poly"."""
+    """One parameter of a search space, with its range or its choices.
+
+    Parameters
+    ----------
+    name : str
+        The parameter's name. If the search chooses the model, it starts with the model or step: "SVC.C".
+    kind : {"float", "int", "categorical"}
+        The type of its values.
+    low, high : int or float, default=None
+        The ends of the range, both included. "float" and "int" require them.
+    log : bool, default=False
+        Whether to search the range on a log scale. `low` must then be above 0.
+    choices : sequence, default=()
+        The values of a "categorical" parameter.
+    when : dict of str to sequence, default={}
+        Makes the parameter conditional. With {"kernel": ["poly"]}, it is searched only when `kernel` is
+        "poly". A condition cannot name a "float" parameter.
+
+    Raises
+    ------
+    InputError
+        If the range or the choices are missing or invalid.
+
+    Examples
+    --------
+    >>> from bayesoptuna import ParamSpec
+    >>> space = [
+    ...     ParamSpec("kernel", "categorical", choices=["rbf", "poly"]),
+    ...     ParamSpec("C", "float", 0.01, 100, log=True),
+    ...     ParamSpec("degree", "int", 2, 4, when={"kernel": ["poly"]}),
+    ... ]
+    >>> [spec.describe() for spec in space]
+    ['rbf, poly', '0.01 to 100, log scale', '2 to 4 (when kernel is poly)']
+    """
 
     name: str = Field(min_length=1)
     kind: Kind
@@ -118,11 +151,45 @@ class ParamSpec(Frozen):
         return math.inf if self.kind == "float" and low < high else int(high - low) + 1
 
     def encode(self, value: Any) -> float:
-        """Where `value` lies in [0, 1]."""
+        """Map a value of the parameter to the interval [0, 1].
+
+        Parameters
+        ----------
+        value : object
+            A number in the range, or one of the choices.
+
+        Returns
+        -------
+        float
+            The value's position, on the log scale if `log` is set.
+
+        Examples
+        --------
+        >>> from bayesoptuna import ParamSpec
+        >>> round(ParamSpec("C", "float", 0.01, 100, log=True).encode(10), 6)
+        0.75
+        """
         return float(self.to_unit(self.to_number(value)))
 
     def decode(self, unit: float) -> Any:
-        """The value at a place in [0, 1]."""
+        """Map a position in the interval [0, 1] to a value of the parameter.
+
+        Parameters
+        ----------
+        unit : float
+            The position. One outside the interval gives the nearest end.
+
+        Returns
+        -------
+        object
+            A float, an int or one of the choices, according to `kind`.
+
+        Examples
+        --------
+        >>> from bayesoptuna import ParamSpec
+        >>> ParamSpec("kernel", "categorical", choices=["rbf", "poly"]).decode(0.9)
+        'poly'
+        """
         return self.from_number(float(self.from_unit(unit)))
 
     def to_number(self, value: Any) -> float:

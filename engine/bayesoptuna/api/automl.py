@@ -32,13 +32,62 @@ def run_automl_search(
     replay: Sequence[Trial] = (),
     steering: Sequence[Steer] = (),
 ) -> SearchResult:
-    """Tune a model on `table`. Ctrl-C ends the search early and returns what it has found.
+    """Tune a model on a table.
 
-    `estimator` is a scikit-learn estimator of your own to tune over `config.space`.
-    With `workspace`, the run is recorded there under `name` and shows live in that workspace's dashboard.
-    `resume` is an earlier result, or the id of a run in the workspace, to carry on with up to the budget of `config`.
-    `replay` takes an earlier run's trials, and repeats its stop and its time-outs instead of watching the clock;
-    `steering` repeats what people did to it.
+    Test rows are held out, and each trial is scored by cross-validation on the other rows. Ctrl-C ends
+    the search early and returns the result so far.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        The features and the target, for example from `read_table`.
+    config : AutoMLConfig
+        The target's name and the other settings.
+    on_trial : callable, default=None
+        Called with each finished `Trial`.
+    estimator : scikit-learn classifier or regressor, default=None
+        Your own estimator, to tune over `config.space`. It receives the preprocessed matrix.
+    on_notice : callable, default=None
+        Called with each `Notice`.
+    workspace : str or path-like, default=None
+        A workspace folder. The run is recorded there and shown live in its dashboard.
+    name : str, default=None
+        The run's name in the workspace. By default, "<target> with <model>".
+    resume : SearchResult or str, default=None
+        An earlier result, or the ID of a run in `workspace`, to continue. Give the same settings as
+        before. The budget may be larger, and counts the earlier trials too.
+    replay : sequence of Trial, default=()
+        An earlier run's trials, from `load_trials`. The search then stops and times out at the same
+        trials as that run, however long they take now. Repro scripts use this.
+    steering : sequence of Steer, default=()
+        That run's steering actions, from `load_steering`, to repeat. It requires `replay`.
+
+    Returns
+    -------
+    SearchResult
+        The trials, the scores and the fitted best pipeline.
+
+    Raises
+    ------
+    InputError
+        If there is a mistake in the table or the settings.
+    SearchFailedError
+        If the search ends without a complete trial.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from bayesoptuna import AutoMLConfig, run_automl_search
+    >>> table = load_wine(as_frame=True).frame
+    >>> config = AutoMLConfig(target="target", model_name="LogisticRegression", n_trials=3)
+    >>> result = run_automl_search(table, config)
+    >>> len(result.trials), result.metric_used
+    (3, 'accuracy')
+    >>> result.test_score > 0.8
+    True
+    >>> longer = run_automl_search(table, config.replace(n_trials=5), resume=result)
+    >>> len(longer.trials)
+    5
     """
     if steering and not replay:
         raise InputError(

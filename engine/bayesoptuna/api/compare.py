@@ -47,9 +47,54 @@ def compare(
     workspace: Folder | None = None,
     name: str | None = None,
 ) -> Comparison:
-    """Run every engine on every model, `repeats` times, with the table, metric and budget of `config`.
+    """Run several engines or models on one table, and test whether one is better.
 
-    An engine is a name or a dict such as {"engine": "bayes_gp", "acquisition": "ucb"}. Ctrl-C stops them all.
+    Each combination of an engine and a model is a contestant. All get the same metric and budget, and
+    `time_budget` counts CPU time. Ctrl-C stops every search, and there is then no verdict.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        The features and the target.
+    config : AutoMLConfig
+        The settings that the contestants share.
+    engines : sequence of str or dict, default=()
+        Each is a name, or a dict such as {"engine": "bayes_gp", "acquisition": "ucb"}. By default, the
+        engine of `config`. Random search is added, unless you compare several models with one engine.
+    models : sequence of str, default=()
+        The models' names. By default, the model of `config`.
+    repeats : int, default=5
+        How often to run each contestant, up to 200 searches in total. Repeat r, counted from 0, uses the
+        seed `config.seed` + r.
+    on_trial : callable, default=None
+        Called as `on_trial(run, trial)` with each finished `Trial`. `run.label` and `run.repeat` say
+        which search it belongs to.
+    workspace : str or path-like, default=None
+        A workspace folder. The comparison is recorded there and shown live in its dashboard.
+    name : str, default=None
+        The comparison's name in the workspace. By default, "<target> compared".
+
+    Returns
+    -------
+    Comparison
+        The table of results and the verdict.
+
+    Raises
+    ------
+    InputError
+        If there is a mistake in the table or the settings, or there is only one contestant.
+    SearchFailedError
+        If no search has a complete trial.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from bayesoptuna import AutoMLConfig, compare
+    >>> table = load_wine(as_frame=True).frame
+    >>> config = AutoMLConfig(target="target", engine="random", n_trials=2, cv=3)
+    >>> comparison = compare(table, config, models=["GaussianNB", "LogisticRegression"], repeats=2)
+    >>> comparison.table["label"].tolist()
+    ['GaussianNB', 'LogisticRegression']
     """
     runs = list(plan_comparison(table, config, contestants_for(config, engines, models), repeats))
     return run_race(runs, on_trial, workspace, name)
@@ -143,7 +188,47 @@ def _contexts(
 def repeat_comparison(
     table: pd.DataFrame, configs: Mapping[str, AutoMLConfig], repeats: int, recorded: Path, folder: Path
 ) -> tuple[Comparison, list[str]]:
-    """For repro scripts: run a saved race again, write its workbook in `folder`, and list any trials that differ."""
+    """Run a saved comparison again, and list the trials that differ.
+
+    The repro script that `save_comparison` writes calls this function.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        The table of the saved comparison.
+    configs : dict of str to AutoMLConfig
+        Each contestant's settings in the first repeat, by label and in the original order.
+    repeats : int
+        The number of repeats.
+    recorded : pathlib.Path
+        The `repro_inputs` folder, which holds the saved trials.
+    folder : pathlib.Path
+        Where to write the new workbook.
+
+    Returns
+    -------
+    comparison : Comparison
+        The repeated comparison.
+    differences : list of str
+        A description of each difference from the saved trials. It is empty if there is none.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> from sklearn.datasets import load_wine
+    >>> from bayesoptuna import AutoMLConfig, compare, repeat_comparison, save_comparison
+    >>> table = load_wine(as_frame=True).frame
+    >>> config = AutoMLConfig(target="target", model_name="GaussianNB", n_trials=2, cv=3)
+    >>> comparison = compare(table, config, ["optuna"], repeats=2)
+    >>> configs = {name: config.replace(engine=name, confirm_top=1) for name in ("optuna", "random")}
+    >>> with TemporaryDirectory() as folder:
+    ...     workbook = save_comparison(comparison, folder)
+    ...     recorded = Path(folder, "repro_inputs")
+    ...     again, differences = repeat_comparison(table, configs, 2, recorded, Path(folder))
+    >>> differences
+    []
+    """
     runs, replays = [], []
     for repeat in range(repeats):
         for place, (label, config) in enumerate(configs.items()):

@@ -28,12 +28,101 @@ def optimize(
     resume: str | Result | None = None,
     **settings: Any,
 ) -> Result:
-    """Search `space` for the dict of parameters at which `objective` is best.
+    """Find the parameters that maximise or minimise a function.
 
-    `settings` are those of `SearchSettings`: `engine`, `n_trials`, `seed` and so on. The function runs in
-    this process unless `n_jobs`, `trial_timeout`, `memory_limit` or `scheduler` is set. With `workspace`,
-    the run shows live in that workspace's dashboard. `resume` is an earlier result, or the id
-    of a run there, to carry on with.
+    The function runs in this process, unless you set `n_jobs`, `trial_timeout`, `memory_limit` or
+    `scheduler`. Ctrl-C ends the search early and returns the result so far.
+
+    Parameters
+    ----------
+    objective : callable
+        Takes a dict of parameters and returns a number. If it has an argument called `seed`, it also
+        receives the search's seed. If it raises an exception, that trial is recorded as failed.
+    space : sequence of ParamSpec
+        The parameters to search. One whose condition does not hold is absent from the dict.
+    direction : {"maximize", "minimize"}, default="maximize"
+        Whether higher or lower values are better. Scores are never negated.
+    on_trial : callable, default=None
+        Called with each finished `Trial`.
+    on_notice : callable, default=None
+        Called with each `Notice`.
+    workspace : str or path-like, default=None
+        A workspace folder. The run is recorded there and shown live in its dashboard.
+    name : str, default=None
+        The run's name in the workspace. By default, the function's name.
+    resume : Result or str, default=None
+        An earlier result, or the ID of a run in `workspace`, to continue. Give the same settings as
+        before. The budget may be larger, and counts the earlier trials too.
+    **settings
+        Any of the keywords under Other Parameters.
+
+    Returns
+    -------
+    Result
+        The trials, the best score and the best parameters.
+
+    Other Parameters
+    ----------------
+    n_trials : int or None, default=50
+        The number of trials, counting pruned and failed ones. There is no default limit if you set
+        `time_budget` or `patience`, or use the "grid" or "manual" engine.
+    time_budget : float, default=None
+        Seconds to search. The first trial is always allowed to finish.
+    clock : {"wall", "compute"}, default="wall"
+        With "compute", `time_budget` counts the search's CPU time.
+    patience : int, default=None
+        Stop after this many trials without improvement.
+    seed : int, default=0
+        The seed for the engine.
+    engine : str, default="auto"
+        The search algorithm: "auto" (cost-aware Bayesian optimisation), "optuna" (TPE), "bayes_gp",
+        "cmaes", "genetic", "random", "grid" or "manual".
+    priors : sequence of Prior, default=()
+        Where you expect good values. Only "auto" and "bayes_gp" use them.
+    acquisition : {"ei", "pi", "ucb", "thompson"}, default="ei"
+        The acquisition function of "auto" and "bayes_gp".
+    surrogate : {"gp", "forest"}, default="gp"
+        The surrogate of "auto" and "bayes_gp": a Gaussian process or a forest of trees.
+    kappa : float, default=2.0
+        The weight of the standard deviation in "ucb".
+    xi : float, default=0.01
+        For "bayes_gp", the margin by which "ei" and "pi" require a score to beat the best.
+    grid_points : int, default=None
+        For "grid", the number of values in each numeric range. By default, the most that fit the budget.
+    points : sequence of dict, default=()
+        For "manual", the points to try, in order.
+    parallel_trials : int, default=None
+        How many trials may run at once, which changes the trials. By default 8 for "random", "grid" and
+        "manual", and 2 for the other engines.
+    confirm_top : int, default=0
+        After the search, evaluate this many of the best trials again with five other seeds. The scores
+        are in `result.confirmed`.
+    early_stop : bool, default=None
+        Has no effect here, because a function has no folds to prune.
+    n_jobs : int, default=None
+        The number of worker processes, or -1 for all cores.
+    trial_timeout : float, default=None
+        Seconds for one trial. A slower trial is killed and recorded as failed.
+    memory_limit : float, default=None
+        Gigabytes that one call may use before its trial fails.
+    scheduler : str, default=None
+        The address of a Dask cluster to run the trials on.
+
+    Raises
+    ------
+    InputError
+        If there is a mistake in the space or the settings.
+    SearchFailedError
+        If every trial fails.
+
+    Examples
+    --------
+    >>> from bayesoptuna import ParamSpec, optimize
+    >>> def loss(params):
+    ...     return (params["x"] - 2) ** 2
+    >>> result = optimize(loss, [ParamSpec("x", "float", -5, 5)], direction="minimize", n_trials=20)
+    >>> round(result.best_params["x"])
+    2
     """
     if not callable(objective):
         raise InputError("The objective must be a function that takes a dict of parameters.", "objective")

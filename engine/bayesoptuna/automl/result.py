@@ -44,38 +44,80 @@ def dump_model(model: Pipeline, path: Path, has_own_code: bool) -> None:
 
 @dataclass(frozen=True, repr=False)
 class Result:
+    """The result of a search, as `optimize` returns it.
+
+    Attributes
+    ----------
+    best_score : float
+        The score of the best trial.
+    best_params : dict
+        The parameters of the best trial.
+    best_trial : Trial
+        The best complete trial.
+    trials : list of Trial
+        All trials in order, including pruned and failed ones.
+    warnings : list of Notice
+        The search's notices, of both levels.
+    confirmed : list of Confirmation
+        With `confirm_top`, the best trials scored again, best first. Each has `number`, `params`,
+        `scores`, `mean` and `spread`.
+    run_id : str or None
+        The run's ID, if it was recorded in a workspace.
+    history : History
+        The run's recorded events, from which the trials and scores are read.
+    metric_used : str
+        "objective" for a search of a function.
+    test_score : float or None
+        None for a search of a function.
+
+    Examples
+    --------
+    >>> from bayesoptuna import ParamSpec, optimize
+    >>> space = [ParamSpec("n", "int", 1, 3)]
+    >>> result = optimize(lambda params: params["n"] ** 2, space, engine="grid")
+    >>> result.best_score, result.best_params
+    (9.0, {'n': 3})
+    """
+
     history: History
     run_id: str | None = field(default=None, kw_only=True)
 
     @property
     def trials(self) -> list[Trial]:
+        """All trials in order, including pruned and failed ones."""
         return self.history.trials
 
     @property
     def best_trial(self) -> Trial:
+        """The best complete trial. Raises `SearchFailedError` if there is none."""
         if self.history.best is None:
             raise SearchFailedError("The search was stopped before any trial was complete.")
         return self.history.best
 
     @property
     def best_score(self) -> float:
+        """The score of the best trial. For a table, this is its cross-validated score."""
         assert self.best_trial.score is not None
         return self.best_trial.score
 
     @property
     def best_params(self) -> Params:
+        """The parameters of the best trial."""
         return dict(self.best_trial.params)
 
     @property
     def test_score(self) -> float | None:
+        """The best model's score on the test rows, or None if there are none."""
         return self.history.held_out.best if self.history.held_out else None
 
     @property
     def metric_used(self) -> str:
+        """The metric's name, or "objective" for a search of a function."""
         return self.history.plan.metric
 
     @property
     def warnings(self) -> list[Notice]:
+        """The search's notices, of both levels."""
         return self.history.notices
 
     @property
@@ -84,7 +126,26 @@ class Result:
         return self.history.confirmed()
 
     def differences_from(self, recorded: Sequence[Trial]) -> list[str]:
-        """Where these trials differ from an earlier run's, in state, parameters or score."""
+        """List the trials that differ from an earlier run's in state, parameters or score.
+
+        Parameters
+        ----------
+        recorded : sequence of Trial
+            The earlier run's trials, for example from `load_trials`.
+
+        Returns
+        -------
+        list of str
+            A description of each difference. It is empty if there is none.
+
+        Examples
+        --------
+        >>> from bayesoptuna import ParamSpec, optimize
+        >>> space = [ParamSpec("n", "int", 1, 3)]
+        >>> result = optimize(lambda params: params["n"] ** 2, space, engine="grid")
+        >>> result.differences_from(result.trials[:2])
+        ['there were 2 trials and are now 3']
+        """
         return differences(recorded, self.trials)
 
     def __repr__(self) -> str:
@@ -94,7 +155,62 @@ class Result:
 
 @dataclass(frozen=True, repr=False)
 class SearchResult(Result):
-    """`train_rows` and `test_rows` are positions in `table`; `folds` are positions among the training rows."""
+    """The result of a search on a table, as `run_automl_search` returns it.
+
+    Attributes
+    ----------
+    best_score : float
+        The cross-validated score of the best trial. As the highest of many, it is a little optimistic.
+    test_score : float or None
+        The score on the test rows, or None if there are none. This is the score to report.
+    best_params : dict
+        The parameters of the best trial.
+    best_estimator : sklearn.pipeline.Pipeline
+        The preprocessing and the best model, fitted on the training rows. It takes a DataFrame.
+    metric_used : str
+        The metric's name. Higher scores are always better.
+    scorer : callable
+        The metric's scikit-learn scorer, which you can pass as `scoring=`.
+    config : AutoMLConfig
+        The settings, with every default filled in.
+    table : pandas.DataFrame
+        The table that was searched.
+    train_rows, test_rows : numpy.ndarray of int
+        The positions of the training rows and the test rows in `table`.
+    folds : list of tuple of numpy.ndarray
+        The folds, as positions among the training rows. You can pass them as `cv=`.
+    best_trial : Trial
+        The best complete trial.
+    trials : list of Trial
+        All trials in order, including pruned and failed ones.
+    warnings : list of Notice
+        The search's notices, of both levels.
+    confirmed : list of Confirmation
+        With `confirm_top`, the best trials scored again, best first. Each has `number`, `params`,
+        `scores`, `mean` and `spread`.
+    run_id : str or None
+        The run's ID, if it was recorded in a workspace.
+    history : History
+        The run's recorded events, from which the trials and scores are read.
+    own_estimator : estimator or None
+        The `estimator` that you passed, if any.
+    baseline_outputs : dict of str to ModelOutput
+        The predictions of the untuned model and the baseline for the test rows.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from bayesoptuna import AutoMLConfig, run_automl_search
+    >>> table = load_wine(as_frame=True).frame
+    >>> config = AutoMLConfig(target="target", model_name="LogisticRegression", n_trials=3)
+    >>> result = run_automl_search(table, config)
+    >>> len(result.train_rows), len(result.test_rows), len(result.folds)
+    (142, 36, 5)
+    >>> test = table.iloc[result.test_rows]
+    >>> score = result.scorer(result.best_estimator, test, test["target"])
+    >>> round(score, 6) == round(result.test_score, 6)
+    True
+    """
 
     table: pd.DataFrame
     best_estimator: Pipeline

@@ -10,7 +10,24 @@ from bayesoptuna.common.formatting import format_list
 
 
 class InputError(ValueError):
-    """A table or setting that the user can mend. `field` names the setting at fault, if one is."""
+    """A mistake in a file, a table or a setting. It is a `ValueError`.
+
+    Parameters
+    ----------
+    message : str
+        What is wrong.
+    field : str, default=None
+        The name of the setting at fault, if there is one. It is kept as the attribute `field`.
+
+    Examples
+    --------
+    >>> from bayesoptuna import AutoMLConfig, InputError
+    >>> try:
+    ...     AutoMLConfig(target="Churn", cv=1)
+    ... except InputError as error:
+    ...     print(error.field, "-", error)
+    cv - The setting 'cv' should be greater than or equal to 2, not 1.
+    """
 
     def __init__(self, message: str, field: str | None = None) -> None:
         super().__init__(message)
@@ -18,7 +35,25 @@ class InputError(ValueError):
 
 
 class ExportError(InputError):
-    """Something was not saved as asked. `failures` has a sentence for each; `ending` says where the rest is."""
+    """A file or a sheet could not be saved. It is an `InputError`, raised after the rest is saved.
+
+    Parameters
+    ----------
+    failures : sequence of str
+        One sentence for each failure, with its reason. They are kept as the list `failures`.
+    ending : str, default=""
+        The message's last line, which says where the rest was saved.
+
+    Examples
+    --------
+    >>> from bayesoptuna import ExportError
+    >>> error = ExportError(["The plots were not saved."], "The rest is in results/churn.")
+    >>> error.failures
+    ['The plots were not saved.']
+    >>> print(error)
+    The plots were not saved.
+    The rest is in results/churn.
+    """
 
     def __init__(self, failures: Sequence[str], ending: str = "") -> None:
         super().__init__("\n".join([*failures, ending]).strip(), "out")
@@ -30,7 +65,17 @@ class ExportError(InputError):
 
 
 class SearchFailedError(RuntimeError):
-    """A search ended without one complete trial."""
+    """A search ended without a complete trial. It is a `RuntimeError`.
+
+    Examples
+    --------
+    >>> from bayesoptuna import ParamSpec, SearchFailedError, optimize
+    >>> try:
+    ...     optimize(lambda params: 1 / 0, [ParamSpec("x", "float", 0, 1)], n_trials=2)
+    ... except SearchFailedError as error:
+    ...     print("division by zero" in str(error))
+    True
+    """
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str], field: str | None = None) -> InputError:

@@ -125,7 +125,120 @@ class LearnedChoices(Frozen):
 
 
 class AutoMLConfig(LearnedChoices, TableSettings):
-    """The settings of a search on a table. Any of the learned choices that is given is used as it is."""
+    """The settings of a search on a table.
+
+    All arguments are keywords. A config is immutable: `config.replace(n_trials=100)` returns a changed copy.
+
+    Parameters
+    ----------
+    target : str
+        The column to predict.
+    task_type : {"classification", "regression"}, default=None
+        By default, it is inferred from the target.
+    metric : str, default=None
+        The score to maximise, such as "roc_auc"; `bayesoptuna list` names them all. By default "r2" or
+        "accuracy", or "balanced_accuracy" if one class is more than twice the size of another.
+    positive_class : bool, int, float or str, default=None
+        The positive one of two classes. By default, the one that means yes, or else the rarer one.
+    model_name : str, default=None
+        A model, such as "SVC". With None or "auto", the search chooses among a shortlist of pipelines.
+    feature_step : str, default="none"
+        A transformer to put before a named model, such as "pca".
+    space : list of ParamSpec, default=None
+        The parameters to search, in place of the model's default space.
+    seed : int, default=0
+        The seed for the split, the engine and the model.
+    n_trials : int or None, default=50
+        The number of trials, counting pruned and failed ones. There is no default limit if you set
+        `time_budget` or `patience`, or use the "grid" or "manual" engine.
+    time_budget : float, default=None
+        Seconds to search. The first trial is always allowed to finish.
+    clock : {"wall", "compute"}, default="wall"
+        With "compute", `time_budget` counts the search's CPU time.
+    patience : int, default=None
+        Stop after this many trials without improvement.
+    trial_timeout : float or None, default=300.0
+        Seconds for all folds of one trial. A slower trial is killed and recorded as failed.
+    early_stop : bool, default=None
+        Whether to prune trials whose first folds score badly. By default, only the "auto" engine does.
+    cv : int, default=5
+        The number of cross-validation folds, from 2 to 100.
+    test_size : float, default=0.2
+        The share of rows to hold out for the test score, from 0 to 0.9.
+    split : {"auto", "shuffle"}, default="auto"
+        "auto" respects groups and time order if it finds them in the table. "shuffle" ignores them.
+    group_column : str, default=None
+        Rows with the same value in this column stay on the same side of every split.
+    group_repeats : bool, default=False
+        Whether identical rows stay on the same side of every split.
+    time_column : str, default=None
+        The rows are split in the order of this column, so that models are scored on later rows.
+    keep : sequence of str, default=()
+        Columns to use even if a check would leave them out.
+    drop : sequence of str, default=()
+        Columns to leave out.
+    standardize : bool, default=True
+        Whether to scale numeric columns to mean 0 and variance 1.
+    one_hot : bool, default=True
+        Whether to one-hot encode categorical columns. If False, they are left out.
+    confirm_top : int, default=0
+        After the search, score this many of the best trials again on two sets of fresh folds. The scores
+        are in `result.confirmed`, and never change which trial is the best.
+    engine : str, default="auto"
+        The search algorithm: "auto" (cost-aware Bayesian optimisation), "optuna" (TPE), "bayes_gp",
+        "cmaes", "genetic", "random", "grid" or "manual".
+    priors : sequence of Prior, default=()
+        Where you expect good values. Only "auto" and "bayes_gp" use them.
+    acquisition : {"ei", "pi", "ucb", "thompson"}, default="ei"
+        The acquisition function of "auto" and "bayes_gp".
+    surrogate : {"gp", "forest"}, default="gp"
+        The surrogate of "auto" and "bayes_gp": a Gaussian process or a forest of trees.
+    kappa : float, default=2.0
+        The weight of the standard deviation in "ucb".
+    xi : float, default=0.01
+        For "bayes_gp", the margin by which "ei" and "pi" require a score to beat the best.
+    grid_points : int, default=None
+        For "grid", the number of values in each numeric range. By default, the most that fit the budget.
+    points : sequence of dict, default=()
+        For "manual", the points to try, in order.
+    parallel_trials : int, default=None
+        How many trials may run at once, which changes the trials. By default 8 for "random", "grid" and
+        "manual", and 2 for the other engines.
+    theta : float, default=0.9
+        The share of pipelines to leave out of the shortlist. 0 searches them all.
+    pipelines : sequence of str, default=()
+        The pipelines to search in place of the predicted shortlist, such as "pca + SVC".
+    reserves : sequence of sequences of str, default=()
+        Groups of pipelines to go with `pipelines`. One is added each time the search stops improving.
+    add_pipelines : sequence of str, default=()
+        Pipelines to add to the shortlist. An edited shortlist gets no reserves.
+    strike_pipelines : sequence of str, default=()
+        Pipelines to remove from the shortlist.
+    start_order : dict, default=None
+        By model, the order in which the "auto" engine tries its starting points. The search fills it in
+        from the knowledge base, and records it so that the search can be repeated.
+    n_jobs : int, default=None
+        The number of worker processes; None or -1 uses all cores. It never changes the trials.
+    memory_limit : float, default=None
+        Gigabytes that one fold may use before its trial fails. By default, half the machine's memory.
+    scheduler : str, default=None
+        The address of a Dask cluster to run the trials on.
+
+    Raises
+    ------
+    InputError
+        If a setting is unknown or out of range. The names of columns, models, metrics and engines are
+        checked when the search starts.
+
+    Examples
+    --------
+    >>> from bayesoptuna import AutoMLConfig
+    >>> config = AutoMLConfig(target="Churn", model_name="SVC", metric="roc_auc")
+    >>> config.n_trials, config.cv
+    (50, 5)
+    >>> config.replace(n_trials=100).n_trials
+    100
+    """
 
 
 Settings = TypeVar("Settings", bound=SearchSettings)

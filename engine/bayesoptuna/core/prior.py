@@ -17,10 +17,32 @@ Width = Annotated[float, Field(ge=1e-4, le=10)]
 
 
 class Prior(Frozen):
-    """`center` gives a number for a range, and a choice or a dict of weights for a categorical parameter.
+    """Where you expect good parameter values.
 
-    `width` is the standard deviation as a share of the range, for all its numbers or by name.
-    With `force`, the prior is used even if the trials so far speak against it.
+    Pass a list of priors as `priors` to `AutoMLConfig` or `optimize`. The "auto" and "bayes_gp" engines
+    try the centre first, and then favour its region. The effect fades with each trial.
+
+    Parameters
+    ----------
+    center : dict
+        By parameter name: a number, one choice, or a dict with a weight for each choice. A single choice
+        gets 90% of the weight.
+    at_trial : int, default=0
+        The first trial that the prior affects.
+    width : float or dict of str to float, default=None
+        The standard deviation as a share of the range, for all numeric parameters or by name. By
+        default, 1/(5k) for the search's k-th prior.
+    force : bool, default=False
+        Whether to use the prior even if it is rejected because the trials so far suggest a poor region.
+
+    Examples
+    --------
+    >>> from bayesoptuna import ParamSpec, Prior, optimize
+    >>> space = [ParamSpec("x", "float", -5, 5)]
+    >>> prior = Prior(center={"x": 2}, width=0.1)
+    >>> result = optimize(lambda params: -abs(params["x"] - 2), space, priors=[prior], n_trials=3)
+    >>> round(result.trials[0].params["x"], 6)
+    2.0
     """
 
     center: StoredParams = Field(min_length=1)

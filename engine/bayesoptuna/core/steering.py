@@ -170,5 +170,32 @@ def save_steering(log: Sequence[Steer], path: Path) -> None:
 
 
 def load_steering(path: str | PathLike[str]) -> list[Steer]:
-    """The steering that `save_results` put in `repro_inputs/steering.json`."""
+    """Load the steering actions of a saved search, such as its priors and changes of budget.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file `repro_inputs/steering.json`. `save_results` writes it only if the search was steered.
+
+    Returns
+    -------
+    list of Steer
+        The actions in order, each with `action`, `at_trial` and `author`. To repeat them, pass the list
+        as `steering` to `run_automl_search`, together with `replay`.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from sklearn.datasets import load_wine
+    >>> from bayesoptuna import AutoMLConfig, load_steering, run_automl_search, save_results
+    >>> table = load_wine(as_frame=True).frame
+    >>> config = AutoMLConfig(target="target", model_name="LogisticRegression", n_trials=3)
+    >>> result = run_automl_search(table, config)
+    >>> result = run_automl_search(table, config.replace(n_trials=4), resume=result)
+    >>> with TemporaryDirectory() as folder:
+    ...     workbook = save_results(result, folder)
+    ...     steering = load_steering(f"{folder}/repro_inputs/steering.json")
+    >>> [(steer.action.kind, steer.at_trial) for steer in steering]
+    [('budget', 3)]
+    """
     return _LOG.validate_json(Path(path).read_bytes())

@@ -21,11 +21,55 @@ Failure = Literal["error", "timeout", "crash", "memory"]
 
 @dataclass(frozen=True)
 class Trial:
-    """`score` is the mean of `fold_scores`: partial if the trial was pruned, None if it failed.
+    """One set of parameter values and its score.
 
-    `work` is counted, not timed, so it is the same on every machine. `wall_seconds` and `cpu_seconds`
-    add up the trial's tasks, and `elapsed` is the search's clock when the trial was recorded.
-    `span` is from its first task to its last, on that clock. `prior` is the number of the prior that drew it, if one did.
+    Attributes
+    ----------
+    number : int
+        The trial's position in the search, from 0.
+    state : {"complete", "pruned", "failed"}
+        How the trial ended.
+    params : dict
+        The parameter values that were scored.
+    score : float or None
+        The mean of `fold_scores`, or None if the trial failed.
+    fold_scores : list of float
+        The score on each fold. A pruned trial has only the folds that it ran, and a function has one score.
+    spread : float or None
+        The standard deviation of `fold_scores`, or None if there are fewer than two.
+    error : str or None
+        Why the trial failed, if it did.
+    failure : {"error", "timeout", "crash", "memory"} or None
+        The kind of failure.
+    proposed : dict
+        The values that the engine proposed. They may differ from `params` if the trial scored several
+        values of a parameter and kept the best.
+    prior : int or None
+        The number of the prior that the trial is attributed to, from 1.
+    converged : bool
+        False if a fit warned that it did not converge.
+    work : float
+        The trial's cost, calculated from the data's size and the parameters. It is the same on every machine.
+    cpu_seconds, wall_seconds : float
+        The CPU time and the wall-clock time, summed over the folds.
+    propose_seconds : float
+        The time that the engine took to propose the trial.
+    compute_seconds : float
+        `cpu_seconds` plus `propose_seconds`. Comparisons use this time.
+    elapsed : float
+        The seconds on the search's clock when the trial was recorded.
+    span : tuple of float or None
+        When the first fold began and the last one ended, on that clock.
+
+    Examples
+    --------
+    >>> from bayesoptuna import ParamSpec, optimize
+    >>> space, points = [ParamSpec("x", "int", 0, 5)], [{"x": 2}, {"x": 0}]
+    >>> result = optimize(lambda params: 1 / params["x"], space, engine="manual", points=points)
+    >>> for trial in result.trials:
+    ...     print(trial.number, trial.state, trial.params, trial.score)
+    0 complete {'x': 2} 0.5
+    1 failed {'x': 0} None
     """
 
     number: int
@@ -91,7 +135,37 @@ def save_release(release: str, folder: Path) -> None:
 
 
 def load_trials(path: str | PathLike[str]) -> list[Trial]:
-    """The trials that `save_results` put in `repro_inputs/trials.json`. It warns if another release made them."""
+    """Load the trials of a saved search.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file `repro_inputs/trials.json` in a folder from `save_results`.
+
+    Returns
+    -------
+    list of Trial
+        The trials in order. To repeat the search, pass them as `replay` to `run_automl_search`.
+
+    Warns
+    -----
+    UserWarning
+        If another release of BayesOptuna made the trials.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from sklearn.datasets import load_wine
+    >>> from bayesoptuna import AutoMLConfig, load_trials, run_automl_search, save_results
+    >>> table = load_wine(as_frame=True).frame
+    >>> config = AutoMLConfig(target="target", model_name="LogisticRegression", n_trials=3)
+    >>> result = run_automl_search(table, config)
+    >>> with TemporaryDirectory() as folder:
+    ...     workbook = save_results(result, folder)
+    ...     recorded = load_trials(f"{folder}/repro_inputs/trials.json")
+    >>> run_automl_search(table, config, replay=recorded).differences_from(recorded)
+    []
+    """
     record = Path(path).with_name(RELEASE_FILE)
     release, installed = (
         record.read_text().strip() if record.exists() else FIRST_RELEASE,

@@ -140,5 +140,30 @@ def choose_model(name: str | None, own_estimator: Any, task_type: TaskType | Non
 
 
 def default_search_space(model_name: str) -> list[ParamSpec]:
-    """A model's default space, before a search fits its ranges to the table."""
+    """Return a model's default search space, as a starting point for your own.
+
+    A search that is given no space also adapts these ranges to its table.
+
+    Parameters
+    ----------
+    model_name : str
+        A model's name, such as "SVC". `bayesoptuna list` names them all.
+
+    Returns
+    -------
+    list of ParamSpec
+        The parameters, to edit and pass as `space` to `AutoMLConfig`.
+
+    Raises
+    ------
+    InputError
+        If the model is unknown or not installed.
+
+    Examples
+    --------
+    >>> from bayesoptuna import default_search_space
+    >>> space = {spec.name: spec for spec in default_search_space("SVC")}
+    >>> space["C"].kind, space["C"].log
+    ('float', True)
+    """
     return find_model(model_name).family.space(None)

@@ -34,9 +34,39 @@ MANY_REPEATS = 0.05
 
 @dataclass(frozen=True)
 class Predictions:
-    """`table` is the file with the predictions added, and `as_written` the same with the file's cells as text.
+    """The predictions for a file, as `predict` returns them.
 
-    `scores` are on the `scored_rows` that hold the target.
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        The file's columns and `predicted`. If the model gives probabilities, there is also a
+        `probability_<class>` column for each class.
+    as_written : pandas.DataFrame
+        The same table, with the file's cells as text.
+    notices : list of Notice
+        What was changed in reading the file, and any doubts about the predictions or scores.
+    scores : dict of str to Estimate or None
+        Each metric's `value` and its 95% interval, `low` to `high`, or None if the metric is undefined.
+        The dict is empty unless the file contains the target.
+    scored_rows : int
+        The number of rows that the scores cover.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from sklearn.datasets import load_wine
+    >>> from bayesoptuna import AutoMLConfig, predict, run_automl_search, save_results
+    >>> table = load_wine(as_frame=True).frame
+    >>> config = AutoMLConfig(target="target", model_name="LogisticRegression", n_trials=3)
+    >>> result = run_automl_search(table, config)
+    >>> with TemporaryDirectory() as folder:
+    ...     workbook = save_results(result, folder)
+    ...     table.iloc[result.test_rows].to_csv(f"{folder}/new.csv", index=False)
+    ...     predictions = predict(folder, f"{folder}/new.csv")
+    >>> predictions.scored_rows
+    36
+    >>> round(predictions.scores["accuracy"].value, 6) == round(result.test_score, 6)
+    True
     """
 
     table: pd.DataFrame
@@ -46,7 +76,38 @@ class Predictions:
     scored_rows: int = 0
 
     def save(self, path: str | PathLike[str]) -> None:
-        """As plain UTF-8 CSV or as a workbook, by the file's ending."""
+        """Save the predictions as a CSV file or a workbook.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write or replace. A ".csv" file holds `as_written` in UTF-8. An ".xlsx" file holds
+            `table`, the scores and the notices.
+
+        Raises
+        ------
+        InputError
+            If the path has another ending, or the table does not fit in a workbook.
+        ExportError
+            If the file cannot be written or replaced.
+
+        Examples
+        --------
+        >>> from tempfile import TemporaryDirectory
+        >>> from sklearn.datasets import load_wine
+        >>> from bayesoptuna import AutoMLConfig, predict, read_table, run_automl_search, save_results
+        >>> table = load_wine(as_frame=True).frame
+        >>> config = AutoMLConfig(target="target", model_name="LogisticRegression", n_trials=3)
+        >>> result = run_automl_search(table, config)
+        >>> with TemporaryDirectory() as folder:
+        ...     workbook = save_results(result, folder)
+        ...     table.head(3).to_csv(f"{folder}/new.csv", index=False)
+        ...     predictions = predict(folder, f"{folder}/new.csv")
+        ...     predictions.save(f"{folder}/predicted.csv")
+        ...     saved = read_table(f"{folder}/predicted.csv")
+        >>> saved["predicted"].tolist()
+        [0, 0, 0]
+        """
         table = self.as_written if Path(path).suffix.lower() == ".csv" else self.table
         write_predictions(table, self.scores, self.notices, Path(path))
 
@@ -58,7 +119,78 @@ def predict(
     refit_on_all_rows: bool = False,
     **options: Any,
 ) -> Predictions:
-    """`results` is a folder from `save_results`, whose model is unpickled. `options` are those of `read_table`."""
+    """Apply a saved model to the rows of a file.
+
+    This unpickles the model, which can run code. Use only results that you trust.
+
+    Parameters
+    ----------
+    results : str or path-like
+        A folder that `save_results` wrote, with the rows.
+    file : str or path-like
+        A file in any format that `read_table` reads, with every column that the model uses. If it also
+        contains the target, the predictions are scored.
+    refit_on_all_rows : bool, default=False
+        Whether to fit the pipeline on the training and test rows together first. The search's test score
+        was not measured on that model.
+    **options
+        Any of the keywords under Other Parameters, as in `read_table`. One that is left at None is
+        inferred from the file and from the table that was searched.
+
+    Returns
+    -------
+    Predictions
+        The file's rows with their predictions, and any scores and notices.
+
+    Other Parameters
+    ----------------
+    sheet : str, default=None
+        The sheet to read. By default, the first visible one with at least two rows and two columns.
+    header_row : int, default=None
+        The row with the column names, counted from 1 including empty rows. 0 means no header.
+    encoding : str, default=None
+        The name of a Python codec.
+    separator : str, default=None
+        One character, "tab" or "space".
+    decimal : {".", ","}, default=None
+        The decimal mark for ambiguous numbers.
+    day_first : bool, default=None
+        Whether ambiguous dates have the day before the month.
+    year_first : bool, default=None
+        Whether "21-08-28" is in 2021. Setting only `day_first` puts the year last.
+    missing : str, number or list of them, default=()
+        Further values to read as missing.
+    column_types : dict, default={}
+        Has no effect here: each column gets the type that it had in the searched table.
+    keep_all_rows : bool, default=False
+        Whether to score rows of totals too. Every row below the header gets a prediction either way.
+    keep_sentinels : bool, default=False
+        Has no effect here: a value such as -999 is missing if it was missing in the searched table.
+    max_bytes : int, default=1_000_000_000
+        The largest file size to accept, before and after decompression.
+
+    Raises
+    ------
+    InputError
+        If the folder holds no model, or the file cannot be read or lacks a column that the model uses.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from sklearn.datasets import load_wine
+    >>> from bayesoptuna import AutoMLConfig, predict, run_automl_search, save_results
+    >>> table = load_wine(as_frame=True).frame
+    >>> config = AutoMLConfig(target="target", model_name="LogisticRegression", n_trials=3)
+    >>> result = run_automl_search(table, config)
+    >>> with TemporaryDirectory() as folder:
+    ...     workbook = save_results(result, folder)
+    ...     table.drop(columns="target").head(3).to_csv(f"{folder}/new.csv", index=False)
+    ...     predictions = predict(folder, f"{folder}/new.csv")
+    >>> predictions.table["predicted"].tolist()
+    [0, 0, 0]
+    >>> predictions.table.columns[-3:].tolist()
+    ['probability_0', 'probability_1', 'probability_2']
+    """
     folder = Path(results)
     signature = ModelSignature.load(folder)
     # With the options that were worked out then, which a later release might work out differently.

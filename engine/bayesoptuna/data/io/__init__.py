@@ -28,9 +28,72 @@ __all__ = ["Searched", "Written", "read_as_written", "read_table", "read_typed",
 
 
 def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
-    """Read a CSV, TSV, TXT, xlsx, xls, ods or Parquet file. `options` are the fields of `ReadOptions`.
+    """Read a file as a table of numbers, categories and dates.
 
-    `table.attrs["source"]` says how the file was understood, and what was changed or left out.
+    The encoding, separator, header and column types are detected. Titles, totals and notes around the
+    table are left out.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A CSV, TSV, TXT, xlsx, xls, ods or Parquet file. A text file may be gzipped.
+    **options
+        Any of the keywords under Other Parameters. One that is left at None is detected from the file.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The table. Its `attrs["source"]` records the file's path and checksum, the options that were given
+        or detected, and notices of what was changed or left out.
+
+    Other Parameters
+    ----------------
+    sheet : str, default=None
+        The sheet to read. By default, the first visible one with at least two rows and two columns.
+    header_row : int, default=None
+        The row with the column names, counted from 1 including empty rows. 0 means no header.
+    encoding : str, default=None
+        The name of a Python codec.
+    separator : str, default=None
+        One character, "tab" or "space".
+    decimal : {".", ","}, default=None
+        The decimal mark for ambiguous numbers.
+    day_first : bool, default=None
+        Whether ambiguous dates have the day before the month.
+    year_first : bool, default=None
+        Whether "21-08-28" is in 2021. Setting only `day_first` puts the year last.
+    missing : str, number or list of them, default=()
+        Further values to read as missing.
+    column_types : dict, default={}
+        By column name: "number", "category" or "date". Cells that do not parse become missing.
+    keep_all_rows : bool, default=False
+        Whether to read rows of units, repeated headers, totals, notes and empty rows as data.
+    keep_sentinels : bool, default=False
+        Whether to read values such as -999 as numbers, never as missing.
+    max_bytes : int, default=1_000_000_000
+        The largest file size to accept, before and after decompression.
+
+    Raises
+    ------
+    InputError
+        If the file cannot be read, or is ambiguous. In that case the message names the option to set.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> from bayesoptuna import read_table
+    >>> lines = ["city;price", "Bonn;1,5", "Graz;unknown", "Bern;2,25"]
+    >>> with TemporaryDirectory() as folder:
+    ...     path = Path(folder, "prices.csv")
+    ...     with path.open("w") as file:
+    ...         for line in lines:
+    ...             print(line, file=file)
+    ...     table = read_table(path, missing="unknown")
+    >>> table["price"].tolist()
+    [1.5, nan, 2.25]
+    >>> table.attrs["source"]["understood"]["separator"]
+    ';'
     """
     return read_typed(Path(path), ReadOptions(**options))
 

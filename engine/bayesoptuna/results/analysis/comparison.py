@@ -74,7 +74,47 @@ class Entry:
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """A race was planned as one; otherwise the entries are separate searches that someone picked."""
+    """The results of several searches and their verdict, as `compare` returns them.
+
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        One row for each contestant, averaged over its repeats. Times are CPU seconds. The columns are:
+
+        - `label`: the contestant.
+        - `fresh_score`: the best trial's score on fresh folds, which the verdict uses.
+        - `best_cv`, `mean_cv`, `median_cv`: of the complete trials' cross-validated scores.
+        - `test_score`, `gap`: the score on the test rows, and `best_cv` minus that score.
+        - `trials`, `seconds`, `seconds_per_trial`: the number of trials and their time.
+        - `overhead`: the part of the time spent proposing trials.
+        - `trials_to_random`, `seconds_to_random`: how long it took to match random search's final score
+          (the median). It is infinite if that score was not reached, and NaN without a random search.
+        - `best_params`: the parameters of the best trial in any repeat.
+    verdict : Verdict
+        Whether one contestant is significantly better than all the others.
+    differences : dict of str to list
+        Each setting in which the contestants differ, with every contestant's value.
+    entries : sequence of Entry
+        The searches. Each has its contestant's `label`, its `repeat` from 0, and its `history`.
+    is_race : bool
+        True if the searches were started together, as by `compare`. False if existing runs are compared.
+    source_table : pandas.DataFrame or None
+        The table that was searched, for the repro script.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from bayesoptuna import AutoMLConfig, compare
+    >>> table = load_wine(as_frame=True).frame
+    >>> config = AutoMLConfig(target="target", model_name="GaussianNB", n_trials=2, cv=3)
+    >>> comparison = compare(table, config, ["optuna"], repeats=2)
+    >>> comparison.table[["label", "trials"]]
+        label  trials
+    0  optuna     2.0
+    1  random     2.0
+    >>> comparison.differences["engine"]
+    ['optuna', 'random']
+    """
 
     entries: Sequence[Entry]
     is_race: bool

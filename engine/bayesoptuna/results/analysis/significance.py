@@ -27,6 +27,34 @@ class Lead:
 
 @dataclass(frozen=True)
 class Verdict:
+    """Whether one contestant of a comparison is significantly better than all the others.
+
+    Attributes
+    ----------
+    sentence : str
+        The verdict in words, or the reason why there is none. `str(verdict)` gives this too.
+    winner : str or None
+        The leader's label if every corrected p-value is at most 0.05, and otherwise None.
+    leader : str or None
+        The contestant with the highest mean score on fresh folds, or None if there is no verdict.
+    leads : sequence of Lead
+        The leader's lead over each other contestant, smallest first. Each has the `rival`'s label, the
+        `mean` lead, its 95% interval from `low` to `high`, and the corrected p-value `p`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from bayesoptuna import AutoMLConfig, compare
+    >>> table = load_wine(as_frame=True).frame
+    >>> config = AutoMLConfig(target="target", engine="random", n_trials=2, cv=3)
+    >>> verdict = compare(table, config, models=["BernoulliNB", "LogisticRegression"], repeats=2).verdict
+    >>> [lead] = verdict.leads
+    >>> sorted([verdict.leader, lead.rival])
+    ['BernoulliNB', 'LogisticRegression']
+    >>> verdict.winner == (verdict.leader if lead.p <= 0.05 else None)
+    True
+    """
+
     sentence: str
     winner: str | None = None
     leader: str | None = None

@@ -33,9 +33,41 @@ SEARCHES_HEADER = (
 
 
 def save_comparison(comparison: Comparison, folder: str | PathLike[str], *, rows: bool = True) -> Path:
-    """Write the workbook, the curves and, for a race, a repro script. Returns the workbook's path.
+    """Save a comparison's workbook, plots and repro script.
 
-    If an export fails, the others are saved, and then `ExportError` names it.
+    Results that the folder already holds are moved to a subfolder, never overwritten.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        The result of `compare`.
+    folder : str or path-like
+        The folder to write to. It is created if necessary.
+    rows : bool, default=True
+        If False, the table is not saved, and notices quote none of its cells.
+
+    Returns
+    -------
+    pathlib.Path
+        The workbook's path.
+
+    Raises
+    ------
+    ExportError
+        If a file or a sheet cannot be saved. The others are saved first.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from sklearn.datasets import load_wine
+    >>> from bayesoptuna import AutoMLConfig, compare, save_comparison
+    >>> table = load_wine(as_frame=True).frame
+    >>> config = AutoMLConfig(target="target", model_name="GaussianNB", n_trials=2, cv=3)
+    >>> comparison = compare(table, config, ["optuna"], repeats=2)
+    >>> with TemporaryDirectory() as folder:
+    ...     workbook = save_comparison(comparison, folder)
+    ...     print(workbook.suffix, workbook.with_name("repro_bayesoptuna.py").exists())
+    .xlsx True
     """
     plots = None
     with staged(Path(folder)) as staging:

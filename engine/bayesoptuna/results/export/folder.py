@@ -19,12 +19,46 @@ from bayesoptuna.results.model_signature import SIGNATURE_FILE, ModelSignature
 def save_results(
     result: Result, folder: str | PathLike[str], *, rows: bool = True, extras: Sequence[str] = ()
 ) -> Path:
-    """Write the workbook, plots, model and repro script, and return the workbook's path.
+    """Save a search's workbook, plots, model and repro script.
 
-    Results that the folder already holds are moved into a subfolder, never overwritten.
-    Without `rows`, nothing holds a row of the table: so there is no model, since many kinds keep theirs.
-    `extras` may be "report", "csv", "study" and "refit".
-    If an export fails, the others are saved, and then `ExportError` names it.
+    Results that the folder already holds are moved to a subfolder, never overwritten.
+
+    Parameters
+    ----------
+    result : SearchResult or Result
+        The result of a search. One from `optimize` has no model and no repro script.
+    folder : str or path-like
+        The folder to write to. It is created if necessary.
+    rows : bool, default=True
+        If False, no row of the table is saved. Nor is the model, because many kinds store training rows.
+    extras : sequence of str, default=()
+        Further files: "report" (HTML), "csv" (the trials), "study" (an Optuna study) and "refit" (the best
+        pipeline fitted on all rows, which requires `rows`).
+
+    Returns
+    -------
+    pathlib.Path
+        The workbook's path.
+
+    Raises
+    ------
+    InputError
+        If an extra is unknown, or "refit" is asked for with `rows=False`.
+    ExportError
+        If a file or a sheet cannot be saved. The others are saved first.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from sklearn.datasets import load_wine
+    >>> from bayesoptuna import AutoMLConfig, run_automl_search, save_results
+    >>> table = load_wine(as_frame=True).frame
+    >>> config = AutoMLConfig(target="target", model_name="LogisticRegression", n_trials=3)
+    >>> result = run_automl_search(table, config)
+    >>> with TemporaryDirectory() as folder:
+    ...     workbook = save_results(result, folder, extras=["csv"])
+    ...     print(sorted(path.name for path in workbook.parent.iterdir() if path != workbook))
+    ['BayesOptuna_trials.csv', 'model.joblib', 'model.json', 'plots', 'repro_bayesoptuna.py', 'repro_inputs']
     """
     wanted, plots = find_extras(extras, rows), None
     with staged(Path(folder)) as staging:

@@ -62,7 +62,32 @@ class _Writer:
 
 
 def sklearn_code(result: SearchResult) -> str:
-    """It takes a table as `read_table` gives it."""
+    """Return plain scikit-learn code that builds a search's best pipeline.
+
+    Parameters
+    ----------
+    result : SearchResult
+        The result of `run_automl_search`.
+
+    Returns
+    -------
+    str
+        Python source that defines an unfitted `pipeline`, which takes a table as `read_table` returns it.
+        Comments at the end show how to fit it.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from bayesoptuna import AutoMLConfig, run_automl_search, sklearn_code
+    >>> table = load_wine(as_frame=True).frame
+    >>> config = AutoMLConfig(target="target", model_name="LogisticRegression", n_trials=3)
+    >>> result = run_automl_search(table, config)
+    >>> code = sklearn_code(result)
+    >>> "from sklearn.linear_model import LogisticRegression" in code
+    True
+    >>> print(code.splitlines()[-1])
+    # pipeline.fit(table, table['target'])
+    """
     writer, model = _Writer(), result.best_estimator
     has_odd_numbers = any(notice.code in ("infinite_values", "huge_values") for notice in result.warnings)
     converters = {

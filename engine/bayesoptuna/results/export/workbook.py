@@ -34,9 +34,40 @@ def save_workbook(
     *,
     rows: bool = True,
 ) -> Path:
-    """Write a new workbook in `folder`, beside any that are there, and return its path.
+    """Save only a search's workbook, under a new name beside any earlier ones.
 
-    If a sheet cannot be made, the others are saved, and then `ExportError` names it.
+    Parameters
+    ----------
+    result : SearchResult or Result
+        The result of a search.
+    folder : str or path-like
+        The folder to write to. It is created if necessary.
+    plots : dict of str to bytes, default=None
+        PNG images by name, for the Charts sheet. By default, the search's two plots are drawn.
+    rows : bool, default=True
+        If False, the Predictions, RawData and ProcessedData sheets are left out, and notices quote no cells.
+
+    Returns
+    -------
+    pathlib.Path
+        The workbook's path.
+
+    Raises
+    ------
+    ExportError
+        If the workbook or one of its sheets cannot be saved. The other sheets are saved first.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> import pandas as pd
+    >>> from bayesoptuna import ParamSpec, optimize, save_workbook
+    >>> space = [ParamSpec("n", "int", 1, 3)]
+    >>> result = optimize(lambda params: params["n"] ** 2, space, engine="grid")
+    >>> with TemporaryDirectory() as folder:
+    ...     pd.read_excel(save_workbook(result, folder), sheet_name="Best", engine="openpyxl")
+       best_score  n
+    0           9  3
     """
     return save_sheets(run_sheets(result, plots, rows), unused_workbook_path(Path(folder)))
 
