@@ -1,4 +1,4 @@
-"""A stand-in for scikit-learn's `RandomizedSearchCV`, whose candidates come from BayesOptuna's loop."""
+"""A replacement for scikit-learn's `RandomizedSearchCV` in which an engine proposes the candidates."""
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -19,7 +19,7 @@ from bayesoptuna.optimizers.registry import ENGINES
 from bayesoptuna.space import Params, ParamSpec
 
 GRID = "grid"
-# A distribution without ends is searched between this quantile and its mirror.
+# An unbounded distribution is searched between the quantiles TAIL and 1 - TAIL.
 TAIL = 0.001
 
 
@@ -152,7 +152,10 @@ class BayesOptunaSearchCV(RandomizedSearchCV):  # type: ignore[misc]
         del self._scored
 
     def _add_failures(self, scoring: "_Scoring") -> None:
-        """scikit-learn refuses to record a batch in which every fit failed, and each candidate is a batch."""
+        """Add the candidates whose fits all failed to the results.
+
+        scikit-learn does not record a batch in which every fit failed, and here each candidate is one batch.
+        """
         message = (
             f"Every fit failed for {len(scoring.failed)} candidates. The first error:\n{scoring.errors[0]}"
         )
@@ -166,7 +169,7 @@ class BayesOptunaSearchCV(RandomizedSearchCV):  # type: ignore[misc]
 
 
 class _Space:
-    """Each distribution is searched by its quantiles, so a log-uniform one is searched on a log scale."""
+    """The space for `param_distributions`. Distributions are searched by quantile, which keeps a log scale."""
 
     def __init__(self, grids: Sequence[Mapping[str, Any]]) -> None:
         self._grids = grids
@@ -185,7 +188,7 @@ class _Space:
 
 
 def _is_countable(values: Any) -> bool:
-    """Whole numbers between two ends, which are searched as such so that none is tried twice."""
+    """Return whether `values` is a `randint`, which is searched as integers so that none is tried twice."""
     return getattr(getattr(values, "dist", None), "name", "") == "randint"
 
 
@@ -228,7 +231,7 @@ class _Scoring:
             self.errors.append(error)
             self.failed.append(candidate)
             raise
-        # Of several metrics, the one to refit by, or else the first.
+        # With several metrics, optimise the one named in `refit`, or else the first.
         followed = f"mean_test_{self._refit}"
         means = [name for name in self.results if name.startswith("mean_test_")]
         return float(self.results[followed if followed in means else means[0]][-1])

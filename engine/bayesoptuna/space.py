@@ -15,12 +15,12 @@ from bayesoptuna.common.validated import Frozen
 Params = dict[str, Any]
 Floats = NDArray[np.float64]
 Kind = Literal["float", "int", "categorical"]
-# The parameter that chooses among pairs of a feature step and a model. The others' names say which they belong to.
+# The parameter that chooses the pipeline. Each other parameter's name starts with its model or feature step.
 PIPELINE = "pipeline"
 
 
 def storable(value: Any) -> Any:
-    """A parameter's value as JSON can hold it. Objects, which only Python callers pass, become a name."""
+    """Convert a parameter's value to one that JSON can hold. Other objects become their name or `repr`."""
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, list | tuple):
@@ -42,7 +42,7 @@ def label_of(choice: Any) -> str:
 
 
 def is_literal(value: Any) -> bool:
-    """Whether `repr` gives source code for it."""
+    """Return whether `repr(value)` is source code for the value."""
     if isinstance(value, dict):
         return is_literal(list(value.items()))
     if type(value) in (list, tuple):
@@ -139,14 +139,14 @@ class ParamSpec(Frozen):
 
     @property
     def bounds(self) -> tuple[float, float]:
-        """The ends of the range; for a categorical parameter, of its choices' positions."""
+        """The ends of the range. For a categorical parameter, the first and last index of its choices."""
         if self.low is None or self.high is None or self.kind == "categorical":
             return 0, len(self.choices) - 1
         return self.low, self.high
 
     @property
     def size(self) -> float:
-        """How many values it can take."""
+        """The number of values that the parameter can take."""
         low, high = self.bounds
         return math.inf if self.kind == "float" and low < high else int(high - low) + 1
 
@@ -193,7 +193,7 @@ class ParamSpec(Frozen):
         return self.from_number(float(self.from_unit(unit)))
 
     def to_number(self, value: Any) -> float:
-        """The value itself, or a choice's position."""
+        """Return a numeric value as a float, or a choice's index."""
         if self.kind != "categorical":
             return float(value)
         identities = [_identity(choice) for choice in self.choices]
@@ -206,7 +206,7 @@ class ParamSpec(Frozen):
         return int(position) if self.kind == "int" else float(position)
 
     def own(self, value: Any) -> Any:
-        """The value as this parameter has it: 3 for 3.0, a tuple for the list that JSON made of it."""
+        """Convert a value to the parameter's own type: 3.0 to 3, or a list from JSON back to its tuple."""
         return self.from_number(self.to_number(value))
 
     def to_unit(self, numbers: ArrayLike) -> Floats:
@@ -226,7 +226,7 @@ class ParamSpec(Frozen):
     def _scaled_ends(self) -> tuple[float, float]:
         low, high = self.bounds
         if self.kind != "float":
-            # Each whole number owns the half step on either side, so the ends are as likely as the rest.
+            # Widen the range by half a step on each side, so that its ends are as likely as the other integers.
             low, high = low - 0.5, high + 0.5
         return (math.log(low), math.log(high)) if self.log else (low, high)
 
@@ -242,6 +242,7 @@ class ParamSpec(Frozen):
         return all(parent in params and params[parent] in values for parent, values in self.when.items())
 
     def describe(self) -> str:
+        """Return the range or the choices as text, with any condition."""
         if self.kind == "categorical":
             text = ", ".join(map(label_of, self.choices))
         else:
@@ -255,7 +256,7 @@ class ParamSpec(Frozen):
 
 
 def parents_first(specs: Sequence[ParamSpec]) -> tuple[ParamSpec, ...]:
-    """The space in an order in which each condition can be decided, or an error if it is not sound."""
+    """Validate a space, and sort it so that each parameter follows those that it depends on."""
     by_name = {spec.name: spec for spec in specs}
     if not specs:
         raise InputError("The space has no parameters.", "space")

@@ -1,4 +1,4 @@
-"""Searches for Python programs and notebooks. They run in the caller's process, on its pool of workers."""
+"""Tune a model on a table, from a Python program or a notebook."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Opens or resumes the run of a search that the caller's own process carries out."""
+"""Open or resume a run that executes in the caller's own process."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -30,7 +30,7 @@ def callers_run(
     resume: str | Result | None,
     table: pd.DataFrame | None = None,
 ) -> Iterator[RunContext]:
-    """The context of a run that this process carries out: in memory, or in the workspace at `folder`."""
+    """Yield the context of a run in this process. It is kept in memory, or in the workspace at `folder`."""
     plan = opening[0]
     assert isinstance(plan, RunSpec)
     earlier = earlier_history(resume, folder)
@@ -67,6 +67,7 @@ def callers_run(
 
 
 def earlier_history(resume: str | Result | None, folder: Folder | None) -> History | None:
+    """Return the history of the run to resume, or None for a new run."""
     if not isinstance(resume, str | Result | None):
         raise InputError("`resume` takes an earlier result, or the id of a run.", "resume")
     if not isinstance(resume, str):

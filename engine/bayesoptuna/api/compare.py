@@ -1,4 +1,4 @@
-"""Race engines, their settings or models against each other, from Python."""
+"""Compare engines, their settings or models, from Python."""
 
 import threading
 import time
@@ -107,7 +107,7 @@ def run_race(
     name: str | None = None,
     replays: Sequence[Sequence[Trial]] = (),
 ) -> Comparison:
-    """Carry out a comparison's planned runs in this process."""
+    """Run a comparison's planned searches in this process."""
     first, one_at_a_time = runs[0].problem, threading.Lock()
     start_workers(first.config.n_jobs, first.config.scheduler)
 
@@ -132,7 +132,7 @@ def run_race(
 
 
 def _run_together(searches: Sequence[PipelineSearch], replays: Sequence[Sequence[Trial]]) -> None:
-    """Ctrl-C, or an unexpected error in one search, stops them all."""
+    """Run the searches side by side. Ctrl-C, or an unexpected error in one, stops them all."""
     scheduler, errors = Scheduler(), list[BaseException]()
     left = {str(place): search for place, search in enumerate(searches)}
 

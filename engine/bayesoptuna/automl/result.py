@@ -1,4 +1,4 @@
-"""What a search returns."""
+"""The results that searches return."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -29,14 +29,14 @@ from bayesoptuna.space import Params
 
 MODEL_FILE = "model.joblib"
 BASELINES_FILE = "references.joblib"
-# The keys of each `ModelOutput` in that file, in the order of its fields.
+# The keys of each `ModelOutput` in `BASELINES_FILE`, in the order of its fields.
 STORED_OUTPUT_KEYS = ("predicted", "classes", "chances", "margins")
 NO_MODEL_WITHOUT_ROWS = "Many kinds of model keep rows of their table, so there is none without the rows."
 
 
 def dump_model(model: Pipeline, path: Path, has_own_code: bool) -> None:
     if has_own_code:
-        # joblib loads this too, and it carries classes and functions that were defined in a notebook.
+        # cloudpickle also stores classes and functions defined in a notebook, and joblib can load its files.
         path.write_bytes(cloudpickle.dumps(model))
     else:
         joblib.dump(model, path)
@@ -222,33 +222,36 @@ class SearchResult(Result):
 
     @property
     def config(self) -> AutoMLConfig:
-        """The config with every default filled in."""
+        """The settings, with every default filled in."""
         assert isinstance(self.history.plan.config, AutoMLConfig)
         return self.history.plan.config
 
     @cached_property
     def typed_table(self) -> TypedTable:
-        """`table` as the search understood it."""
+        """`table` with its columns converted to the types that the search used."""
         needed = {self.config.target, *columns_in(self.best_estimator, "numbers", "dates")}
         return type_table(self.table, unused={str(name) for name in self.table} - needed)
 
     @cached_property
     def target(self) -> pd.Series:
-        """The target as the model predicts it, by position in `table`, in the rows that have one."""
+        """The known target values, labelled as the model predicts them and indexed by position in `table`."""
         known = target_column(self.typed_table, self.config)
         has_text_labels = isinstance(getattr(self.best_estimator, "classes_", [0])[0], str)
         return known.astype("str") if has_text_labels else known
 
     @property
     def scorer(self) -> Any:
-        """The scikit-learn scorer behind every score."""
+        """The metric's scikit-learn scorer."""
         return METRICS[self.metric_used].scorer(self.config.positive_class)
 
     def save_model(self, folder: Path) -> None:
         dump_model(self.best_estimator, folder / MODEL_FILE, self.history.plan.own_code)
 
     def save_fitted(self, folder: Path) -> None:
-        """The split is kept too, so that a later release's checks cannot change a finished run's rows."""
+        """Save the model, the baselines' predictions and the split.
+
+        The split is stored so that a later release's checks cannot change a finished run's rows.
+        """
         self.save_model(folder)
         stored = {
             name: dict(zip(STORED_OUTPUT_KEYS, vars(output).values(), strict=True))

@@ -88,7 +88,7 @@ def unknown_name(kind: str, name: str, known: Iterable[str], field: str | None =
 
 @contextmanager
 def plain_validation_errors() -> Iterator[None]:
-    """Turn pydantic's report into one sentence about the first mistake."""
+    """Turn pydantic's `ValidationError` into an `InputError` about the first mistake."""
     try:
         yield
     except ValidationError as report:

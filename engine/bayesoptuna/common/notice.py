@@ -1,4 +1,4 @@
-"""What the product says when it changes or leaves out something."""
+"""Messages that tell the user what was changed or left out, or is doubtful."""
 
 from dataclasses import dataclass, field, replace
 from typing import Literal

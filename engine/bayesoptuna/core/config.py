@@ -1,4 +1,4 @@
-"""What a user asks of a search."""
+"""The settings of a search."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeVar
@@ -20,7 +20,7 @@ AUTO_MODEL = "auto"
 
 
 class SearchSettings(Frozen):
-    """The settings of the search itself, whatever its objective."""
+    """The settings that every search has, whether of a table or a function. `optimize` describes them."""
 
     engine: str = "auto"
     space: list[ParamSpec] | None = None
@@ -34,7 +34,7 @@ class SearchSettings(Frozen):
     parallel_trials: int | None = Field(None, ge=1, le=1024)
     n_jobs: int | None = None
     memory_limit: float | None = Field(None, gt=0)
-    # Never stored or exported: it changes no trial, and means nothing elsewhere.
+    # The address is never stored or exported: it changes no trial, and may not exist on another machine.
     scheduler: str | None = Field(None, exclude=True)
     confirm_top: int = Field(0, ge=0)
     acquisition: Literal["ei", "pi", "ucb", "thompson"] = "ei"
@@ -74,7 +74,7 @@ class SearchSettings(Frozen):
 
 @dataclass(frozen=True)
 class SplitRule:
-    """What a split keeps together or in order. It has a `reason` if it was chosen from the table, not set by the user."""
+    """The rows that a split keeps together or in order. `reason` is set only if the rule was detected."""
 
     group_column: str | None = None
     group_repeats: bool = False
@@ -87,7 +87,7 @@ class SplitRule:
 
 
 class TableSettings(SearchSettings):
-    """What a user asks of a search on a table. Whatever is left at None is chosen to suit the table."""
+    """The settings of a search on a table, without the learned choices. `AutoMLConfig` describes them."""
 
     target: ColumnName
     task_type: TaskType | None = None
@@ -112,12 +112,15 @@ class TableSettings(SearchSettings):
 
     @property
     def split_rule(self) -> SplitRule:
-        """As far as the settings give it."""
+        """The split rule that the settings give, before any detection from the table."""
         return SplitRule(self.group_column, self.group_repeats and not self.group_column, self.time_column)
 
 
 class LearnedChoices(Frozen):
-    """What meta-learning chooses for a search. A run records it, so that later knowledge changes no repeat."""
+    """The settings that meta-learning fills in, unless the user gives them.
+
+    A run records them, so that it can be repeated after the knowledge base has changed.
+    """
 
     pipelines: tuple[str, ...] = ()
     reserves: tuple[tuple[str, ...], ...] = ()
@@ -245,7 +248,7 @@ Settings = TypeVar("Settings", bound=SearchSettings)
 
 
 def share_of_budget(trials: int, n_trials: int | None, seconds: float, time_budget: float | None) -> float:
-    """How far along a search is, by whichever budget will end it first."""
+    """Return the share of the budget that is used, by trials or by time, whichever is larger."""
     return min(
         1.0, max(trials / n_trials if n_trials else 0.0, seconds / time_budget if time_budget else 0.0)
     )

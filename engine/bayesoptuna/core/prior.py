@@ -1,4 +1,4 @@
-"""A person's belief about where the best parameters lie."""
+"""Priors: where the user expects good parameter values."""
 
 import math
 import re
@@ -51,7 +51,7 @@ class Prior(Frozen):
     force: bool = False
 
     def checked(self, space: Sequence[ParamSpec]) -> Self:
-        """With choices written as their labels, which can be stored whatever the choices are."""
+        """Validate the prior against `space`. Return it with each choice as its label, which JSON can store."""
         specs = {spec.name: spec for spec in space}
         for name in self.center.keys() - specs.keys():
             raise unknown_name("parameter in the space", name, specs, "priors")
@@ -65,20 +65,20 @@ class Prior(Frozen):
         return self.replace(center=center)
 
     def with_widths(self, space: Sequence[ParamSpec], place: int) -> Self:
-        """A width for each number. By default, the k-th prior of a search has 1/(5k)."""
+        """Return the prior with a width for each numeric parameter. The default is 1 / (5 * `place`)."""
         ranges = [spec.name for spec in space if spec.name in self.center and spec.kind != "categorical"]
         given = self.width if isinstance(self.width, dict) else dict.fromkeys(ranges, self.width)
         return self.replace(width={name: given.get(name) or max(1e-4, 1 / (5 * place)) for name in ranges})
 
     def describe(self, exact: bool = False) -> str:
-        """As `parse_prior` reads it."""
+        """Return the prior as text that `parse_prior` reads."""
         rest = self.model_dump(exclude={"center"}, exclude_defaults=True)
         parts = (format_settings(_flat(settings), exact) for settings in (self.center, rest))
         return "; ".join(filter(None, parts))
 
 
 def parse_prior(text: str) -> Prior:
-    """From "C=10, kernel[rbf]=3, kernel[poly]=1; width=0.1, at_trial=10"."""
+    """Parse a prior from text such as "C=10, kernel[rbf]=3, kernel[poly]=1; width=0.1, at_trial=10"."""
     center, _, rest = text.partition(";")
     return Prior(**{**_nested(rest), "center": _nested(center)})
 

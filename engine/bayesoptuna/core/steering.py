@@ -1,4 +1,4 @@
-"""What people do to a search while it runs, and what that adds up to."""
+"""The actions that steer a running search, and the state that results from them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ LONGEST_BUDGET = 200
 
 @dataclass(frozen=True)
 class PriorVerdict:
-    """The safeguard's answer, with the optimistic scores that it compared."""
+    """The safeguard's decision on a prior, with the mean upper confidence bounds that it compared."""
 
     outcome: Literal["accepted", "rejected", "unjudged"]
     reason: str
@@ -27,7 +27,7 @@ class PriorVerdict:
 
 @dataclass(frozen=True)
 class GivePrior:
-    """`prior` has all its widths. Its pull on the trial that follows by `age` has the power `beta` / (age + 1)."""
+    """Add a prior whose widths are all set. After `age` trials, its exponent is `beta` / (age + 1)."""
 
     id: str
     prior: Prior
@@ -38,6 +38,8 @@ class GivePrior:
 
 @dataclass(frozen=True)
 class Overrule:
+    """Use a prior that the safeguard rejected."""
+
     id: str
     kind: Literal["overrule"] = "overrule"
 
@@ -62,7 +64,7 @@ class Pause:
 
 @dataclass(frozen=True)
 class Budget:
-    """In all, counting what has been spent."""
+    """Set the total budget, which includes the trials and time already used."""
 
     n_trials: int | None
     time_budget: float | None
@@ -71,7 +73,7 @@ class Budget:
 
 @dataclass(frozen=True)
 class More:
-    """Is recorded as the `Budget` that it comes to when it is taken."""
+    """A request to extend the budget. It is recorded as the `Budget` that results."""
 
     amount: float
     unit: Literal["trials", "seconds"]
@@ -84,7 +86,7 @@ Request = Action | More
 
 @dataclass(frozen=True)
 class Steer:
-    """An action that holds from the proposal of trial `at_trial` on. It has no `author` if the settings gave it."""
+    """An action that applies from trial `at_trial` on. `author` is empty if it came from the settings."""
 
     action: Action
     at_trial: int
@@ -94,7 +96,7 @@ class Steer:
 
 @dataclass(frozen=True)
 class PriorState:
-    """Priors are numbered from 1. A rejected one has no `start` until someone overrules that."""
+    """A prior's number, from 1, and the trials that it affects. `start` is None while it is rejected."""
 
     number: int
     given: GivePrior
@@ -111,6 +113,8 @@ class LivePrior:
 
 
 class Steering:
+    """The budget, priors and requested points that result from the steering actions so far."""
+
     def __init__(self, budget: Budget) -> None:
         self.log: list[Steer] = []
         self.budget = budget
@@ -118,7 +122,7 @@ class Steering:
         self.is_paused = False
         self.priors: dict[str, PriorState] = {}
         self.points: dict[int, Params] = {}
-        # With the look that the search ends with.
+        # How often the test rows are scored, counting the time at the end of the search.
         self.looks_at_test = 1
 
     def apply(self, event: Steer) -> None:
@@ -141,7 +145,7 @@ class Steering:
                 self.looks_at_test += event.saw_test_score
 
     def changes_anything(self, action: Action) -> bool:
-        """Two people may press the same button."""
+        """Return whether `action` has an effect. It has none if another user has just done the same."""
         if isinstance(action, Overrule | Withdraw):
             state = self.priors.get(action.id)
             return (

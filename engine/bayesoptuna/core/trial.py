@@ -1,4 +1,4 @@
-"""One evaluated point."""
+"""Trials, and how they are compared, saved and loaded."""
 
 import math
 import statistics
@@ -96,17 +96,17 @@ class Trial:
 
     @property
     def compute_seconds(self) -> float:
-        """What the trial is charged in a comparison: its own CPU time, and the optimizer's."""
+        """The trial's CPU time plus the time taken to propose it. Comparisons use this time."""
         return self.cpu_seconds + self.propose_seconds
 
 
 _TRIALS = TypeAdapter(list[Trial])
-# It lies beside saved trials, except those of the first release.
+# The release file is saved beside the trials. The first release did not write one.
 RELEASE_FILE, FIRST_RELEASE = "BayesOptuna_release.txt", "0.1.0"
 
 
 def differences(recorded: Sequence[Trial], repeated: Sequence[Trial]) -> list[str]:
-    """Where two runs' trials differ, in state, parameters or score."""
+    """List the trials of two runs that differ in state, parameters or score."""
     found = [
         f"trial {new.number} was {_summary(old)} and is now {_summary(new)}"
         for old, new in zip(recorded, repeated, strict=False)

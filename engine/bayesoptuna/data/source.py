@@ -1,4 +1,4 @@
-"""How a file is to be read, and the record of how it was."""
+"""The options for reading a file, and the record of how it was read."""
 
 import hashlib
 from datetime import datetime, time, timedelta
@@ -19,7 +19,7 @@ ColumnType = Literal["number", "category", "date"]
 
 
 class ReadOptions(Frozen):
-    """Whatever is left at None is worked out from the file."""
+    """The options that `read_table` describes. One that is left at None is detected from the file."""
 
     sheet: str | None = None
     header_row: int | None = Field(None, ge=0, description="Counted from 1; 0 if there is no header.")
@@ -54,7 +54,7 @@ class ReadOptions(Frozen):
 
 
 class Source(Frozen):
-    """Travels in `table.attrs["source"]`, so that a repro can read the same file the same way."""
+    """How a file was read. It is kept in `table.attrs["source"]`, so that a repro script can do the same."""
 
     path: Path
     sha256: str
@@ -62,7 +62,7 @@ class Source(Frozen):
     understood: ReadOptions
     sheets: tuple[str, ...] = ()
     notices: tuple[Notice, ...] = ()
-    # By the code of a notice and by column, what it quotes.
+    # The values that notices quote, by notice code and then by column.
     remarks: dict[str, dict[str, tuple[str, ...]]] = Field(default_factory=dict)
 
     def remarks_on(self, column: str, code: str) -> tuple[str, ...]:
@@ -81,7 +81,7 @@ def file_checksum(path: Path) -> str:
 
 
 def format_value(value: object) -> str:
-    """A value as a text file would hold it: 1 for 1.0, and nothing for a gap."""
+    """Format a value as a text file would hold it: "1" for 1.0, and "" for a missing value."""
     match value:
         case None:
             return ""

@@ -19,7 +19,7 @@ from bayesoptuna.space import Params, ParamSpec
 
 @dataclass(frozen=True)
 class Model:
-    """`source` names a class, which is imported on first use, or is a user's own estimator."""
+    """A model that can be tuned. `source` names a class to import on first use, or is the user's estimator."""
 
     name: str
     task_type: TaskType
@@ -97,7 +97,7 @@ def is_installed(model: Model) -> bool:
 
 
 def models_for(task_type: TaskType | None) -> list[Model]:
-    """Those that are installed. The first is the one that a search of all models is measured against."""
+    """Return the installed models for a task. The first is the untuned model of a search of all models."""
     return [
         model for model in MODELS.values() if task_type in (None, model.task_type) and is_installed(model)
     ]
@@ -118,7 +118,7 @@ def find_model(name: str) -> Model:
 
 
 def choose_model(name: str | None, own_estimator: Any, task_type: TaskType | None = None) -> Model:
-    """The user's own estimator, or else the one named, or else the task's default."""
+    """Return the user's own estimator as a model, or else the named model, or else the task's default."""
     if own_estimator is None:
         model = find_model(name) if name else models_for(task_type or "classification")[0]
     elif isinstance(own_estimator, BaseEstimator) and (

@@ -1,4 +1,4 @@
-"""A finished search's model on a new file."""
+"""Apply a finished search's model to a new file."""
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -28,7 +28,7 @@ from bayesoptuna.results.export.predictions import write_predictions
 from bayesoptuna.results.export.repro import INPUTS
 from bayesoptuna.results.model_signature import ModelSignature, refit
 
-# With this share of the scored rows in the searched table too, the scores get a warning.
+# The scores get a warning if at least this share of the scored rows is also in the searched table.
 MANY_REPEATS = 0.05
 
 
@@ -193,7 +193,7 @@ def predict(
     """
     folder = Path(results)
     signature = ModelSignature.load(folder)
-    # With the options that were worked out then, which a later release might work out differently.
+    # Read the searched table with the options detected at the time; a later release might detect others.
     searched = cache(
         Snapshot(folder / INPUTS / signature.table, signature.read and signature.expected.reading).load
     )
@@ -241,11 +241,12 @@ def predict_with(
         notices.append(Notice("unseen_classes", message, level="warning"))
     if not known.any():
         return Predictions(table, as_written, notices)
-    # The results may have been handed on without the table.
+    # The folder may have been shared without the searched table.
     with suppress(InputError, OSError):
         notices += _familiarity(new.typed[known], type_table(searched()).typed, signature)
     found = labelled_output(outputs.take(known), actual[known].to_numpy(), signature.settings.positive_class)
-    # The model may not use the group column. A time that it does not use is unparsed, so the file's order stands in.
+    # The group column is taken from the file, because the model may not use it.
+    # A time column that the model does not use is not parsed, so the rows are taken in the file's order.
     group_column = {name: as_written[name] for name in table if name == signature.settings.group_column}
     groups = resampling_groups(
         pd.DataFrame(dict(new.typed) | group_column)[known], signature.settings.split_rule, signature.features
@@ -254,6 +255,7 @@ def predict_with(
 
 
 def _origin(model: Pipeline) -> Iterator[Notice]:
+    """Yield a notice if the model was refitted on all rows."""
     if rows := getattr(model, "refitted_on_rows_", 0):
         message = f"These are the predictions of the model refitted on all {rows:,} rows."
         yield Notice(
@@ -270,6 +272,8 @@ def _empty_columns(rows: pd.DataFrame, signature: ModelSignature) -> Iterator[No
 
 
 def _familiarity(rows: pd.DataFrame, searched: pd.DataFrame, signature: ModelSignature) -> Iterator[Notice]:
+    """Yield a warning if many of the scored rows are also in the searched table."""
+
     def fingerprints(table: pd.DataFrame) -> pd.Series:
         alike = {
             name: table[name].astype("float32" if column.type == "number" else "str")

@@ -1,6 +1,6 @@
-"""From a file to a typed table.
+"""Read a file as a typed table.
 
-bytes -> a grid of cells (`delimited`, `workbook` or `parquet`) -> named columns (`tidy`) -> types (`columns`)
+bytes -> cells (`delimited`, `spreadsheet` or `parquet`) -> named columns (`cleanup`) -> types (`table_types`)
 """
 
 import hashlib
@@ -99,7 +99,7 @@ def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
 
 
 def read_typed(file: Path, given: ReadOptions, searched: Searched | None = None) -> pd.DataFrame:
-    """With `searched`, the file has new rows for a model, and none of them is left out."""
+    """Read a file as a typed table. With `searched`, it holds rows to predict, and none is left out."""
     report = Report()
     grid, sha256 = _read_grid(file, given, report, searched)
     columns = named_columns(grid, given, report, are_new_rows=searched is not None)
@@ -120,7 +120,11 @@ def read_typed(file: Path, given: ReadOptions, searched: Searched | None = None)
 
 @dataclass(frozen=True)
 class Written:
-    """New rows with no cell changed. `originals` are the grid's; the last `footer_rows` are totals or notes."""
+    """The rows to predict, with no cell changed.
+
+    `originals` has, by column, the cells that the file did not store as text. The last `footer_rows` rows
+    are totals or notes.
+    """
 
     cells: pd.DataFrame
     originals: dict[str, Originals] | None
@@ -143,7 +147,7 @@ def read_as_written(path: Path, options: ReadOptions, searched: Searched | None 
 def _read_grid(
     file: Path, options: ReadOptions, report: Report, searched: Searched | None
 ) -> tuple[Grid, str]:
-    """The file's cells and its checksum. Its bytes live only here, so they are freed before typing."""
+    """Return the file's cells and checksum. Its bytes are freed on return, before the columns are typed."""
     data = files.read_bytes(file, options.max_bytes)
     with ThreadPoolExecutor(1) as background:
         checksum = background.submit(hashlib.sha256, data)
@@ -160,6 +164,6 @@ def _read_grid(
 
 
 def warm_up() -> None:
-    """Load the libraries that the first file would wait a third of a second for."""
+    """Load the reader's libraries now, which saves a third of a second on the first file."""
     options, report = ReadOptions(), Report()
     read_delimited(to_utf8(b"a,b\n1,2\n", None, report), Path("table.csv"), options, report)

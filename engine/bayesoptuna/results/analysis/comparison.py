@@ -1,4 +1,4 @@
-"""Several searches side by side: their table, what differs between them, and the verdict."""
+"""Compare several searches: the table of results, the settings that differ, and the verdict."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -26,7 +26,7 @@ from bayesoptuna.space import Floats, storable
 
 # The fresh folds come in sets, each of which scores the same rows.
 FRESH_SETS = 2
-# Neighbouring periods resemble each other, so cutting time more finely gives no more observations than this.
+# A split by time counts as at most this many observations, because neighbouring periods are correlated.
 MOST_PERIODS = 5
 OTHER_FRESH_FOLDS = (
     "There is no verdict: these searches share their folds, but not the fresh folds on which their choices are "
@@ -52,7 +52,11 @@ COLUMNS = {
 
 @dataclass(frozen=True)
 class Entry:
-    """`untyped_checksum` is a digest of the table's values whatever their types, where the types may differ."""
+    """One search of a comparison.
+
+    `untyped_checksum` is a checksum of the table's values without their types. It is set if the compared
+    searches may have read the same table with different column types.
+    """
 
     label: str
     repeat: int
@@ -66,7 +70,7 @@ class Entry:
 
     @property
     def fresh_scores(self) -> list[float]:
-        """Those of the search's choice."""
+        """The best trial's scores on the fresh folds, or an empty list if it has none."""
         best = self.history.best
         found = self.history.confirmations.get(best.number) if best else None
         return found.scores if found else []
@@ -133,7 +137,7 @@ class Comparison:
 
     @cached_property
     def colours(self) -> dict[str, str]:
-        """An engine's own colour, or a spare one where it runs more than once."""
+        """Each contestant's colour: its engine's, or an unused one if another contestant has taken that."""
         own = {
             label: ENGINES[group[0].history.plan.config.engine].colour
             for label, group in self.contestants.items()
@@ -146,7 +150,7 @@ class Comparison:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """One row a contestant, averaged over its repeats. Times are compute seconds."""
+        """One row for each contestant, averaged over its repeats. Times are CPU seconds."""
         return pd.DataFrame(
             [self._row(label, entries) for label, entries in self.contestants.items()], columns=list(COLUMNS)
         )
@@ -159,7 +163,7 @@ class Comparison:
 
     @cached_property
     def differences(self) -> dict[str, list[Any]]:
-        """Each setting that is not the same for all, with every contestant's value."""
+        """Each setting in which the contestants differ, with every contestant's value."""
         facts = [_facts(entries[0]) for entries in self.contestants.values()]
         names = dict.fromkeys(name for found in facts for name in found)
         values = {name: [found.get(name) for found in facts] for name in names}
@@ -176,7 +180,7 @@ class Comparison:
 
     @property
     def test(self) -> Literal["over_repeats", "over_shuffled_folds", "over_folds"]:
-        """Repeats are the observations only if each holds out its own random rows."""
+        """The significance test to use. Repeats are the observations only if each has its own random test rows."""
         plans = [entries[0].history.plan for entries in self.repeats]
         if any(split_kind(plan) != "shuffle" for plan in plans):
             return "over_folds"
@@ -187,13 +191,14 @@ class Comparison:
 
     @property
     def fold_observations(self) -> int:
-        """What the fresh folds count as, in the test over folds."""
+        """The number of observations that the fresh folds count as, in the test over folds."""
         folds = min(len(entry.fresh_scores) for entry in self.entries) // FRESH_SETS
         is_timed = any(split_kind(entry.history.plan) == "time" for entry in self.entries)
         return min(folds, MOST_PERIODS) if is_timed else folds
 
     @cached_property
     def verdict(self) -> Verdict:
+        """Whether one contestant is significantly better than all the others."""
         if reason := self._reason_not_to_compare() or self._reason_for_no_scores():
             return Verdict(reason)
         verdict = self._judge()
@@ -287,7 +292,7 @@ class Comparison:
         }
 
     def _to_reach_random(self, entries: list[Entry]) -> dict[str, float]:
-        """Medians over the repeats, in which never reaching it counts as infinity."""
+        """Return the median trials and seconds to match random search. Never matching it counts as infinity."""
         reached = []
         for entry in entries:
             goal = self._random_search_beside(entry)

@@ -1,4 +1,4 @@
-"""Whether one contestant is really better than all the others."""
+"""Test whether one contestant is significantly better than all the others."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -65,7 +65,9 @@ class Verdict:
 
 
 def judge(labels: Sequence[str], scores: Floats, overlap: float = 0.0) -> Verdict:
-    """`scores` has a row for each contestant and a column for each paired observation; higher is better.
+    """Test the leader against each other contestant with paired t-tests.
+
+    `scores` has a row for each contestant and a column for each paired observation; higher is better.
 
     Observations that are folds of the same rows are not independent: `overlap` is then the ratio of scored
     to fitted rows, which Nadeau and Bengio's correction adds to the variance of the mean.
@@ -78,9 +80,9 @@ def judge(labels: Sequence[str], scores: Floats, overlap: float = 0.0) -> Verdic
 
 
 def judge_over_folds(labels: Sequence[str], splits: Sequence[Floats], observations: int) -> Verdict:
-    """For repeats that score the same rows again, and so say nothing new about the data.
+    """Test the leader when the repeats score the same rows, and so are not independent observations.
 
-    Each distinct split has its scores by contestant, repeat and fold. The variance of a lead is that between
+    `splits` has each split's scores by contestant, repeat and fold. The variance of a lead is that between
     the folds, which count as `observations` however often they were scored, plus that between the repeats.
     """
     by_repeat = np.hstack([scores.mean(axis=2) for scores in splits])
@@ -97,7 +99,7 @@ def judge_over_folds(labels: Sequence[str], splits: Sequence[Floats], observatio
 
 
 def _variance(differences: Floats, scores: Floats) -> Floats:
-    """With a floor, so that a difference in the last digits of every score is not called certain."""
+    """Return the differences' variance, with a floor so that rounding errors are never significant."""
     floor = 1e-9 * np.abs(scores).max() + 1e-150
     variances: Floats = np.maximum(differences.var(axis=1, ddof=1), floor**2)
     return variances
@@ -106,10 +108,11 @@ def _variance(differences: Floats, scores: Floats) -> Floats:
 def _t_tests(
     labels: Sequence[str], order: NDArray[np.intp], means: Floats, variances: list[Floats], freedom: list[int]
 ) -> Verdict:
-    """`order` has the leader first, and `means` its leads over the others.
+    """Test each lead and return the verdict. `order` has the leader first, and `means` has its leads.
 
     A lead's variance is a sum of parts, each with its degrees of freedom. Cochran and Cox's critical value is
-    the mean of theirs, weighted by variance. Satterthwaite's names 10% false winners with two repeats.
+    the mean of theirs, weighted by variance. Satterthwaite's approximation gives 10% false winners with
+    two repeats.
     """
     errors = np.sqrt(np.sum(variances, axis=0))
     weights = np.transpose(variances) / errors[:, None] ** 2
@@ -126,7 +129,7 @@ def _t_tests(
 
 
 def _p_value(t: float, weights: Floats, freedom: list[int]) -> float:
-    """The two-sided level at which `t` is the critical value. It lies between those of the parts alone."""
+    """Return the two-sided level at which `t` is the critical value. It lies between the parts' own p-values."""
 
     def excess(p: float) -> float:
         return float(weights @ -special.stdtrit(freedom, p / 2)) - t

@@ -24,7 +24,7 @@ from bayesoptuna.results.export.workbook import FAILED_SCORE, plan_rows
 from bayesoptuna.results.export.xlsx import Sheet, unused_workbook_path
 
 PRINT_DPI = 300
-# Colour alone is lost in a black-and-white print.
+# Line styles tell the contestants apart in a black-and-white print.
 LINE_STYLES = ("-", "--", "-.", ":")
 SEARCHES_HEADER = (
     *("contestant", "repeat", "seed", "state", "trials"),
@@ -194,7 +194,7 @@ def _draw(axes: Axes, comparison: Comparison, by_time: bool) -> None:
             best_so_far_band([e.history.trials for e in entries], comparison.plan.goal, by_time),
             comparison.colours[label],
         )
-        # A search's own name may need a font that is not there; its row in the Results sheet does not.
+        # The font may lack the letters of a non-ASCII label, so the legend gives its row in the Results sheet.
         shown = (
             label.replace("$", r"\$").lstrip("_") if label.isascii() else f"Row {place + 1} of the results"
         )

@@ -1,4 +1,4 @@
-"""Everything that a search leaves behind, in one folder."""
+"""Save all the results of a search in one folder."""
 
 from collections.abc import Sequence
 from os import PathLike

@@ -1,4 +1,4 @@
-"""A few lines of plain scikit-learn that rebuild a search's best pipeline. Users' text enters only through `repr`."""
+"""Write scikit-learn code that builds the best pipeline. Text from users is inserted only through `repr`."""
 
 import inspect
 from collections import defaultdict
@@ -139,7 +139,7 @@ def _after_prepare(model: Pipeline) -> list[Any]:
 
 
 def _defaults(kind: type) -> dict[str, Any]:
-    """XGBoost and LightGBM leave most of theirs to a base class."""
+    """Return a class's default arguments, with those of its bases, where XGBoost and LightGBM define most."""
     constructors = (
         inspect.signature(vars(each)["__init__"])
         for each in reversed(kind.__mro__[:-1])

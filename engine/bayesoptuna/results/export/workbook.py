@@ -136,7 +136,7 @@ def notices_sheet(notices: Sequence[Notice]) -> Sheet:
 
 
 def _value(params: Params, name: str) -> Any:
-    """An empty cell means that the parameter was inactive, so a value of None is spelt out."""
+    """Return a parameter's cell. None is written as "None", because an empty cell means inactive."""
     return "None" if params.get(name, "") is None else params.get(name)
 
 
