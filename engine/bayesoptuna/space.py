@@ -134,7 +134,7 @@ class ParamSpec(Frozen):
         if self.log and self.low <= 0:
             return "is on a log scale, so its low end must be above 0"
         if self.kind == "int" and (self.low % 1 or self.high % 1):
-            return "is a whole number, so its ends must be too"
+            return "takes whole numbers, so its low and high ends must be whole numbers"
         return None
 
     @property

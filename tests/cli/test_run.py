@@ -49,7 +49,7 @@ def test_json_is_all_that_is_printed_and_agrees_with_the_api(folder):
         ("run table.csv --target y --metric r2", "is for regression"),
         ("run table.csv --target y --out table.csv/inside", "not a writable folder"),
         ("run table.csv --target y --model SVC --prior gama=1", "did you mean 'gamma'"),
-        ("run table.csv --target y --export refit --no-rows", "none without the rows"),
+        ("run table.csv --target y --export refit --no-rows", "cannot be saved without the rows"),
         ("run table.csv --target y --scheduler nonsense://here", "cannot be reached"),
         ("predict . table.csv --out out.csv", "holds no model"),
         ("predict . table.csv --out table.csv", "would replace"),

@@ -90,9 +90,7 @@ def run_automl_search(
     5
     """
     if steering and not replay:
-        raise InputError(
-            "Steering can be repeated only with the trials that it steered, as `replay`.", "replay"
-        )
+        raise InputError("To repeat `steering`, also pass the trials of the same run as `replay`.", "replay")
     start_workers(config.n_jobs, config.scheduler)
     from bayesoptuna.api.callers_run import callers_run, earlier_history
     from bayesoptuna.automl.pipeline_search import PipelineSearch

@@ -49,7 +49,9 @@ def callers_run(
     workspace = Workspace(folder)
     given_id = (resume.run_id if isinstance(resume, Result) else resume) if resume else new_id()
     if given_id is None:
-        raise InputError("That result was not recorded in a workspace; resume it without one.", "workspace")
+        raise InputError(
+            "That result was not recorded in a workspace; resume it without `workspace`.", "workspace"
+        )
     if resume and workspace.run(given_id).owner != "caller":
         raise InputError(f"Run {given_id} belongs to the dashboard; give it more trials there.", "resume")
     run_id = linked_id(given_id) if is_linked else given_id

@@ -31,7 +31,7 @@ MODEL_FILE = "model.joblib"
 BASELINES_FILE = "references.joblib"
 # The keys of each `ModelOutput` in `BASELINES_FILE`, in the order of its fields.
 STORED_OUTPUT_KEYS = ("predicted", "classes", "chances", "margins")
-NO_MODEL_WITHOUT_ROWS = "Many kinds of model keep rows of their table, so there is none without the rows."
+NO_MODEL_WITHOUT_ROWS = "The model cannot be saved without the rows: many kinds of model store training rows."
 
 
 def dump_model(model: Pipeline, path: Path, has_own_code: bool) -> None:

@@ -57,7 +57,10 @@ class Prior(Frozen):
             raise unknown_name("parameter in the space", name, specs, "priors")
         for name in self.width if isinstance(self.width, dict) else ():
             if name not in self.center or specs[name].kind == "categorical":
-                raise InputError(f"A prior has a width for '{name}', but no number as its centre.", "priors")
+                raise InputError(
+                    f"A prior has a width for '{name}', but its `center` gives no number for that parameter.",
+                    "priors",
+                )
         center = {
             name: (_choices if specs[name].kind == "categorical" else _number)(specs[name], value)
             for name, value in self.center.items()

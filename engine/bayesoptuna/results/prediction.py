@@ -202,7 +202,7 @@ def predict(
         if refit_on_all_rows:
             model = refit(model, searched(), signature.settings)
     except OSError as error:
-        raise InputError(f"{folder} is not whole: {error}.") from error
+        raise InputError(f"A saved file in {folder} is missing or cannot be read: {error}.") from error
     return predict_with(model, signature, Path(file), options, searched)
 
 
@@ -267,7 +267,7 @@ def _empty_columns(rows: pd.DataFrame, signature: ModelSignature) -> Iterator[No
     if empty := [
         name for name in rows if rows[name].isna().all() and not signature.expected.used[name].is_tick_box
     ]:
-        message = f"There is no value at all in {format_list(empty)}, so each row is predicted without one."
+        message = f"Every value of {format_list(empty)} is missing, so the predictions may be less accurate."
         yield Notice("no_values", message, level="warning")
 
 

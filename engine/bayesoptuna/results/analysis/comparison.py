@@ -29,8 +29,8 @@ FRESH_SETS = 2
 # A split by time counts as at most this many observations, because neighbouring periods are correlated.
 MOST_PERIODS = 5
 OTHER_FRESH_FOLDS = (
-    "There is no verdict: these searches share their folds, but not the fresh folds on which their choices are "
-    "scored again. Run them with the same seed and split settings."
+    "There is no verdict: these searches share their folds, but not the fresh folds on which their best "
+    "trials are scored again. Run them with the same seed and split settings."
 )
 COLUMNS = {
     "label": "Contestant",
@@ -225,7 +225,7 @@ class Comparison:
         if len(self.contestants) < 2:
             return "There is no verdict: only one search is left."
         if any(entry.history.plan.data is None for entry in self.entries):
-            return "There is no verdict: nothing shows that searches of Python functions share an objective."
+            return "There is no verdict: searches of Python functions may have different objectives."
         if len(releases := dict.fromkeys(entry.history.plan.release for entry in self.entries)) > 1:
             return (
                 f"There is no verdict: these searches were made by different releases ({' and '.join(releases)}), "
@@ -254,16 +254,14 @@ class Comparison:
         if self.is_race and any(
             entry.history.status.state in ("stopped", "interrupted") for entry in self.entries
         ):
-            return (
-                "There is no verdict: the race was cut short, so the contestants did not get equal budgets."
-            )
+            return "There is no verdict: the race was stopped early, so the contestants did not get equal budgets."
         if unscored := dict.fromkeys(entry.label for entry in self.entries if not entry.fresh_scores):
             reason = f"There is no verdict, as there is no score on fresh folds for {format_list(unscored)}."
             if self.plan.is_of_this_release:
                 return reason
             return (
-                f"{reason} These searches were made by release {self.plan.release}, to whose scores this release "
-                "cannot add. Run them again."
+                f"{reason} These searches were made by release {self.plan.release}, and this release cannot "
+                "score them again. Run them again."
             )
         return OTHER_FRESH_FOLDS if self._differ_in(lambda entry: len(entry.fresh_scores)) else None
 
