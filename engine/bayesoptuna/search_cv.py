@@ -1,4 +1,4 @@
-"""A stand-in for scikit-learn's `RandomizedSearchCV`, whose candidates come from BayesOptuna's loop."""
+"""A replacement for scikit-learn's `RandomizedSearchCV` in which an engine proposes the candidates."""
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -19,12 +19,69 @@ from bayesoptuna.optimizers.registry import ENGINES
 from bayesoptuna.space import Params, ParamSpec
 
 GRID = "grid"
-# A distribution without ends is searched between this quantile and its mirror.
+# An unbounded distribution is searched between the quantiles TAIL and 1 - TAIL.
 TAIL = 0.001
 
 
 class BayesOptunaSearchCV(RandomizedSearchCV):  # type: ignore[misc]
-    """Takes the arguments of `RandomizedSearchCV`, and `engine`. scikit-learn itself scores each candidate."""
+    """A replacement for scikit-learn's `RandomizedSearchCV` in which an engine proposes the candidates.
+
+    It has the same arguments, methods and attributes, plus `engine`. scikit-learn scores each candidate
+    on all folds, so there is no pruning.
+
+    Parameters
+    ----------
+    estimator : estimator
+        The scikit-learn estimator to tune.
+    param_distributions : dict or list of dict
+        By parameter name, a list of values or a SciPy distribution. An unbounded distribution is searched
+        between its 0.1% and 99.9% quantiles.
+    n_iter : int, default=10
+        The largest number of candidates to try.
+    engine : str, default="auto"
+        The search algorithm: "auto", "optuna", "bayes_gp", "cmaes", "genetic", "random" or "grid".
+    scoring : str, callable, list, tuple or dict, default=None
+        The metric, by default the estimator's `score` method. With several, the search optimises the one
+        named in `refit`, or else the first.
+    n_jobs : int, default=None
+        How many folds of one candidate run in parallel. -1 uses all cores.
+    refit : bool, str or callable, default=True
+        Whether to fit the best candidate on all the data. With several metrics, the one to choose it by.
+    cv : int, splitter or iterable, default=None
+        The folds, five by default. Every candidate gets the same ones.
+    verbose : int, default=0
+        How much progress scikit-learn prints.
+    pre_dispatch : int or str, default="2*n_jobs"
+        The number of parallel jobs to dispatch ahead.
+    random_state : int or RandomState, default=None
+        Seeds the engine. Pass an int to get the same candidates each time.
+    error_score : "raise" or float, default=np.nan
+        The score of a failed fit. With "raise", the error is raised.
+    return_train_score : bool, default=False
+        Whether `cv_results_` includes the training scores.
+
+    Attributes
+    ----------
+    best_params_ : dict
+        The parameters of the best candidate.
+    best_score_ : float
+        Its mean cross-validated score.
+    best_estimator_ : estimator
+        The best candidate fitted on all the data, unless `refit` is False.
+    cv_results_ : dict
+        Each candidate's parameters, scores and times. Candidates that failed on every fold come last.
+
+    Examples
+    --------
+    >>> from scipy.stats import loguniform
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.svm import SVC
+    >>> from bayesoptuna import BayesOptunaSearchCV
+    >>> X, y = load_iris(return_X_y=True)
+    >>> search = BayesOptunaSearchCV(SVC(), {"C": loguniform(0.1, 100)}, n_iter=5, random_state=0)
+    >>> bool(search.fit(X, y).best_score_ > 0.9)
+    True
+    """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **RandomizedSearchCV._parameter_constraints,
@@ -95,7 +152,10 @@ class BayesOptunaSearchCV(RandomizedSearchCV):  # type: ignore[misc]
         del self._scored
 
     def _add_failures(self, scoring: "_Scoring") -> None:
-        """scikit-learn refuses to record a batch in which every fit failed, and each candidate is a batch."""
+        """Add the candidates whose fits all failed to the results.
+
+        scikit-learn does not record a batch in which every fit failed, and here each candidate is one batch.
+        """
         message = (
             f"Every fit failed for {len(scoring.failed)} candidates. The first error:\n{scoring.errors[0]}"
         )
@@ -109,7 +169,7 @@ class BayesOptunaSearchCV(RandomizedSearchCV):  # type: ignore[misc]
 
 
 class _Space:
-    """Each distribution is searched by its quantiles, so a log-uniform one is searched on a log scale."""
+    """The space for `param_distributions`. Distributions are searched by quantile, which keeps a log scale."""
 
     def __init__(self, grids: Sequence[Mapping[str, Any]]) -> None:
         self._grids = grids
@@ -128,7 +188,7 @@ class _Space:
 
 
 def _is_countable(values: Any) -> bool:
-    """Whole numbers between two ends, which are searched as such so that none is tried twice."""
+    """Return whether `values` is a `randint`, which is searched as integers so that none is tried twice."""
     return getattr(getattr(values, "dist", None), "name", "") == "randint"
 
 
@@ -171,7 +231,7 @@ class _Scoring:
             self.errors.append(error)
             self.failed.append(candidate)
             raise
-        # Of several metrics, the one to refit by, or else the first.
+        # With several metrics, optimise the one named in `refit`, or else the first.
         followed = f"mean_test_{self._refit}"
         means = [name for name in self.results if name.startswith("mean_test_")]
         return float(self.results[followed if followed in means else means[0]][-1])

@@ -15,12 +15,12 @@ from bayesoptuna.common.validated import Frozen
 Params = dict[str, Any]
 Floats = NDArray[np.float64]
 Kind = Literal["float", "int", "categorical"]
-# The parameter that chooses among pairs of a feature step and a model. The others' names say which they belong to.
+# The parameter that chooses the pipeline. Each other parameter's name starts with its model or feature step.
 PIPELINE = "pipeline"
 
 
 def storable(value: Any) -> Any:
-    """A parameter's value as JSON can hold it. Objects, which only Python callers pass, become a name."""
+    """Convert a parameter's value to one that JSON can hold. Other objects become their name or `repr`."""
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, list | tuple):
@@ -42,7 +42,7 @@ def label_of(choice: Any) -> str:
 
 
 def is_literal(value: Any) -> bool:
-    """Whether `repr` gives source code for it."""
+    """Return whether `repr(value)` is source code for the value."""
     if isinstance(value, dict):
         return is_literal(list(value.items()))
     if type(value) in (list, tuple):
@@ -56,7 +56,40 @@ def _identity(value: Any) -> str:
 
 
 class ParamSpec(Frozen):
-    """One parameter. With `when={"kernel": ["poly"]}` it exists only while `kernel` is "poly"."""
+    """One parameter of a search space, with its range or its choices.
+
+    Parameters
+    ----------
+    name : str
+        The parameter's name. If the search chooses the model, it starts with the model or step: "SVC.C".
+    kind : {"float", "int", "categorical"}
+        The type of its values.
+    low, high : int or float, default=None
+        The ends of the range, both included. "float" and "int" require them.
+    log : bool, default=False
+        Whether to search the range on a log scale. `low` must then be above 0.
+    choices : sequence, default=()
+        The values of a "categorical" parameter.
+    when : dict of str to sequence, default={}
+        Makes the parameter conditional. With {"kernel": ["poly"]}, it is searched only when `kernel` is
+        "poly". A condition cannot name a "float" parameter.
+
+    Raises
+    ------
+    InputError
+        If the range or the choices are missing or invalid.
+
+    Examples
+    --------
+    >>> from bayesoptuna import ParamSpec
+    >>> space = [
+    ...     ParamSpec("kernel", "categorical", choices=["rbf", "poly"]),
+    ...     ParamSpec("C", "float", 0.01, 100, log=True),
+    ...     ParamSpec("degree", "int", 2, 4, when={"kernel": ["poly"]}),
+    ... ]
+    >>> [spec.describe() for spec in space]
+    ['rbf, poly', '0.01 to 100, log scale', '2 to 4 (when kernel is poly)']
+    """
 
     name: str = Field(min_length=1)
     kind: Kind
@@ -101,32 +134,66 @@ class ParamSpec(Frozen):
         if self.log and self.low <= 0:
             return "is on a log scale, so its low end must be above 0"
         if self.kind == "int" and (self.low % 1 or self.high % 1):
-            return "is a whole number, so its ends must be too"
+            return "takes whole numbers, so its low and high ends must be whole numbers"
         return None
 
     @property
     def bounds(self) -> tuple[float, float]:
-        """The ends of the range; for a categorical parameter, of its choices' positions."""
+        """The ends of the range. For a categorical parameter, the first and last index of its choices."""
         if self.low is None or self.high is None or self.kind == "categorical":
             return 0, len(self.choices) - 1
         return self.low, self.high
 
     @property
     def size(self) -> float:
-        """How many values it can take."""
+        """The number of values that the parameter can take."""
         low, high = self.bounds
         return math.inf if self.kind == "float" and low < high else int(high - low) + 1
 
     def encode(self, value: Any) -> float:
-        """Where `value` lies in [0, 1]."""
+        """Map a value of the parameter to the interval [0, 1].
+
+        Parameters
+        ----------
+        value : object
+            A number in the range, or one of the choices.
+
+        Returns
+        -------
+        float
+            The value's position, on the log scale if `log` is set.
+
+        Examples
+        --------
+        >>> from bayesoptuna import ParamSpec
+        >>> round(ParamSpec("C", "float", 0.01, 100, log=True).encode(10), 6)
+        0.75
+        """
         return float(self.to_unit(self.to_number(value)))
 
     def decode(self, unit: float) -> Any:
-        """The value at a place in [0, 1]."""
+        """Map a position in the interval [0, 1] to a value of the parameter.
+
+        Parameters
+        ----------
+        unit : float
+            The position. One outside the interval gives the nearest end.
+
+        Returns
+        -------
+        object
+            A float, an int or one of the choices, according to `kind`.
+
+        Examples
+        --------
+        >>> from bayesoptuna import ParamSpec
+        >>> ParamSpec("kernel", "categorical", choices=["rbf", "poly"]).decode(0.9)
+        'poly'
+        """
         return self.from_number(float(self.from_unit(unit)))
 
     def to_number(self, value: Any) -> float:
-        """The value itself, or a choice's position."""
+        """Return a numeric value as a float, or a choice's index."""
         if self.kind != "categorical":
             return float(value)
         identities = [_identity(choice) for choice in self.choices]
@@ -139,7 +206,7 @@ class ParamSpec(Frozen):
         return int(position) if self.kind == "int" else float(position)
 
     def own(self, value: Any) -> Any:
-        """The value as this parameter has it: 3 for 3.0, a tuple for the list that JSON made of it."""
+        """Convert a value to the parameter's own type: 3.0 to 3, or a list from JSON back to its tuple."""
         return self.from_number(self.to_number(value))
 
     def to_unit(self, numbers: ArrayLike) -> Floats:
@@ -159,7 +226,7 @@ class ParamSpec(Frozen):
     def _scaled_ends(self) -> tuple[float, float]:
         low, high = self.bounds
         if self.kind != "float":
-            # Each whole number owns the half step on either side, so the ends are as likely as the rest.
+            # Widen the range by half a step on each side, so that its ends are as likely as the other integers.
             low, high = low - 0.5, high + 0.5
         return (math.log(low), math.log(high)) if self.log else (low, high)
 
@@ -175,6 +242,7 @@ class ParamSpec(Frozen):
         return all(parent in params and params[parent] in values for parent, values in self.when.items())
 
     def describe(self) -> str:
+        """Return the range or the choices as text, with any condition."""
         if self.kind == "categorical":
             text = ", ".join(map(label_of, self.choices))
         else:
@@ -188,7 +256,7 @@ class ParamSpec(Frozen):
 
 
 def parents_first(specs: Sequence[ParamSpec]) -> tuple[ParamSpec, ...]:
-    """The space in an order in which each condition can be decided, or an error if it is not sound."""
+    """Validate a space, and sort it so that each parameter follows those that it depends on."""
     by_name = {spec.name: spec for spec in specs}
     if not specs:
         raise InputError("The space has no parameters.", "space")

@@ -1,4 +1,4 @@
-"""A person's belief about where the best parameters lie."""
+"""Priors: where the user expects good parameter values."""
 
 import math
 import re
@@ -17,10 +17,32 @@ Width = Annotated[float, Field(ge=1e-4, le=10)]
 
 
 class Prior(Frozen):
-    """`center` gives a number for a range, and a choice or a dict of weights for a categorical parameter.
+    """Where you expect good parameter values.
 
-    `width` is the standard deviation as a share of the range, for all its numbers or by name.
-    With `force`, the prior is used even if the trials so far speak against it.
+    Pass a list of priors as `priors` to `AutoMLConfig` or `optimize`. The "auto" and "bayes_gp" engines
+    try the centre first, and then favour its region. The effect fades with each trial.
+
+    Parameters
+    ----------
+    center : dict
+        By parameter name: a number, one choice, or a dict with a weight for each choice. A single choice
+        gets 90% of the weight.
+    at_trial : int, default=0
+        The first trial that the prior affects.
+    width : float or dict of str to float, default=None
+        The standard deviation as a share of the range, for all numeric parameters or by name. By
+        default, 1/(5k) for the search's k-th prior.
+    force : bool, default=False
+        Whether to use the prior even if it is rejected because the trials so far suggest a poor region.
+
+    Examples
+    --------
+    >>> from bayesoptuna import ParamSpec, Prior, optimize
+    >>> space = [ParamSpec("x", "float", -5, 5)]
+    >>> prior = Prior(center={"x": 2}, width=0.1)
+    >>> result = optimize(lambda params: -abs(params["x"] - 2), space, priors=[prior], n_trials=3)
+    >>> round(result.trials[0].params["x"], 6)
+    2.0
     """
 
     center: StoredParams = Field(min_length=1)
@@ -29,13 +51,16 @@ class Prior(Frozen):
     force: bool = False
 
     def checked(self, space: Sequence[ParamSpec]) -> Self:
-        """With choices written as their labels, which can be stored whatever the choices are."""
+        """Validate the prior against `space`. Return it with each choice as its label, which JSON can store."""
         specs = {spec.name: spec for spec in space}
         for name in self.center.keys() - specs.keys():
             raise unknown_name("parameter in the space", name, specs, "priors")
         for name in self.width if isinstance(self.width, dict) else ():
             if name not in self.center or specs[name].kind == "categorical":
-                raise InputError(f"A prior has a width for '{name}', but no number as its centre.", "priors")
+                raise InputError(
+                    f"A prior has a width for '{name}', but its `center` gives no number for that parameter.",
+                    "priors",
+                )
         center = {
             name: (_choices if specs[name].kind == "categorical" else _number)(specs[name], value)
             for name, value in self.center.items()
@@ -43,20 +68,20 @@ class Prior(Frozen):
         return self.replace(center=center)
 
     def with_widths(self, space: Sequence[ParamSpec], place: int) -> Self:
-        """A width for each number. By default, the k-th prior of a search has 1/(5k)."""
+        """Return the prior with a width for each numeric parameter. The default is 1 / (5 * `place`)."""
         ranges = [spec.name for spec in space if spec.name in self.center and spec.kind != "categorical"]
         given = self.width if isinstance(self.width, dict) else dict.fromkeys(ranges, self.width)
         return self.replace(width={name: given.get(name) or max(1e-4, 1 / (5 * place)) for name in ranges})
 
     def describe(self, exact: bool = False) -> str:
-        """As `parse_prior` reads it."""
+        """Return the prior as text that `parse_prior` reads."""
         rest = self.model_dump(exclude={"center"}, exclude_defaults=True)
         parts = (format_settings(_flat(settings), exact) for settings in (self.center, rest))
         return "; ".join(filter(None, parts))
 
 
 def parse_prior(text: str) -> Prior:
-    """From "C=10, kernel[rbf]=3, kernel[poly]=1; width=0.1, at_trial=10"."""
+    """Parse a prior from text such as "C=10, kernel[rbf]=3, kernel[poly]=1; width=0.1, at_trial=10"."""
     center, _, rest = text.partition(";")
     return Prior(**{**_nested(rest), "center": _nested(center)})
 

@@ -24,7 +24,7 @@ from bayesoptuna.results.export.workbook import FAILED_SCORE, plan_rows
 from bayesoptuna.results.export.xlsx import Sheet, unused_workbook_path
 
 PRINT_DPI = 300
-# Colour alone is lost in a black-and-white print.
+# Line styles tell the contestants apart in a black-and-white print.
 LINE_STYLES = ("-", "--", "-.", ":")
 SEARCHES_HEADER = (
     *("contestant", "repeat", "seed", "state", "trials"),
@@ -33,9 +33,41 @@ SEARCHES_HEADER = (
 
 
 def save_comparison(comparison: Comparison, folder: str | PathLike[str], *, rows: bool = True) -> Path:
-    """Write the workbook, the curves and, for a race, a repro script. Returns the workbook's path.
+    """Save a comparison's workbook, plots and repro script.
 
-    If an export fails, the others are saved, and then `ExportError` names it.
+    Results that the folder already holds are moved to a subfolder, never overwritten.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        The result of `compare`.
+    folder : str or path-like
+        The folder to write to. It is created if necessary.
+    rows : bool, default=True
+        If False, the table is not saved, and notices quote none of its cells.
+
+    Returns
+    -------
+    pathlib.Path
+        The workbook's path.
+
+    Raises
+    ------
+    ExportError
+        If a file or a sheet cannot be saved. The others are saved first.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from sklearn.datasets import load_wine
+    >>> from bayesoptuna import AutoMLConfig, compare, save_comparison
+    >>> table = load_wine(as_frame=True).frame
+    >>> config = AutoMLConfig(target="target", model_name="GaussianNB", n_trials=2, cv=3)
+    >>> comparison = compare(table, config, ["optuna"], repeats=2)
+    >>> with TemporaryDirectory() as folder:
+    ...     workbook = save_comparison(comparison, folder)
+    ...     print(workbook.suffix, workbook.with_name("repro_bayesoptuna.py").exists())
+    .xlsx True
     """
     plots = None
     with staged(Path(folder)) as staging:
@@ -162,7 +194,7 @@ def _draw(axes: Axes, comparison: Comparison, by_time: bool) -> None:
             best_so_far_band([e.history.trials for e in entries], comparison.plan.goal, by_time),
             comparison.colours[label],
         )
-        # A search's own name may need a font that is not there; its row in the Results sheet does not.
+        # The font may lack the letters of a non-ASCII label, so the legend gives its row in the Results sheet.
         shown = (
             label.replace("$", r"\$").lstrip("_") if label.isascii() else f"Row {place + 1} of the results"
         )
