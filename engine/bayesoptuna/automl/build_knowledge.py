@@ -1,4 +1,4 @@
-"""Measure pairs of a feature step and a model on a folder of tables, for a knowledge base."""
+"""Builds a knowledge base by scoring pipelines (a feature step and a model) on a folder of tables."""
 
 import csv
 import itertools
@@ -44,7 +44,11 @@ IN_FLIGHT = 4
 
 @dataclass(frozen=True)
 class Limits:
-    """`seconds` is for one pair's folds together. `share` is of the pairs that have a feature step."""
+    """Bounds on how much is measured on each table.
+
+    `rows` is the largest sample, and `seconds` the time limit for all folds of one pipeline. `share` is the fraction
+    of the pipelines with a feature step that are measured.
+    """
 
     rows: int
     seconds: float
@@ -54,12 +58,15 @@ class Limits:
 def build_knowledge_base(
     folder: Path, out: Path, leave_out: list[str], limits: Limits, say: Callable[[str], None]
 ) -> None:
-    """What `out` already holds is kept, so a larger `share` later only adds to it."""
+    """Measure the tables in `folder` and write the knowledge base to `out`.
+
+    Scores that `out` already holds are kept, so a later call with a larger `share` only adds to them.
+    """
     entries = [entry for entry in _entries(folder) if not {entry["name"], entry["family"]} & set(leave_out)]
     out.mkdir(parents=True, exist_ok=True)
     tables, scores = (
-        _Sheet(out / TABLES_FILE, ["name", "task", *CREDITS, *FEATURES]),
-        _Sheet(out / SCORES_FILE, SCORE_COLUMNS),
+        _CsvFile(out / TABLES_FILE, ["name", "task", *CREDITS, *FEATURES]),
+        _CsvFile(out / SCORES_FILE, SCORE_COLUMNS),
     )
     done = {(row["table"], row["pipeline"], row["settings"]) for row in scores.rows}
     for place, entry in enumerate(entries, start=1):
@@ -91,10 +98,10 @@ def build_knowledge_base(
 
 
 def _entries(folder: Path) -> list[dict[str, str]]:
-    """Each table's file, with what `index.csv` says of it, if there is one."""
+    """Each table's name and path, with its row of `index.csv` if the folder has one."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder.")
-    index = {row["name"]: row for row in _Sheet(folder / "index.csv", []).rows}
+    index = {row["name"]: row for row in _CsvFile(folder / "index.csv", []).rows}
     files = {
         path.name.split(".")[0]: path
         for path in sorted(folder.iterdir())
@@ -112,18 +119,21 @@ def _problem(table: pd.DataFrame, entry: dict[str, str]) -> Problem:
         target=table.columns[-1], engine="random", task_type=entry.get("task") or None, cv=FOLDS, test_size=0
     )
     task = build_dataset(type_table(table), config, None).target.task_type
-    # Any one model will do, since every problem's cookbook has them all.
+    # Any model will do, since every problem's pipeline space can build them all.
     return prepare(
         table, config.replace(task_type=task, model_name=models_for(task)[0].name, metric=METRICS[task])
     )
 
 
 def _wanted(problem: Problem, name: str, share: float) -> Iterator[tuple[str, Params]]:
-    """Each model alone with all its trial settings, and a sample of the other pairs with the first."""
+    """The pipelines and settings to measure on the table called `name`.
+
+    Each model alone gets all its trial settings. A sample of the pipelines with a feature step get only the first.
+    """
     pipeline_names = list(problem.setup.pipeline_space.possible_pipelines())
-    luck = np.random.default_rng(list(name.encode())).random(len(pipeline_names))
-    # By step, so that a worker can reuse its output.
-    for pipeline_name, draw in sorted(zip(pipeline_names, luck, strict=True)):
+    draws = np.random.default_rng(list(name.encode())).random(len(pipeline_names))
+    # Sorted by feature step, so that a worker can reuse the step's output.
+    for pipeline_name, draw in sorted(zip(pipeline_names, draws, strict=True)):
         settings = problem.setup.pipeline_space.builder(pipeline_name).chosen.family.trial_settings
         if split_pipeline_name(pipeline_name)[0] == NO_STEP:
             yield from zip(itertools.repeat(pipeline_name), settings)
@@ -132,11 +142,12 @@ def _wanted(problem: Problem, name: str, share: float) -> Iterator[tuple[str, Pa
 
 
 def _measured(problem: Problem, wanted: list[tuple[str, Params]], seconds: float) -> Iterator[Params]:
+    """Score each wanted pipeline, yielding its row of the scores file."""
     with closing(shared_pool().open_executor(problem.objective(), None)) as executor:
         waiting: deque[tuple[str, Params, RunningTrial[Any]]] = deque()
         for number, (pipeline_name, settings) in enumerate(wanted):
             builder = problem.setup.pipeline_space.builder(pipeline_name)
-            # Ending a fit costs a worker, so one that has no chance is not begun.
+            # Stopping a fit means killing its worker, so a fit that is sure to time out is not started.
             if FOLDS * builder.typical_work() / 1e6 < 4 * seconds:
                 point = Suggestion({PIPELINE: pipeline_name, **builder.start(settings)})
                 waiting.append(
@@ -154,7 +165,7 @@ def _measured(problem: Problem, wanted: list[tuple[str, Params]], seconds: float
                 }
 
 
-class _Sheet:
+class _CsvFile:
     """A CSV file that grows by whole rows."""
 
     def __init__(self, path: Path, columns: list[str]) -> None:

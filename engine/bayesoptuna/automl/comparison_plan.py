@@ -1,4 +1,4 @@
-"""The searches of a comparison: every contestant, in every repeat, on the same footing."""
+"""Plans the searches of a comparison: one for each contestant in each repeat, under equal conditions."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -27,6 +27,8 @@ FREE_SETTINGS = ("engine", "model_name", "early_stop", "parallel_trials", *ENGIN
 
 @dataclass(frozen=True)
 class ComparisonRun:
+    """One search of a comparison: the contestant `label` in one repeat."""
+
     label: str
     repeat: int
     problem: Problem
@@ -35,10 +37,13 @@ class ComparisonRun:
 def contestants_for(
     config: AutoMLConfig, engines: Sequence[EngineChoice], models: Sequence[str]
 ) -> dict[str, Contestant]:
-    """By label. An engine is a name, a dict of settings, or both as in "bayes_gp:acquisition=ucb:kappa=3"."""
+    """The settings of each contestant, by label.
+
+    An engine is given as a name, a dict of settings, or both, as in "bayes_gp:acquisition=ucb:kappa=3".
+    """
     chosen = [_contestant(choice) for choice in engines] or [{"engine": config.engine}]
     models = list(dict.fromkeys(models))
-    # Between models, random search is not a rival but a way of tuning each.
+    # Random search is added as a baseline, except where one engine tunes several models.
     if {"engine": BASELINE} not in chosen and (len(chosen) > 1 or len(models) < 2):
         chosen.append({"engine": BASELINE})
     different = [settings for place, settings in enumerate(chosen) if settings not in chosen[:place]]
@@ -57,7 +62,10 @@ def contestants_for(
 def plan_comparison(
     table: pd.DataFrame, config: AutoMLConfig, contestants: Mapping[str, Contestant], repeats: int
 ) -> Iterator[ComparisonRun]:
-    """Repeat r has seed + r, so its contestants share the test rows, the folds and the fresh folds."""
+    """Yield a search for each contestant in each repeat.
+
+    Repeat r uses seed + r, so its contestants share the test rows, the folds and the fresh folds.
+    """
     if not isinstance(repeats, int) or not 1 <= repeats <= MAX_SEARCHES // len(contestants):
         limit = MAX_SEARCHES // len(contestants)
         raise InputError(
@@ -69,13 +77,13 @@ def plan_comparison(
         name: SearchSettings.model_fields[name].get_default(call_default_factory=True)
         for name in ENGINE_SETTINGS
     }
-    # Each is charged its own compute time, so that sharing the cores distorts nothing.
+    # Each search is charged its own compute time, so that sharing the cores distorts nothing.
     shared = config.replace(
         **unused, engine=BASELINE, clock="compute", confirm_top=max(1, config.confirm_top)
     )
     models = {settings.get("model_name", config.model_name) for settings in contestants.values()}
     if is_edited(config) and models & {None, AUTO_MODEL}:
-        # An edited list is final, and another repeat's seed would predict another list to edit.
+        # Apply the user's edits to the shortlist once, since each repeat's seed would predict a different one.
         edited = prepare(table, shared.replace(model_name=AUTO_MODEL)).config.pipelines
         shared = shared.replace(pipelines=edited)
     for repeat in range(repeats):
@@ -95,6 +103,7 @@ def seed_of_repeat(config: AutoMLConfig, repeat: int) -> int:
 
 
 def parse_engine(text: str) -> Contestant:
+    """The contestant that text such as "bayes_gp:acquisition=ucb" describes."""
     name, _, settings = text.partition(":")
     return {"engine": name.strip(), **parse_settings(settings.replace(":", ","), "engine")}
 

@@ -32,7 +32,7 @@ from bayesoptuna.space import Floats, Params
 
 
 class CrossValidationObjective(Objective):
-    """Holds the training rows only, so nothing in a search can see the test rows."""
+    """Scores parameters by cross-validation. It holds only the training rows, so a search cannot see the test rows."""
 
     def __init__(
         self,
@@ -69,9 +69,10 @@ class CrossValidationObjective(Objective):
         fold = self._prepared(builder, params, index, task.warm_state)
         if fast_path and has_every_class:
             return self._measure_by_fast_path(builder, fast_path, params, sweep, fold, index)
-        # Without a fast path each variant would be a fit of its own, so the last stands in for the rest.
+        # Without a fast path each variant of the sweep would need its own fit, so only the last is fitted. The others
+        # get its score, marked as inexact.
         *others, last = variants(params, sweep)
-        with _converging() as has_converged:
+        with _watch_convergence() as has_converged:
             score = self._score(builder.model(last), fold.x_fit, fold.x_score, index)
         return Measurement(
             [score] * (len(others) + 1),
@@ -82,7 +83,7 @@ class CrossValidationObjective(Objective):
 
     def measure_baseline(self, task: Task) -> Measurement:
         """Score the model that ignores every column."""
-        with _converging():
+        with _watch_convergence():
             return Measurement(
                 [self._score(self._metric.baseline(), *self._matrices_of(task.index), task.index)]
             )
@@ -92,6 +93,7 @@ class CrossValidationObjective(Objective):
         return float(self._scorer(model.fit(x_fit, y_fit), x_score, y_score))
 
     def _named_target(self, rows: Any) -> NDArray[Any]:
+        """The target of these rows, with the original class labels instead of class numbers."""
         return np.asarray(self._labels[self._target[rows]] if len(self._labels) else self._target[rows])
 
     def _measure_by_fast_path(
@@ -105,13 +107,13 @@ class CrossValidationObjective(Objective):
     ) -> Measurement:
         model = builder.checked_model(params)
         if sweep:
-            # These parameters have only lower limits.
+            # Swept parameters have only lower limits, so checking the smallest values is enough.
             builder.checked_model({name: values[0] for name, values in sweep.items()})
         truth = Truth(self._target[self._folds[index][1]], len(self._labels), self._positive)
         swept, scores, inexact = builder.of_model(sweep), [], set()
         values = {name: swept.get(name, [getattr(model, name)]) for name in fast_path.sweeps}
         with (
-            _converging() as has_converged,
+            _watch_convergence() as has_converged,
             config_context(assume_finite=True, skip_parameter_validation=True),
         ):
             for place, outcome in enumerate(fast_path.outcomes(model, fold, values)):
@@ -130,7 +132,7 @@ class CrossValidationObjective(Objective):
     def _prepared(
         self, builder: PipelineBuilder, params: Params, index: int, warm_state: Any
     ) -> PreparedFold:
-        """The fold as the model sees it. Trials that agree in their feature step share its output."""
+        """The fold as the model sees it. Trials with the same feature step and step parameters share its output."""
         fit_rows, transformers = self._folds[index][0], builder.transformers(params)
         stage = (
             index,
@@ -142,10 +144,10 @@ class CrossValidationObjective(Objective):
         def transform() -> tuple[Floats, Floats]:
             (x_fit, x_score), steps = self._matrices_of(index), Pipeline(transformers)
             x_fit = steps.fit_transform(x_fit, self._named_target(fit_rows))
-            # Shortcuts skip the models' own checks.
-            return _shared(*(check_array(x, dtype=float) for x in (x_fit, steps.transform(x_score))))
+            # Checked here, because fast paths skip the models' own input checks.
+            return _read_only(*(check_array(x, dtype=float) for x in (x_fit, steps.transform(x_score))))
 
-        with _converging():
+        with _watch_convergence():
             x_fit, x_score = self._remember(stage, transform) if transformers else self._matrices_of(index)
         return PreparedFold(
             x_fit,
@@ -158,7 +160,7 @@ class CrossValidationObjective(Objective):
 
     def _matrices_of(self, index: int) -> tuple[Floats, Floats]:
         found: tuple[Floats, Floats] = self._remember(
-            index, lambda: _shared(*self._matrices.of(self._folds[index]))
+            index, lambda: _read_only(*self._matrices.of(self._folds[index]))
         )
         return found
 
@@ -167,19 +169,23 @@ class CrossValidationObjective(Objective):
 
     @cached_property
     def _cache_owner(self) -> object:
-        """Made in the worker, whose cache is cleared of this objective's values when it lets the objective go."""
+        """The token under which this objective's values are cached.
+
+        It is created in the worker, whose cache drops those values when the objective is garbage-collected.
+        """
         owner = object()
         weakref.finalize(self, process_cache().forget, owner)
         return owner
 
 
-def _shared(x_fit: Floats, x_score: Floats) -> tuple[Floats, Floats]:
-    """Every later trial uses these, so a model that writes to its input must copy it first."""
+def _read_only(x_fit: Floats, x_score: Floats) -> tuple[Floats, Floats]:
+    """Make both matrices read-only: later trials share them, so a model that writes to its input must copy it."""
     x_fit.flags.writeable = x_score.flags.writeable = False
     return x_fit, x_score
 
 
 @contextmanager
-def _converging() -> Iterator[Callable[[], bool]]:
+def _watch_convergence() -> Iterator[Callable[[], bool]]:
+    """Capture warnings, and yield a function that tells whether no `ConvergenceWarning` has been raised."""
     with warnings.catch_warnings(record=True, action="always") as caught:
         yield lambda: not any(issubclass(warning.category, ConvergenceWarning) for warning in caught)

@@ -26,11 +26,12 @@ NATURAL_CEILINGS = {"max_features"}
 
 
 def diagnose(history: History) -> Iterator[Notice]:
+    """Yield a notice for each reason to doubt the best score."""
     best = history.best
     if best is None or best.score is None:
         return
     if history.references:
-        yield from _against_references(history, best.fold_scores)
+        yield from _against_baselines(history, best.fold_scores)
     if history.held_out and history.held_out.best is not None:
         yield from _against_test(best, history.held_out.best)
     elif history.plan.data and history.plan.data.test_rows:
@@ -42,7 +43,8 @@ def diagnose(history: History) -> Iterator[Notice]:
         yield Notice("test_looked_at_again", message, advice, "warning")
     if not best.converged:
         message = (
-            "The best model reached its limit of iterations before converging; its score is still its own."
+            "The best model reached its limit of iterations before converging. "
+            "Its score is valid, but more iterations may change it."
         )
         yield Notice("not_converged", message, "Add a larger max_iter to the space to let it run on.")
     if len(history.trials) >= 10:
@@ -50,14 +52,17 @@ def diagnose(history: History) -> Iterator[Notice]:
 
 
 def is_clear_gain(scores: Sequence[float], reference: Sequence[float]) -> bool:
-    """A one-sided paired t-test at 5%, with Nadeau and Bengio's correction for folds that share rows."""
+    """Whether the fold `scores` are significantly higher than those of `reference`.
+
+    This is a one-sided paired t-test at 5%, with Nadeau and Bengio's correction for folds that share rows.
+    """
     differences = [ours - theirs for ours, theirs in zip(scores, reference, strict=True)]
     folds = len(differences)
     error = stdev(differences) * math.sqrt(1 / folds + 1 / (folds - 1))
     return fmean(differences) > float(stats.t.ppf(0.95, folds - 1)) * error
 
 
-def _against_references(history: History, scores: list[float]) -> Iterator[Notice]:
+def _against_baselines(history: History, scores: list[float]) -> Iterator[Notice]:
     assert history.references is not None
     baseline, untuned, test = history.references.baseline, history.references.untuned, history.held_out
     loses_on_test = (
@@ -98,6 +103,7 @@ def _against_test(best: Trial, test_score: float) -> Iterator[Notice]:
 
 
 def _edges(space: Sequence[ParamSpec], best: Trial) -> Iterator[Notice]:
+    """Yield a notice for each parameter whose best value is at an end of its range."""
     for spec in space:
         if spec.kind == "categorical" or spec.size < 4 or spec.name not in best.params:
             continue

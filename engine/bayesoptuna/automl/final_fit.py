@@ -14,7 +14,10 @@ from bayesoptuna.models.model_output import ModelOutput, model_output
 
 @dataclass(frozen=True)
 class Fitted:
-    """`test_score` is None if there are no test rows, or the metric is undefined on them."""
+    """The outcome of a final fit.
+
+    `test_score` is None if there are no test rows, or the metric is undefined on them.
+    """
 
     test_score: float | None
     pipeline: Pipeline | None = None
@@ -23,6 +26,8 @@ class Fitted:
 
 @dataclass(frozen=True)
 class FinalFit:
+    """Fits a pipeline on all training rows and scores it on the test rows. It is sent to a worker."""
+
     scorer: Any
     train: LabelledRows
     test: LabelledRows
@@ -37,7 +42,10 @@ class FinalFit:
         return Fitted(score if math.isfinite(score) else None, pipeline)
 
     def fit_baseline(self, pipeline: Pipeline) -> Fitted:
-        """A baseline is only compared with, so its predictions are kept instead of the model."""
+        """Fit a baseline and keep its test predictions.
+
+        The model itself is dropped, as it serves only for comparison.
+        """
         return Fitted(
             self.fit_best(pipeline).test_score, test_output=model_output(pipeline, self.test.features)
         )

@@ -10,7 +10,10 @@ from bayesoptuna.space import PIPELINE
 
 @dataclass(frozen=True)
 class Standing:
-    """`behind` is how far its best trial trails the search's best, on the folds that it was scored on."""
+    """One pipeline's row of the leaderboard.
+
+    `behind` is how far its best trial trails the search's best, on the folds that it was scored on.
+    """
 
     pipeline: str
     trials: int
@@ -20,6 +23,7 @@ class Standing:
 
 
 def leaderboard(history: History) -> list[Standing]:
+    """The standing of each pipeline that has been tried, best first."""
     by_pipeline = defaultdict(list)
     for trial in history.trials:
         if PIPELINE in trial.params:

@@ -45,7 +45,7 @@ class ModelSetup:
 
 
 def set_up_models(table: PreparedTable, config: TableSettings) -> ModelSetup:
-    """Raises `InputError` if the model, the feature step or the metric does not suit the table."""
+    """Choose the metric and the pipelines. Raises `InputError` if the model, step or metric does not suit the table."""
     dataset, target = table.dataset, table.dataset.target
     chooses_model = config.model_name in (None, AUTO_MODEL) and table.own_estimator is None
     model = choose_model(None if chooses_model else config.model_name, table.own_estimator, target.task_type)

@@ -1,4 +1,4 @@
-"""A search on a table from start to finish: the trials, the references and the final model."""
+"""A search on a table from start to finish: the trials, the baselines and the final model."""
 
 from collections.abc import Sequence
 from contextlib import closing
@@ -29,7 +29,7 @@ from bayesoptuna.search.running_trial import RunningTrial
 
 
 class PipelineSearch(SearchRun[CrossValidationObjective]):
-    """Once it has run, `result` is set, unless it was stopped before any trial was complete.
+    """Runs a search on a table. Afterwards `result` is set, unless it was stopped before any trial was complete.
 
     A `watched` search scores the baselines early, for the person who follows it. Searches of one `share_group`
     together get one search's share of the workers.

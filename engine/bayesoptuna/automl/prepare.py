@@ -1,4 +1,4 @@
-"""From a table and a config to a problem: check the table, set up the models, add what meta-learning chooses."""
+"""Turns a table and a config into a problem: checks the table, sets up the models and applies meta-learning."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -23,12 +23,12 @@ def prepare(
     own_estimator: Any = None,
     meta_records: Sequence[MetaRecord] = (),
 ) -> Problem:
-    """Raises `InputError` for whatever would keep the search from running."""
+    """The problem that `config` poses on `table`. Raises `InputError` for whatever would keep it from running."""
     return build_problem(prepare_table(table, config, own_estimator, meta_records), config)
 
 
 def build_problem(table: PreparedTable, asked: AutoMLConfig) -> Problem:
-    """The problem on a prepared table. `asked` must have the settings of columns and split that it was prepared with."""
+    """The problem on a prepared table. `asked` must have the column and split settings that it was prepared with."""
     asked, target = with_exact_names(table.typed.typed, asked), table.dataset.target
     setup = set_up_models(table, asked)
     given = asked.space or find_engine(asked.engine).optimizer_class().default_space(asked) or []

@@ -20,7 +20,10 @@ from bayesoptuna.models.registry import choose_model
 
 @dataclass(frozen=True)
 class PreparedTable:
-    """`meta_records` are what earlier searches add to the knowledge base. The two caches save predicting twice."""
+    """A table with its column types, target and split.
+
+    `meta_records` are what earlier searches add to the knowledge base. The two caches save predicting twice.
+    """
 
     given: pd.DataFrame
     typed: TypedTable

@@ -78,6 +78,7 @@ class Problem:
         )
 
     def hints(self) -> ObjectiveHints:
+        """What optimizers may know of the objective: starting points, costs, sweeps and spaces with more pipelines."""
         config, space = self.config, self.config.space or []
         order, pipelines = config.start_order or {}, self.setup.pipeline_space
         if not self.setup.chooses_model:

@@ -1,4 +1,4 @@
-"""Which pairs of a feature step and a model a search of all models tries."""
+"""Chooses the pipelines (a feature step and a model) that a search of all models tries."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -27,7 +27,7 @@ from bayesoptuna.models.pipeline_space import PipelineSpace
 from bayesoptuna.models.registry import models_for
 from bayesoptuna.space import PIPELINE, ParamSpec
 
-ALL_STRUCK = "Every pipeline of the shortlist is struck; add one."
+ALL_STRUCK = "No pipeline is left to search: all on the shortlist were removed. Keep one, or add another."
 
 
 def learn_choices(
@@ -49,7 +49,7 @@ def learn_choices(
 
 
 def predict_shortlist(setup: ModelSetup, config: TableSettings) -> tuple[Shortlist, list[list[str]]]:
-    """The pipelines to begin with, and the groups of reserves to add if the search stalls."""
+    """The pipelines to begin with, and the groups of pipelines to add if the search stalls."""
     known = setup.table.shortlist_cache
     key = (config.standardize, config.theta, config.add_pipelines, config.strike_pipelines)
     if key not in known:
@@ -73,7 +73,10 @@ def meta_features_of(setup: ModelSetup) -> MetaFeatures:
 
 
 def _knowledge(table: PreparedTable) -> Knowledge:
-    """Earlier searches of this very table are left out, since their training rows may be this one's test rows."""
+    """The knowledge base, extended by earlier searches of other tables.
+
+    Searches of this same table are left out, since their training rows may be this search's test rows.
+    """
     task = table.dataset.target.task_type
     return knowledge_for(task).with_meta_records(
         [each for each in table.meta_records if each.task_type == task and each.checksum != table.checksum]
@@ -89,7 +92,7 @@ def _predict(
     works = np.array([OVERHEAD_WORK + pipeline_space.builder(name).typical_work() for name in names])
     choice = choose(names, by_tree, works, config.theta, config.seed)
     if is_edited(config):
-        # The list is then a person's, and neither the methods text nor a repro may take it for the forest's.
+        # An edited list is the user's own, so neither the methods text nor a reproduction may treat it as predicted.
         names = _edited(pipeline_space, config, choice.reasons)
         return Shortlist(
             features,
@@ -117,7 +120,7 @@ def is_edited(config: TableSettings) -> bool:
 def listed_pipelines(
     pipeline_space: PipelineSpace, config: AutoMLConfig, given: list[ParamSpec]
 ) -> tuple[list[str], list[list[str]]]:
-    """Those that the settings or the space name, if any, and their reserves."""
+    """The pipelines that the settings or the space name, if any, and the groups to add if the search stalls."""
     if config.feature_step != NO_STEP:
         raise InputError(
             "A feature step needs a model to go with; name one, or list `pipelines`.", "model_name"
@@ -130,8 +133,9 @@ def listed_pipelines(
 
 
 def space_of(pipeline_space: PipelineSpace, names: list[str], given: list[ParamSpec]) -> list[ParamSpec]:
+    """The conditional space of the named pipelines, with the `given` parameters checked and used where they apply."""
     space = pipeline_space.space(names, given)
-    # An earlier search's space also has the parameters of pipelines that have been struck since.
+    # An earlier search's space also has the parameters of pipelines that have since been removed.
     wanted = {spec.name for spec in given if set(spec.when.get(PIPELINE, names)) & set(names)}
     if stray := wanted - {spec.name for spec in space}:
         message = f"To search {format_list(sorted(stray))}, name the model; without one, parameters are named like 'SVC.C'."
@@ -145,7 +149,11 @@ def space_of(pipeline_space: PipelineSpace, names: list[str], given: list[ParamS
 
 
 def meta_record_of(history: History) -> MetaRecord | None:
-    """A search compares only the pairs that it tried, so they share out their predicted ranks by how they did."""
+    """What a finished search adds to the knowledge base, or None if it tried fewer than two predicted pipelines.
+
+    A search compares only the pipelines that it tried, so their predicted ranks are reassigned among them in
+    leaderboard order.
+    """
     found, data = history.shortlist, history.plan.data
     if found is None or data is None:
         return None

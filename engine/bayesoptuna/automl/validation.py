@@ -1,4 +1,4 @@
-"""Whether a model, a space and a metric suit a table, and what to say of the choices made for the user."""
+"""Checks that a model, a space and a metric suit a table, and explains the choices made for the user."""
 
 from collections.abc import Iterator
 
@@ -30,7 +30,9 @@ def check_space(space: list[ParamSpec], builder: PipelineBuilder) -> None:
 
 
 def check_folds(dataset: Dataset, metric: Metric) -> None:
-    """Folds by group or by time can lack a class, which would fail every trial."""
+    """Raise `InputError` if a fold is too small or lacks a class, as folds by group or time can: every trial would
+    fail.
+    """
     try:
         _check_classes(dataset, metric)
     except InputError as error:

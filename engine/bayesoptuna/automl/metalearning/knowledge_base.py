@@ -1,4 +1,4 @@
-"""A knowledge base: how pairs did on other tables, in two CSV files."""
+"""A knowledge base: how pipelines scored on other tables, stored in two CSV files."""
 
 import os
 from collections.abc import Sequence
@@ -19,18 +19,22 @@ CREDITS = ["family", "source", "licence", "credit"]
 SCORE_COLUMNS = ["table", "pipeline", "settings", "state", "score", "seconds"]
 METRICS: dict[TaskType, str] = {"classification": "f1_weighted", "regression": "r2"}
 SHIPPED = Path(__file__).parent / "data"
-# Names another folder that `meta build` has filled, to use in place of the shipped one.
+# This environment variable names a folder filled by `meta build`, to use in place of the shipped one.
 VARIABLE = "BAYESOPTUNA_KNOWLEDGE"
 
 
 @dataclass(frozen=True, eq=False)
 class Knowledge:
-    """For one task. `ranks` has a row for each table and a column for each pair: 1 is the table's best, NaN unmeasured."""
+    """The known tables of one task type: their meta-features, and how each pipeline ranked on them.
+
+    `ranks` has a row for each table and a column for each pipeline. 1 is the table's best, and NaN is unmeasured.
+    """
 
     features: pd.DataFrame
     ranks: pd.DataFrame
 
     def with_meta_records(self, meta_records: Sequence[MetaRecord]) -> "Knowledge":
+        """This knowledge with one more table for each earlier search."""
         if not meta_records:
             return self
         names = [f"search {place}" for place in range(len(meta_records))]
@@ -62,7 +66,7 @@ def _load(folder: Path, task_type: TaskType) -> Knowledge:
         scores = pd.read_csv(folder / SCORES_FILE, dtype={"table": str})
     except (OSError, ValueError, KeyError) as error:
         raise InputError(f"{folder} holds no knowledge base: {error}.") from error
-    # A pair that failed or ran out of time ranks last. A model alone counts with the best of its settings.
+    # A pipeline that failed or timed out ranks last. A model without a feature step gets its best setting's score.
     best = scores.fillna({"score": -np.inf}).groupby(["table", "pipeline"])["score"].max().unstack()
     tables = tables[(tables["task"] == task_type) & tables.index.isin(best.index)]
     if tables.empty:

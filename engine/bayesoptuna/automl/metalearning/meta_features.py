@@ -1,4 +1,4 @@
-"""Numbers that describe a table's training rows, each cheap, and each allowed to be missing."""
+"""Meta-features: numbers that describe a table's training rows. Each is cheap to compute and may be missing."""
 
 import math
 import warnings
@@ -30,7 +30,11 @@ MetaFeatures = dict[str, float | None]
 
 @dataclass(frozen=True)
 class Sample:
-    """`x` is the preprocessed matrix of at most `SAMPLE_ROWS` rows, in random order. Classes are numbered from 0."""
+    """The rows that meta-features are computed from.
+
+    `x` is the preprocessed matrix of at most `SAMPLE_ROWS` rows, in random order. Classes are numbered from 0.
+    `numbers` and `categories` count columns, and `gaps` is the share of missing values.
+    """
 
     shape: Shape
     numbers: int
@@ -41,20 +45,21 @@ class Sample:
 
     @cached_property
     def scaled(self) -> Floats:
+        """At most `SAMPLE_COLUMNS` of the non-constant columns, standardized."""
         varied = self.x[:, self.x.std(axis=0) > 0]
         varied = varied[:, :: math.ceil(varied.shape[1] / SAMPLE_COLUMNS)]
         return np.asarray((varied - varied.mean(axis=0)) / varied.std(axis=0))
 
     @cached_property
     def labels(self) -> NDArray[Any]:
-        """An amount is cut into four classes."""
+        """The class of each row. A regression target is cut into four classes at its quartiles."""
         return (
             self.y if self.shape.classes else np.searchsorted(np.quantile(self.y, [0.25, 0.5, 0.75]), self.y)
         )
 
     @cached_property
     def entropies(self) -> tuple[Floats, Floats]:
-        """Of each column, and of each together with the class."""
+        """The entropy of each binned column, and its joint entropy with the class."""
         binned = np.clip(np.floor(self.scaled * BINS / 5 + BINS / 2), 0, BINS - 1).astype(int).T
         own, joint = ([_entropy(codes + BINS * extra) for codes in binned] for extra in (0, self.labels))
         return np.array(own), np.array(joint)
@@ -69,7 +74,10 @@ class Sample:
         return (classifier if self.shape.classes else regressor)(**settings)
 
     def landmark(self, model: Any, is_fitted: bool = False) -> float:
-        """The share of the baseline's error that a quick model removes, on a third of the rows."""
+        """The share of the baseline's error that a quick model removes: (score - baseline) / (1 - baseline).
+
+        The model is fitted on two thirds of the rows and scored on the rest.
+        """
         cut, truth = len(self._fitted[1]), self.labels if is_classifier(model) else self.y
         if not is_fitted:
             model.fit(self._fitted[0], truth[:cut])
@@ -98,7 +106,9 @@ def _entropy(codes: NDArray[Any]) -> float:
 
 
 def _wilks_lambda(sample: Sample) -> float:
-    """The share of the columns' joint spread that lies within the classes, for each direction that can part them."""
+    """Wilks' λ, det(within-class scatter) / det(total scatter), as a geometric mean over the discriminant
+    directions.
+    """
     x, labels = sample.scaled, np.unique(sample.labels, return_inverse=True)[1]
     within = x - np.array([x[labels == label].mean(axis=0) for label in range(labels.max() + 1)])[labels]
     inner, whole = (np.linalg.slogdet(part.T @ part + np.eye(x.shape[1]))[1] for part in (within, x))
@@ -111,11 +121,12 @@ def _correlation(sample: Sample) -> float:
 
 
 def _information(sample: Sample) -> Floats:
+    """Each column's mutual information with the class, as a share of the class entropy."""
     own, joint = sample.entropies
     return np.asarray((own + _entropy(sample.labels) - joint) / _entropy(sample.labels))
 
 
-# By name: what it is, in words for a person, and how it is computed.
+# Each meta-feature's description for users, and the function that computes it.
 FEATURES: dict[str, tuple[str, Callable[[Sample], Any]]] = {
     "rows": ("training rows", lambda s: s.shape.rows),
     "columns": ("columns after encoding", lambda s: s.shape.columns),
@@ -151,12 +162,19 @@ FEATURES: dict[str, tuple[str, Callable[[Sample], Any]]] = {
             s.of_task(DecisionTreeClassifier, DecisionTreeRegressor, max_depth=1, random_state=0)
         ),
     ),
-    "tree_lead": ("a tree's lead over a linear model", lambda s: s.landmark(s.tree, True) - s.linear),
-    "neighbours_lead": ("nearest neighbours' lead over a linear model", lambda s: s.neighbours - s.linear),
+    "tree_lead": (
+        "score of a tree minus that of a linear model",
+        lambda s: s.landmark(s.tree, True) - s.linear,
+    ),
+    "neighbours_lead": (
+        "score of nearest neighbours minus that of a linear model",
+        lambda s: s.neighbours - s.linear,
+    ),
 }
 
 
 def meta_features(sample: Sample) -> MetaFeatures:
+    """Every meta-feature of the sample, with None for any that cannot be computed."""
     found: MetaFeatures = dict.fromkeys(FEATURES)
     for name, (_, compute) in FEATURES.items():
         # Whatever goes wrong with one number, the prediction can do without it.

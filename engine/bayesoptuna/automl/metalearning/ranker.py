@@ -1,4 +1,4 @@
-"""A random forest that predicts how each pair will rank on a table."""
+"""A random forest that predicts how each pipeline will rank on a table."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,65 +16,76 @@ from bayesoptuna.models.pipeline_space import split_pipeline_name
 from bayesoptuna.space import Floats
 
 TREES = 24
-ROWS_A_TREE = 2500
+ROWS_PER_TREE = 2500
 DRIVERS = 3
 THREADS = 4
 
 
 class Ranker:
+    """Predicts a pipeline's rank from a table's meta-features and the past ranks of the pipeline, its step and
+    model.
+    """
+
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
         ranks, pipeline_names = knowledge.ranks.to_numpy(), list(knowledge.ranks.columns)
         steps, models = zip(*map(split_pipeline_name, pipeline_names), strict=True)
         self._past = [_summaries(ranks, names) for names in (pipeline_names, steps, models)]
         tables, columns = np.nonzero(~np.isnan(ranks))
-        x = np.hstack([knowledge.features.to_numpy(float)[tables], self._about(pipeline_names)[columns]])
+        x = np.hstack(
+            [knowledge.features.to_numpy(float)[tables], self._pipeline_features(pipeline_names)[columns]]
+        )
         self._forest = RandomForestRegressor(
             TREES,
             min_samples_leaf=3,
             max_features=0.3,
-            max_samples=min(len(x), ROWS_A_TREE),
+            max_samples=min(len(x), ROWS_PER_TREE),
             random_state=0,
             n_jobs=THREADS,
         )
-        # Only the top of a table's ranking matters, so that end is stretched.
+        # Only the top of a table's ranking matters, so cubing stretches that end.
         self._forest.fit(x, ranks[tables, columns] ** 3)
 
     def by_tree(self, features: MetaFeatures, pipeline_names: Sequence[str]) -> Floats:
-        """Each tree's predicted rank for each pair."""
-        return self._predict(_row(features)[None], self._about(pipeline_names))[:, 0]
+        """Each tree's predicted rank for each pipeline, with shape (trees, pipelines)."""
+        return self._predict(_row(features)[None], self._pipeline_features(pipeline_names))[:, 0]
 
     def drivers(self, features: MetaFeatures, pipeline_names: Sequence[str]) -> list[str]:
-        """The meta-features without which, set to the known tables' median, the pairs' order would change most."""
-        row, about, typical = (
+        """A sentence for each of the meta-features that most affect the pipelines' predicted order.
+
+        A meta-feature's effect is how much the predictions shift when it is set to the known tables' median.
+        """
+        row, pipeline_rows, typical = (
             _row(features),
-            self._about(pipeline_names),
+            self._pipeline_features(pipeline_names),
             self._knowledge.features.median().to_numpy(),
         )
         places = np.flatnonzero(~np.isnan(row) & (row != typical))
         rows = np.array([row, *(np.where(np.arange(len(row)) == place, typical, row) for place in places)])
-        predicted, *others = self._predict(rows, about).mean(axis=0)
+        predicted, *others = self._predict(rows, pipeline_rows).mean(axis=0)
         shifts = {
             place: predicted - other - (predicted - other).mean()
             for place, other in zip(places, others, strict=True)
         }
         words = [description for description, _ in FEATURES.values()]
         return [
-            f"{words[place][0].upper()}{words[place][1:]}: {_figure(row[place])}, where {_figure(typical[place])} is "
-            f"usual. That favours {pipeline_names[shifts[place].argmax()]}."
+            f"{words[place][0].upper()}{words[place][1:]}: {_format_value(row[place])} on this table, against "
+            f"{_format_value(typical[place])} on a typical one. "
+            f"That favours {pipeline_names[shifts[place].argmax()]}."
             for place in sorted(shifts, key=lambda place: -shifts[place].std())[:DRIVERS]
             if shifts[place].any()
         ]
 
-    def _predict(self, rows: Floats, about: Floats) -> Floats:
-        """By tree, table and pair."""
-        x = np.hstack([np.repeat(rows, len(about), axis=0), np.tile(about, (len(rows), 1))]).astype(
-            np.float32
-        )
+    def _predict(self, rows: Floats, pipeline_rows: Floats) -> Floats:
+        """Predicted ranks, with shape (trees, tables, pipelines)."""
+        x = np.hstack(
+            [np.repeat(rows, len(pipeline_rows), axis=0), np.tile(pipeline_rows, (len(rows), 1))]
+        ).astype(np.float32)
         by_tree = [tree.predict(x, check_input=False) for tree in self._forest.estimators_]
-        return np.cbrt(by_tree).reshape(TREES, len(rows), len(about))
+        return np.cbrt(by_tree).reshape(TREES, len(rows), len(pipeline_rows))
 
-    def _about(self, pipeline_names: Sequence[str]) -> Floats:
+    def _pipeline_features(self, pipeline_names: Sequence[str]) -> Floats:
+        """A row for each pipeline: summaries of its own past ranks, its step's and its model's."""
         unknown = np.full(5, np.nan)
         return np.array(
             [
@@ -97,8 +108,9 @@ def ranker_for(knowledge: Knowledge) -> Ranker:
 
 
 def warm_rankers() -> None:
+    """Fit the rankers ahead of time, so that the first search need not wait for them."""
     for task_type in METRICS:
-        # The search that needs it will say what is wrong.
+        # A broken knowledge base is reported by the search that needs it.
         with suppress(InputError):
             ranker_for(knowledge_for(task_type))
 
@@ -118,5 +130,5 @@ def _row(features: MetaFeatures) -> Floats:
     return np.array([features.get(name) for name in FEATURES], dtype=float)
 
 
-def _figure(value: float) -> str:
+def _format_value(value: float) -> str:
     return f"{value:,.0f}" if value % 1 == 0 else format_number(float(value))

@@ -14,16 +14,17 @@ from bayesoptuna.space import Floats
 
 STARTS_FILE = "starts.json"
 MOST_STARTS = 5
-# A setting that trails a table's best by more than this is simply of no use there.
+# Regret is capped here: a setting that trails a table's best score by more is of no use on that table.
 WORST_REGRET = 0.05
 COST_EXPONENT = 0.25
 OVERHEAD_SECONDS = 0.003
 
-# By model: places in its family's `trial_settings`.
+# For each model, indices into its family's `trial_settings`.
 StartOrder = dict[str, tuple[int, ...]]
 
 
 def learned_order(models: list[str]) -> StartOrder:
+    """The stored order of starting settings for each of `models` that has one."""
     path = knowledge_folder() / STARTS_FILE
     try:
         known = json.loads(path.read_bytes())
@@ -33,7 +34,10 @@ def learned_order(models: list[str]) -> StartOrder:
 
 
 def learn_order(folder: Path) -> None:
-    """Kept in a file of its own, so that a search of one model need not read all the scores."""
+    """Work out each model's order from the scores in `folder`, and write it there.
+
+    It has a file of its own, so that a search of one model need not read all the scores.
+    """
     order = {}
     for name, rows in pd.read_csv(folder / SCORES_FILE).groupby("pipeline"):
         if name in MODELS:
@@ -49,7 +53,7 @@ def learn_order(folder: Path) -> None:
 
 
 def _greedy(regrets: Floats, costs: Floats) -> list[int]:
-    """Each next setting removes the most regret, for its cost, that those before it leave."""
+    """Order the settings greedily: each next one removes the most remaining regret for its cost."""
     left, order = np.full((len(regrets), 1), WORST_REGRET), list[int]()
     for _ in range(min(MOST_STARTS, len(costs))):
         gains = np.maximum(left - regrets, 0).sum(axis=0) / costs**COST_EXPONENT
