@@ -72,7 +72,7 @@ def test_choices_for_the_columns_of_another_sheet_cause_no_error(page, dashboard
     page.get_by_text("How the file is read").click()
     choose(page, "Sheet", "two")
     choose(page, "Target", "other y")
-    expect(page.locator("#form-notices")).to_contain_text("Gaps in 'other size'")
+    expect(page.locator("#form-notices")).to_contain_text("Missing values in 'other size'")
 
 
 def test_the_grid_keeps_its_choices_and_shows_what_the_run_gets(page, dashboard, tmp_path):

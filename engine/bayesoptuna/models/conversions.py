@@ -34,7 +34,10 @@ def by_column(converters: Mapping[str, Call]) -> Call:
 
 
 def to_levels(columns: int, blank: str) -> Call:
-    """From a DataFrame to an array of text. All its cells are cleaned as one Series, which is quick however wide it is."""
+    """A converter from a DataFrame to an array of category levels, as text.
+
+    All cells are cleaned as one Series, which is quick however wide the table is.
+    """
     return chain(
         methodcaller("astype", "str"),
         methodcaller("to_numpy", dtype=object),
@@ -89,7 +92,7 @@ def _distinct_cells(table: TypedTable, name: str) -> tuple[pd.Series, pd.Series]
 
 
 def _replacing(exceptions: Mapping[Any, Any]) -> Call:
-    """For the searched table's cells that no rule covers, such as a stray word that was read as a gap."""
+    """A converter for the searched table's cells that no rule covers, such as a stray word that was read as missing."""
     return methodcaller("mask", methodcaller("isin", list(exceptions)), methodcaller("map", exceptions))
 
 
@@ -102,6 +105,7 @@ def _where_text_matches(pattern: str, *calls: Call) -> Call:
 
 
 def _to_plain(decimal: str, units: tuple[str, ...], _errors: str) -> Call:
+    """A converter that strips units and thousands separators, and normalizes signs, decimal marks and booleans."""
     thousands = r"\." if decimal == "," else ","
     signs = "|".join([r"[\s'’]", *map(re.escape, units)])
     rules = [
@@ -129,7 +133,7 @@ def _to_hours(errors: str) -> Call:
 
 
 def _date_rules(table: TypedTable, dates: pd.Series) -> Iterator[Rule]:
-    """Each spelling is rewritten with the year first, which pandas can read in only one way."""
+    """Rules that rewrite each date format with the year first, which pandas can read in only one way."""
     yield (
         rf"(?i)^[{SPACES}]*(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?|[{SPACES}日]+$|/\d{{4}}-\d\d-\d\d$",
         "",
@@ -164,7 +168,7 @@ def _centuries(dates: pd.Series) -> dict[int, list[str]]:
 
 
 def _to_zone(zone: datetime.tzinfo | None, errors: str) -> list[Call]:
-    """A time with an offset is converted to the searched table's zone, if that had one, and loses the offset."""
+    """Converters that drop a time's UTC offset, first moving it to the searched table's `zone` if that had one."""
     if zone is None:
         return [on_text("replace", OFFSET, r"\1", regex=True)]
     convert = _where_text_matches(

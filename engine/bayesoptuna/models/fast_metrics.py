@@ -13,6 +13,8 @@ from bayesoptuna.space import Floats
 
 @dataclass(frozen=True)
 class Truth:
+    """The true target of the scored rows, the number of classes (0 for regression) and the positive class."""
+
     values: NDArray[Any]
     classes: int
     positive: int
@@ -26,11 +28,11 @@ def accuracy(truth: Truth, prediction: Prediction) -> Any:
 
 
 def _counts(truth: Truth, prediction: Prediction) -> tuple[NDArray[Any], ...]:
-    """For each class: rows rightly put in it, rows in it, and rows put in it."""
-    guessed = prediction.point()
+    """Three counts for each class: true positives, actual rows and predicted rows."""
+    predicted = prediction.point()
     return tuple(
         np.bincount(rows, minlength=truth.classes)
-        for rows in (guessed[guessed == truth.values], truth.values, guessed)
+        for rows in (predicted[predicted == truth.values], truth.values, predicted)
     )
 
 
@@ -40,23 +42,23 @@ def balanced_accuracy(truth: Truth, prediction: Prediction) -> Any:
 
 
 def f1(truth: Truth, prediction: Prediction) -> Any:
-    right, actual, guessed = (count[truth.positive] for count in _counts(truth, prediction))
-    return 2 * right / max(1, actual + guessed)
+    right, actual, predicted = (count[truth.positive] for count in _counts(truth, prediction))
+    return 2 * right / max(1, actual + predicted)
 
 
 def f1_macro(truth: Truth, prediction: Prediction) -> Any:
-    right, actual, guessed = _counts(truth, prediction)
-    seen = actual + guessed > 0
-    return np.mean(2 * right[seen] / (actual + guessed)[seen])
+    right, actual, predicted = _counts(truth, prediction)
+    seen = actual + predicted > 0
+    return np.mean(2 * right[seen] / (actual + predicted)[seen])
 
 
 def f1_weighted(truth: Truth, prediction: Prediction) -> Any:
-    right, actual, guessed = _counts(truth, prediction)
-    return np.average(2 * right / np.maximum(1, actual + guessed), weights=actual)
+    right, actual, predicted = _counts(truth, prediction)
+    return np.average(2 * right / np.maximum(1, actual + predicted), weights=actual)
 
 
 def _area(is_positive: NDArray[np.bool_], scores: Floats) -> Any:
-    """The share of positive-negative pairs that are in the right order, with ties counting half."""
+    """The ROC AUC: the share of positive-negative pairs that are in the right order, with ties counting half."""
     positives, negatives = scores[is_positive], np.sort(scores[~is_positive])
     halves = (
         negatives.searchsorted(positives, "left").sum() + negatives.searchsorted(positives, "right").sum()
@@ -93,8 +95,8 @@ def neg_log_loss(truth: Truth, prediction: Prediction) -> Any:
 
 
 def neg_mean_squared_error(truth: Truth, prediction: Prediction) -> Any:
-    misses = truth.values - prediction.point()
-    return -(misses @ misses) / len(misses)
+    residuals = truth.values - prediction.point()
+    return -(residuals @ residuals) / len(residuals)
 
 
 def neg_root_mean_squared_error(truth: Truth, prediction: Prediction) -> Any:

@@ -24,7 +24,7 @@ MAX_COLUMNS = 2000
 
 @dataclass(frozen=True)
 class Design:
-    """A step as fitted to a shape: the untuned transformer, its space, and about how many columns it gives."""
+    """A feature step set up for one shape: the untuned transformer, its space, and about how many columns it gives."""
 
     transformer: Any
     space: list[ParamSpec]
@@ -35,7 +35,11 @@ class Design:
 
 @dataclass(frozen=True)
 class FeatureStep:
-    """One that `stands_for_a_kernel` is of use only before a model that is not flexible itself."""
+    """A kind of feature step.
+
+    `stands_for_a_kernel` marks one that approximates a kernel, and so helps only a model that is not flexible
+    itself.
+    """
 
     name: str
     summary: str
@@ -46,6 +50,7 @@ class FeatureStep:
         return replace(shape, columns=max(1, round(self.design(shape).columns)), columns_vary=True)
 
     def suits(self, shape: Shape) -> bool:
+        """Whether the step is possible on this shape, and its output small enough."""
         design = self.design(shape)
         widest = max(design.columns, design.most_columns)
         return (
@@ -55,7 +60,7 @@ class FeatureStep:
         )
 
 
-def _either(name: str) -> ParamSpec:
+def _boolean(name: str) -> ParamSpec:
     return ParamSpec(name, "categorical", choices=[False, True])
 
 
@@ -68,7 +73,7 @@ def _score(shape: Shape) -> Any:
 
 
 def _pca(shape: Shape) -> Design:
-    space = [ParamSpec("n_components", "float", 0.5, 0.9999), _either("whiten")]
+    space = [ParamSpec("n_components", "float", 0.5, 0.9999), _boolean("whiten")]
     return Design(
         decomposition.PCA(0.95), space, 0.8 * min(shape.columns, shape.rows), is_possible=shape.columns > 1
     )
@@ -103,7 +108,7 @@ def _agglomeration(shape: Shape) -> Design:
 def _polynomial(shape: Shape) -> Design:
     columns = shape.columns * (shape.columns + 3) / 2
     step = PolynomialFeatures(2, include_bias=False)
-    return Design(step, [_either("interaction_only")], columns, is_possible=shape.columns <= 30)
+    return Design(step, [_boolean("interaction_only")], columns, is_possible=shape.columns <= 30)
 
 
 def _approximate_kernel(kind: Any) -> Callable[[Shape], Design]:

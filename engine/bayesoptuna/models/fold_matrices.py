@@ -13,7 +13,10 @@ from bayesoptuna.space import Floats
 
 
 class FoldMatrices:
-    """The steps that learn nothing run once, here. Categories are held as their places in sorted order."""
+    """Preprocesses each fold of a table.
+
+    The stateless steps run once, on all rows. Categories are held as their indices in sorted order.
+    """
 
     def __init__(self, features: pd.DataFrame, preprocessing: Preprocessing) -> None:
         self._preprocessing = preprocessing
@@ -22,7 +25,7 @@ class FoldMatrices:
         ]
 
     def of(self, fold: Fold) -> tuple[Floats, Floats]:
-        """The fitted rows and the scored rows, with everything learned from the former."""
+        """The matrices of the fitted rows and the scored rows, with preprocessing learned from the fitted rows only."""
         parts = [
             self._learn(block, *(np.asfortranarray(values[rows]) for rows in fold))
             for block, values in self._blocks
@@ -64,7 +67,7 @@ def _filled_and_scaled(fit: Floats, score: Floats, scaler: Any) -> tuple[Floats,
 
 
 def _one_hot(fit: Floats, score: Floats) -> tuple[Floats, Floats]:
-    """Every column's levels side by side, less those that the fitted rows lack."""
+    """One-hot encode every column, leaving out the levels that the fitted rows lack."""
     width = int(max(fit.max(), score.max())) + 1
     offsets = width * np.arange(fit.shape[1])
     counts = np.bincount((fit + offsets).astype(int).ravel(), minlength=width * len(offsets))

@@ -112,6 +112,10 @@ def metrics_for(task_type: TaskType, classes: int) -> list[Metric]:
 
 
 def find_metric(name: str, task_type: TaskType, classes: int) -> tuple[Metric, list[Notice]]:
+    """The named metric, or its multiclass substitute with a notice.
+
+    Raises `InputError` if it does not suit the task.
+    """
     if name not in METRICS:
         raise unknown_name("metric", name, METRICS, "metric")
     metric, fitting = METRICS[name], metrics_for(task_type, classes)

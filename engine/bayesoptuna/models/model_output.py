@@ -1,4 +1,4 @@
-"""What a fitted model says of some rows."""
+"""A fitted model's predictions for some rows."""
 
 import warnings
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from bayesoptuna.space import Floats
 
 @dataclass(frozen=True)
 class ModelOutput:
-    """`probabilities` and `decision_scores`, where the model has them, have a column for each of its `classes`."""
+    """Predicted values or classes. `probabilities` and `decision_scores`, if any, have a column for each class."""
 
     predicted: NDArray[Any]
     classes: NDArray[Any] | None = None
@@ -27,7 +27,7 @@ class ModelOutput:
         return ModelOutput(self.predicted[rows], self.classes, probabilities, decision_scores)
 
     def columns(self) -> dict[str, NDArray[Any]]:
-        """As they are added to a table."""
+        """The predictions and probabilities as named columns, to add to a table."""
         if self.probabilities is None or self.classes is None:
             return {"predicted": self.predicted}
         named = zip((f"probability_{label}" for label in self.classes), self.probabilities.T, strict=True)

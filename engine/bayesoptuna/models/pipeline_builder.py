@@ -22,10 +22,10 @@ from bayesoptuna.space import Params, ParamSpec
 
 @dataclass(frozen=True)
 class PipelineBuilder:
-    """One model, perhaps after a feature step, on a table whose preprocessed matrix has `table_shape`.
+    """Builds the pipelines of one model, perhaps after a feature step, for a preprocessed matrix of `table_shape`.
 
     `folds_to_calibrate` is set where the metric needs probabilities. The step's parameters are named like
-    "pca.whiten"; `among_others`, the model's are named like "SVC.C".
+    "pca.whiten". With `among_others` (a search of several models), the model's are named like "SVC.C".
     """
 
     preprocessing: Preprocessing
@@ -38,6 +38,7 @@ class PipelineBuilder:
 
     @cached_property
     def shape(self) -> Shape:
+        """The shape that the model sees, after the feature step."""
         shape = self.step.shape_after(self.table_shape) if self.step else self.table_shape
         return replace(shape, columns_vary=True) if self.among_others else shape
 
@@ -70,11 +71,12 @@ class PipelineBuilder:
         return [spec.replace(name=self._step_prefix + spec.name) for spec in specs]
 
     def defaults(self) -> Params:
-        """Of every parameter that a space may name."""
+        """The untuned value of every parameter that a space may name."""
         of_step = self.untuned_step.get_params() if self.step else {}
         return self._named(self.untuned.get_params()) | {self._step_prefix + n: v for n, v in of_step.items()}
 
     def of_model(self, named: Mapping[str, Any]) -> Params:
+        """The entries of `named` that belong to the model, without their prefix."""
         if self.among_others:
             return _with_prefix(self._model_prefix, named)
         return {
@@ -84,6 +86,7 @@ class PipelineBuilder:
         }
 
     def of_step(self, named: Mapping[str, Any]) -> Params:
+        """The entries of `named` that belong to the feature step, without their prefix."""
         return _with_prefix(self._step_prefix, named) if self.step else {}
 
     def model(self, params: Params) -> Any:
@@ -93,7 +96,7 @@ class PipelineBuilder:
         return model
 
     def transformers(self, params: Params) -> list[Step]:
-        """What comes between the preprocessing and the model."""
+        """The steps between the preprocessing and the model."""
         step = _set(self.untuned_step, self.of_step(params)) if self.step else None
         found = {"features": step, "adapt": self.chosen.family.adapter()}
         return [(name, transformer) for name, transformer in found.items() if transformer is not None]
@@ -104,6 +107,7 @@ class PipelineBuilder:
         )
 
     def fast_path_for(self, names: Iterable[str]) -> FastPath | None:
+        """The model's fast path, if it has one that handles all the named parameters and no calibration is needed."""
         fast_path, own = self.chosen.family.fast_path, self.of_model(dict.fromkeys(names))
         return (
             fast_path
@@ -112,7 +116,7 @@ class PipelineBuilder:
         )
 
     def checked_model(self, params: Params) -> Any:
-        """For a fast path, which may never call `fit`: a bad value raises here as it would there."""
+        """An unfitted model for a fast path, which may never call `fit`. A bad value raises here as it would there."""
         model = copy.copy(self.untuned)
         vars(model).update(self.of_model(params))
         model._validate_params()
@@ -124,15 +128,17 @@ class PipelineBuilder:
         )
 
     def typical_work(self, params: Params | None = None) -> float:
+        """The expected cost of one fit, in units of very roughly a microsecond."""
         family = self.chosen.family
         fits = (self.calibration_folds or 1) * (family.relative_work(self.of_model(params)) if params else 1)
         return self.step_work() + fits * family.typical_work(self.shape)
 
     def start(self, settings: Params) -> Params:
-        """The parameters that one of the family's settings stands for here."""
+        """The parameters that one of the family's starting settings stands for on this table."""
         return self._named(self.chosen.family.scaled(settings, self.shape))
 
     def hints(self, searched: Iterable[str], start_order: Mapping[str, Sequence[int]]) -> ObjectiveHints:
+        """What optimizers may know of this pipeline: starting points, cost, and which parameters are cheap to sweep."""
         defaults, fast_path, family = self.defaults(), self.fast_path_for(searched), self.chosen.family
         known = dict(enumerate(family.trial_settings))
         learned = [known[place] for place in start_order.get(self.chosen.name, known) if place in known]

@@ -1,4 +1,4 @@
-"""Pairs of a feature step and a model, and the conditional space that holds several of them."""
+"""Pipelines (a feature step and a model) by name, and the conditional space that holds several of them."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from bayesoptuna.models.pipeline_builder import PipelineBuilder
 from bayesoptuna.models.registry import choose_model, models_for
 from bayesoptuna.space import PIPELINE, Params, ParamSpec
 
-# A pair that would need more than this for one fit is left out of a search of all pairs: about a minute.
+# A search of all pipelines leaves out any that would need more work than this for one fit: about a minute.
 MAX_WORK = 6e7
 
 
@@ -24,7 +24,10 @@ def split_pipeline_name(pipeline_name: str) -> tuple[str, str]:
 
 
 class PipelineSpace:
-    """`default_builder` is the builder of a search of one model, and the untuned model of a search of many."""
+    """Gives the builder and the parameters of any pipeline on one table.
+
+    `default_builder` builds the model in a search of one model, and the untuned model in a search of many.
+    """
 
     def __init__(self, default_builder: PipelineBuilder) -> None:
         self.default_builder = default_builder
@@ -46,16 +49,13 @@ class PipelineSpace:
         return self._builders[pipeline_name]
 
     def exact_names(self, pipeline_names: Sequence[str]) -> list[str]:
-        """Of pairs that someone wrote, each checked."""
+        """Check pipeline names that a user wrote, and return them in their standard spelling, without duplicates."""
         for pipeline_name in pipeline_names:
             self.builder(pipeline_name).check()
-        return list(
-            dict.fromkeys(
-                join_pipeline_name(*split_pipeline_name(pipeline_name)) for pipeline_name in pipeline_names
-            )
-        )
+        return list(dict.fromkeys(join_pipeline_name(*split_pipeline_name(name)) for name in pipeline_names))
 
     def possible_pipelines(self) -> Iterator[str]:
+        """The names of the pipelines that suit the table and are not too slow for it."""
         shape = self.default_builder.table_shape
         shapes = {NO_STEP: shape} | {
             name: step.shape_after(shape) for name, step in STEPS.items() if step.suits(shape)
@@ -69,7 +69,11 @@ class PipelineSpace:
                     yield join_pipeline_name(step, model.name)
 
     def space(self, pipeline_names: Sequence[str], given: Sequence[ParamSpec] = ()) -> list[ParamSpec]:
-        """A model or a step has one set of parameters, whichever pair it is in: those `given`, or else its own."""
+        """The conditional space of these pipelines: a choice of pipeline, then the parameters of each model and
+        step.
+
+        A model or a step has one set of parameters in all its pipelines: those `given`, or else its default space.
+        """
         specs: dict[str, list[ParamSpec]] = {}
         users = defaultdict(list)
         for pipeline_name in pipeline_names:

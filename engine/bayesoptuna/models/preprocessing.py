@@ -29,7 +29,10 @@ Step = tuple[str, Any]
 
 @dataclass(frozen=True)
 class Block:
-    """`convert` learns nothing, so it may run once on all rows; `learn` is fitted in each training fold."""
+    """Columns of one type and their steps.
+
+    `convert` learns nothing, so it may run once on all rows; `learn` is fitted in each training fold.
+    """
 
     name: str
     columns: list[str]
@@ -39,7 +42,11 @@ class Block:
 
 @dataclass(frozen=True)
 class Preprocessing:
-    """`marks` gives each tick box's one level. `converters` read the dates, and any numbers that may come as text."""
+    """The columns of each type, and how they become a matrix.
+
+    `marks` maps each tick-box column (one value, otherwise missing) to that value. `converters` read the dates, and
+    any numbers that may come as text.
+    """
 
     numbers: list[str]
     categories: list[str]
@@ -104,13 +111,13 @@ def _calling(method: str, *args: Any, **kwargs: Any) -> FunctionTransformer:
     return FunctionTransformer(methodcaller(method, *args, **kwargs))
 
 
-def _by_columns() -> Step:
-    """The layout in memory decides how a column's mean is rounded, and so how tied distances fall."""
+def _column_major() -> Step:
+    """A step that makes the array column-major. Layout affects how a column's mean rounds, and so how ties break."""
     return ("layout", FunctionTransformer(np.asfortranarray))
 
 
 def _to_finite_numbers() -> list[Step]:
-    gaps = {"nan": np.nan, "posinf": np.nan, "neginf": np.nan}
+    to_missing = {"nan": np.nan, "posinf": np.nan, "neginf": np.nan}
     limits = {"a_min": -LARGEST_NUMBER, "a_max": LARGEST_NUMBER}
     return [
         # NumPy's dtypes take any replacement, which a categorical one does not.
@@ -119,9 +126,9 @@ def _to_finite_numbers() -> list[Step]:
         # Unlike `to_numpy`, this refuses dates and durations.
         ("numbers", _calling("astype", "float64")),
         ("array", _calling("to_numpy")),
-        ("finite", FunctionTransformer(np.nan_to_num, kw_args=gaps)),
+        ("finite", FunctionTransformer(np.nan_to_num, kw_args=to_missing)),
         ("clip", FunctionTransformer(np.clip, kw_args=limits)),
-        _by_columns(),
+        _column_major(),
     ]
 
 
@@ -144,4 +151,4 @@ def _to_date_parts() -> list[Step]:
     since_1970 = ("since_1970", _calling("sub", pd.Timestamp("1970-01-01").as_unit("us")))
     days = Pipeline([since_1970, ("days", _calling("div", pd.Timedelta(days=1)))])
     calendar = [_calling("apply", attrgetter(f"dt.{part}")) for part in DATE_PARTS[1:]]
-    return [("parts", make_union(days, *calendar)), _by_columns()]
+    return [("parts", make_union(days, *calendar)), _column_major()]

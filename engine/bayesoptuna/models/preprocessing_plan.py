@@ -1,4 +1,4 @@
-"""Preprocessing fitted to a dataset's columns, and what it changes about them."""
+"""Plans the preprocessing of a dataset's columns, and tells the user what it changes about them."""
 
 from collections.abc import Iterator
 
@@ -73,13 +73,13 @@ def preprocessing_notices(preprocessing: Preprocessing, dataset: Dataset) -> Ite
     features = dataset.features
     numbers = {c.name: np.abs(np.asarray(c.levels, dtype=float)) for c in features if c.type == "number"}
     if names := [column.name for column in features if column.gaps and column.type != "category"]:
-        message = f"Gaps in {format_list(names)} are filled with the training rows' median."
+        message = f"Missing values in {format_list(names)} are filled with the training rows' median."
         yield Notice("gaps_filled", message, "Fill them in the file if you know better values.")
     if names := [column.name for column in features if column.gaps and column.type == "category"]:
         message = f"In {format_list(names)}, a blank cell counts as a level of its own."
         yield Notice("blank_level", message, "Fill them in the file if they stand for another level.")
     if names := [name for name, sizes in numbers.items() if np.isinf(sizes).any()]:
-        message = f"Infinite values in {format_list(names)} are treated as gaps."
+        message = f"Infinite values in {format_list(names)} are treated as missing."
         yield Notice("infinite_values", message, "Replace them in the file if they stand for a number.")
     if names := [
         name for name, sizes in numbers.items() if (sizes[np.isfinite(sizes)] > LARGEST_NUMBER).any()
@@ -92,9 +92,9 @@ def preprocessing_notices(preprocessing: Preprocessing, dataset: Dataset) -> Ite
         yield Notice("dates_as_numbers", message, "" if dataset.split.rule.time_column else advice)
     if names := list(preprocessing.marks):
         message = (
-            f"One value and otherwise gaps, in {format_list(names)}, is taken as a tick box: ticked or not."
+            f"A column with one value and otherwise blank cells is read as a tick box: {format_list(names)}."
         )
-        yield Notice("tick_boxes", message, "If a gap means unknown, leave the column out.")
+        yield Notice("tick_boxes", message, "If a blank cell means unknown, leave the column out.")
     limit = preprocessing.max_levels
     if names := [c.name for c in features if c.type == "category" and _level_count(c) >= limit]:
         message = f"Only the {limit - 1} commonest levels of {format_list(names)} get a column each; the rest share one."

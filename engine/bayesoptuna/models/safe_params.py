@@ -13,7 +13,7 @@ from bayesoptuna.space import PIPELINE, ParamSpec
 
 # These would write files, take cores from other trials, run code or fill the log.
 NOT_OFFERED = ("memory", "n_jobs", "verbose", "verbosity", "warm_start", "callbacks", "device", "num_threads")
-# LightGBM and XGBoost do not list their words, and LightGBM would read further settings out of a text.
+# The allowed strings for LightGBM and XGBoost, which list none. LightGBM would parse other text as further settings.
 BOOSTERS_WORDS = {
     "boosting_type": {"gbdt", "dart"},
     "booster": {"gbtree", "dart"},
@@ -24,6 +24,7 @@ BOOSTERS_WORDS = {
 
 
 def check_safe_params(pipeline_space: PipelineSpace, space: Iterable[ParamSpec]) -> None:
+    """Raise `InputError` if the space holds a value that may not come from a browser."""
     for spec in space:
         if spec.name == PIPELINE:
             continue
@@ -40,7 +41,9 @@ def check_safe_params(pipeline_space: PipelineSpace, space: Iterable[ParamSpec])
 
 
 def check_value(estimator: Any, name: str, value: Any) -> None:
-    """A number, True, False, None, or a word that the model itself lists for that parameter."""
+    """Raise `InputError` unless the value is a number, a bool, None, or a string that the model lists for the
+    parameter.
+    """
     *path, own_name = name.split("__")
     if own_name in NOT_OFFERED:
         raise InputError(f"The parameter '{name}' cannot be set here.", "space")

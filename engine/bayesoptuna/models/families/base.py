@@ -1,4 +1,4 @@
-"""The contract of a family."""
+"""The interface that every model family implements."""
 
 import math
 from abc import ABC, abstractmethod
@@ -15,10 +15,10 @@ MANY_ROWS = 1500
 
 @dataclass(frozen=True)
 class Shape:
-    """What a model is fitted on: the smallest training fold, after preprocessing.
+    """The size and nature of what a model is fitted on: the smallest training fold, after preprocessing.
 
-    It `has_ties` if rows repeat, or if every column is coarse, so that distances between rows often come out equal.
-    After a feature step, the `columns_vary` from trial to trial.
+    `has_ties` is set if rows repeat or every column has few values, so that distances between rows are often equal.
+    `columns_vary` is set if the number of columns differs between trials, as it does after a feature step.
     """
 
     rows: int
@@ -34,18 +34,21 @@ class Shape:
 
     @property
     def sorting(self) -> float:
+        """The cost of sorting one column: about n log2 n for n rows."""
         return self.rows * math.log2(self.rows + 1)
 
 
 class Family(ABC):
+    """One kind of model: its default space, fixed settings, starting settings and cost."""
+
     fast_path: ClassVar[FastPath | None] = None
-    # Whether the model can learn a curved boundary by itself, and so has no use for a kernel's features.
+    # Whether the model can learn a nonlinear boundary by itself, and so has no use for kernel features.
     is_flexible: ClassVar[bool] = True
     # The parameter that the work grows with, and its value in a typical fit.
     typical_size: ClassVar[tuple[str, int]] = ("n_estimators", 100)
-    # Cheap settings in units that suit any table, of which one tends to do well. `scaled` converts them.
+    # Cheap starting settings, of which one tends to do well. Their units suit any table; `scaled` converts them.
     trial_settings: ClassVar[tuple[Params, ...]] = ({},)
-    # Those are measured on small samples, so these, if there are any, replace them on a table with many rows.
+    # `trial_settings` are measured on small samples, so on a table with many rows these replace them, if given.
     large_settings: ClassVar[tuple[Params, ...]] = ()
 
     @abstractmethod
@@ -53,13 +56,14 @@ class Family(ABC):
         """The default space, fitted to the data if there is any."""
 
     def fixed(self, shape: Shape) -> Params:
-        """Where the untuned model differs from scikit-learn's defaults."""
+        """The settings in which the untuned model differs from scikit-learn's defaults."""
         return {}
 
     def settings_for_many_rows(self, shape: Shape) -> tuple[Params, ...]:
         return self.large_settings if shape.rows >= MANY_ROWS else ()
 
     def scaled(self, settings: Params, shape: Shape) -> Params:
+        """Convert one of the starting settings to parameter values for this shape."""
         return settings
 
     def adapter(self) -> Any:
@@ -67,14 +71,15 @@ class Family(ABC):
         return None
 
     def wrapped(self, model: Any) -> Any:
+        """The model inside any meta-estimator that it needs."""
         return model
 
     @abstractmethod
     def typical_work(self, shape: Shape) -> float:
-        """What to expect of one fit, in units of very roughly a microsecond."""
+        """The expected cost of one fit, in units of very roughly a microsecond."""
 
     def relative_work(self, settings: Params) -> float:
-        """Of a fit with these settings, where a typical one is 1."""
+        """The cost of a fit with these settings, as a multiple of `typical_work`."""
         name, typical = self.typical_size
         return float((settings.get(name) or typical) / typical)
 
@@ -90,11 +95,12 @@ class Unknown(Family):
 
 
 def table_of(names: str, *rows: tuple[Any, ...]) -> tuple[Params, ...]:
+    """A dict of settings for each row, keyed by the space-separated `names`."""
     return tuple(dict(zip(names.split(), row, strict=True)) for row in rows)
 
 
 def in_target_units(name: str, low: float, high: float, shape: Shape | None) -> ParamSpec:
-    """The target is never transformed, so a range that has its unit follows its standard deviation."""
+    """A log-scaled range multiplied by the target's standard deviation, since the target itself is never scaled."""
     scale = shape.target_deviation if shape else 1.0
     return ParamSpec(name, "float", rounded(low * scale), rounded(high * scale), log=True)
 

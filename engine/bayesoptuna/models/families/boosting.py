@@ -1,4 +1,4 @@
-"""Trees that mend each other's errors."""
+"""Boosted trees: gradient boosting, LightGBM, XGBoost and AdaBoost."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from bayesoptuna.space import Params, ParamSpec
 
 BOOSTING = "n_estimators learning_rate max_depth"
 RATE = ParamSpec("learning_rate", "float", 0.01, 0.5, log=True)
-LEAFY = (
+LEAF_WISE = (
     (40, 0.15, 10, 10),
     (60, 0.15, 4, 10),
     (40, 0.15, 31, 5),
@@ -20,7 +20,7 @@ LEAFY = (
     (40, 0.3, 6, 3),
     (120, 0.2, 12, 3),
 )
-LEAFY_FOR_MANY_ROWS = ((80, 0.15, 24, 10), (200, 0.1, 48, 5), (100, 0.1, 8, 20), (200, 0.2, 12, 5))
+LEAF_WISE_FOR_MANY_ROWS = ((80, 0.15, 24, 10), (200, 0.1, 48, 5), (100, 0.1, 8, 20), (200, 0.2, 12, 5))
 
 
 class Boosting(Family):
@@ -47,8 +47,8 @@ class Histograms(Family):
     fast_path = HistogramFastPath()
     typical_size = ("max_iter", 100)
     names = "max_iter learning_rate max_leaf_nodes min_samples_leaf"
-    trial_settings = table_of(names, *LEAFY)
-    large_settings = table_of(names, *LEAFY_FOR_MANY_ROWS)
+    trial_settings = table_of(names, *LEAF_WISE)
+    large_settings = table_of(names, *LEAF_WISE_FOR_MANY_ROWS)
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
         return [
@@ -61,7 +61,7 @@ class Histograms(Family):
         ]
 
     def fixed(self, shape: Shape) -> Params:
-        # It would otherwise hold out rows of its own on a long table, and choose its own size.
+        # On a long table, early stopping would hold out rows of its own and choose the number of rounds itself.
         return {"early_stopping": False}
 
     def typical_work(self, shape: Shape) -> float:
@@ -70,8 +70,8 @@ class Histograms(Family):
 
 class LightBoosting(Family):
     names = "n_estimators learning_rate num_leaves min_child_samples"
-    trial_settings = table_of(names, *LEAFY)
-    large_settings = table_of(names, *LEAFY_FOR_MANY_ROWS)
+    trial_settings = table_of(names, *LEAF_WISE)
+    large_settings = table_of(names, *LEAF_WISE_FOR_MANY_ROWS)
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
         return [
@@ -84,7 +84,7 @@ class LightBoosting(Family):
         ]
 
     def fixed(self, shape: Shape) -> Params:
-        # Left to itself, it picks a way of building histograms by timing both.
+        # By default LightGBM picks row-wise or column-wise histograms by timing both, which is not reproducible.
         return {"n_jobs": 1, "verbose": -1, "deterministic": True, "force_col_wise": True}
 
     def typical_work(self, shape: Shape) -> float:
@@ -95,14 +95,14 @@ class LightBoosting(Family):
         return float(super().relative_work(settings) * (0.25 + leaves / 64))
 
 
-def _extreme(*rows: tuple[float, ...]) -> tuple[Params, ...]:
+def _xgboost_settings(*rows: tuple[float, ...]) -> tuple[Params, ...]:
     rest = {"min_child_weight": 1.0, "subsample": 0.9, "colsample_bytree": 0.9, "reg_lambda": 1.0}
     return tuple(main | rest for main in table_of(BOOSTING, *rows))
 
 
 class ExtremeBoosting(LightBoosting):
-    trial_settings = _extreme((40, 0.2, 4), (60, 0.2, 2), (40, 0.2, 7), (90, 0.06, 4), (130, 0.2, 5))
-    large_settings = _extreme((80, 0.15, 6), (200, 0.1, 8), (100, 0.1, 3), (200, 0.2, 4))
+    trial_settings = _xgboost_settings((40, 0.2, 4), (60, 0.2, 2), (40, 0.2, 7), (90, 0.06, 4), (130, 0.2, 5))
+    large_settings = _xgboost_settings((80, 0.15, 6), (200, 0.1, 8), (100, 0.1, 3), (200, 0.2, 4))
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
         return [
@@ -119,7 +119,9 @@ class ExtremeBoosting(LightBoosting):
         return {"n_jobs": 1}
 
     def wrapped(self, model: Any) -> Any:
-        """It takes only classes numbered from 0, and a vote of one numbers them and names them again."""
+        """Wrap a classifier in a one-member vote, which encodes the labels: XGBoost takes only classes numbered from
+        0.
+        """
         return VotingClassifier([("model", model)], voting="soft") if is_classifier(model) else model
 
 

@@ -34,7 +34,7 @@ class BernoulliBayes(_Counting):
 
 class MultinomialBayes(BernoulliBayes):
     def adapter(self) -> Any:
-        """It refuses negative numbers."""
+        """A scaler to [0, 1], because multinomial naive Bayes rejects negative values."""
         return MinMaxScaler(clip=True)
 
 

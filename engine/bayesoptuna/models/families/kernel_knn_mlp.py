@@ -1,4 +1,4 @@
-"""Models of a smooth surface: kernels, neighbours and a small network."""
+"""Support vector machines, nearest neighbours and a small neural network."""
 
 import numpy as np
 
@@ -74,7 +74,7 @@ class Neighbours(Family):
 
 
 class Network(Family):
-    """One hidden layer."""
+    """A multi-layer perceptron with one hidden layer."""
 
     trial_settings = table_of(
         "hidden_layer_sizes alpha activation",

@@ -1,4 +1,4 @@
-"""Models with a flat boundary or surface."""
+"""Linear models."""
 
 from bayesoptuna.models.families.base import Family, Shape, in_target_units, rounded, table_of
 from bayesoptuna.models.fast_paths.linear import LogisticFastPath, RidgeFastPath
@@ -80,7 +80,7 @@ STEP_SIZE = ParamSpec("eta0", "float", 1e-4, 0.1, log=True)
 
 
 class PassiveAggressive(_Linear):
-    """`eta0` is what the method calls C: the largest step for one row."""
+    """The passive-aggressive algorithm. `eta0` is what the method calls C: the largest step for one row."""
 
     trial_settings = table_of("eta0", (0.03,), (1.0,), (0.002,))
 

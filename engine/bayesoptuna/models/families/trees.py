@@ -1,4 +1,4 @@
-"""Trees, alone and averaged."""
+"""Decision trees, random forests and extra trees."""
 
 import math
 
@@ -43,7 +43,7 @@ class Forest(Family):
         }
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
-        # As a count of columns, two different values are never the same forest.
+        # An integer count where possible, since two different fractions can give the same forest.
         tried = ParamSpec("max_features", "float", 0.02, 1.0, log=True)
         if shape and not shape.columns_vary:
             tried = ParamSpec("max_features", "int", 1, shape.columns, log=True)

@@ -1,1 +1,1 @@
-"""Quicker ways to the very predictions that scikit-learn's models make. Each has a test against the model."""
+"""Faster ways to get the same predictions as scikit-learn's models. Each has a test against the model."""

@@ -13,9 +13,10 @@ from bayesoptuna.space import Floats
 
 @dataclass(frozen=True)
 class PreparedFold:
-    """Classes are numbered from 0, and each occurs in `y_fit`.
+    """One fold's matrices, ready for the model.
 
-    `remember` keeps what several trials can share. `warm_state` is that of an outcome with a shorter prefix, or None.
+    Classes are numbered from 0, and each occurs in `y_fit`. `remember(key, make)` caches a value that trials can
+    share. `warm_state` comes from an outcome of the same model with fewer trees, or is None.
     """
 
     x_fit: Floats
@@ -27,20 +28,20 @@ class PreparedFold:
 
 
 class Prediction(Protocol):
-    """Of the scored rows. Each metric asks for just one of these."""
+    """A model's predictions for the scored rows. Each metric calls just one of these methods."""
 
     def point(self) -> NDArray[Any]:
-        """As `predict`."""
+        """The predicted classes or values, as from `predict`."""
 
     def probabilities(self) -> Floats: ...
 
     def ranking(self, positive: int) -> Floats:
-        """Of two classes, higher for the `positive` one: the decision function if there is one."""
+        """Binary scores that are higher for the `positive` class: the decision function if there is one."""
 
 
 @dataclass(frozen=True)
 class Averages:
-    """A value for each row, or each row's share of votes for every class."""
+    """A prediction held as an array: a value for each row, or each row's share of votes for every class."""
 
     values: Floats
 
@@ -56,7 +57,7 @@ class Averages:
 
 @dataclass(frozen=True)
 class EstimatorPrediction:
-    """A fitted scikit-learn model with a decision function."""
+    """A prediction computed on demand by a fitted scikit-learn model with a decision function."""
 
     model: Any
     rows: Floats
@@ -73,7 +74,10 @@ class EstimatorPrediction:
 
 @dataclass(frozen=True)
 class Outcome:
-    """`work` is that of the whole model. Without `is_exact`, the prediction is only close to the model's."""
+    """A fast path's result for one combination of swept values.
+
+    `work` is the cost of the whole model. Unless `is_exact`, the prediction is only close to the model's.
+    """
 
     prediction: Prediction
     work: float
@@ -82,11 +86,13 @@ class Outcome:
 
 
 class FastPath(ABC):
+    """Computes a model's predictions on a fold faster than `fit` and `predict`, often for many values at once."""
+
     # The parameters that may differ from the untuned model's.
     handles: ClassVar[frozenset[str]]
-    # Those of which one call can cover many values for the price of one, slowest-changing first.
+    # The parameters for which one call covers many values at the cost of one, slowest-changing first.
     sweeps: ClassVar[tuple[str, ...]] = ()
-    # Whether that price is the price of the largest value.
+    # Whether smaller values are by-products of fitting the largest, which then sets the cost (as with `n_estimators`).
     sweeps_a_prefix: ClassVar[bool] = False
 
     def is_sweep_cheap(self, columns: int, classes: int) -> bool:
@@ -94,7 +100,8 @@ class FastPath(ABC):
 
     @abstractmethod
     def outcomes(self, model: Any, fold: PreparedFold, sweep: Sweep) -> Iterator[Outcome]:
-        """One for each combination of `sweep`, which has ascending values for every name in `sweeps`.
+        """Yield an outcome for each combination of `sweep`, which has ascending values for every name in `sweeps`.
 
-        It must be exact when there is only one. A prediction is valid until the next is asked for.
+        If there is only one combination, its outcome must be exact. A prediction is valid until the next is asked
+        for.
         """

@@ -10,9 +10,9 @@ from bayesoptuna.core.suggestion import Sweep
 from bayesoptuna.models.fast_paths.base import EstimatorPrediction, FastPath, Outcome, PreparedFold
 from bayesoptuna.space import Floats
 
-# Five folds' distances then take 800 MB.
+# At this size, the distances of five folds take 800 MB.
 MAX_KERNEL_ROWS = 4000
-# libsvm keeps the kernel as float32, whose steps are a thousand times this.
+# libsvm keeps the kernel as float32, whose rounding error is a thousand times this.
 MAX_KERNEL_ERROR = 1e-10
 
 
@@ -31,7 +31,7 @@ class KernelFastPath(FastPath):
             model.kernel = "precomputed"
             with warnings.catch_warnings(action="ignore"):
                 model.fit(kernel[:rows], fold.y_fit)
-            # Where the solver is cut short, its answer hangs on the kernel's last bit.
+            # If the solver hit `max_iter`, its answer depends on the kernel's last bit, so libsvm's own kernel is used.
             if not model.fit_status_:
                 yield Outcome(
                     EstimatorPrediction(model, kernel[rows:]), _work(model, fold, 0.01 * rows * rows)
@@ -46,10 +46,10 @@ class KernelFastPath(FastPath):
 
 
 def _is_kernel_the_same(model: Any, fold: PreparedFold) -> bool:
-    """Both libsvm and `_squared_distances` take |a|² + |b|² - 2ab, and each rounds it in its own way.
+    """Whether the precomputed RBF kernel would match libsvm's to within `MAX_KERNEL_ERROR`.
 
-    They differ by at most 4 (columns + 2) ε max |a|², and the kernels by that times gamma. Far from the origin,
-    only libsvm itself gives libsvm's answer.
+    Both compute |a|² + |b|² - 2ab, but round it differently. The distances differ by at most 4 (columns + 2) ε max
+    |a|², and the kernels by that times gamma, which matters for rows far from the origin.
     """
     if model.kernel != "rbf" or isinstance(model.gamma, str):
         return False
@@ -62,7 +62,7 @@ def _is_kernel_the_same(model: Any, fold: PreparedFold) -> bool:
 
 
 def _squared_distances(fold: PreparedFold) -> Floats:
-    """From the fitted rows, and then the scored ones, to the fitted rows."""
+    """The squared distances from every row (fitted rows first, then scored ones) to the fitted rows."""
     both = np.vstack([fold.x_fit, fold.x_score])
     norms = np.einsum("ij,ij->i", both, both)
     distances: Floats = both @ (-2 * fold.x_fit.T)

@@ -13,12 +13,12 @@ from bayesoptuna.core.suggestion import Sweep
 from bayesoptuna.models.fast_paths.base import Averages, EstimatorPrediction, FastPath, Outcome, PreparedFold
 from bayesoptuna.space import Floats
 
-# A step of the logistic path costs the square of its weights.
+# A step along the logistic regularization path costs the square of the number of weights.
 MAX_PATH_WEIGHTS = 160
 NEWTON_STEPS = 6
-# A step that promises no more log-likelihood than this needs no second.
-CLOSE_ENOUGH = 1.0
-# Rounding in a ridge prediction then stays near 1e-12 of the target's standard deviation.
+# Newton's method stops after a step whose expected gain in log-likelihood is at most this.
+NEWTON_TOLERANCE = 1.0
+# Below this ratio, rounding in a ridge prediction stays near 1e-12 of the target's standard deviation.
 MAX_TERMS_OVER_DEVIATION = 5000
 
 
@@ -55,7 +55,10 @@ def _normal_equations(fold: PreparedFold) -> tuple[Floats, Floats, Floats, float
 
 
 def _is_rounding_negligible(fold: PreparedFold, weights: Floats) -> bool:
-    """Ridge adds up uncentred terms. Where they are huge and cancel, its prediction depends on how it rounds."""
+    """Whether Ridge's own prediction would match this one despite rounding.
+
+    Ridge adds up uncentred terms. Where they are huge and cancel, its prediction depends on how it rounds.
+    """
     sizes, level, deviation = fold.remember(
         "sizes", lambda: (np.abs(fold.x_fit).mean(axis=0), abs(fold.y_fit.mean()), fold.y_fit.std())
     )
@@ -63,9 +66,10 @@ def _is_rounding_negligible(fold: PreparedFold, weights: Floats) -> bool:
 
 
 class LogisticFastPath(FastPath):
-    """Newton's method follows the optimum from one C to the next, which serves to choose among them.
+    """Follows the regularization path by Newton's method, to choose among many values of C.
 
-    A score is always the model's own, since its solver stops elsewhere within its tolerance.
+    Those outcomes are inexact, since the model's solver stops elsewhere within its tolerance. A single C is
+    therefore always fitted by the model itself.
     """
 
     handles = frozenset({"C", "tol", "max_iter"})
@@ -91,7 +95,7 @@ class LogisticFastPath(FastPath):
 
 @dataclass(frozen=True)
 class _Logits:
-    """A row for each class, or for the second of two alone."""
+    """A prediction held as logits: a row for each class, or a single row for the second of two classes."""
 
     values: Floats
 
@@ -125,7 +129,7 @@ def _path(x: Floats, y: NDArray[Any], classes: int, strengths: Sequence[float]) 
     is_penalised[:, -1] = 1e-6
     columns, before = np.ascontiguousarray(x.T), weights
     for strength in strengths:
-        # The path is smooth, so going on as far again lands close, and one step is usually enough.
+        # The path is smooth, so linear extrapolation lands close, and one Newton step is usually enough.
         weights, before = 2 * weights - before, weights
         for _ in range(NEWTON_STEPS):
             shares = _Logits(weights @ columns).shares()
@@ -136,7 +140,7 @@ def _path(x: Floats, y: NDArray[Any], classes: int, strengths: Sequence[float]) 
             if gain > 0:
                 # Damped, since a full step from afar can overshoot.
                 weights = weights - step.reshape(weights.shape) / max(1.0, gain / len(x))
-            if gain <= CLOSE_ENOUGH:
+            if gain <= NEWTON_TOLERANCE:
                 break
         before = before if before.any() else weights
         yield weights

@@ -33,18 +33,18 @@ class NeighboursFastPath(FastPath):
             for k in sweep["n_neighbors"]:
                 tally = next(tallies, None)
                 if tally is None or callable(weighting):
-                    yield Outcome(Averages(_ask(model, fold, k, weighting, slice(None))), work)
+                    yield Outcome(Averages(_predict_with_model(model, fold, k, weighting, slice(None))), work)
                     continue
                 doubtful = is_tied[:, k - 1] | (_is_close_vote(tally) if weighting == "distance" else False)
                 if is_only_one and doubtful.any():
-                    # A tree answers each row alone. Brute force rounds by the batch, so it gets them all again.
+                    # A k-d tree answers each row alone. Brute force rounds by the batch, so it redoes every row.
                     again = doubtful if model.algorithm == "kd_tree" else slice(None)
-                    tally[again] = _ask(model, fold, k, weighting, again)
+                    tally[again] = _predict_with_model(model, fold, k, weighting, again)
                 yield Outcome(Averages(tally), work, is_exact=is_only_one or not doubtful.any())
 
 
 def _query(fold: PreparedFold, depth: int, algorithm: str) -> tuple[Floats, NDArray[Any], NDArray[np.bool_]]:
-    """Distances and targets of the nearest rows, and for each k whether choosing among equals could matter."""
+    """The distances and targets of the nearest rows, and for each k whether breaking a tie could change the result."""
     distances, nearest = (
         NearestNeighbors(n_neighbors=depth, algorithm=algorithm).fit(fold.x_fit).kneighbors(fold.x_score)
     )
@@ -63,14 +63,14 @@ def _tallies(
     distances: Floats, targets: NDArray[Any], weighting: Any, classes: int, wanted: set[int]
 ) -> Iterator[Floats]:
     """Class probabilities or mean targets for each wanted k, taking in one neighbour after another."""
-    rows, has_twin = np.arange(len(targets)), distances[:, 0] == 0
+    rows, has_duplicate = np.arange(len(targets)), distances[:, 0] == 0
     votes, total = np.zeros((len(rows), classes or 1)), np.zeros(len(rows))
     for k in range(1, min(max(wanted), targets.shape[1]) + 1):
         weights = np.ones(len(rows))
         if weighting == "distance":
             # A row that is identical to some fitted rows takes its answer from those alone.
             weights = np.where(
-                has_twin, distances[:, k - 1] == 0, 1 / np.where(has_twin, 1, distances[:, k - 1])
+                has_duplicate, distances[:, k - 1] == 0, 1 / np.where(has_duplicate, 1, distances[:, k - 1])
             )
         if classes:
             votes[rows, targets[:, k - 1]] += weights
@@ -85,6 +85,7 @@ def _is_close_vote(tally: Floats) -> Any:
     return tally.ndim == 2 and (tally >= tally.max(axis=1, keepdims=True) - TIE).sum(axis=1) > 1
 
 
-def _ask(model: Any, fold: PreparedFold, k: int, weighting: Any, rows: Any) -> Floats:
+def _predict_with_model(model: Any, fold: PreparedFold, k: int, weighting: Any, rows: Any) -> Floats:
+    """The real model's probabilities or values for some of the scored rows."""
     model.set_params(n_neighbors=k, weights=weighting).fit(fold.x_fit, fold.y_fit)
     return np.asarray((model.predict_proba if fold.classes else model.predict)(fold.x_score[rows]))

@@ -30,7 +30,7 @@ TREE_SETTINGS = frozenset(
 
 @dataclass
 class _Ensemble:
-    """All that further trees need of those grown so far: their sums on the scored and the fitted rows."""
+    """The state needed to add trees to an ensemble: its random state, and its sums on the scored and fitted rows."""
 
     random: np.random.RandomState
     scored: Floats
@@ -56,7 +56,7 @@ class _Grower:
         split = max(2, _count(model.min_samples_split, rows), 2 * leaf)
         self._tried = _columns_tried(model.max_features, columns)
         # A best split sorts its node's rows once for every column that it tries; a random one only passes over them.
-        self._work_a_row = self._tried * (0.012 if is_extra else 0.04)
+        self._work_per_row = self._tried * (0.012 if is_extra else 0.04)
         self._classes = np.array([classes or 1], dtype=np.intp)
         criterion = Gini(1, self._classes) if classes else MSE(1, rows)
         splitter = (RandomSplitter if is_extra else BestSplitter)(
@@ -67,12 +67,12 @@ class _Grower:
     def grow(self, target: Floats, weights: Floats, ensemble: _Ensemble) -> Any:
         tree = Tree(self.x_fit.shape[1], self._classes, 1)
         self._builder.build(tree, self.x_fit, np.ascontiguousarray(target).reshape(-1, 1), weights, None)
-        ensemble.work += 80 + self._work_a_row * int(tree.n_node_samples[1:].sum())
+        ensemble.work += 80 + self._work_per_row * int(tree.n_node_samples[1:].sum())
         return tree
 
 
 def _as_float32(fold: PreparedFold) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """As in the models, a value that is too large for it raises. Products of two columns can be."""
+    """Both matrices as float32. As in the models, a value that overflows raises; a product of two columns can."""
     with config_context(assume_finite=False):
         return (
             check_array(fold.x_fit, dtype=np.float32, order="F", input_name="X"),
@@ -124,6 +124,8 @@ class ForestFastPath(FastPath):
 
 @dataclass(frozen=True)
 class _Margins:
+    """A boosted model's raw predictions. With `is_even_positive`, a margin of exactly 0 predicts the positive class."""
+
     raw: Floats
     loss: Any
     classes: int
@@ -155,7 +157,7 @@ class BoostingFastPath(FastPath):
         )
         model.n_classes_ = fold.classes
         loss = model._get_loss(sample_weight=weights)
-        ensemble = fold.warm_state or _first_guess(model, fold, loss)
+        ensemble = fold.warm_state or _initial_ensemble(model, fold, loss)
         grower = _Grower(model, fold, 0, ensemble.random)
         fitted, scored = ensemble.fitted, ensemble.scored
         for _ in range(max(sizes) - ensemble.size):
@@ -176,7 +178,7 @@ class BoostingFastPath(FastPath):
 
 
 class HistogramFastPath(FastPath):
-    """The model itself, asked after each of its rounds."""
+    """Fits the real model once with the largest `max_iter`, and reads its staged predictions for the others."""
 
     handles = frozenset(
         {
@@ -202,10 +204,10 @@ class HistogramFastPath(FastPath):
                 yield Outcome(_Margins(raw, model._loss, fold.classes, is_even_positive=False), work)
 
 
-def _first_guess(model: Any, fold: PreparedFold, loss: Any) -> _Ensemble:
-    guess = DummyClassifier(strategy="prior") if fold.classes else DummyRegressor()
-    guess.fit(fold.x_fit, fold.y_fit.astype(float))
-    sums = (_init_raw_predictions(x, guess, loss, bool(fold.classes)) for x in (fold.x_score, fold.x_fit))
+def _initial_ensemble(model: Any, fold: PreparedFold, loss: Any) -> _Ensemble:
+    initial = DummyClassifier(strategy="prior") if fold.classes else DummyRegressor()
+    initial.fit(fold.x_fit, fold.y_fit.astype(float))
+    sums = (_init_raw_predictions(x, initial, loss, bool(fold.classes)) for x in (fold.x_score, fold.x_fit))
     return _Ensemble(np.random.RandomState(model.random_state), *sums)
 
 
