@@ -1,4 +1,4 @@
-"""How much a candidate is worth trying, given its predicted mean and deviation."""
+"""Acquisition functions: how much a candidate is worth trying, given its predicted mean and standard deviation."""
 
 import numpy as np
 from scipy.special import erfcx, ndtr
@@ -30,7 +30,7 @@ def log_expected_improvement(mean: Floats, deviation: Floats, best: float) -> Fl
 
 
 def probability_of_improvement(mean: Floats, deviation: Floats, best: float, xi: float) -> Floats:
-    """PI = Φ(z)."""
+    """PI = Φ(z) with z = (μ - f⁺ - ξ) / σ."""
     margin = mean - best - xi
     return np.where(deviation > 0, ndtr(margin / np.where(deviation > 0, deviation, 1.0)), margin > 0)
 

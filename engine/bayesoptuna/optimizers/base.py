@@ -1,4 +1,4 @@
-"""The contract that every engine keeps."""
+"""The interface that every optimizer implements, and random search."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -20,9 +20,9 @@ RANDOM_DRAWS = 100
 
 @dataclass(frozen=True)
 class Observation:
-    """What became of a suggestion. Higher values are better; a failed trial has none.
+    """The result of a suggestion. Higher values are better; a failed trial has none.
 
-    `work` is that of one task. A pruned trial's value is an estimate, with `std_error` as its standard error.
+    `work` is the cost of one task. A pruned trial's value is an estimate, with `std_error` as its standard error.
     """
 
     params: Params
@@ -33,7 +33,7 @@ class Observation:
 
 
 def raw_values(observations: Sequence[Observation]) -> Floats:
-    """With each failure as bad as the worst success."""
+    """The observed values, with each failure counted as the worst success."""
     values = np.array([np.nan if seen.value is None else seen.value for seen in observations])
     failed = np.isnan(values)
     return np.where(failed, 0.0 if failed.all() else np.nanmin(values), values)
@@ -50,7 +50,7 @@ class Optimizer(ABC):
 
     # The settings that only this kind of engine reads.
     own_settings: ClassVar[tuple[str, ...]] = ()
-    # Whether early stopping passes over trials whose folds are nearly free.
+    # Whether trials whose folds are nearly free are exempt from pruning.
     spares_cheap_trials: ClassVar[bool] = False
 
     def __init__(
@@ -72,30 +72,30 @@ class Optimizer(ABC):
 
     @classmethod
     def resolve_settings(cls, settings: Settings) -> tuple[Settings, list[Notice]]:
-        """Before the search: check the settings, fill in what this engine decides, and say so."""
+        """Before the search, check the settings and fill in what this engine decides, with notices that say so."""
         return settings, []
 
     def suggest(self, priors: Sequence[LivePrior] = ()) -> Suggestion | None:
-        """None when there is no point left, or none until more results are in.
+        """The next point to try, or None if none is left or none can be chosen until more results are in.
 
-        Only an engine with "priors" among its `own_settings` heeds them.
+        Only an engine with "priors" among its `own_settings` uses `priors`.
         """
         with one_blas_thread():
             params = None if self.is_exhausted() else self.propose()
-        return None if params is None else Suggestion(self._note(params))
+        return None if params is None else Suggestion(self._add_suggested(params))
 
     def adopt(self, params: Params) -> Suggestion:
-        """Take someone's point as the next suggestion, to be scored exactly as it is."""
-        return Suggestion(self._note(params), in_full=True)
+        """Make a given point the next suggestion, to be scored exactly as it is and never pruned."""
+        return Suggestion(self._add_suggested(params), in_full=True)
 
     def inherit(self, narrower: "Optimizer") -> None:
-        """Carry on from an optimizer of the same kind, whose space lies within this one's."""
+        """Take over the trials of an optimizer of the same kind, whose space lies within this one's."""
         for number, params in enumerate(narrower.suggested):
             self.adopt(params)
             if number < len(narrower.observations):
                 self.update(narrower.observations[number])
 
-    def _note(self, params: Params) -> Params:
+    def _add_suggested(self, params: Params) -> Params:
         self._number_of[self.encoder.key(params)] = len(self.suggested)
         self.suggested.append(params)
         return params
@@ -105,7 +105,7 @@ class Optimizer(ABC):
 
     @abstractmethod
     def propose(self) -> Params | None:
-        """A point that `is_new`. The space has at least one."""
+        """Choose a point for which `is_new` holds. It is called only while the space has one."""
 
     def is_exhausted(self) -> bool:
         return len(self._number_of) >= self.encoder.size
@@ -114,7 +114,7 @@ class Optimizer(ABC):
         return self._number_of.get(self.encoder.key(params))
 
     def has_in_full(self, params: Params) -> int | None:
-        """The trial that is recorded with this point and was not pruned, or that is being scored with it."""
+        """The number of an unpruned trial with this point, whether recorded or still running, or None."""
         settled = (seen.params if seen.std_error is None else None for seen in self.observations)
         points, key = [*settled, *self.suggested[len(self.observations) :]], self.encoder.key(params)
         return next((n for n, point in enumerate(points) if point and self.encoder.key(point) == key), None)

@@ -19,19 +19,19 @@ from bayesoptuna.space import Floats, Params
 CANDIDATES = 1024
 OUTLIER_REACH = 3.0
 TRIALS_TO_MODEL_A_PRIOR = 4
-# A Gaussian process costs the cube of its points.
+# Fitting a Gaussian process to n points costs O(n³).
 MAX_FITTED_POINTS = 200
 
 FIT_FAILED = Notice(
     "surrogate_failed",
-    "The model of the scores could not be fitted at least once, so a random point was tried instead.",
+    "The surrogate model could not be fitted at least once, so a random point was tried instead.",
     "Nothing is lost. If the search makes little progress, try another engine.",
 )
 
 
 @dataclass(frozen=True)
 class Posterior:
-    """What the surrogate makes of some points, in the score's own units."""
+    """The surrogate's prediction at some points, in the score's own units."""
 
     mean: Floats
     low: Floats
@@ -40,6 +40,8 @@ class Posterior:
 
 
 class BayesianOptimizer(Optimizer):
+    """Tries random points first, then those that maximise the acquisition, weighted by any priors."""
+
     own_settings: ClassVar[tuple[str, ...]] = ("acquisition", "xi", "kappa", "surrogate", "priors")
 
     def __init__(
@@ -80,12 +82,12 @@ class BayesianOptimizer(Optimizer):
         return self.unmodelled_point() or self._most_promising()
 
     def unmodelled_point(self) -> Params | None:
-        """The next point, if it is not the surrogate's to choose."""
+        """The next point if it is chosen without the surrogate, as the first few are; otherwise None."""
         is_early = len(self.suggested) < self.random_trials or len(self.observations) < 2
         return self.random_point() if is_early else None
 
     def incumbent(self) -> Floats:
-        """The best point so far, in all coordinates."""
+        """The best point so far, encoded, with inactive parameters at mid-range."""
         best = (
             self.points[int(np.argmax(self.raw_values()))]
             if self.points
@@ -94,7 +96,7 @@ class BayesianOptimizer(Optimizer):
         return np.nan_to_num(best, nan=0.5)
 
     def _untried_centre(self, weighting: PriorWeighting) -> Params | None:
-        """A prior's first trial is its very centre, with the other parameters at their best so far."""
+        """The centre of a prior that has not had its first trial, with the other parameters at their best so far."""
         for number, density in weighting.densities.items():
             if number not in self.centres_tried:
                 self.centres_tried.add(number)
@@ -114,7 +116,7 @@ class BayesianOptimizer(Optimizer):
         return next(filter(self.is_new, map(self.encoder.decode, points)), None) or self.random_point()
 
     def posterior(self, points: Floats) -> Posterior:
-        """For showing the surrogate to a person: its mean, a band of two deviations, and the acquisition."""
+        """The surrogate's mean, a band of two standard deviations and the acquisition at `points`, for charts."""
         best, values = self._fit(), self.values()
         mean, deviation = self.surrogate.predict(self.encoder.features(self.encoder.snap(points)))
         middle, low, high = (
@@ -124,10 +126,14 @@ class BayesianOptimizer(Optimizer):
         return Posterior(middle, low, high, self.rate(points, best))
 
     def learns_at(self, observation: Observation) -> Params:
+        """The point to which the surrogate attributes an observation."""
         return observation.params
 
     def values(self) -> Floats:
-        """What the surrogate learns. One score of -1e9 would make the others look alike, so there is a floor."""
+        """The values that the surrogate is fitted to.
+
+        They have a floor, or one score of -1e9 would flatten the rest.
+        """
         values = self.raw_values()
         middle = np.median(values)
         reach = values.max() - middle
@@ -137,36 +143,40 @@ class BayesianOptimizer(Optimizer):
         return warped
 
     def candidates(self, best: float) -> tuple[Floats, Floats]:
-        """Points of the cube, and what each is worth."""
+        """Encoded candidate points, and the acquisition value of each."""
         points = self.with_draws_from_priors(self.rng.random((CANDIDATES, self.encoder.dimensions)))
         return points, self.rate(points, best)
 
     def with_draws_from_priors(self, points: Floats) -> Floats:
-        """In the place of the priors' share of `points`."""
+        """Replace the priors' share of `points` with draws from the priors."""
         if self.weighting:
             count = round(self.weighting.share * len(points))
             points[self.rng.choice(len(points), count, replace=False)] = self.weighting.draw(count, self.rng)
         return points
 
     def rate(self, points: Floats, best: float) -> Floats:
+        """The acquisition value of each point. With priors, it is the logarithm of that value times their weight."""
         snapped = self.encoder.snap(points)
         acquisition_value = self.acquisition_value(self.encoder.features(snapped), best)
         if self.weighting is None:
             return acquisition_value
-        # The floor lets a prior decide even where the surrogate has given up.
+        # The floor lets a prior decide even where the acquisition is zero.
         return np.asarray(
             np.logaddexp(self.log_acquisition_value(acquisition_value), LOG_FLOOR)
             + self.weighting.log_weight(snapped)
         )
 
     def log_acquisition_value(self, acquisition_value: Floats) -> Floats:
-        """A bound or a draw can be negative, so a prior multiplies its exponential."""
+        """The acquisition on a log scale. UCB and Thompson values can be negative, so they are taken as logarithms."""
         if self.settings.acquisition in ("ucb", "thompson"):
             return acquisition_value
         return np.log(np.maximum(acquisition_value, 1e-300))
 
     def fit_surrogate(self, features: Floats, values: Floats, waiting: Floats) -> None:
-        """Points still being evaluated count as average, which keeps the next one away from them."""
+        """Fit the surrogate.
+
+        Points still `waiting` for a score count as average, which keeps the next away from them.
+        """
         self.surrogate.fit(
             np.vstack([features, waiting]), np.append(values, np.zeros(len(waiting))), len(self.observations)
         )
@@ -196,7 +206,7 @@ class BayesianOptimizer(Optimizer):
 
 
 def rows_to_fit(values: Floats) -> list[int]:
-    """All rows, or in a long search the best ones and an even spread of the rest."""
+    """The indices of the observations to fit: all, or in a long search the best and an even spread of the rest."""
     if len(values) <= MAX_FITTED_POINTS:
         return list(range(len(values)))
     half = MAX_FITTED_POINTS // 2

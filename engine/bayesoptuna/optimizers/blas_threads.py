@@ -1,6 +1,6 @@
-"""One BLAS thread while an optimizer thinks.
+"""Limits BLAS to one thread while an optimizer proposes a point.
 
-More would compete with the workers, and would round sums differently from machine to machine.
+More threads would compete with the workers, and would round sums differently from machine to machine.
 """
 
 import threading
@@ -12,7 +12,7 @@ from typing import Any
 import scipy.linalg  # noqa: F401 - its BLAS must be loaded before the controller looks for libraries
 from threadpoolctl import ThreadpoolController
 
-# The limit is the whole process's, so the first search in sets it and the last one out lifts it.
+# The limit applies to the whole process, so the first search to enter sets it and the last to leave lifts it.
 _lock = threading.Lock()
 _limits: list[Any] = []
 

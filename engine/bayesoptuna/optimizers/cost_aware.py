@@ -1,4 +1,4 @@
-"""The Bayesian optimizer, set for the shortest time to a good score."""
+"""The `auto` engine: Bayesian optimisation tuned for the shortest time to a good score."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -22,14 +22,16 @@ GLOBAL_CANDIDATES = 96
 LOCAL_CANDIDATES = 224
 REFINED_CANDIDATES = 96
 LOCAL_CENTRES = 3
-# Expected gain is divided by this power of expected work.
+# The acquisition is EI / work ** COST_EXPONENT.
 COST_EXPONENT = 0.5
-# Every so many trials, a pruned one is finished if its lead could be within this many standard errors of zero.
+# Every so many trials, a pruned one is finished if it trails the best by at most this many standard errors.
 REVISIT_EVERY = 5
 REVISIT_STD_ERRORS = 2.0
 
 
 class CostAwareOptimizer(BayesianOptimizer):
+    """Starts from settings known to do well, favours cheap points, sweeps free values and revisits pruned trials."""
+
     own_settings = ("acquisition", "kappa", "surrogate", "priors")
     spares_cheap_trials = True
 
@@ -41,7 +43,7 @@ class CostAwareOptimizer(BayesianOptimizer):
             self.surrogate = ArdGaussianProcess(
                 self.encoder.features(np.zeros((1, self.encoder.dimensions))).shape[1]
             )
-        self._starts = [self._nearest(start) for start in hints.starts] or self._spread_out()
+        self._starts = [self._nearest(start) for start in hints.starts] or self._latin_hypercube()
         self.random_trials = 0
         self._sweeps = SweepPlanner(self.encoder, hints)
         # The best score of other pipelines, which a pruned trial must come near as well.
@@ -69,7 +71,8 @@ class CostAwareOptimizer(BayesianOptimizer):
         super().update(observation)
         self._sweeps.note(observation.params)
         if self.hints.free and observation.params != self.suggested[number]:
-            # The sweep was recorded with another point, so the proposed one, a prior's centre say, is still to be had.
+            # The sweep's best point was recorded instead, so the proposed one (a prior's centre, say) can be tried
+            # again.
             self._number_of[self.encoder.key(observation.params)] = number
             self._number_of.pop(self.encoder.key(self.suggested[number]), None)
             self.centres_tried.clear()
@@ -83,7 +86,7 @@ class CostAwareOptimizer(BayesianOptimizer):
         return super().is_exhausted() or self._sweeps.leave_nothing(self.is_new)
 
     def unmodelled_point(self) -> Params | None:
-        # A longer ensemble reuses the shorter one's trees. The starts get every other turn.
+        # Growing the best ensemble is cheap, as it reuses the trees so far. It alternates with the starting points.
         if len(self.observations) >= 2 and (not self._starts or len(self.suggested) % 2):
             best = self.observations[int(np.argmax(self.raw_values()))]
             if best.value is not None and (longer := self._sweeps.longer(best.params)):
@@ -99,7 +102,7 @@ class CostAwareOptimizer(BayesianOptimizer):
         return np.nan_to_num(self.encoder.encode(self._nearest(self.hints.starts[0])), nan=0.5)
 
     def learns_at(self, observation: Observation) -> Params:
-        # The best of an ensemble's prefixes is what its proposed size bought.
+        # A prefix sweep's best score is attributed to the proposed size, since that is what was paid for.
         return self.suggested[len(self.observations) - 1] if self.hints.prefix else observation.params
 
     def values(self) -> Floats:
@@ -117,14 +120,17 @@ class CostAwareOptimizer(BayesianOptimizer):
         return Warp(self.raw_values()).scores(warped)
 
     def fit_surrogate(self, features: Floats, values: Floats, waiting: Floats) -> None:
-        """Points still being evaluated count as predicted: no longer uncertain, but not misleading either."""
+        """Fit the surrogate.
+
+        Points still `waiting` count at their predicted value, which removes only their uncertainty.
+        """
         self.surrogate.fit(features, values, len(self.observations))
         if len(waiting):
             believed = np.minimum(self.surrogate.predict(waiting)[0], values.max())
             self.surrogate.fit(np.vstack([features, waiting]), np.append(values, believed), observed=0)
 
     def candidates(self, best: float) -> tuple[Floats, Floats]:
-        """Anywhere, near the best points at every distance, and then closely round the best of those."""
+        """Candidates drawn uniformly, around the best points so far, and then closely around the best of those."""
         centres = np.array(
             [self.points[row] for row in np.argsort(-self.raw_values(), kind="stable")[:LOCAL_CENTRES]]
         )
@@ -153,7 +159,7 @@ class CostAwareOptimizer(BayesianOptimizer):
         )
 
     def _log_work(self, features: Floats) -> Floats:
-        """A ridge regression of the logarithm of each fold's counted work."""
+        """The predicted log work of a fold at each point, from a ridge regression on the latest trials."""
         counted = [row for row, seen in enumerate(self.observations) if seen.work][-100:]
         if not counted:
             return np.zeros(len(features))
@@ -164,6 +170,7 @@ class CostAwareOptimizer(BayesianOptimizer):
         return np.asarray((features - centre) @ slopes)
 
     def _around(self, centres: Floats, count: int, nearest: float, farthest: float) -> Floats:
+        """Random perturbations of `centres`, favouring the first, with step sizes between `nearest` and `farthest`."""
         shape = (count, self.encoder.dimensions)
         points = centres[np.minimum(self.rng.geometric(0.5, count), len(centres)) - 1]
         points = np.where(np.isnan(points), self.rng.random(shape), points)
@@ -171,15 +178,19 @@ class CostAwareOptimizer(BayesianOptimizer):
         moves = self.rng.random(shape) < self.rng.uniform(0.3, 1.2, (count, 1))
         return np.clip(points + moves * reach * self.rng.standard_normal(shape), 0, 1)
 
-    def _revisit(self, patience: float) -> Suggestion | None:
-        """Stopping hard sometimes drops the true best after one unlucky fold."""
+    def _revisit(self, max_std_errors: float) -> Suggestion | None:
+        """A suggestion to finish the most promising pruned trial, if it trails by at most `max_std_errors` standard
+        errors.
+
+        Aggressive pruning sometimes drops the true best after one unlucky fold.
+        """
         best = max(self.best_elsewhere, self.raw_values().max()) if self._unfinished else 0.0
         behind = {
             number: (best - (seen.value or 0.0)) / (seen.std_error or 1e-300)
             for number, seen in self._unfinished.items()
         }
         number = min(behind, key=behind.__getitem__, default=None)
-        if number is None or behind[number] > patience:
+        if number is None or behind[number] > max_std_errors:
             return None
         self.suggested.append(self.suggested[number])
         return Suggestion(self._unfinished.pop(number).params, finishes=number, in_full=True)
@@ -192,8 +203,8 @@ class CostAwareOptimizer(BayesianOptimizer):
                 params[spec.name] = _nearest_value(spec, start.get(spec.name, ...))
         return params
 
-    def _spread_out(self) -> list[Params]:
-        """A Latin hypercube, for when nothing is known."""
+    def _latin_hypercube(self) -> list[Params]:
+        """Starting points from a Latin hypercube, for an objective that suggests none."""
         count, dimensions = min(self.encoder.dimensions + 4, 12), self.encoder.dimensions
         strata = self.rng.permuted(np.tile(np.arange(count), (dimensions, 1)), axis=1).T
         return [

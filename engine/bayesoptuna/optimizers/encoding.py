@@ -1,4 +1,4 @@
-"""A space as the unit cube: one coordinate for each parameter, NaN where it is inactive."""
+"""Encodes a space as the unit cube: one coordinate for each parameter, NaN where it is inactive."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,6 +15,8 @@ Key = tuple[float | None, ...]
 
 
 class UnitCubeEncoder:
+    """Converts between parameter dicts, points of the unit cube and a surrogate's input features."""
+
     def __init__(self, space: Sequence[ParamSpec]) -> None:
         self.specs = parents_first(space)
         self.dimensions = len(self.specs)
@@ -31,7 +33,7 @@ class UnitCubeEncoder:
         return params
 
     def within(self, point: Params) -> Params:
-        """A point that someone wrote, in the space's own types and without its inactive parameters."""
+        """Check a point that a user wrote, and return it in the space's own types, without inactive parameters."""
         for name in point.keys() - self._column.keys():
             raise unknown_name("parameter in the space", name, self._column, "points")
         params: Params = {}
@@ -46,7 +48,7 @@ class UnitCubeEncoder:
         return params
 
     def key(self, params: Params) -> Key:
-        """Equal for equal effective parameters."""
+        """A hashable key that is equal for points with the same active parameter values."""
         return tuple(s.to_number(params[s.name]) if s.name in params else None for s in self.specs)
 
     def snap(self, points: Floats) -> Floats:
@@ -65,7 +67,7 @@ class UnitCubeEncoder:
         return snapped
 
     def features(self, points: Floats) -> Floats:
-        """Snapped points as a model's inputs: choices one-hot, inactive numbers mid-range."""
+        """Snapped points as a surrogate's inputs: choices are one-hot, and inactive numbers are mid-range."""
         columns = []
         for spec, units in zip(self.specs, points.T, strict=True):
             if spec.kind == "categorical" and spec.size > 2:
@@ -83,7 +85,7 @@ class UnitCubeEncoder:
     def count(
         self, size: Callable[[ParamSpec], float], values: Callable[[ParamSpec], Iterable[Any]]
     ) -> float:
-        """How many points `combinations(values)` gives, going through the conditions' parents only."""
+        """The number of points that `combinations(values)` gives, enumerating only parameters that others depend on."""
         parents = {name for spec in self.specs for name in spec.when}
         branches = _combinations([spec for spec in self.specs if spec.name in parents], values, {})
         leaves = [spec for spec in self.specs if spec.name not in parents]

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from bayesoptuna.optimizers.surrogates import RETUNE_AFTER_GROWTH, joint_draw
 from bayesoptuna.space import Floats
 
-# Normal priors on the logarithms: (mean, deviation). They decide while there are few points.
+# Normal priors on the log hyperparameters, as (mean, standard deviation). They dominate while there are few points.
 LENGTH_PRIOR = (np.log(0.6), 0.7)
 SIGNAL_PRIOR = (np.log(2.5), 1.3)
 NOISE_PRIOR = (np.log(0.003), 2.5)
@@ -18,9 +18,9 @@ TUNING_STEPS = 10
 
 
 class ArdGaussianProcess:
-    """Far from any point it expects a poor score, not an average one, which keeps it out of the corners.
+    """A Gaussian process with a pessimistic prior mean, which keeps the search out of the corners of the space.
 
-    That is `mean_offset` times as far below the mean score as the worst one is.
+    Far from any point it predicts mean - `mean_offset` * (mean - worst) of the observed scores.
     """
 
     def __init__(self, inputs: int, mean_offset: float = 0.5) -> None:

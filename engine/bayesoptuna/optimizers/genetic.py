@@ -15,7 +15,7 @@ SURVIVORS = max(1, POPULATION // 10)
 CROSSOVER_RATE = 0.8
 MUTATION_RATE = 0.1
 MUTATION_STEP = 0.15
-BIRTHS_FOR_A_NEW_POINT = 200
+MAX_BREEDING_ATTEMPTS = 200
 
 
 class Genetic(Optimizer):
@@ -40,7 +40,7 @@ class Genetic(Optimizer):
         if not self.population:
             return self.random_point()
         genes = np.array([self.encoder.encode(member.params) for member in self.population])
-        children = (self.encoder.decode(self._breed(genes)) for _ in range(BIRTHS_FOR_A_NEW_POINT))
+        children = (self.encoder.decode(self._breed(genes)) for _ in range(MAX_BREEDING_ATTEMPTS))
         return next(filter(self.is_new, children), None) or self.random_point()
 
     def _breed(self, genes: Floats) -> Floats:

@@ -23,7 +23,8 @@ class _Listed(Optimizer):
     points: Iterator[Params]
 
     def is_exhausted(self) -> bool:
-        # The list says when. It may hold more than the space counts, since a point may omit parameters.
+        # The end of the list decides instead. It may hold more points than the space counts, as one may omit
+        # parameters.
         return False
 
     def propose(self) -> Params | None:
@@ -72,7 +73,7 @@ def _grid_size(encoder: UnitCubeEncoder, count: int) -> int:
 
 
 def _most_that_fit(encoder: UnitCubeEncoder, budget: int) -> int:
-    """The most values a range, from 2, that keep the grid within the budget."""
+    """The largest number of values per range, at least 2, that keeps the grid within the budget."""
     widest = max((spec.size for spec in encoder.specs if spec.kind != "categorical"), default=2)
     low, high = 2, max(2, int(min(widest, budget, MAX_GRID)))
     while low < high:
@@ -92,7 +93,7 @@ class Manual(_Listed):
 
     @classmethod
     def default_space(cls, settings: SearchSettings) -> list[ParamSpec]:
-        """Just the values that the points name, so that they may lie anywhere."""
+        """A space of just the values that the points name, so that no default range restricts them."""
         values: dict[str, dict[str, Any]] = {}
         for point in _required(settings.points):
             for name, value in point.items():

@@ -20,7 +20,7 @@ ASKS_FOR_A_NEW_POINT = 3
 
 
 def new_study(direction: Direction, **options: Any) -> optuna.Study:
-    """Without the line that Optuna would print."""
+    """Create an Optuna study without the log line that Optuna would print."""
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     try:
@@ -30,6 +30,8 @@ def new_study(direction: Direction, **options: Any) -> optuna.Study:
 
 
 class OptunaOptimizer(Optimizer):
+    """Drives an Optuna sampler, and asks again when it repeats a point."""
+
     def __init__(
         self, settings: SearchSettings, notify: Callable[[Notice], None], hints: ObjectiveHints
     ) -> None:
@@ -71,7 +73,7 @@ class OptunaOptimizer(Optimizer):
         self._tell(self._waiting.popleft(), observation)
 
     def _tell(self, trial: optuna.Trial, observation: Observation) -> None:
-        # Optuna ignores failed trials and would go back to them. Its samplers only rank values.
+        # Optuna ignores failed trials and would return to them. Its samplers only rank values, so -inf is safe.
         self._study.tell(trial, -math.inf if observation.value is None else observation.value)
 
     def _ask(self) -> tuple[optuna.Trial, Params]:
@@ -112,7 +114,7 @@ class CmaEs(OptunaOptimizer):
 
     @staticmethod
     def samples(spec: ParamSpec) -> bool:
-        # Given a parameter that comes and goes, Optuna would give up CMA-ES for all of them.
+        # Given a conditional parameter, Optuna would give up CMA-ES for all the parameters.
         return spec.kind != "categorical" and not spec.when
 
     @classmethod

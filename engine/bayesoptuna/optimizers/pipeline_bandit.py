@@ -1,4 +1,4 @@
-"""`auto` on several pipelines: each has a search of its own, and the next trial goes to the best buy."""
+"""The `auto` engine on several pipelines: a bandit gives each trial to the best expected gain for its cost."""
 
 import math
 from collections import Counter
@@ -21,12 +21,13 @@ from bayesoptuna.space import PIPELINE, Floats, Params, ParamSpec
 # This many pipelines are tried before any gets a second trial. After that, every other trial tries a new one.
 FIRST_ROUND = 8
 COST_EXPONENT = 0.5
-PLACES_TO_DOUBLE = 2
+# A first trial's cost is multiplied by this plus the pipeline's position in the list, so position 2 doubles it.
+POSITION_OFFSET = 2
 
 
 @dataclass
 class _Arm:
-    """`trials` are the search's numbers of its own optimizer's trials."""
+    """One pipeline's optimizer. `trials` maps that optimizer's trial numbers to the search's."""
 
     optimizer: CostAwareOptimizer
     trials: list[int] = field(default_factory=list)
@@ -44,6 +45,8 @@ class _Arm:
 
 
 class PipelineBandit(Optimizer):
+    """Keeps a `CostAwareOptimizer` for each pipeline, and chooses which of them proposes the next trial."""
+
     own_settings = CostAwareOptimizer.own_settings
     spares_cheap_trials = False
 
@@ -59,12 +62,12 @@ class PipelineBandit(Optimizer):
         for name in self._by_utility(weighting):
             arm = self._arm(name)
             arm.optimizer.best_elsewhere = max(other.best for other in self._arms.values())
-            if found := arm.optimizer.suggest(_within(arm.optimizer, priors)):
+            if found := arm.optimizer.suggest(_priors_for(arm.optimizer, priors)):
                 finishes, extends = (
                     None if own is None else arm.trials[own] for own in (found.finishes, found.extends)
                 )
                 arm.trials.append(len(self.suggested))
-                self._note(found.params)
+                self._add_suggested(found.params)
                 credit = weighting.credited(self.encoder.encode(found.params)) if weighting else None
                 return replace(found, finishes=finishes, extends=extends, prior=credit)
         return None
@@ -88,7 +91,7 @@ class PipelineBandit(Optimizer):
         self._arms[observation.params[PIPELINE]].optimizer.update(observation)
 
     def propose(self) -> None:
-        """Each pipeline's own optimizer does."""
+        """Unused: each pipeline's own optimizer proposes its points."""
 
     def _by_utility(self, weighting: PriorWeighting | None) -> list[str]:
         names = list(self._chooser.choices)
@@ -97,23 +100,29 @@ class PipelineBandit(Optimizer):
         if untried and (len(self._arms) < FIRST_ROUND or len(self.suggested) % 2):
             utilities[min(untried, key=self._first_trial_costs.__getitem__)] = utilities.max() + 1
         if weighting:
-            # Merits far behind count alike, or no prior could lift them.
+            # Utilities far below the best are clipped, or no prior could lift them.
             utilities = np.maximum(utilities, utilities.max() - 5) + self._prior_log_weights(weighting)
         return [names[place] for place in np.argsort(-utilities, kind="stable")]
 
     @cached_property
     def _first_trial_costs(self) -> list[float]:
-        """The space lists the pipelines best first, but a much cheaper one, or one of a new kind, may go ahead."""
+        """A cost for each pipeline's first trial; the untried pipeline with the lowest goes next.
+
+        The space lists the pipelines best first, but a much cheaper one, or one of a new kind, may go ahead.
+        """
         seen, costs = Counter[str](), []
         for place, hints in enumerate(map(self.hints.branch, self._chooser.choices)):
             seen[hints.kind] += 1
             costs.append(
-                (PLACES_TO_DOUBLE + place) * seen[hints.kind] * (OVERHEAD_WORK + hints.work) ** COST_EXPONENT
+                (POSITION_OFFSET + place) * seen[hints.kind] * (OVERHEAD_WORK + hints.work) ** COST_EXPONENT
             )
         return costs
 
     def _utilities(self, names: Sequence[str]) -> Floats:
-        """Log expected gain for the work. A pipeline's best may yet rise by less, the more trials it has had."""
+        """Each pipeline's log EI - COST_EXPONENT * log(work).
+
+        The more trials one has had, the less it is expected to gain.
+        """
         scored = {name: arm for name, arm in self._arms.items() if arm.best > -math.inf}
         utilities = np.full(len(names), -1e3)
         if scored:
@@ -131,13 +140,13 @@ class PipelineBandit(Optimizer):
         return utilities
 
     def _tries(self, arm: _Arm) -> float:
-        """Those of its kind count a little too."""
+        """The arm's number of trials, plus a fifth of those of other pipelines of its kind."""
         kind = arm.optimizer.hints.kind
         others = sum(len(each.trials) for each in self._arms.values() if each.optimizer.hints.kind == kind)
         return len(arm.trials) + 0.2 * (others - len(arm.trials))
 
     def _prior_log_weights(self, weighting: PriorWeighting) -> Floats:
-        """What the priors make of each pipeline, at the best place that it has for them."""
+        """The priors' log weight for each pipeline, with the other parameters at the priors' modes."""
         point = np.full(self.encoder.dimensions, 0.5)
         for density in weighting.densities.values():
             point = density.mode(point)
@@ -166,8 +175,8 @@ def _space_of(name: str, specs: Sequence[ParamSpec]) -> list[ParamSpec]:
     ]
 
 
-def _within(optimizer: Optimizer, priors: Sequence[LivePrior]) -> list[LivePrior]:
-    """What the priors say of one pipeline's parameters."""
+def _priors_for(optimizer: Optimizer, priors: Sequence[LivePrior]) -> list[LivePrior]:
+    """The priors restricted to one pipeline's parameters, without those that name none of them."""
     names = {spec.name for spec in optimizer.encoder.specs} - {PIPELINE}
     centers = ({name: value for name, value in live.prior.center.items() if name in names} for live in priors)
     return [

@@ -1,4 +1,4 @@
-"""Whether the trials so far leave room for a prior."""
+"""Tests whether the trials so far contradict a user's prior."""
 
 import math
 from collections.abc import Sequence
@@ -18,18 +18,18 @@ from bayesoptuna.optimizers.warping import Warp
 MIN_TRIALS = 8
 DRAWS = 500
 NEAR = 0.05
-# With the whole of κ, any unexplored region looks better than the best one, and hardly a prior is rejected.
+# With the full κ of UCB, any unexplored region looks better than the best one, and hardly any prior is rejected.
 KAPPA_SHARE = 0.25
 MEAN_OFFSET = 2.3
-# Disasters further below the best than this many median distances would make merely bad scores look alike.
-FARTHEST = 20
-# τ, in standard deviations of the warped scores.
+# Scores are clipped this many median gaps below the best, or outliers would make merely bad scores look alike.
+MAX_MEDIAN_GAPS = 20
+# The threshold τ for the prior's mean UCB minus that near the best trial, in standard deviations of the warped scores.
 LEAST_MARGIN = -1.0
 
 
 @dataclass(frozen=True)
 class PriorEvidence:
-    """The mean optimistic bounds, as scores."""
+    """The mean upper confidence bound, in score units, under the prior and near the best trial."""
 
     at_prior: float
     near_best: float
@@ -39,16 +39,16 @@ class PriorEvidence:
 def prior_evidence(
     encoder: UnitCubeEncoder, observations: Sequence[Observation], density: PriorDensity
 ) -> PriorEvidence | None:
-    """None if there is too little to go by."""
+    """Compare the prior's region with the best trial's. None if there are too few trials, or all scored the same."""
     values = raw_values(observations)
     if len(values) < MIN_TRIALS or not np.ptp(values):
         return None
     gaps = values.max() - values
-    floored = np.maximum(values, values.max() - FARTHEST * np.median(gaps[gaps > 0]))
+    floored = np.maximum(values, values.max() - MAX_MEDIAN_GAPS * np.median(gaps[gaps > 0]))
     warp, rows, rng = Warp(floored), rows_to_fit(values), np.random.default_rng(0)
     level, scale = warp.warped.mean(), warp.warped.std()
     points = np.array([encoder.encode(observations[row].params) for row in rows])
-    # Both samples agree in the parameters that the prior is silent on, so that it is not blamed for those.
+    # Both samples share the parameters that the prior does not name, so that those cannot count against it.
     best = np.nan_to_num(points[values[rows].argmax()], nan=0.5)
     reach = np.array([density.normals.get(column, (0, NEAR))[1] for column in range(encoder.dimensions)])
     near_best = truncated_normal(best, reach, rng.random((DRAWS, encoder.dimensions)))

@@ -1,4 +1,4 @@
-"""People's priors as densities on the unit cube, and their pull on the acquisition (DynaBO)."""
+"""Users' priors as densities on the unit cube, and the weight that they put on the acquisition (DynaBO)."""
 
 import math
 from collections.abc import Sequence
@@ -12,21 +12,21 @@ from bayesoptuna.optimizers.encoding import UnitCubeEncoder
 from bayesoptuna.space import Floats, ParamSpec, label_of
 
 LOG_FLOOR = math.log(1e-12)
-# What a choice gets that is named without weights.
+# The probability of a choice that a prior names without weights.
 FAVOURITE_SHARE = 0.9
 SHARE_DECAY = 0.126
 MAX_SHARE = 0.9
-# Below this power, a prior no longer takes credit for a trial.
-FAINT = 0.1
+# Once a prior's exponent is below this, no trial is attributed to it.
+MIN_CREDITED_POWER = 0.1
 
 
 class PriorDensity:
-    """1 everywhere would be no belief at all. The prior must be checked, and have its widths."""
+    """A prior's density on the unit cube, where 1 everywhere is uniform. The prior must be checked and have widths."""
 
     def __init__(self, encoder: UnitCubeEncoder, prior: Prior) -> None:
         assert isinstance(prior.width, dict)
         self._encoder = encoder
-        # By column: a truncated normal's centre and deviation, or places and their shares.
+        # By column: a truncated normal's centre and deviation, or the encoded choices and their probabilities.
         self.normals: dict[int, tuple[float, float]] = {}
         self._tables: dict[int, tuple[Floats, Floats]] = {}
         needed: dict[str, Sequence[object]] = {}
@@ -47,7 +47,7 @@ class PriorDensity:
             needed |= spec.when
 
     def log(self, points: Floats) -> Floats:
-        """Of snapped points. An inactive parameter has no say."""
+        """The log density at snapped points. Inactive parameters contribute nothing."""
         total = np.zeros(len(points))
         for column, (centre, deviation) in self.normals.items():
             mass = ndtr((1 - centre) / deviation) - ndtr(-centre / deviation)
@@ -60,7 +60,7 @@ class PriorDensity:
         return np.maximum(total, LOG_FLOOR)
 
     def draw(self, rest: Floats, rng: np.random.Generator) -> Floats:
-        """`rest`, with the parameters that the prior speaks of drawn from it."""
+        """A copy of the points `rest`, with the parameters that the prior names drawn from it."""
         points = rest.copy()
         for column, (centre, deviation) in self.normals.items():
             points[:, column] = truncated_normal(centre, deviation, rng.random(len(points)))
@@ -69,6 +69,7 @@ class PriorDensity:
         return points
 
     def mode(self, rest: Floats) -> Floats:
+        """A copy of the point `rest`, with the parameters that the prior names at their likeliest values."""
         point = rest.copy()
         for column, (centre, _) in self.normals.items():
             point[column] = centre
@@ -93,7 +94,7 @@ def _shares(spec: ParamSpec, wanted: str | dict[str, float]) -> Floats:
 
 
 class PriorWeighting:
-    """The live priors together, on one proposal."""
+    """The combined effect of the active priors on one proposal."""
 
     def __init__(self, encoder: UnitCubeEncoder, priors: Sequence[LivePrior]) -> None:
         self._encoder = encoder
@@ -104,11 +105,14 @@ class PriorWeighting:
 
     @property
     def share(self) -> float:
-        """Of the candidates, which the priors supply."""
+        """The fraction of the candidates that is drawn from the priors."""
         return float(self._shares.sum())
 
     def log_weight(self, points: Floats) -> Floats:
-        """log Σ π^(β / (age + 1)). A sum keeps both regions of two priors that disagree, and each term fades to 1."""
+        """The log weight of each point: log Σ π^(β / (age + 1)), summed over the priors π.
+
+        A sum keeps both regions of two priors that disagree, and each term fades to 1.
+        """
         return np.asarray(np.logaddexp.reduce(self._log_terms(points), axis=0))
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
@@ -121,8 +125,8 @@ class PriorWeighting:
         )
 
     def credited(self, point: Floats) -> int | None:
-        """The prior that favours a chosen point most, if any still does."""
-        terms = np.where(self._powers >= FAINT, self._log_terms(point[None])[:, 0], 0.0)
+        """The number of the prior that favours a chosen point most, or None if none still does."""
+        terms = np.where(self._powers >= MIN_CREDITED_POWER, self._log_terms(point[None])[:, 0], 0.0)
         return list(self.densities)[terms.argmax()] if terms.max() > 0 else None
 
     def _log_terms(self, points: Floats) -> Floats:

@@ -14,6 +14,8 @@ from bayesoptuna.optimizers.base import Optimizer
 
 @dataclass(frozen=True)
 class Engine:
+    """An engine's name, optimizer class and defaults."""
+
     name: str
     summary: str
     # Named, not imported, so that a search loads only the libraries of its own engine.
@@ -21,7 +23,7 @@ class Engine:
     parallel_trials: int
     colour: str
     early_stop: bool = False
-    # What takes its place where the space chooses among pipelines.
+    # The implementation to use instead where the space chooses among pipelines.
     for_pipelines: str = ""
 
     def optimizer_class(self) -> type[Optimizer]:

@@ -1,4 +1,4 @@
-"""Models of the score as a function of the parameters."""
+"""Surrogates: models of the score as a function of the parameters."""
 
 from typing import Any, Protocol
 
@@ -23,7 +23,7 @@ class Surrogate(Protocol):
         """The mean and the deviation of the score, without the noise of one evaluation."""
 
     def draw(self, features: Floats, rng: np.random.Generator) -> Floats:
-        """One function that the surrogate finds plausible, at all the points jointly."""
+        """A sample from the posterior, drawn jointly at all the points, for Thompson sampling."""
 
 
 class SklearnGaussianProcess:
@@ -67,13 +67,13 @@ class ForestSurrogate:
 
 
 def joint_draw(mean: Floats, covariance: Floats, rng: np.random.Generator) -> Floats:
-    # Close candidates make the covariance singular to rounding.
+    # Close candidates make the covariance numerically singular, hence the jitter.
     factor = np.linalg.cholesky(covariance + 1e-6 * np.eye(len(mean)))
     return np.asarray(mean + factor @ rng.standard_normal(len(mean)))
 
 
 def _tuned(kernel: Any, features: Floats, values: Floats) -> Any:
-    """A few steps from the last kernel. The regressor's own tuning warns of every parameter at a bound."""
+    """The kernel after a few more optimisation steps. The regressor's own tuning would warn of every bound reached."""
     process = GaussianProcessRegressor(kernel, optimizer=None).fit(features, values)
 
     def loss(theta: Floats) -> tuple[float, Floats]:

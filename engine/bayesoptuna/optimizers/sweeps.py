@@ -1,4 +1,4 @@
-"""Which further values a trial scores for free, such that no two trials can be recorded with the same point."""
+"""Plans sweeps: the further parameter values that a trial can score at no extra cost."""
 
 import math
 from collections.abc import Callable
@@ -15,7 +15,11 @@ MAX_VALUES = 400
 
 
 class SweepPlanner:
-    """A line is the points that differ only in the swept parameters."""
+    """Adds sweeps to suggestions, such that no two trials can be recorded with the same point.
+
+    A line is a set of points that differ only in the swept parameters. A prefix is a size, such as a number of
+    trees, whose fit also scores every smaller size.
+    """
 
     def __init__(self, encoder: UnitCubeEncoder, hints: ObjectiveHints) -> None:
         conditions = {name for spec in encoder.specs for name in spec.when}
@@ -59,12 +63,14 @@ class SweepPlanner:
         )
 
     def pass_over(self, params: Params) -> None:
-        """Keep a later prefix sweep off a point that is scored alone."""
+        """Exclude from later prefix sweeps a point that is scored on its own."""
         if self._prefix:
             self._alone.setdefault(self._line(params), set()).add(params[self._prefix.name])
 
     def longer(self, best: Params) -> Params | None:
-        """The same point with a longer prefix, if its best one is late enough for the score to be still rising."""
+        """The `best` point with a larger prefix, if its size is near the largest tried, so the score may still be
+        rising.
+        """
         if self._prefix is None:
             return None
         name, line, most = self._prefix.name, self._line(best), self._prefix.bounds[1]
@@ -74,7 +80,7 @@ class SweepPlanner:
         return best | {name: int(min(most, math.ceil(GROWTH * covered)))}
 
     def must_wait(self, observed: int) -> bool:
-        """Any point on its line may turn out to be the one that a sweep in flight is recorded with."""
+        """Whether a sweep of free parameters is still running. Until it ends, any point on its line may be recorded."""
         return observed <= self._last_free_sweep
 
     def note(self, recorded: Params) -> None:
@@ -86,6 +92,7 @@ class SweepPlanner:
         return self._encoder.key(params) not in self._recorded
 
     def leave_nothing(self, is_new: Callable[[Params], bool]) -> bool:
+        """Whether the sweeps so far have covered every point of the space."""
         reach = (
             self._prefix.size * (len(self._covered) + len(self._alone))
             if self._prefix
@@ -102,5 +109,8 @@ class SweepPlanner:
 
 
 def _can_sweep(spec: ParamSpec) -> bool:
-    """Listed numbers may be in any order, and a bad one would fail the whole sweep."""
+    """Whether a parameter may be swept.
+
+    Listed numbers may not: they can be unordered, and a bad one fails the sweep.
+    """
     return all(isinstance(choice, str) for choice in spec.choices)

@@ -1,4 +1,4 @@
-"""Scores as distances from the best on a log scale, so that small gains near the top count, and disasters little."""
+"""Warps scores so that small gains near the best count for much, and very bad scores for little."""
 
 import numpy as np
 
@@ -6,6 +6,8 @@ from bayesoptuna.space import Floats
 
 
 class Warp:
+    """Maps each score to -log(best - score + c), where c is twice the median gap to the best. `scores` inverts it."""
+
     def __init__(self, values: Floats) -> None:
         gaps = values.max() - values
         softening = 2 * float(np.median(gaps[gaps > 0])) if gaps.any() else 1.0
