@@ -1,4 +1,4 @@
-"""What connects a running search to the world outside it."""
+"""What a running search gets from outside: its journal, stop flag, steering requests and storage."""
 
 import threading
 from collections.abc import Callable

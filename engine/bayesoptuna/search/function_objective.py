@@ -9,7 +9,7 @@ from bayesoptuna.search.objective import Measurement, Objective, Task
 
 
 class FunctionObjective(Objective):
-    """One task for each seed. The seed is passed on only if the function has an argument called `seed`."""
+    """Calls the function once for each seed, passing the seed only if it has an argument called `seed`."""
 
     def __init__(self, function: Callable[..., Any], seeds: Sequence[int]) -> None:
         self._function = function

@@ -25,7 +25,7 @@ class Journal:
         return RunLifecycle(self.record, lambda: self.history.status)
 
     def record(self, event: Event) -> None:
-        # Half a record would leave memory and the store disagreeing.
+        # An interruption midway would leave the history and the store disagreeing.
         with ctrl_c_deferred(), self._lock:
             if isinstance(event, Notice) and event in self.history.notices:
                 return
@@ -56,7 +56,10 @@ class Journal:
 
     @contextmanager
     def subscribed(self, listener: Callable[[Event], None]) -> Iterator[None]:
-        """For a listener that holds this journal, so that neither keeps the other in memory afterwards."""
+        """Call `listener` with each event during the block.
+
+        It is removed afterwards, since a listener that holds this journal would keep both in memory.
+        """
         self._listeners.append(listener)
         try:
             yield

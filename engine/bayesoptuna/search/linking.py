@@ -1,4 +1,4 @@
-"""Going on with a search that another release began. Their scores cannot be mixed, so a new search is linked to it."""
+"""Continues a search that another release began. Their scores cannot be mixed, so a new search is linked to it."""
 
 import hashlib
 from collections.abc import Sequence
@@ -18,12 +18,14 @@ LEAST_SECONDS = 1e-3
 
 
 def linked_id(earlier_id: str) -> str:
-    """The same each time, so that a run or a race is linked only once."""
+    """The id of the linked run or comparison. It is deterministic, so that each is linked only once."""
     return hashlib.sha256(f"{earlier_id} {library_versions()['bayesoptuna']}".encode()).hexdigest()[:10]
 
 
 def linked_settings(earlier: History) -> dict[str, Any]:
-    """What the linked search keeps, whatever the defaults are now: the split, and the pipelines as far as widened."""
+    """The settings that a linked search keeps despite new defaults: the split, and the pipelines with any added
+    since.
+    """
     config = earlier.plan.config
     assert isinstance(config, AutoMLConfig)
     added = [pipeline for expansion in earlier.expansions for pipeline in expansion.added]
@@ -62,7 +64,7 @@ def linked_opening(earlier: History, opening: Sequence[Event], is_stopped: bool 
     )
     events = [replace(plan, config=config), *opening[1:], Notice("linked_search", message)]
     events += [replace(event, at_trial=number) for number, event in enumerate(points)]
-    # The test rows are the same, so the looks at their score add up.
+    # The test rows are the same, so the count of looks at the test score carries over.
     events += [Steer(budget, 0, saw_test_score=True)] * (steering.looks_at_test - 1)
     for state in steering.priors.values():
         if state.start is not None and state.end is None:
@@ -74,7 +76,7 @@ def linked_opening(earlier: History, opening: Sequence[Event], is_stopped: bool 
 
 
 def _remaining(earlier: History, repeated: int) -> Budget:
-    """The trials that are `repeated` come on top."""
+    """What is left of the earlier search's budget, plus a trial for each of the `repeated` points."""
     budget, spent = earlier.steering.budget, earlier.trials[-1].elapsed if earlier.trials else 0.0
     return Budget(
         budget.n_trials and max(1, budget.n_trials - len(earlier.trials) + repeated),

@@ -1,4 +1,4 @@
-"""The one loop: ask, evaluate, tell, record."""
+"""The search loop: ask, evaluate, tell, record."""
 
 import time
 from collections import Counter, deque
@@ -29,10 +29,11 @@ class _Asked:
 
 
 class SearchLoop:
-    """Results are recorded in trial order, so neither the number of workers nor their speed changes the trials.
+    """Runs trials until the budget is spent or the run is stopped.
 
-    A journal that already has trials is resumed. `replay` is an earlier run to repeat: its length and its
-    time-outs take the place of the clock.
+    Results are recorded in trial order, so neither the number of workers nor their speed changes the trials. A
+    journal that already has trials is resumed. `replay` is an earlier run to repeat: its length and its time-outs
+    take the place of the clock.
     """
 
     def __init__(
@@ -55,7 +56,7 @@ class SearchLoop:
         self._known |= {trial.number: trial for trial in self._history.trials}
         self._in_flight: deque[_Asked] = deque()
         self._told = 0
-        # Of the leading trials. They only save time, so a resumed search does without.
+        # The warm states of the best trials, by number. They only save time, so a resumed search does without.
         self._warm_states: dict[int, list[Any]] = {}
         self._compute_seconds = sum(trial.compute_seconds for trial in self._history.trials)
         self._exhausted = False
@@ -87,13 +88,17 @@ class SearchLoop:
                 if self._context.stop.is_set():
                     return "stopped"
                 if not outcome.done.is_set():
-                    if self._out_of_time() and not self._owes_a_point():
+                    if self._out_of_time() and not self._has_requested_point_pending():
                         return "complete"
                     self._executor.wait(outcome.done, POLL_SECONDS)
                     continue
             self._tell(self._in_flight.popleft())
             is_spent = self._out_of_time() or self._out_of_patience()
-            if is_spent and self._told == len(self._history.trials) and not self._owes_a_point():
+            if (
+                is_spent
+                and self._told == len(self._history.trials)
+                and not self._has_requested_point_pending()
+            ):
                 return "complete"
 
     @property
@@ -166,11 +171,14 @@ class SearchLoop:
             return self._compute_seconds
         return time.monotonic() - self._executor.queued_seconds() - self._clock_zero
 
-    def _owes_a_point(self) -> bool:
+    def _has_requested_point_pending(self) -> bool:
         return any(number >= self._told for number in self._history.steering.points)
 
     def _out_of_time(self) -> bool:
-        """The first trial may always finish, so that a short budget still gives an answer."""
+        """Whether the time budget is spent.
+
+        The first trial may always finish, so a short budget still gives an answer.
+        """
         budget = self._budget.time_budget
         return budget is not None and self._told > 0 and self._clock() >= budget
 

@@ -23,10 +23,11 @@ class Task:
 
 @dataclass(frozen=True)
 class Measurement:
-    """A score for each of `variants(params, sweep)`. Those at `inexact` places serve only to choose among them.
+    """The result of one task: a score for each of `variants(params, sweep)`.
 
-    `work` is counted, in units of very roughly a microsecond, and never timed. With the `warm_state`,
-    a later trial that only asks for a longer prefix need not begin again.
+    Scores at `inexact` indices serve only to choose among the variants. `work` is counted, never timed, in units of
+    very roughly a microsecond. With the `warm_state`, a later trial that only asks for a longer prefix need not
+    begin again.
     """
 
     scores: Sequence[float]
@@ -37,7 +38,7 @@ class Measurement:
 
 
 class Objective(Protocol):
-    """A trial's score is the mean over `task_count` tasks, such as a table's folds."""
+    """The thing to optimise. A trial's score is the mean over `task_count` tasks, such as a table's folds."""
 
     @property
     def task_count(self) -> int: ...

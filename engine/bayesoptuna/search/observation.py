@@ -9,7 +9,7 @@ from bayesoptuna.search.pruning import TopTrials
 
 
 def to_observation(trial: Trial, goal: Goal, top_trials: TopTrials) -> Observation:
-    """Call it for each trial in turn, with the same `top_trials`."""
+    """Convert a trial for the optimizer, and add it to `top_trials`. Call it for each trial in order."""
     top_trials.add(trial)
     if trial.score is None:
         return Observation(trial.params, None)
@@ -17,6 +17,7 @@ def to_observation(trial: Trial, goal: Goal, top_trials: TopTrials) -> Observati
     pruner = top_trials.pruner() if trial.state == "pruned" else None
     if pruner is None:
         return Observation(trial.params, goal.reward(trial), trial.work / max(1, folds))
-    # The first folds may be easier or harder than the rest, so a partial score counts by its lead on them.
+    # The first folds may be easier or harder than the rest, so the estimate is the best trial's score less the pruned
+    # trial's gap to it on those folds.
     estimate = fmean(pruner.best_scores) + min(0.0, pruner.lead(trial.fold_scores))
     return Observation(trial.params, estimate, trial.work / folds, pruner.std_error(folds))

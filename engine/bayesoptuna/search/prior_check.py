@@ -1,4 +1,4 @@
-"""A prior against the trials so far."""
+"""Checks a user's prior against the trials so far."""
 
 from bayesoptuna.common.formatting import format_number, pluralize
 from bayesoptuna.core.history import History
@@ -12,7 +12,7 @@ from bayesoptuna.search.pruning import TopTrials
 
 
 def check_prior(prior: Prior, prior_id: str, history: History, trial_count: int | None = None) -> GivePrior:
-    """By the first `trial_count` trials, or by all."""
+    """The action that gives `prior` to a search, with a verdict based on the first `trial_count` trials, or on all."""
     space, sign, steering = history.space, history.plan.goal.sign, history.steering
     prior = prior.checked(space).with_widths(space, len(steering.priors) + 1)
     encoder, top_trials = UnitCubeEncoder(space), TopTrials()
@@ -33,7 +33,7 @@ def _verdict(found: PriorEvidence | None, trials: int, sign: int) -> PriorVerdic
             "accepted", f"The {pluralize(trials, 'trial')} so far leave room for it.", at_prior, near_best
         )
     reason = (
-        f"The {pluralize(trials, 'trial')} so far speak against it. A hopeful estimate of the score is "
-        f"{format_number(at_prior)} there, against {format_number(near_best)} round the best trial."
+        f"The {pluralize(trials, 'trial')} so far speak against it. An optimistic estimate of the score is "
+        f"{format_number(at_prior)} there, against {format_number(near_best)} near the best trial."
     )
     return PriorVerdict("rejected", reason, at_prior, near_best)

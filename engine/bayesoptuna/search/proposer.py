@@ -1,4 +1,4 @@
-"""The asking half of the loop: what the optimizer is told, when, and what people have steered it with."""
+"""The asking half of the loop: feeds the optimizer its results, and applies users' priors and requested points."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -20,9 +20,10 @@ STALL_TRIALS = 20
 
 
 class Proposer:
-    """Trial n is proposed from the trials up to n - `parallel_trials`, even if later ones are in by then.
+    """Proposes each trial of a search, reproducibly.
 
-    So a search that ended and was given more trials goes on as one that never ended.
+    Trial n is proposed from the trials up to n - `parallel_trials`, even if later ones are in by then. A search that
+    ended and was given more trials therefore goes on as if it had never ended.
     """
 
     def __init__(self, journal: Journal, hints: ObjectiveHints) -> None:
@@ -44,7 +45,7 @@ class Proposer:
         self._unobserved.append(trial)
 
     def ask(self, number: int) -> Suggestion | None:
-        """None when there is no point left, or none until more results are in."""
+        """The suggestion for trial `number`, or None if no point is left or more results are needed first."""
         while self._observed <= number - (self._settings.parallel_trials or 1):
             self._observe_next()
         if self._has_stalled():
@@ -60,7 +61,7 @@ class Proposer:
         return suggestion
 
     def pruner_for(self, suggestion: Suggestion) -> Pruner | None:
-        """For the trial that was just asked for."""
+        """The pruner for the trial that was just asked for, or None if it must run in full."""
         is_spared = self._optimizer.spares_cheap_trials and self._top_trials.are_nearly_free()
         return (
             None
@@ -76,6 +77,7 @@ class Proposer:
                 self._journal.record(Notice("prior_too_late", message, advice))
 
     def may_extend(self, number: int) -> bool:
+        """Whether a later trial might extend this one's prefix, so that its warm state is worth keeping."""
         return number >= self._observed or number in self._top_trials
 
     @property
@@ -95,7 +97,10 @@ class Proposer:
         )
 
     def _expand_space(self, number: int) -> bool:
-        """Hand all that is known to an optimizer of the next wider space, if there is one."""
+        """Move to an optimizer of the next larger space, keeping all trials.
+
+        Returns False if there is no larger one.
+        """
         space, narrow = self._hints.wider(self._expansions + 1), self._optimizer
         if space is None:
             return False

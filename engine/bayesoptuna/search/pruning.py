@@ -1,4 +1,4 @@
-"""Abandon a trial once its first folds make a win unlikely."""
+"""Pruning: abandons a trial once its first folds make a win unlikely."""
 
 import heapq
 import math
@@ -17,17 +17,20 @@ NEARLY_FREE_WORK = 2500
 
 @dataclass(frozen=True)
 class Pruner:
-    """`spread` is the usual deviation of two good trials' difference from one fold to the next."""
+    """Decides whether to prune a trial by comparing its folds with the best trial's.
+
+    `spread` is the typical standard deviation, across folds, of the difference between two good trials.
+    """
 
     best_scores: Sequence[float]
     spread: float
 
     def lead(self, scores: Sequence[float]) -> float:
-        """Over the best trial, on the same folds."""
+        """The mean of `scores` minus the best trial's mean on the same folds."""
         return (sum(scores) - sum(self.best_scores[: len(scores)])) / len(scores)
 
     def std_error(self, folds: int) -> float:
-        """The standard error of that lead: a mean of differences drawn without replacement from all folds'."""
+        """The standard error of `lead` after k of n folds, drawn without replacement: spread * √(1/k - 1/n)."""
         return self.spread * math.sqrt(1 / folds - 1 / len(self.best_scores))
 
     def should_stop(self, scores: Sequence[float]) -> bool:
@@ -35,7 +38,7 @@ class Pruner:
 
 
 class TopTrials:
-    """The best complete trials so far, from which the rule follows."""
+    """The best complete trials so far, from which the pruner is built."""
 
     def __init__(self) -> None:
         self._trials: list[Trial] = []

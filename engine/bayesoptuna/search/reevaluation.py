@@ -18,7 +18,7 @@ FRESH_SEEDS = 5
 
 
 def unconfirmed(history: History, count: int) -> list[Trial]:
-    """Those of the `count` best trials that have not been scored again yet. Only their own release may do that."""
+    """Those of the `count` best trials that have not been scored again yet. Empty if another release made the run."""
     if not history.plan.is_of_this_release:
         return []
     best = history.plan.goal.ranked(history.trials)[:count]
@@ -26,6 +26,7 @@ def unconfirmed(history: History, count: int) -> list[Trial]:
 
 
 def confirm(journal: Journal, executor: JobQueue[ObjectiveT], task_count: int, trials: list[Trial]) -> None:
+    """Score `trials` on the executor's fresh objective, and record the results."""
     timeout = journal.history.plan.config.trial_timeout
     running_trials = [
         RunningTrial(

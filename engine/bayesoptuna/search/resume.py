@@ -1,4 +1,4 @@
-"""Carrying on with an earlier search, called for again with the same settings and perhaps a larger budget."""
+"""Resumes an earlier search that is called again with the same settings and perhaps a larger budget."""
 
 from dataclasses import replace
 
@@ -17,13 +17,13 @@ SPLIT = {"target", "cv", "test_size", "seed", "group_column", "time_column", "gr
 
 
 def resumable_plan(earlier: RunSpec, asked: RunSpec) -> RunSpec:
-    """`asked` with the first budget, on which some engines' early trials depend."""
+    """Check that `asked` matches `earlier`, and give it the original budget, on which some engines' trials depend."""
     _check_same(_facts(earlier), _facts(asked))
     return replace(asked, config=asked.config.replace(**earlier.config.model_dump(include=BUDGET)))
 
 
 def resumed_config(config: AutoMLConfig, earlier: History) -> AutoMLConfig:
-    """With the settings that the search keeps, whatever has been learned or released since."""
+    """`config` with the settings that the earlier search keeps, whatever has been learned or released since."""
     first = earlier.plan.config
     if not isinstance(first, AutoMLConfig):
         raise InputError("That search was of a function, not of a table.", "resume")
@@ -35,7 +35,10 @@ def resumed_config(config: AutoMLConfig, earlier: History) -> AutoMLConfig:
 
 
 def check_same_split(earlier: RunSpec, asked: RunSpec) -> None:
-    """For a linked search. Another release may read the same table differently, so only its size is compared."""
+    """Raise `InputError` unless a linked search has the earlier one's split and metric.
+
+    Another release may read the same table differently, so only the table's size is compared.
+    """
     then, now = (
         plan.config.model_dump(include=SPLIT)
         | {"metric": plan.metric, "direction": plan.direction}
@@ -57,7 +60,7 @@ def continue_run(journal: Journal, asked: RunSpec, author: str) -> None:
     history, first = journal.history, journal.history.plan.config
     budget, done = Budget(asked.config.n_trials, asked.config.time_budget), len(history.trials)
     if budget == Budget(first.n_trials, first.time_budget):
-        # The same call as before keeps whatever has been added since.
+        # Repeating the original call keeps any budget that has been added since.
         budget = history.steering.budget
     if budget.n_trials is not None and budget.n_trials < done:
         raise InputError(

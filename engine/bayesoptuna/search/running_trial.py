@@ -1,4 +1,4 @@
-"""One trial on its way through an executor."""
+"""Runs one trial's tasks on an executor, and prunes it or collects its scores."""
 
 import math
 import statistics
@@ -27,10 +27,11 @@ def _run_task(
 
 
 class RunningTrial(Generic[ObjectiveT]):
-    """Results are judged in task order, so the verdict does not depend on which worker answers first.
+    """A trial whose tasks have been submitted to an executor. `done` is set when it ends.
 
-    `timeout` limits the time of all its tasks together. `known` are the scores of the first tasks, from an
-    earlier trial. Under a `pruner`, tasks that may not be needed run only on workers with nothing else to do.
+    Results are judged in task order, so the verdict does not depend on which worker answers first. `timeout` limits
+    the time of all its tasks together. `known` are the scores of the first tasks, from an earlier trial. Under a
+    `pruner`, tasks that may not be needed run only on workers with nothing else to do.
     """
 
     def __init__(
@@ -96,7 +97,7 @@ class RunningTrial(Generic[ObjectiveT]):
         )
 
     def span(self, now: float) -> tuple[float, float]:
-        """When it began and ended, on a clock that reads `now`."""
+        """When the trial began and ended, on a clock that currently reads `now`."""
         began, ended = (
             round(max(0.0, now - (time.monotonic() - at)), 4) for at in (self._began, self._ended)
         )

@@ -1,4 +1,4 @@
-"""Decides which runs go now, and gives each a thread. The dashboard's runner and `compare` both use it."""
+"""Decides which queued runs may start, and gives each a thread. The dashboard's runner and `compare` both use it."""
 
 import math
 import threading
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from bayesoptuna.search.context import StopFlag
 
 POLL_SECONDS = 0.025
-# Of one comparison. Each run holds a copy of its rows in every worker.
+# The limit for one comparison, since each run holds a copy of its rows in every worker.
 RUNS_AT_ONCE = 12
 
 # Something to do for the run with the given id.
@@ -25,7 +25,7 @@ class QueuedRun(NamedTuple):
 
 
 class RunThreads:
-    """At most one thread for each run, and `limit` in all."""
+    """Runs tasks on threads: at most one for each run, and `limit` in all."""
 
     def __init__(self, limit: float = math.inf) -> None:
         self._limit = limit
@@ -45,16 +45,19 @@ class RunThreads:
 
 
 class Scheduler:
-    """Admits runs in the order of the queue, to `places` places. A whole comparison takes one place."""
+    """Admits runs in queue order, up to `places` at a time. A whole comparison takes one place."""
 
     def __init__(self, places: int = 1) -> None:
         self.threads = RunThreads()
         self._places = places
-        # These have a thread, but gave up their place during a pause.
+        # Runs that have a thread, but gave up their place during a pause.
         self._requeued: set[str] = set()
 
     def admit(self, runs: Sequence[QueuedRun], is_blocked: bool = False) -> list[str]:
-        """The runs that may go now. A paused run gives up its place, unless the disk or the cluster `is_blocked`."""
+        """The ids of the runs that may be active.
+
+        A paused run gives up its place, unless the disk or the cluster `is_blocked`.
+        """
         requeued = {run.id for run in runs if run.state == "queued" and run.id in self._requeued}
         started = self.threads.busy() - requeued
         going: list[list[QueuedRun]] = []

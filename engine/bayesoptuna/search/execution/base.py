@@ -1,4 +1,4 @@
-"""The unit of work, and the interface of whatever runs it."""
+"""The job, which is the unit of work, and the interface of the executors that run jobs."""
 
 import math
 import time
@@ -30,9 +30,10 @@ class JobResult(Generic[ValueT]):
 
 @dataclass(eq=False)
 class Job(Generic[PayloadT]):
-    """Apply `call` to an executor's payload. An executor starts the lowest `priority` first, which may change meanwhile.
+    """A `call` to apply to an executor's payload.
 
-    `on_done` may run on any thread, and does not run once the job is cancelled.
+    The executor starts the lowest `priority` first, and priorities may change while jobs wait. `on_done` may run on
+    any thread, and does not run once the job is cancelled.
     """
 
     call: Callable[[PayloadT], object]
@@ -40,7 +41,7 @@ class Job(Generic[PayloadT]):
     priority: tuple[int, ...] = ()
     seconds_left: Callable[[], float] = lambda: math.inf
     cancelled: bool = False
-    # For each worker that it has lost, whether the whole machine went.
+    # An entry for each worker lost while running this job: True if its whole machine left the cluster.
     worker_losses: list[bool] = field(default_factory=list)
 
 
@@ -57,20 +58,20 @@ class Executor(JobQueue[PayloadT], Protocol):
     """One run's job queue, which the run can also pause and close."""
 
     def hold(self, is_held: bool) -> None:
-        """While it is held, running jobs finish and no other starts."""
+        """Pause or resume the queue. While it is held, running jobs finish and no other starts."""
 
     def blocked_reason(self) -> str:
-        """Why no job can start, if so."""
+        """Why no job can start, or "" if one can."""
 
     def queued_seconds(self) -> float:
-        """How long its jobs have waited with none of them running."""
+        """The total time for which jobs have waited while none was running."""
 
     def close(self) -> None:
         """Cancel what is left and let go of the payload."""
 
 
 def raise_if_cancelled() -> None:
-    """For a long job to call between its steps, which spares its worker from being killed."""
+    """Raise if the current job is cancelled. A long job calls this between steps, so its worker need not be killed."""
     if is_cancelled_check.get()():
         raise InterruptedError("The job was cancelled.")
 

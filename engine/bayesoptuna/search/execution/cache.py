@@ -9,9 +9,9 @@ CACHE_BYTES = 1_000_000_000
 
 
 class Cache:
-    """Holds arrays, or tuples of them, and drops what was used longest ago.
+    """A least-recently-used cache of arrays, or tuples of them, limited to `limit` bytes.
 
-    A value must be the same whether it is found or made.
+    A value must be the same whether it is found or made again.
     """
 
     def __init__(self, limit: int) -> None:
@@ -40,5 +40,5 @@ def _bytes(value: Any) -> int:
 
 @cache
 def process_cache() -> Cache:
-    """One for all the runs that a worker serves, so that the bound holds however many there are."""
+    """The process's one cache. All runs share it, so the memory limit holds however many there are."""
     return Cache(CACHE_BYTES)

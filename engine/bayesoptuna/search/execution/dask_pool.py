@@ -19,7 +19,7 @@ from bayesoptuna.search.execution.worker import Payload, WorkerDiedError, Worker
 
 CONNECT_SECONDS = 5
 FETCH_SECONDS = 120
-ROLL_CALL_SECONDS = 0.5
+REFRESH_SECONDS = 0.5
 POLL_SECONDS = 0.1
 
 log = logging.getLogger(__name__)
@@ -74,7 +74,10 @@ class _Machine:
 
     @contextmanager
     def _leaving_on_error(self) -> Iterator[None]:
-        """A task's own errors are in its result. If the machine is still there, the next roll call takes it back."""
+        """Treat any error as the loss of this machine.
+
+        A task's own errors are in its result instead. If the machine is still there, the next refresh adds it again.
+        """
         try:
             yield
         except Exception as error:
@@ -83,7 +86,7 @@ class _Machine:
 
 
 class _Thread:
-    """The pool tells its workers apart by identity."""
+    """One thread of a Dask worker. Each is a separate object, because the pool tells workers apart by identity."""
 
     def __init__(self, machine: _Machine) -> None:
         self._machine = machine
@@ -99,22 +102,24 @@ class _Thread:
 
 
 class ClusterPool(Pool):
+    """A pool that follows the workers of the Dask scheduler at `address`."""
+
     def __init__(self, address: str) -> None:
         super().__init__()
-        # The hindrance, unless it is only that there are no workers yet.
+        # Why the cluster cannot be used. Unlike `blocked_reason`, it is empty if there are merely no workers yet.
         self.refusal = ""
         self._address = address
         self._client: Any = None
         self._machines: dict[str, _Machine] = {}
-        self._unfit: dict[str, str] = {}
-        self._roll_call()
+        self._incompatible: dict[str, str] = {}
+        self._refresh_workers()
 
-    def _roll_call(self) -> None:
+    def _refresh_workers(self) -> None:
         try:
             if self._client is None or self._client.status != "running":
                 self._reconnect()
             self._follow(self._client.nthreads())
-            refusal = next(iter(self._unfit.values()), "")
+            refusal = next(iter(self._incompatible.values()), "")
         except Exception as error:
             self._follow({})
             refusal = f"The Dask scheduler at {self._address} cannot be reached ({error})."
@@ -125,8 +130,8 @@ class ClusterPool(Pool):
 
     def watch(self) -> None:
         while not self._is_closing:
-            time.sleep(ROLL_CALL_SECONDS)
-            self._roll_call()
+            time.sleep(REFRESH_SECONDS)
+            self._refresh_workers()
 
     def _reconnect(self) -> None:
         self._follow({})
@@ -138,25 +143,27 @@ class ClusterPool(Pool):
         )
 
     def _follow(self, threads: dict[str, int]) -> None:
-        self._unfit = {address: why for address, why in self._unfit.items() if address in threads}
+        self._incompatible = {
+            address: why for address, why in self._incompatible.items() if address in threads
+        }
         for address, machine in list(self._machines.items()):
             if address not in threads or machine.is_gone:
                 self._machines.pop(address).is_gone = True
                 with self._changed:
                     self._changed.notify_all()
-        for address in threads.keys() - self._machines.keys() - self._unfit.keys():
-            # One that leaves meanwhile is simply not taken.
+        for address in threads.keys() - self._machines.keys() - self._incompatible.keys():
+            # A worker that leaves during the check is skipped.
             with suppress(OSError, KeyError):
-                if why := self._unfitness(address):
+                if why := self._incompatibility(address):
                     log.warning("%s", why)
-                    self._unfit[address] = why
+                    self._incompatible[address] = why
                     continue
                 self._machines[address] = _Machine(self._client, address)
                 for _ in range(threads[address]):
                     self.add(_Thread(self._machines[address]))
 
-    def _unfitness(self, address: str) -> str:
-        """Other versions could give other scores."""
+    def _incompatibility(self, address: str) -> str:
+        """Why a Dask worker cannot be used, or "". Its library versions must match, or it could give other scores."""
         for function in (dask_worker.open_worker_host, library_versions):
             theirs = self._client.run(function, workers=[address], on_error="return")[address]
             if isinstance(theirs, OSError):
@@ -175,7 +182,10 @@ _pools: dict[str, ClusterPool] = {}
 
 
 def cluster_pool(address: str, must_answer: bool) -> ClusterPool:
-    """A server waits for its cluster. Someone who has just typed the address is told at once."""
+    """The pool for a scheduler's address. With `must_answer`, an unusable cluster raises `InputError`.
+
+    A server waits for its cluster, but someone who has just typed the address should be told at once.
+    """
     pool = _pools.get(address) or ClusterPool(address)
     if must_answer and pool.refusal:
         raise InputError(pool.refusal, "scheduler")

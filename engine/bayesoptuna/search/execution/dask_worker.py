@@ -15,7 +15,7 @@ from bayesoptuna.search.execution.worker import Payload, Worker, WorkerDiedError
 
 class _DaskWorkerHost:
     def __init__(self) -> None:
-        # Dask starts its workers as daemons, to which Python denies children.
+        # Dask starts its workers as daemons, and Python does not let a daemon have child processes.
         multiprocessing.current_process().daemon = False
         self._lock = threading.RLock()
         self._idle: list[Worker] = []
@@ -25,7 +25,7 @@ class _DaskWorkerHost:
         with self._lock:
             if (key := request.payload.key) not in self._payloads:
                 self._payloads.add(key)
-                # Dask lets go of it when its executor closes, or when its client dies.
+                # Dask releases the payload when its executor closes, or when its client dies.
                 weakref.finalize(request.payload, self._forget, key)
             worker = self._idle.pop() if self._idle else Worker()
         try:
@@ -50,14 +50,14 @@ _worker_host = cache(_DaskWorkerHost)
 
 
 def open_worker_host() -> None:
-    """Before any task, on one thread."""
+    """Create this Dask worker's host. Call it from one thread before any task, so that only one is made."""
     _worker_host()
 
 
 def run_in_child(payload: Payload, call: bytes, seconds: float, gigabytes: float | None) -> bytes:
-    """The pickled result, or None if the child died."""
+    """Run a job in a child process. Returns its pickled result, or a pickled None if the child died."""
     host = get_worker()
     task = host.state.tasks[host.get_current_task()]
-    # Dask marks a running task so when its client lets go of it, or dies.
+    # Dask sets a running task's state to "cancelled" when its client releases it, or dies.
     request = WorkerRequest(payload, call, lambda: seconds, lambda: task.state == "cancelled", gigabytes)
     return bytes(cloudpickle.dumps(_worker_host().run(request)))

@@ -1,4 +1,4 @@
-"""Where a search's settings say that its tasks are to run."""
+"""Opens the pool and the executor that a search's settings ask for: local workers or a Dask cluster."""
 
 from contextlib import closing
 from importlib.util import find_spec
@@ -25,7 +25,7 @@ def pool_at(scheduler: str | None, must_answer: bool = False) -> Pool:
 
 
 def start_workers(n_jobs: int | None, scheduler: str | None) -> None:
-    """Call it early, so that they load their libraries while this process loads its own."""
+    """Start the workers. Call it early, so that they load their libraries while this process loads its own."""
     if scheduler:
         pool_at(scheduler, must_answer=True)
     else:

@@ -1,4 +1,4 @@
-"""Starts workers as forks of one quiet process that has the libraries loaded, which takes milliseconds, not seconds."""
+"""Starts workers by forking an idle process that has the libraries loaded, which takes milliseconds, not seconds."""
 
 import gc
 import os
@@ -68,19 +68,19 @@ def _fork_on_request(requests: Connection, serve: Serve) -> None:
             with Connection(reduction.recv_handle(requests)) as pipe:
                 if os.fork() == 0:
                     requests.close()
-                    _live(serve, pipe)
+                    _run_worker(serve, pipe)
     _end()
 
 
 def _end(*_signal: object) -> None:
-    """A worker in the middle of a fit may not notice for long that its owner has gone."""
+    """Kill the workers and exit. One in the middle of a fit might not notice for long that its owner has gone."""
     for worker in psutil.Process().children():
         with suppress(psutil.NoSuchProcess):
             worker.kill()
     os._exit(0)
 
 
-def _live(serve: Serve, pipe: Connection) -> None:
+def _run_worker(serve: Serve, pipe: Connection) -> None:
     try:
         for kind in (signal.SIGCHLD, signal.SIGTERM):
             signal.signal(kind, signal.SIG_DFL)

@@ -1,4 +1,4 @@
-"""The pool of this machine's cores."""
+"""The pool of worker processes on the local machine."""
 
 import threading
 import time
@@ -34,7 +34,10 @@ class LocalPool(Pool):
                 self.add(self._workers[-1])
 
     def keep_a_spare(self) -> None:
-        """A job cannot be interrupted, so without one a small search could wait for minutes behind a long one."""
+        """Start lending spare workers to searches that are stuck behind long jobs.
+
+        A job cannot be interrupted, so a small search could otherwise wait for minutes.
+        """
         threading.Thread(target=self._lend_spares, daemon=True, name="bayesoptuna-spares").start()
 
     def _width(self, n_jobs: int | None) -> float:
@@ -42,7 +45,7 @@ class LocalPool(Pool):
         return worker_count(n_jobs)
 
     def _lend_spares(self) -> None:
-        """A spare's job may turn out to be long itself, so there is one for each search that needs it."""
+        """Give each stuck search its own spare worker, since a spare's job may turn out to be long too."""
         while not self._is_closing:
             time.sleep(SPARE_POLL_SECONDS)
             with self._changed:
@@ -68,6 +71,7 @@ class LocalPool(Pool):
             self._idle_spare = spare
 
     def _stuck_executor(self) -> PoolExecutor | None:
+        """An executor with short jobs and none running, if every worker is busy with a long job."""
         if any(worker not in self._busy_since for worker in self._workers):
             return None
         if time.monotonic() - max(self._busy_since.values(), default=0) < LONG_JOB_SECONDS:

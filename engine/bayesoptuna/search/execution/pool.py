@@ -45,7 +45,10 @@ class WorkerHandle(Protocol):
 
 
 class Pool:
-    """Each worker is fed by a thread of its own. `blocked_reason` says why there is none, if so."""
+    """Shares workers among executors, with a thread to feed each worker.
+
+    `blocked_reason` says why there are no workers, or is empty.
+    """
 
     def __init__(self) -> None:
         self.blocked_reason = ""
@@ -59,7 +62,10 @@ class Pool:
     def open_executor(
         self, payload: object, n_jobs: int | None, gigabytes: float | None = None, share_group: str = ""
     ) -> PoolExecutor:
-        """The executors of one `share_group` count as one when the workers are shared out."""
+        """Open a queue for jobs on `payload`.
+
+        The executors of one `share_group` together get one share of the workers.
+        """
         width, held = self._width(n_jobs), Payload(secrets.token_hex(8), cloudpickle.dumps(payload))
         with self._changed:
             ours = self._share_groups.setdefault(
@@ -132,17 +138,17 @@ class Pool:
                 self._changed.notify_all()
 
     def close(self) -> None:
-        """The workers end with the interpreter, which must not be taken for crashes."""
+        """Stop feeding workers. They end with the interpreter, and that must not be taken for a crash."""
         self._is_closing = True
 
 
 def _level_with(others: Iterable[Share]) -> Share:
-    """A newcomer is not owed the others' whole past."""
+    """A new share that starts level with the least served of `others`, so that it cannot claim their past time."""
     return Share(served_seconds=min((share.served_seconds for share in others), default=0.0))
 
 
 def _attempt(worker: WorkerHandle, executor: PoolExecutor, job: Job[Any]) -> JobResult[Any] | None:
-    """None if it is to be tried again."""
+    """Run a job on a worker. Returns None if the worker died and the job should be tried again."""
     try:
         if (loaded := worker.load(executor.payload)).failure:
             return loaded
@@ -162,10 +168,10 @@ def _attempt(worker: WorkerHandle, executor: PoolExecutor, job: Job[Any]) -> Job
     except WorkerDiedError:
         log.warning("A worker %s during a task.", "left the cluster" if worker.is_gone else "died")
         job.worker_losses.append(worker.is_gone)
-        is_hopeless = (
+        is_out_of_attempts = (
             job.worker_losses.count(False) >= ATTEMPTS or len(job.worker_losses) >= ATTEMPTS_ON_LOST_MACHINES
         )
-        return CRASHED if is_hopeless else None
+        return CRASHED if is_out_of_attempts else None
     except Exception as error:
         # Such as a result that cannot be unpickled. The job must get some answer.
         return JobResult(failure="crash", error=f"{type(error).__name__}: {error}")

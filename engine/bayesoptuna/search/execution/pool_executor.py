@@ -12,13 +12,15 @@ from bayesoptuna.search.execution.worker import Payload
 
 @dataclass(eq=False)
 class Share:
-    """What an executor has had of the pool, or all the executors of one search or race."""
+    """How much of the pool one executor has used, or all the executors of one search or comparison."""
 
     running: int = 0
     served_seconds: float = 0.0
 
 
 class PoolExecutor:
+    """The `Executor` that a `Pool` opens. At most `width` of its jobs run at once."""
+
     def __init__(
         self,
         changed: threading.Condition,
@@ -64,6 +66,7 @@ class PoolExecutor:
             self._changed.notify_all()
 
     def count(self, unfinished: int = 0, evaluating: int = 0) -> None:
+        """Adjust the counts of unfinished and running jobs, and add up the time spent waiting with none running."""
         with self._changed:
             now = time.monotonic()
             if self._unfinished and not self._evaluating:
@@ -80,7 +83,7 @@ class PoolExecutor:
         return bool(self.queue) and self.own.running < self._width and not self._is_held
 
     def claim(self) -> tuple[float, ...]:
-        """The lowest is served first."""
+        """This executor's sort key for the next free worker. The lowest is served first."""
         return (
             self.share_group.running,
             self.share_group.served_seconds,

@@ -37,7 +37,7 @@ class Payload:
 
 @dataclass(frozen=True)
 class WorkerRequest:
-    """A job as a worker sees it. `gigabytes` is what it may add to its process; by default half the machine's."""
+    """A job as a worker sees it. `gigabytes` limits the memory that it may add; the default is half the machine's."""
 
     payload: Payload
     pickled_call: bytes
@@ -47,7 +47,10 @@ class WorkerRequest:
 
 
 class Worker:
-    """Holds each executor's payload, so that a table crosses to it only once. It replaces its process when that ends."""
+    """A handle on a worker process, which it replaces if it ends.
+
+    The process keeps each executor's payload, so that a table is sent to it only once.
+    """
 
     is_gone = False
 
@@ -56,7 +59,7 @@ class Worker:
         self._begin()
 
     def load(self, payload: Payload) -> JobResult[Any]:
-        # An idle worker has nothing to say, unless it has died. That is no job's fault.
+        # An idle worker's pipe is readable only if it has died. That should not count against the next job.
         if self._pipe.poll():
             self._replace()
         if payload.key in self.payloads:
@@ -75,7 +78,7 @@ class Worker:
             self._send(("forget", key, None))
 
     def run(self, request: WorkerRequest) -> JobResult[Any]:
-        """On a payload that is loaded."""
+        """Run a job whose payload is loaded. The process is killed if it exceeds the time or memory limit."""
         limit = 1e9 * request.gigabytes if request.gigabytes else _machine_bytes() / 2
         held, started = self._bytes(), time.monotonic()
         self._send(("run", request.payload.key, request.pickled_call))
@@ -122,7 +125,7 @@ class Worker:
             raise WorkerDiedError from error
 
     def _receive(self) -> tuple[int, JobResult[Any]]:
-        """With the process's id."""
+        """The process's next answer: its process id and the job's result."""
         try:
             answer: tuple[int, JobResult[Any]] = pickle.loads(self._pipe.recv_bytes())
         except (EOFError, OSError) as error:
@@ -140,7 +143,7 @@ def _serve(pipe: Connection) -> None:
     # Ctrl-C reaches every process of the terminal; the parent decides what becomes of the work.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
-    is_cancelled_check.set(_now_and_then(pipe.poll))
+    is_cancelled_check.set(_throttled(pipe.poll))
     payloads: dict[str, object] = {}
     with suppress(EOFError, OSError):
         while True:
@@ -151,8 +154,11 @@ def _serve(pipe: Connection) -> None:
                 pipe.send_bytes(cloudpickle.dumps((os.getpid(), _answer(action, key, pickled, payloads))))
 
 
-def _now_and_then(has_message: Callable[[], bool]) -> Callable[[], bool]:
-    """Nothing but a cancellation arrives during a job. Looking for it takes as long as a small tree."""
+def _throttled(has_message: Callable[[], bool]) -> Callable[[], bool]:
+    """A check for cancellation that polls the pipe at most every `POLL_SECONDS`.
+
+    Any message during a job is a cancellation. Polling takes as long as growing a small tree.
+    """
     next_look = 0.0
 
     def look() -> bool:
