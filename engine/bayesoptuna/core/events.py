@@ -44,7 +44,7 @@ class DataSummary:
 
 @dataclass(frozen=True)
 class RunSpec:
-    """The first event. Nothing in `config` is left to a default any more.
+    """A run's first event: its settings, with every default filled in.
 
     A run with `own_code` tunes a user's function or estimator, which only that user's process may load.
     """
@@ -101,7 +101,10 @@ class MetaRecord:
 
 @dataclass(frozen=True)
 class Baselines:
-    """Fold scores to judge the search by. `untuned` is empty if that model could not be scored."""
+    """Fold scores to judge the search by, of a model that ignores every column and of the untuned model.
+
+    `untuned` is empty if that model could not be scored.
+    """
 
     baseline: list[float]
     untuned: list[float]
@@ -109,7 +112,7 @@ class Baselines:
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Scores on the test rows, where the metric is defined on them."""
+    """Scores on the hold-out test rows. Each is None if it could not be measured there."""
 
     best: float | None
     baseline: float | None

@@ -1,4 +1,4 @@
-"""Which of two trials is the better. Every choice of a best trial is made here."""
+"""Compares trials. Every choice of a best trial is made here."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ class Goal:
 
     @property
     def sign(self) -> int:
-        """A score times this is better when it is higher."""
+        """1 or -1, such that a higher sign * score is always better."""
         return 1 if self.direction == "maximize" else -1
 
     def reward(self, trial: Trial) -> float:
@@ -24,7 +24,7 @@ class Goal:
         return self.sign * trial.score
 
     def better_of(self, best: Trial | None, trial: Trial) -> Trial | None:
-        """Only a complete trial can be the best, and the earlier of two equal ones stays the best."""
+        """The better of `best` and `trial`. Only a complete trial can win, and `best` wins a tie."""
         if trial.state != "complete":
             return best
         return trial if best is None or self.reward(trial) > self.reward(best) else best

@@ -1,4 +1,4 @@
-"""What a run's events add up to."""
+"""A run's state, built up from its events."""
 
 from collections.abc import Iterable
 
@@ -72,7 +72,7 @@ class History:
                 self.notes.append(event)
 
     def without_rows(self) -> "History":
-        """For those who may not see the table, of which a notice can quote cells."""
+        """A copy whose notices quote no cells, for users who may not see the table."""
         return History(event.without_cells() if isinstance(event, Notice) else event for event in self.events)
 
     def _add_notice(self, notice: Notice) -> None:
@@ -82,13 +82,13 @@ class History:
 
     def _change_state(self, status: StateChange) -> None:
         if self.has_ended and status.state not in ENDED_STATES:
-            # What was said of the search's end no longer holds.
+            # The run is starting again, so its closing notices and test scores no longer hold.
             self.notices, self.held_out = list(self.opening_notices), None
             self.steering.is_paused = False
         self.status = status
 
     def budget_with(self, more: More) -> Budget:
-        """An ended search starts from what it has spent, and drops any limit of the other kind."""
+        """The budget after adding `more`. An ended search adds to what it has spent, and drops its other limit."""
         budget = Budget(None, None) if self.has_ended else self.steering.budget
         if more.unit == "trials":
             return Budget((budget.n_trials or len(self.trials)) + int(more.amount), budget.time_budget)
@@ -97,7 +97,7 @@ class History:
 
     @property
     def space(self) -> list[ParamSpec]:
-        """As it is now, which a widening adds to."""
+        """The current search space, including any expansions."""
         return self.expansions[-1].space if self.expansions else self.plan.config.space or []
 
     @property
@@ -111,5 +111,6 @@ class History:
         return can_be_scored and self.best is not None and self.best.number not in self.confirmations
 
     def confirmed(self) -> list[Confirmation]:
+        """The successful confirmations, best first."""
         scored = [again for again in self.confirmations.values() if again.scores]
         return sorted(scored, key=lambda again: -self.plan.goal.sign * again.mean)

@@ -28,11 +28,11 @@ class RunLifecycle:
         self._enter("running")
 
     def pause(self, reason: str = "") -> None:
-        """A pause has a `reason` unless a person asked for it."""
+        """Pause the run. `reason` is empty if a person asked for the pause."""
         self._enter("paused", reason)
 
     def begin_finishing(self) -> None:
-        """The trials are over, and the final model is being fitted."""
+        """Record that the trials are over, and the final model is being fitted."""
         self._enter("finishing")
 
     def end(self, ending: Ending) -> None:
@@ -67,5 +67,5 @@ def combined_state(states: Collection[RunState]) -> RunState:
         return "queued"
     if any(state not in ENDED_STATES for state in states):
         return "paused" if "paused" in states else "running"
-    telling: tuple[RunState, ...] = ("interrupted", "stopped", "complete", "failed")
-    return next(state for state in telling if state in states)
+    by_precedence: tuple[RunState, ...] = ("interrupted", "stopped", "complete", "failed")
+    return next(state for state in by_precedence if state in states)

@@ -10,19 +10,20 @@ from bayesoptuna.space import Params, ParamSpec
 # Further values of some parameters, to score in the same trial. The trial is recorded with the best of them.
 Sweep = Mapping[str, Sequence[Any]]
 
-# What proposing and recording cost, for each fold. With it, a nearly free model does not seem a boundless bargain.
+# The cost of proposing and recording, for each fold. It keeps a nearly free model from seeming infinitely cheap.
 OVERHEAD_WORK = 15_000
 
 
 @dataclass(frozen=True)
 class ObjectiveHints:
-    """`starts` are settings known to do well, best first; they need not lie in the space.
+    """What an optimizer may know of its objective in advance.
 
-    A trial can score all values of the `free` parameters for the price of one, and all values of the
-    `prefix` parameter up to the proposed one. `work` is what to expect of one task.
+    `starts` are settings known to do well, best first; they need not lie in the space. A trial can score all values
+    of the `free` parameters at the cost of one, and all values of the `prefix` parameter up to the proposed one.
+    `work` is the expected cost of one task.
 
-    Where the space chooses among pipelines, `branches` gives the guide to each, and `wider` the space to turn to
-    when the search has stalled so many times, if there is one. Pipelines of one `kind` tend to do alike.
+    Where the space chooses among pipelines, `branches(name)` gives each one's hints, and `wider(n)` the space to use
+    after the search has stalled n times, or None. Pipelines of one `kind` tend to score alike.
     """
 
     starts: Sequence[Params] = ()
@@ -39,9 +40,11 @@ class ObjectiveHints:
 
 @dataclass(frozen=True)
 class Suggestion:
-    """With `finishes`, the point is that pruned trial's, whose folds need not be scored again.
+    """A point that an optimizer wants scored.
 
-    With `extends`, it differs from that trial's only by a longer prefix. A trial `in_full` is never pruned.
+    `finishes` is the number of a pruned trial with this point, whose folds need not be scored again. `extends` is
+    the number of a trial that differs only by a shorter prefix. A trial `in_full` is never pruned. `prior` is the
+    number of the prior that the point is attributed to.
     """
 
     params: Params
@@ -53,4 +56,5 @@ class Suggestion:
 
 
 def variants(params: Params, sweep: Sweep) -> list[Params]:
+    """`params` with each combination of the swept values, the last name changing fastest."""
     return [params | dict(zip(sweep, values, strict=True)) for values in itertools.product(*sweep.values())]
