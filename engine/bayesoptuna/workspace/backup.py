@@ -1,4 +1,4 @@
-"""A copy of a workspace that is whole in itself, made while searches run."""
+"""Makes a consistent copy of a workspace, even while searches run."""
 
 import shutil
 import sqlite3
@@ -35,7 +35,7 @@ def back_up(source: Path, destination: Path) -> None:
 
 
 def _copy(source: Path, folder: Path) -> bool:
-    """The database is copied as of one moment. False if a file that it refers to has changed or gone since."""
+    """Copy a snapshot of the database, then its files. Returns False if one of those changed or vanished meanwhile."""
     folder.mkdir(mode=0o700)
     # Not as a `Workspace`, which would upgrade the original's format.
     with (
@@ -52,14 +52,14 @@ def _copy(source: Path, folder: Path) -> bool:
 
 
 def _copy_folder(source: Path, destination: Path, *left_out: str) -> None:
-    """What is left out is half written, or is made again when it is needed."""
+    """Copy a folder without the `left_out` patterns, which match files that are half written or can be made again."""
 
     def copy_if_there(file: str, to: str) -> None:
         with suppress(FileNotFoundError):
             shutil.copy2(file, to)
 
     def ignored(folder: str, names: list[str]) -> set[str]:
-        # An upload may have any name.
+        # The patterns apply only at the top level, since an upload may have any name.
         return set() if Path(folder) != source else shutil.ignore_patterns(*left_out)(folder, names)
 
     with suppress(FileNotFoundError):

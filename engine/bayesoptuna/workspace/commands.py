@@ -1,4 +1,4 @@
-"""What people have asked of a run. Its owner takes them between trials."""
+"""The commands that people have sent to a run. The run's owner takes them between trials."""
 
 from typing import Literal
 
@@ -26,7 +26,7 @@ class Commands:
         self._database.query(sql, run_id, author, _REQUEST.dump_json(request).decode())
 
     def steering(self, run_id: str) -> list[tuple[int, Request, str]]:
-        """Each with its id and its author, oldest first."""
+        """The run's waiting steering requests as (command id, request, author), oldest first."""
         sql = "SELECT id, data, author FROM commands WHERE run_id = ? AND kind = 'steer' ORDER BY id"
         return [(row[0], _REQUEST.validate_json(row[1]), row[2]) for row in self._database.query(sql, run_id)]
 

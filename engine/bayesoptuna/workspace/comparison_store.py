@@ -53,6 +53,8 @@ class StoredComparison:
 
 
 class Comparisons:
+    """Creates and loads the comparisons of one workspace."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._database = workspace.database
@@ -67,6 +69,7 @@ class Comparisons:
         run_ids: Sequence[str] = (),
         comparison_id: str | None = None,
     ) -> str:
+        """Store a comparison with its own new runs, and return its id. An existing `comparison_id` is left as it is."""
         openings = [run.problem.opening_events() for run in runs]
         with self._database.transaction():
             if comparison_id and self.exists(comparison_id):
@@ -79,6 +82,7 @@ class Comparisons:
         return comparison_id
 
     def select(self, run_ids: Sequence[str]) -> str:
+        """Store a comparison of existing runs, and return its id."""
         runs = sorted(map(self._workspace.run, dict.fromkeys(run_ids)), key=lambda run: run.created)
         with self._database.transaction():
             comparison_id = self._create(f"{len(runs)} searches compared", is_race=False)
@@ -97,7 +101,7 @@ class Comparisons:
         if not rows:
             raise InputError(f"There is no comparison '{comparison_id}' in this workspace.")
         members = [Member(self._workspace.run(row["run_id"]), row["label"], row["repeat"]) for row in rows]
-        # Release 0.1.0 could give two ticked runs one label.
+        # Release 0.1.0 could give two selected runs the same label.
         if len({(member.label, member.repeat) for member in members}) < len(members):
             labels = distinct_labels([member.run.name for member in members])
             members = [replace(member, label=label) for member, label in zip(members, labels, strict=True)]
@@ -109,7 +113,11 @@ class Comparisons:
         return [self.get(row[0]) for row in self._database.query(sql, changed_after)]
 
     def load(self, stored: StoredComparison) -> Comparison:
-        """A ticked run may have gone on since it was ticked, so this also has any new choice scored."""
+        """The comparison with its runs' histories.
+
+        A selected run may have continued since it was selected, so this also requests fresh scores for new best
+        trials.
+        """
         entries = [Entry(m.label, m.repeat, self._workspace.history(m.run.id)) for m in stored.members]
         if stored.is_race:
             return Comparison(entries, is_race=True)
@@ -123,14 +131,17 @@ class Comparisons:
         return Comparison(entries, is_race=False)
 
     def is_being_scored(self, stored: StoredComparison) -> bool:
-        """Whether the runner has yet to score some choice on fresh folds."""
+        """Whether the runner has yet to score some run's best trial on fresh folds."""
         return bool(self._unscored(stored))
 
     def rename(self, comparison_id: str, name: str) -> None:
         self._database.query("UPDATE comparisons SET name = ? WHERE id = ?", name, comparison_id)
 
     def _unscored(self, stored: StoredComparison) -> list[str]:
-        """A race's searches score their own choices before they end."""
+        """The runs whose best trial lacks a fresh score.
+
+        A race has none, since its searches score theirs before ending.
+        """
         ended = [member.run.id for member in stored.members if member.run.has_result and not stored.is_race]
         return [run_id for run_id in ended if self._workspace.outline(run_id).needs_fresh_score]
 
@@ -155,7 +166,7 @@ class Comparisons:
 
 
 def _with_present_budget(history: History) -> History:
-    """The plan holds the budget that the search began with, which More trials has since replaced."""
+    """The history with its current budget in the plan, which otherwise holds the budget that the search began with."""
     budget = history.steering.budget
     config = history.plan.config.model_copy(
         update={"n_trials": budget.n_trials, "time_budget": budget.time_budget}
@@ -164,7 +175,10 @@ def _with_present_budget(history: History) -> History:
 
 
 def _may_differ_only_in_types(entries: Sequence[Entry]) -> bool:
-    """Reading the tables again is slow, and of no use unless they are split alike."""
+    """Whether the runs have the same split but different table checksums.
+
+    Only then is it worth rereading the tables.
+    """
     found = [entry.history.plan.data for entry in entries]
     splits = {data and data.split_checksum for data in found}
     return len(splits) == 1 and all(splits) and len({data and data.checksum for data in found}) > 1

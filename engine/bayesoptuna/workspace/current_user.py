@@ -27,7 +27,7 @@ acting_person: ContextVar[Person | None] = ContextVar("acting_person", default=N
 
 
 def current_person() -> Person:
-    """Without a login, whoever can open the workspace's files may do anything."""
+    """The logged-in person, or else the system account as an admin: whoever can open the files may do anything."""
     return acting_person.get() or Person(_account_name(), "admin")
 
 

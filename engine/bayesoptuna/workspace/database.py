@@ -14,7 +14,10 @@ FILE_NAME = "workspace.sqlite"
 
 
 class Database:
-    """A thread borrows a connection for each statement or transaction, so that idle threads hold no files."""
+    """A pool of SQLite connections.
+
+    A thread borrows one for each statement or transaction, so idle threads hold none.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -34,7 +37,7 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """One that is opened inside another is part of it."""
+        """Run the block in a transaction. A nested one is part of the outer one."""
         if self.is_in_transaction():
             yield
             return
@@ -50,7 +53,7 @@ class Database:
         return int(self.query("PRAGMA user_version")[0][0])
 
     def _migrate(self) -> None:
-        """All the steps or none."""
+        """Upgrade the database to the current format, in one transaction."""
         self.query("PRAGMA journal_mode = WAL")
         with self.transaction():
             stored = self._version()
@@ -88,7 +91,7 @@ class Database:
 
 
 def open_database(folder: Path) -> Database:
-    """A folder that is no workspace yet becomes one."""
+    """Open a workspace's database, creating the workspace if the folder is not one yet."""
     try:
         _make_private(folder)
         return Database(folder / FILE_NAME)
@@ -97,7 +100,11 @@ def open_database(folder: Path) -> Database:
 
 
 def _make_private(folder: Path) -> None:
-    """It holds users' rows, and caches that are unpickled. A folder that has other uses keeps its own mode."""
+    """Create a new workspace's folders for their owner only, since they hold users' rows and caches that are
+    unpickled.
+
+    A folder that already has other contents keeps its own mode.
+    """
     if (folder / FILE_NAME).exists():
         return
     folder.mkdir(parents=True, exist_ok=True)

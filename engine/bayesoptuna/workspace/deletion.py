@@ -1,4 +1,4 @@
-"""Deleting for good. Each function checks everything before it removes anything."""
+"""Deletes searches and tables permanently. Each function checks everything before it removes anything."""
 
 import logging
 import shutil
@@ -28,7 +28,7 @@ def delete_searches(workspace: Workspace, run_ids: Sequence[str], race_ids: Sequ
 
 
 def delete_tables(workspace: Workspace, table_ids: Sequence[str]) -> None:
-    """With every other upload of the same file, and the searches and predictions made of them, which hold rows too."""
+    """Delete tables with all that holds their rows: other uploads of the same file, searches and predictions."""
     copies = {copy.id: copy for table_id in table_ids for copy in workspace.tables.copies(table_id)}
     for copy in copies.values():
         check_may_delete(copy.name, copy.author)
@@ -45,10 +45,10 @@ def delete_tables(workspace: Workspace, table_ids: Sequence[str]) -> None:
 
 @contextmanager
 def _deleting(workspace: Workspace) -> Iterator[None]:
-    """No search can begin or go on between the checks and the removal."""
+    """A transaction for a deletion, so that no search can start or continue between the checks and the removal."""
     with workspace.database.transaction():
         yield
-    # Notices can quote cells, and the log would keep them.
+    # Notices can quote cells, and the write-ahead log would keep them.
     workspace.database.query("PRAGMA wal_checkpoint(TRUNCATE)")
 
 

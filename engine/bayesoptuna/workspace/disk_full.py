@@ -1,4 +1,4 @@
-"""A few megabytes that are given up when the disk fills, so that searches can still record their trials and pause."""
+"""Disk ballast: a few megabytes that are freed when the disk fills, so searches can still record trials and pause."""
 
 import errno
 import shutil
@@ -23,13 +23,13 @@ def is_full_disk(error: BaseException) -> bool:
 
 
 class DiskBallast:
-    """While it is missing, the disk counts as full, for every process that uses the workspace."""
+    """The ballast file. While it is missing, every process that uses the workspace treats the disk as full."""
 
     def __init__(self, folder: Path) -> None:
         self._file = folder / "reserve"
 
     def is_in_place(self) -> bool:
-        """It is put back as soon as there is room."""
+        """Whether the ballast exists, after restoring it if there is room."""
         if not self._file.exists() and shutil.disk_usage(self._file.parent).free >= ROOM_TO_CARRY_ON:
             try:
                 self._file.write_bytes(bytes(BALLAST_BYTES))

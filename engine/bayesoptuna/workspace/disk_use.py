@@ -12,7 +12,7 @@ def bytes_by_table(workspace: Workspace) -> dict[str, int]:
 
 
 def bytes_by_run(workspace: Workspace) -> dict[str, int]:
-    """Its events, its model and its downloads."""
+    """The size of each run: its events, its model and its downloads."""
     events = workspace.database.query("SELECT run_id, sum(length(data)) FROM events GROUP BY run_id")
     return {run_id: size + _size(workspace.folder_of(run_id)) for run_id, size in events}
 

@@ -19,7 +19,7 @@ _ASSESSMENT = TypeAdapter(Assessment)
 
 
 def stored_assessment(workspace: Workspace, run: Run) -> Assessment | None:
-    """As far as it has got. If that is not the end, the runner is asked for it."""
+    """The run's assessment so far, if any. If it is missing or incomplete, the runner is asked to make it."""
     path = workspace.folder_of(run.id) / _file_name(run)
     found = _ASSESSMENT.validate_json(path.read_bytes()) if path.exists() else None
     if not (found and found.is_whole):
@@ -28,6 +28,8 @@ def stored_assessment(workspace: Workspace, run: Run) -> Assessment | None:
 
 
 def make_assessment(workspace: Workspace, run: Run, scheduler: str | None) -> None:
+    """Assess a run's model on the workers, storing the result first without permutation importance and then with it."""
+
     def keep(found: Assessment) -> None:
         def write(folder: Path) -> None:
             (folder / _file_name(run)).write_bytes(_ASSESSMENT.dump_json(found))
@@ -38,7 +40,7 @@ def make_assessment(workspace: Workspace, run: Run, scheduler: str | None) -> No
     try:
         result = load_result(workspace, run.id)
     except (OSError, ValueError) as error:
-        # A search that is going again has no model to load, which is no fault to keep.
+        # A search that has restarted has no model to load, which is not an error to store.
         is_going = not workspace.run(run.id).has_result
         return None if is_going else keep(Assessment(run.metric, 0, error=str(error)))
     if not isinstance(result, SearchResult):
@@ -57,5 +59,5 @@ def make_assessment(workspace: Workspace, run: Run, scheduler: str | None) -> No
 
 
 def _file_name(run: Run) -> str:
-    """More trials may bring another model."""
+    """The assessment's file name. It includes the trial count, since more trials may bring another model."""
     return f"assessment_{run.trial_count}.json"

@@ -37,7 +37,7 @@ KINDS: dict[type, str] = {
     MetaRecord: "lesson",
     Note: "note",
 }
-# What browsers are sent. The server words the notices, which can quote cells of the table.
+# The event data that browsers get. Notices are rendered by the server instead, as they can quote cells of the table.
 FOR_PAGES = """CASE
     WHEN kind = 'trial' THEN json_remove(data, '$.proposed', '$.work', '$.converged', '$.cpu_seconds', '$.propose_seconds')
     WHEN kind IN ('notice', 'lesson', 'shortlist') THEN '{}'
@@ -47,7 +47,7 @@ _ADAPTERS: dict[str, TypeAdapter[Any]] = {kind: TypeAdapter(cls) for cls, kind i
 
 @dataclass(frozen=True)
 class StoredEvent:
-    """`id` is the cursor, `at` the time of the commit, and `data` the event as JSON."""
+    """A row of the event log. `id` is the cursor, `at` the time of the commit, and `data` the event as JSON."""
 
     id: int
     run_id: str
@@ -79,13 +79,14 @@ class EventLog:
         return int(self._database.query("SELECT coalesce(max(id), 0) FROM events")[0][0])
 
     def news(self, after: int, until: int, limit: int) -> list[StoredEvent]:
-        """Of all runs, as pages need them."""
+        """The events of all runs between two cursors, trimmed for browsers."""
         return self._select("id > ? AND id <= ? ORDER BY id LIMIT ?", after, until, limit, data=FOR_PAGES)
 
     def news_of_run(self, run_id: str, after: int) -> list[StoredEvent]:
         return self._select("run_id = ? AND id > ? ORDER BY id", run_id, after, data=FOR_PAGES)
 
     def last_but_trials(self, run_id: str) -> int:
+        """The id of the run's latest event that is not a trial, or 0."""
         sql = "SELECT max(id) FROM events WHERE run_id = ? AND kind != 'trial'"
         return int(self._database.query(sql, run_id)[0][0] or 0)
 
@@ -98,7 +99,7 @@ class EventLog:
         return self._select("run_id = ? AND kind != 'trial' ORDER BY id", run_id) + best
 
     def meta_records(self, limit: int) -> list[StoredEvent]:
-        """The latest of each run that has one, newest first."""
+        """The latest `MetaRecord` of each run that has one, newest first."""
         latest = "SELECT max(id) FROM events WHERE kind = 'lesson' GROUP BY run_id"
         return self._select(f"id IN ({latest}) ORDER BY id DESC LIMIT ?", limit)
 

@@ -1,4 +1,4 @@
-"""What a server's processes write down."""
+"""Logging for a server's processes."""
 
 import logging
 from logging.handlers import RotatingFileHandler
@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def start_logging(workspace: Path, process: str) -> None:
-    """To standard error, and to at most 10 MB in the workspace."""
+    """Log to standard error, and to rotating files of at most 10 MB in the workspace."""
     (workspace / "logs").mkdir(mode=0o700, exist_ok=True)
     file = RotatingFileHandler(workspace / "logs" / f"{process}.log", "a", 5_000_000, 1, "utf-8")
     layout = f"%(asctime)s {process} %(levelname)s %(message)s"

@@ -100,6 +100,6 @@ AND id NOT IN (SELECT run_id FROM notices WHERE code = 'decimal_comma');
 DROP VIEW notices
 """
 
-# By the format that each step leads to. The first released format is 2.
+# Keyed by the format that each step leads to. The first released format is 2.
 MIGRATIONS = {2: _FIRST_SCHEMA, 3: _SETTINGS_OF_0_1}
 FORMAT_VERSION = max(MIGRATIONS)

@@ -15,7 +15,7 @@ Owner = Literal["runner", "caller"]
 
 @dataclass(frozen=True)
 class Run:
-    """`improvements` holds the number and score of each trial that was the best so far."""
+    """A run's summary. `improvements` holds the number and score of each trial that was the best so far."""
 
     id: str
     name: str

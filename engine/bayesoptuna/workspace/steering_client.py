@@ -18,7 +18,7 @@ NOT_IN_A_RACE = "This search is part of a comparison, which steering would make 
 
 
 class SteeringClient:
-    """Checks each request here, so that the search itself never meets a bad one."""
+    """Sends steering requests to one run. It checks each first, so that the search itself never meets a bad one."""
 
     def __init__(self, workspace: Workspace, run_id: str) -> None:
         self._workspace, self._run = workspace, workspace.run(run_id)
@@ -33,7 +33,10 @@ class SteeringClient:
         self._workspace.commands.send_steering(self._run.id, request, user_name())
 
     def give_prior(self, prior: Prior) -> GivePrior:
-        """Judged in this process, so the answer does not wait for the trial that is running."""
+        """Check a prior and send it.
+
+        The check runs in this process, so the answer does not wait for the running trial.
+        """
         if self._run.engine not in (engines := engines_that_take_priors()):
             raise InputError(f"Only the engines {format_list(engines)} take priors.")
         given = check_prior(prior, new_id(), self._workspace.history(self._run.id))
@@ -41,7 +44,10 @@ class SteeringClient:
         return given
 
     def try_point(self, params: Params) -> Params:
-        """Parameters that are not named are as in the best trial, or else mid-range."""
+        """Request a trial at `params`, and return the full point.
+
+        Missing parameters are the best trial's, or mid-range.
+        """
         history = self._workspace.history(self._run.id)
         encoder = UnitCubeEncoder(history.space)
         middle = {spec.name: spec.decode(0.5) for spec in encoder.specs}
@@ -57,7 +63,7 @@ class SteeringClient:
         return point
 
     def add_budget(self, amount: object, unit: Literal["trials", "seconds"]) -> None:
-        """To a running search's budget of that kind, or to what an ended one has spent."""
+        """Add to a running search's budget in that unit, or to what an ended search has spent."""
         run, is_trials = self._run, unit == "trials"
         if not isinstance(amount, int | float) or not 0 < amount <= MAX_MORE or (is_trials and amount % 1):
             raise InputError(f"Give a {'whole ' * is_trials}number of {unit} above 0.")

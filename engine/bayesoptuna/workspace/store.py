@@ -40,6 +40,8 @@ def new_id() -> str:
 
 
 class Workspace:
+    """A workspace folder: its runs, with their events, commands, tables and files."""
+
     def __init__(self, path: str | PathLike[str]) -> None:
         self.path = Path(path).expanduser().resolve()
         self.database = open_database(self.path)
@@ -49,7 +51,7 @@ class Workspace:
         self.ballast = DiskBallast(self.path)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Another process opens the workspace anew, since connections cannot travel."""
+        """Pickle the path alone, since database connections cannot be sent to another process."""
         return Workspace, (self.path,)
 
     def create_run(
@@ -62,7 +64,10 @@ class Workspace:
         run_id: str | None = None,
         race_id: str | None = None,
     ) -> str:
-        """`opening` starts with the run's plan. If there is a run with `run_id` already, nothing is added."""
+        """Store a run with its `opening` events, plan first, and return its id.
+
+        An existing `run_id` is left as it is.
+        """
         plan = opening[0]
         assert isinstance(plan, RunSpec)
         run_id, config = run_id or new_id(), plan.config
@@ -91,6 +96,7 @@ class Workspace:
         return run_id
 
     def record(self, run_id: str, event: Event, is_best: bool = False) -> None:
+        """Append an event to a run's log and update the run's summary, in one transaction."""
         with self.database.transaction():
             event_id = self.events.append(run_id, event)
             changes: dict[str, Any] = {"last_event": event_id}
@@ -114,11 +120,11 @@ class Workspace:
             self._update(run_id, **changes)
 
     def lifecycle(self, run_id: str) -> RunLifecycle:
-        """Changes the state of a run that no search is carrying out. A running search uses its journal's."""
+        """The lifecycle of a run that no search is carrying out. A running search uses its journal's instead."""
         return RunLifecycle(partial(self.record, run_id), lambda: self.outline(run_id).status)
 
     def record_link(self, run_id: str, linked_id: str) -> None:
-        """Say on an earlier release's run that a linked search goes on from it."""
+        """Record on an earlier release's run that a linked search continues it."""
         message = f"An earlier release made this search, so it goes on as a linked search, run {linked_id}."
         if self.run(run_id).has_ended:
             self.record(run_id, Notice("continued", message))
@@ -135,7 +141,10 @@ class Workspace:
         return found[0]
 
     def runs(self, changed_after: int = 0, limit: int = -1) -> list[Run]:
-        """Those that are not part of a race. Queued ones are always there, since their places change."""
+        """The runs outside races that changed after a cursor, newest first.
+
+        Queued ones always count: their places change.
+        """
         return self._select(
             "WHERE race_id IS NULL AND (last_event > ? OR state = 'queued') ORDER BY runs.created DESC LIMIT ?",
             changed_after,
@@ -143,7 +152,7 @@ class Workspace:
         )
 
     def names(self) -> dict[str, str]:
-        """By id, of the runs and the comparisons."""
+        """The names of the runs and the comparisons, by id."""
         sql = "SELECT id, name FROM runs WHERE race_id IS NULL UNION ALL SELECT id, name FROM comparisons"
         return dict(map(tuple, self.database.query(sql)))
 
@@ -172,11 +181,11 @@ class Workspace:
         return self.path / "runs" / run_id
 
     def new_rows_folder(self, run_id: str) -> Path:
-        """Each file that was dropped on the run has a folder here, with the file in `file/`."""
+        """The folder for files uploaded to the run for prediction. Each has a subfolder, with the file in `file/`."""
         return self.folder_of(run_id) / "downloads" / "new"
 
     def keep_files(self, run_id: str, write: Callable[[Path], None]) -> None:
-        """No one sees one of them half written."""
+        """Call `write` with a staging folder, then move its files to the run's, so that none is seen half written."""
         folder = self.folder_of(run_id)
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".", dir=folder) as staging:
@@ -185,7 +194,11 @@ class Workspace:
                 path.replace(folder / path.name)
 
     def sweep_up_after(self, run_id: str) -> None:
-        """Call it after writing to an ended run's folder: if the run was deleted meanwhile, nothing else would."""
+        """Remove the run's folder if the run has been deleted.
+
+        Call it after writing to an ended run's folder: if the run was deleted meanwhile, nothing else would remove
+        it.
+        """
         with self.database.transaction():
             if not self.has_run(run_id):
                 shutil.rmtree(self.folder_of(run_id), ignore_errors=True)
@@ -204,7 +217,7 @@ class Workspace:
         self.database.query("UPDATE runs SET fruitless_starts = fruitless_starts + 1 WHERE id = ?", run_id)
 
     def forgive_starts(self) -> None:
-        """When a server is ended on purpose."""
+        """Reset every run's count of starts without progress, for when a server is shut down on purpose."""
         self.database.query("UPDATE runs SET fruitless_starts = 0 WHERE fruitless_starts")
 
     def add_note(self, run_id: str, text: str) -> None:
@@ -218,7 +231,10 @@ class Workspace:
 
     @contextmanager
     def owning(self, run_id: str, patience: float = 1.0) -> Iterator[None]:
-        """Be the one process that carries out a caller's run. The system ends the claim if the process dies."""
+        """Hold the lock of the one process that carries out a caller's run.
+
+        The system releases it if the process dies.
+        """
         folder = self.folder_of(run_id)
         folder.mkdir(parents=True, exist_ok=True)
         try:

@@ -18,8 +18,10 @@ RETRY_SECONDS = 1.0
 
 
 class StoredJournal(Journal):
+    """A journal that starts from a run's stored events, and stores each new one."""
+
     def __init__(self, workspace: Workspace, run_id: str, plan: RunSpec | None = None) -> None:
-        """`plan` stands in for the stored one, in which a caller's Python objects are only names."""
+        """`plan` replaces the stored one, in which a caller's Python objects are only names."""
         events = [stored.event() for stored in workspace.events.of_run(run_id)]
         super().__init__([plan, *(_with_own_values(event, plan) for event in events[1:])] if plan else events)
         self.run_id = run_id
@@ -56,15 +58,16 @@ class StoredJournal(Journal):
         """Call `write`. On a full disk, give up the ballast, and if that is not enough, pause until there is room."""
         if self._workspace.database.is_in_transaction():
             return write()
-        if _fits(write) or (self._workspace.ballast.give_up() and _fits(write)):
+        if _try_write(write) or (self._workspace.ballast.give_up() and _try_write(write)):
             return None
-        _fits(partial(self._workspace.lifecycle(self.run_id).pause, FULL_DISK))
-        while not _fits(write):
+        _try_write(partial(self._workspace.lifecycle(self.run_id).pause, FULL_DISK))
+        while not _try_write(write):
             time.sleep(RETRY_SECONDS)
         return self.retry_on_full_disk(partial(self._workspace.record, self.run_id, self.history.status))
 
 
-def _fits(write: Callable[[], None]) -> bool:
+def _try_write(write: Callable[[], None]) -> bool:
+    """Call `write`, and return False if it failed because the disk is full."""
     try:
         write()
     except (OSError, sqlite3.Error) as error:
@@ -75,9 +78,10 @@ def _fits(write: Callable[[], None]) -> bool:
 
 
 def _with_own_values(event: Event, plan: RunSpec) -> Event:
+    """The event with a trial's stored parameter values replaced by the Python objects in the plan's space."""
     if not isinstance(event, Trial):
         return event
-    # A widening adds pipelines, whose values are all plain.
+    # A space expansion adds only pipelines, whose values are all plain.
     specs = {spec.name: spec for spec in plan.config.space or [] if spec.name != PIPELINE}
     params, proposed = (
         {n: specs[n].own(v) if n in specs else v for n, v in found.items()}

@@ -13,7 +13,10 @@ from bayesoptuna.workspace.store import Workspace
 
 
 def load_result(workspace: Workspace, run_id: str) -> Result:
-    """Just the trials for a run of a user's own code, whose model only the caller may load."""
+    """A finished run's result.
+
+    A run of a user's own code gives only its trials, as only the caller may load its model.
+    """
     run, history = workspace.run(run_id), workspace.history(run_id)
     if not run.has_result:
         raise InputError("There is nothing to download until the search ends with a complete trial.")
@@ -24,7 +27,10 @@ def load_result(workspace: Workspace, run_id: str) -> Result:
 
 
 def _as_read_then(result: SearchResult, workspace: Workspace, run: Run) -> SearchResult:
-    """Text that an earlier release's model knows as levels stays text, though it is now read as dates or hours."""
+    """The result of an earlier release's run, with the table typed as its model expects.
+
+    Text that the model knows as levels stays text, even where this release would read dates or hours.
+    """
     plan, model = result.history.plan, result.best_estimator
     if run.read_options is None or run.table_id is None or plan.data is None:
         return result

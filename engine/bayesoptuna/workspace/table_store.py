@@ -28,7 +28,7 @@ PARSED_COPY_BYTES = 1_000_000
 
 @dataclass(frozen=True)
 class StoredTable:
-    """Until `is_whole`, the file is only the start of an upload, which serves for an early preview."""
+    """An uploaded table's record. Until `is_whole`, the file is only the start of an upload, for an early preview."""
 
     id: str
     name: str
@@ -51,7 +51,7 @@ class TableStore:
             return self._register(path, is_whole)
 
     def complete_file(self, table_id: str, content: IO[bytes]) -> None:
-        """Put the whole file in the place of its start."""
+        """Replace the start of an upload with the whole file."""
         table = self.get(table_id)
         if table.is_whole or table.author != user_name():
             raise InputError("A table cannot be replaced; upload the file as a new one.")
@@ -98,8 +98,8 @@ class TableStore:
         snapshot = Snapshot(self._path(stored), options)
         if options is None or not stored.is_whole or stored.size < PARSED_COPY_BYTES:
             return snapshot.load()
-        recipe = f"{snapshot.path} {options.model_dump_json()} {library_versions()}"
-        parsed = self.folder_of(stored.id) / f"{hashlib.sha256(recipe.encode()).hexdigest()[:16]}.arrow"
+        cache_key = f"{snapshot.path} {options.model_dump_json()} {library_versions()}"
+        parsed = self.folder_of(stored.id) / f"{hashlib.sha256(cache_key.encode()).hexdigest()[:16]}.arrow"
         try:
             return pd.read_feather(parsed)
         except FileNotFoundError:
@@ -133,7 +133,10 @@ class TableStore:
             raise
 
     def _register(self, path: Path, is_whole: bool = True) -> StoredTable:
-        """A file that the same person has brought before is kept once."""
+        """Record a new file as a table.
+
+        If the same person has uploaded it before, the earlier table is returned instead.
+        """
         folder = path.parent.parent
         table = StoredTable(folder.name, path.name, path.stat().st_size, time.time(), is_whole, user_name())
         sql = "SELECT * FROM tables WHERE name = ? AND size = ? AND author = ? AND is_whole"
@@ -147,7 +150,7 @@ class TableStore:
 
 @contextmanager
 def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    """Readers see the old file or the whole new one, never a part."""
+    """Open a file that replaces `path` atomically, so that readers see the old file or the whole new one."""
     unfinished = path.with_name(f".{secrets.token_hex(4)}")
     try:
         with unfinished.open("wb") as file:
@@ -158,6 +161,6 @@ def _replacing(path: Path) -> Iterator[IO[bytes]]:
 
 
 def safe_file_name(name: str) -> str:
-    """The name in any script, without what a file system or an archive would act on."""
+    """The name without characters that a file system or an archive would act on. Any alphabet is kept."""
     plain = re.sub(r'[\x00-\x1f\x7f<>:"/\\|?*]', "_", name).strip(" .")
     return plain.encode(errors="replace")[-200:].decode(errors="ignore") or "table"

@@ -1,4 +1,4 @@
-"""What the runner does with an earlier release's run that is to go on."""
+"""Continues runs that an earlier release made, as new linked runs."""
 
 import threading
 
@@ -16,12 +16,12 @@ from bayesoptuna.workspace.store import Workspace
 from bayesoptuna.workspace.stored_context import StoredInbox
 from bayesoptuna.workspace.stored_journal import StoredJournal
 
-# Each search of a race has a thread, and the first to come links them all.
+# Each search of a race has a thread, and the first to take this lock links them all.
 _ONE_RACE_AT_A_TIME = threading.Lock()
 
 
 def continue_as_linked(workspace: Workspace, run: Run) -> None:
-    """Queues the linked search, unless the run stays paused or ended. Either way, its commands are taken."""
+    """Queue a linked search, unless the run stays paused or ended. Either way, its waiting commands are consumed."""
     if run.race_id:
         return _link_race(workspace, run, run.race_id)
     commands, new_id = workspace.commands.steering(run.id), linked_id(run.id)
@@ -47,7 +47,7 @@ def continue_as_linked(workspace: Workspace, run: Run) -> None:
 
 
 def _link_race(workspace: Workspace, run: Run, race_id: str) -> None:
-    """Every contestant starts again, since only then are their budgets equal."""
+    """Replace a race with a linked one. Every contestant starts again, since only then are their budgets equal."""
     comparisons, new_id = Comparisons(workspace), linked_id(race_id)
     with _ONE_RACE_AT_A_TIME, acting_as(Person(run.author, "member")):
         if not comparisons.exists(new_id):

@@ -35,7 +35,8 @@ from bayesoptuna.workspace.stored_context import StoredInbox, stored_context
 from bayesoptuna.workspace.stored_journal import StoredJournal
 
 ASSESSMENTS_AT_ONCE = 3
-# After so many, a run may be what ends the runner. It then waits before each start, twice as long each time.
+# After this many starts without progress, a run may be what crashes the runner. It then waits before each start, twice
+# as long each time.
 FRUITLESS_STARTS = 5
 FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 3, 3600
 KEEPS_ENDING = "The process that runs searches keeps ending before this one makes progress. Its table may not fit in memory."
@@ -44,11 +45,11 @@ log = logging.getLogger(__name__)
 
 
 class Runner:
-    """Each run has a thread. Those that an earlier runner left unfinished are resumed like any other."""
+    """Carries out each queued run on its own thread, including those that an earlier runner left unfinished."""
 
     def __init__(self, workspace: Workspace, options: RunnerOptions) -> None:
         self._workspace, self._options = workspace, options
-        # These are started again for want of room, which is not their fault.
+        # Runs interrupted by a full disk. Their next start does not count as one without progress.
         self._disk_full_runs: set[str] = set()
         self._pool = pool_at(options.scheduler)
         self._scheduler = Scheduler(options.max_running)
@@ -63,10 +64,11 @@ class Runner:
         self._assessors.start(dict.fromkeys(waiting[-ASSESSMENTS_AT_ONCE:], partial(self._do, self._assess)))
 
     def is_needed(self) -> bool:
-        """Whether anything would happen with no one to steer."""
+        """Whether any run would make progress without someone resuming it."""
         return any(run.state != "paused" for run in unfinished(self._workspace.database))
 
     def _tasks(self) -> dict[str, RunTask]:
+        """The task that each run needs next, by run id."""
         database, waiting_for = self._workspace.database, self._workspace.commands.runs_waiting_for
         tasks: dict[str, RunTask] = dict.fromkeys(waiting_for("confirm"), self._confirm)
         tasks |= dict.fromkeys(waiting_for("steer"), self._steer_after_the_end)
@@ -87,7 +89,7 @@ class Runner:
                 self._workspace.ballast.give_up()
             else:
                 log.exception("Run %s met an unexpected error.", run_id)
-            # It is tried again, but not forty times a second.
+            # The task will be retried, so wait rather than repeat it at every poll.
             time.sleep(1)
 
     def _execute(self, run_id: str) -> None:
@@ -122,7 +124,9 @@ class Runner:
                 workspace.commands.send(run_id, "assess")
 
     def _back_off(self, run_id: str) -> None:
-        """Meanwhile the others, which were ended along with it, can clear themselves."""
+        """Delay a run that keeps starting without progress, so that others that crashed along with it can make
+        theirs.
+        """
         excess = self._workspace.fruitless_starts(run_id) - FRUITLESS_STARTS
         if excess < 0:
             return
@@ -135,7 +139,10 @@ class Runner:
             time.sleep(0.25)
 
     def _stop_in_the_queue(self, run_id: str) -> None:
-        """With earlier trials, it still has a model to fit."""
+        """Stop a run that is waiting in the queue.
+
+        If it has earlier trials, it is started so that its model is fitted.
+        """
         run = self._workspace.run(run_id)
         if run.trial_count:
             self._execute(run_id)
@@ -144,6 +151,7 @@ class Runner:
             discard_problem(self._workspace, run_id)
 
     def _detect_lost_caller(self, run_id: str) -> None:
+        """Mark a caller's run as interrupted if no process holds its lock."""
         with suppress(InputError), self._workspace.owning(run_id, patience=0):
             advice = f" Call it again with resume='{run_id}' to continue."
             advice *= self._workspace.run(run_id).race_id is None
@@ -152,7 +160,10 @@ class Runner:
         time.sleep(0.25)
 
     def _steer_after_the_end(self, run_id: str) -> None:
-        """If that sets the search going again, it is the runner's from then on, unless it needs its caller's code."""
+        """Apply steering to an ended run.
+
+        If that restarts it, the runner takes it over, unless it needs its caller's code.
+        """
         with suppress(InputError), self._workspace.owning(run_id, patience=0):
             journal = StoredJournal(self._workspace, run_id)
             history = journal.history
@@ -216,5 +227,5 @@ def main(permit_path: str, options_json: str) -> None:
                 time.sleep(POLL_SECONDS)
         except Exception:
             log.exception("The runner cannot go on.")
-        # At once, and with the lock held: a search's thread must not record anything more.
+        # Exit at once, with the lock held: a search's thread must not record anything more.
         os._exit(0)
