@@ -13,7 +13,7 @@ def format_number(value: object) -> str:
 
 
 def format_list(names: Iterable[object], limit: int = 8) -> str:
-    """'a', 'b' and 'c', cut short after `limit` names."""
+    """The names as "'a', 'b' and 'c'", cut short after `limit` of them."""
     quoted = [f"'{name}'" for name in names]
     if len(quoted) > limit:
         quoted[limit:] = [f"{len(quoted) - limit:,} more"]
@@ -37,7 +37,7 @@ def format_size(size: float) -> str:
 
 
 def distinct_labels(names: Sequence[str]) -> list[str]:
-    """A name that several have is numbered, with numbers that no other name has taken."""
+    """The names made unique: repeated ones get a number, such as "svc (2)", that no other name has taken."""
     labels: list[str] = []
     for name in names:
         numbered = (f"{name} ({number})" for number in itertools.count(1))

@@ -9,6 +9,7 @@ WORDS = {"none": None, "true": True, "false": False}
 
 
 def parse_value(text: str) -> Any:
+    """A number, None, True or False if the text spells one, and otherwise the text without quotes."""
     text = text.strip()
     for number_type in (int, float):
         with suppress(ValueError):
@@ -17,12 +18,12 @@ def parse_value(text: str) -> Any:
 
 
 def parse_values(text: str) -> list[Any]:
-    """From "rbf, linear"."""
+    """Parse a list such as "rbf, linear"."""
     return [parse_value(part) for part in text.split(",") if part.strip()]
 
 
 def parse_settings(text: str, field: str | None = None) -> dict[str, Any]:
-    """From "C=10, kernel=rbf"."""
+    """Parse names and values such as "C=10, kernel=rbf"."""
     pairs = [part.partition("=") for part in text.split(",") if part.strip()]
     for name, equals, value in pairs:
         if not (name.strip() and equals and value.strip()):

@@ -1,4 +1,4 @@
-"""Moments at which Ctrl-C would lose finished work."""
+"""Protection from Ctrl-C at the moments when it would lose finished work."""
 
 import signal
 import sys
@@ -11,7 +11,7 @@ PRESSES_TO_ABANDON = 3
 
 @contextmanager
 def ctrl_c_deferred() -> Iterator[None]:
-    """For a short step that must not be left half done."""
+    """Delay Ctrl-C until the block ends, for a short step that must not be left half done."""
     presses: list[None] = []
     with _handled_by(lambda: presses.append(None)):
         yield
@@ -21,7 +21,7 @@ def ctrl_c_deferred() -> Iterator[None]:
 
 @contextmanager
 def ctrl_c_resisted(doing: str) -> Iterator[None]:
-    """For wrapping up a search, which may take long: only someone who insists abandons it."""
+    """Interrupt the block only at the third Ctrl-C, for a long step such as saving a search's results."""
     left = PRESSES_TO_ABANDON
 
     def resist() -> None:

@@ -8,7 +8,7 @@ from bayesoptuna.common.errors import plain_validation_errors
 
 
 class Frozen(BaseModel):
-    """Immutable and validated; a mistake raises `InputError`."""
+    """An immutable pydantic model whose validation errors are raised as `InputError`."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
