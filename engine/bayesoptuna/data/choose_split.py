@@ -18,19 +18,21 @@ from bayesoptuna.data.target import Target
 # A group is placed in time as a whole if its rows span less than this share of the table's, on average.
 SHORT_SPAN = 0.1
 TO_SHUFFLE = "If the rows are independent after all, set the split to 'shuffle'."
-NO_REASON = "No rows were found to belong together, and no date to matter."
+NO_REASON = "No groups of related rows and no dependence on time were found."
 
 
 @dataclass(frozen=True)
 class FoundSplit:
-    """`id_column` is the group column, if it is of no use to a model."""
+    """The split rule that a table needs. `id_column` is the group column, if it is of no use to a model."""
 
     rule: SplitRule
     id_column: str | None = None
 
 
 def find_split(columns: Mapping[str, Profile], features: Sequence[Profile], target: Target) -> FoundSplit:
-    """`columns` are all but the target: one that is left out still ties its rows together.
+    """Detect repeated rows, groups and time order, and choose a split rule that respects them.
+
+    `columns` are all but the target, since one that is left out still ties its rows together.
 
     It looks at all rows and takes no seed, so that every search of a table has the same kind of split.
     """
@@ -48,8 +50,8 @@ def find_split(columns: Mapping[str, Profile], features: Sequence[Profile], targ
     groups = _groups(rule, columns, features, len(patterns))
     time = find_time_column(candidates, [each for each in features if each.name != id_column], target, groups)
     if group and time and (group.column is time.column or not _is_short(time.column.codes, groups)):
-        # Groups that last throughout cannot be kept whole in time order. The larger threat decides.
-        if group.column is time.column or time.flattery > 1 - group.changes:
+        # Groups that span the whole period cannot be kept whole in time order, so the larger bias decides.
+        if group.column is time.column or time.optimistic_bias > 1 - group.changes:
             group, id_column, rule = None, None, replace(rule, group_column=None)
         else:
             time = None
@@ -58,7 +60,7 @@ def find_split(columns: Mapping[str, Profile], features: Sequence[Profile], targ
     if time:
         rule = replace(rule, time_column=time.column.name)
         reasons.append(
-            f"Rows close in '{time.column.name}' are alike, so shuffled folds would flatter a model."
+            f"Rows close in '{time.column.name}' are alike, so shuffled folds would give optimistic scores."
         )
     return FoundSplit(replace(rule, reason=" ".join(reasons) or NO_REASON), id_column)
 
@@ -70,6 +72,7 @@ def make_split(
     target: Target,
     config: TableSettings,
 ) -> Split:
+    """Split the rows as `rule` says: shuffled, by group or by time."""
     if rule.is_shuffled:
         return shuffled_split(target, rule, config)
     groups = _groups(rule, columns, features, len(target.values))
@@ -82,7 +85,7 @@ def make_split(
 
 
 def split_notice(found: SplitRule, used: Split) -> Notice:
-    """For a table in which something was `found`, whether or not the search follows that."""
+    """The notice that dependent rows were `found`, which is a warning if the `used` split ignores them."""
     if used.rule == found:
         return Notice("split_chosen", f"{found.reason} So there are {used.description}.", TO_SHUFFLE)
     code = "shuffled_as_asked" if found.group_column or found.time_column else "repeated_rows"
@@ -95,7 +98,7 @@ def explained(error: InputError, rule: SplitRule) -> InputError:
     if rule.is_shuffled or not rule.reason:
         return error
     return InputError(
-        f"{rule.reason} The split must allow for that, but cannot. {error} {TO_SHUFFLE}", error.field
+        f"{rule.reason} A split that respects this could not be made. {error} {TO_SHUFFLE}", error.field
     )
 
 

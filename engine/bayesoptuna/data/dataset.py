@@ -28,14 +28,17 @@ FLAWS: dict[Flaw, str] = {
     "empty": "empty",
     "constant": "the same in every row",
     "row_number": "a row number",
-    "identifier": "an ID, or text that hardly repeats",
+    "identifier": "an ID, or text with mostly unique values",
     "free_text": "free text",
 }
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """`split` and the profiles count rows among `target.rows`. `left_out` gives each unused column's reason."""
+    """A table's target, usable columns and split.
+
+    `split` and the profiles index into `target.rows`. `left_out` gives each unused column's reason.
+    """
 
     target: Target
     features: list[Profile]
@@ -55,6 +58,7 @@ class Dataset:
 
 
 def build_dataset(table: TypedTable, config: TableSettings, model_task: TaskType | None) -> Dataset:
+    """Read the target, leave out unusable and leaking columns, and split the rows."""
     config = with_exact_names(table.typed, config)
     notices: list[Notice] = []
     rows = _placeable_rows(table.typed, config, notices)
@@ -91,6 +95,7 @@ def _split(columns: "_Columns", target: Target, config: TableSettings) -> tuple[
 
 
 def with_exact_names(table: pd.DataFrame, config: ConfigT) -> ConfigT:
+    """The config with its columns named as the table spells them. Raises `InputError` if their roles conflict."""
     target = find_column(table, config.target, "target")
     roles = {
         field: find_column(table, name, field)
@@ -110,14 +115,14 @@ def with_exact_names(table: pd.DataFrame, config: ConfigT) -> ConfigT:
 
 
 def _placeable_rows(table: pd.DataFrame, config: TableSettings, notices: list[Notice]) -> pd.DataFrame:
-    """A row with no group or no time could belong on either side of a split."""
+    """The rows that have a group or a time, since any other could belong on either side of a split."""
     name = config.group_column or config.time_column
     if config.time_column and column_type(table[name]) == "category":
         raise InputError(f"The time column '{name}' must hold dates or numbers.", "time_column")
     if name is None or not table[name].hasnans:
         return table
     placeable = table[table[name].notna()]
-    message = f"Left out {pluralize(len(table) - len(placeable), 'row')} with no value in '{name}', which orders the split."
+    message = f"Left out {pluralize(len(table) - len(placeable), 'row')} with no value in '{name}', which the split needs."
     notices.append(Notice("split_value_missing", message, f"Fill in '{name}' to use them."))
     return placeable
 

@@ -79,7 +79,7 @@ def column_type(column: pd.Series) -> ColumnType:
 
 
 def find_column(table: pd.DataFrame, name: str, field: str) -> str:
-    """Spaces round a name do not matter, since `read_table` takes them off the file's names."""
+    """The table's own spelling of `name`. Surrounding spaces do not matter, since `read_table` strips them."""
     if name in table.columns:
         return name
     names: Iterable[str] = table.columns

@@ -1,4 +1,4 @@
-"""Columns that give the target away."""
+"""Detects target leakage: columns that give the target away."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class Formula:
 
 
 class LeakFinder:
-    """Looks at an even sample of the training rows, never at the test rows."""
+    """Tests columns for target leakage, on an even sample of the training rows and never on the test rows."""
 
     def __init__(self, target: Target, train: Rows) -> None:
         rows = train[:: -(-len(train) // SAMPLE_ROWS)]
@@ -57,11 +57,11 @@ class LeakFinder:
             return True
         if not (self._is_numeric and column.type == "number" and _is_rescaling(codes, target)):
             return False
-        # In a few rows, an honest cause can also rise with the target without exception.
-        return len(codes) >= 50 or _is_proportional(_amounts(column)[codes], self._values[present])
+        # In a few rows, a legitimate feature can also rise with the target without exception.
+        return len(codes) >= 50 or _is_proportional(_numeric_levels(column)[codes], self._values[present])
 
     def nearly_gives_target(self, column: Profile) -> bool:
-        """Whether guessing each level's commonest class gets nearly every row of every class right."""
+        """Whether predicting each level's commonest class gets nearly every row of every class right."""
         if not self._is_classification or len(column.levels) > len(self._rows) / 10:
             return False
         classes = self._codes.max() + 1
@@ -71,17 +71,18 @@ class LeakFinder:
         return bool(np.mean(right / counts.sum(axis=0)) >= NEAR_AGREEMENT)
 
     def formula(self, columns: Sequence[Profile]) -> Formula | None:
+        """A few of `columns` that give the target exactly, by arithmetic or by thresholds, if there are any."""
         if len(self._rows) < MIN_ROWS or not columns:
             return None
         found = None
-        amounts = [column for column in columns if column.type in ("number", "date")]
-        if self._is_numeric and amounts and self._codes.max() > 1:
-            found = self._arithmetic(amounts)
+        numeric = [column for column in columns if column.type in ("number", "date")]
+        if self._is_numeric and numeric and self._codes.max() > 1:
+            found = self._arithmetic(numeric)
         return found or (self._rule(columns) if self._is_classification else None)
 
     def _arithmetic(self, columns: Sequence[Profile]) -> Formula | None:
         step = -(-len(self._rows) // FORMULA_ROWS)
-        levels, target = [_amounts(column) for column in columns], self._values[::step].astype(float)
+        levels, target = [_numeric_levels(column) for column in columns], self._values[::step].astype(float)
         matrix = np.column_stack(
             [found[c.codes[self._rows[::step]]] for found, c in zip(levels, columns, strict=True)]
         )
@@ -110,7 +111,7 @@ class LeakFinder:
         return Formula([columns[position].name for position in used], identity=False)
 
     def _ordered_codes(self, column: Profile) -> Floats:
-        """Categories are ordered by their mean class, so that one threshold can separate any set of them."""
+        """The column's codes, with categories ordered by mean class so that one threshold can separate any set."""
         codes = column.codes[self._rows] + 1
         if column.type != "category" or len(column.levels) > len(codes) / 5:
             return codes.astype(float)
@@ -156,8 +157,8 @@ def _is_banding(codes: Codes, values: Floats) -> bool:
     return bool(np.median(steps[borders]) <= 10 * np.median(steps[steps > 0]))
 
 
-def _amounts(column: Profile) -> Floats:
-    """The column's levels as numbers, with dates in days, and then NaN, which is where a gap's code points."""
+def _numeric_levels(column: Profile) -> Floats:
+    """The column's levels as numbers, with dates in days, and then NaN, for the missing values' code -1."""
     levels = column.levels
     if column.type == "date":
         levels = (levels - levels[0]) / np.timedelta64(1, "D")

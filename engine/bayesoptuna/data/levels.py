@@ -15,7 +15,7 @@ from bayesoptuna.data.io.cells import ALWAYS_MISSING, SPACES
 
 Call = Callable[[Any], Any]
 
-# pandas writes a whole number as 1.0 beside a gap, and a date with 00:00:00 beside a time of day.
+# pandas writes a whole number as 1.0 beside a missing value, and a date with 00:00:00 beside a time of day.
 NEEDLESS_ZEROS = r"^(-?\d+)\.0+$|^(\d{4}-\d\d-\d\d) 00:00:00$"
 
 
@@ -39,7 +39,7 @@ text_to_levels = chain(
 
 
 def factorize_levels(column: pd.Series) -> tuple[Any, pd.Index]:
-    """As `pandas.factorize(column, sort=True)`, with 1, 1.0 and " 1" as one level and blank text as a gap."""
+    """As `pandas.factorize(column, sort=True)`, with 1, 1.0 and " 1" as one level and blank text as missing."""
     codes, values = pd.factorize(column, use_na_sentinel=False)
     text = text_to_levels(pd.Series(values).astype("str"))
     merged, levels = pd.factorize(text, sort=True)

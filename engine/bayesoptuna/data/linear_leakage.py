@@ -1,4 +1,4 @@
-"""Finding a few columns whose weighted sum is the target, despite gaps, rounding and a few typing errors."""
+"""Finding a few columns whose weighted sum is the target, despite missing values, rounding and a few typing errors."""
 
 import numpy as np
 
@@ -6,7 +6,8 @@ from bayesoptuna.space import Floats
 
 FEW_COLUMNS = 6
 MIN_ROWS = 20
-# Of the target's deviation: what no real measurement reaches, and the most that rounding may excuse.
+# As shares of the target's standard deviation: an error smaller than any real measurement's, and the largest
+# that rounding may explain.
 EXACT = 1e-3
 ROUNDED = 0.03
 EXCEPTIONS = 0.03
@@ -15,7 +16,10 @@ EXCEPTIONS = 0.03
 def exact_weights(
     inputs: Floats, output: Floats, input_slack: Floats, output_slack: Floats
 ) -> dict[int, float]:
-    """By column; empty if there are none. A slack is how far rounding may have moved each value."""
+    """The weights, by column index, whose sum of `inputs` gives `output`; empty if there are none.
+
+    A slack is how far rounding may have moved each value.
+    """
     rows = np.isfinite(output)
     if rows.sum() < MIN_ROWS:
         return {}
@@ -30,12 +34,12 @@ def exact_weights(
         if whole.sum() < max(MIN_ROWS, 4 * len(columns)):
             break
         x, y = inputs[whole][:, columns], output[whole]
-        weights, misses, kept = _fit_without_exceptions(x, y)
+        weights, errors, kept = _fit_without_exceptions(x, y)
         # A deviation that a few extreme values cannot inflate.
         scale = np.ptp(np.quantile(y, [0.05, 0.95])) / 3.3
         rounding = output_slack[whole] + input_slack[whole][:, columns] @ np.abs(weights)
-        if (misses <= np.clip(rounding, EXACT * scale, ROUNDED * scale)).mean() >= 1 - EXCEPTIONS:
-            matters = np.abs(weights) * x[kept].std(axis=0) > max(EXACT * scale, misses[kept].std())
+        if (errors <= np.clip(rounding, EXACT * scale, ROUNDED * scale)).mean() >= 1 - EXCEPTIONS:
+            matters = np.abs(weights) * x[kept].std(axis=0) > max(EXACT * scale, errors[kept].std())
             found = {
                 column: float(weight)
                 for column, weight, counts in zip(columns, weights, matters, strict=True)
@@ -46,7 +50,7 @@ def exact_weights(
 
 
 def _promising_sets(inputs: Floats, output: Floats) -> list[list[int]]:
-    """Add the column that explains most of what is left, and offer each set that leaves little."""
+    """Sets of columns that leave little of the output unexplained, found by greedy forward selection."""
     known = np.isfinite(inputs)
     left = np.where(known, inputs, 0.0)
     left = np.where(known, left - left.sum(axis=0) / np.maximum(known.sum(axis=0), 1), 0.0)
@@ -64,18 +68,18 @@ def _promising_sets(inputs: Floats, output: Floats) -> list[list[int]]:
         residual = residual - direction * (direction @ residual)
         left -= np.outer(direction, direction @ left)
         chosen.append(best)
-        # Gaps count as the mean here, so the rows that have them are allowed for.
+        # Missing values count as the mean here, so the threshold allows for the rows that have them.
         if residual @ residual < 0.1 + 2 * (1 - known[:, chosen].all(axis=1).mean()):
             sets.append(list(chosen))
     return sets
 
 
 def _fit_without_exceptions(x: Floats, y: Floats) -> tuple[Floats, Floats, np.ndarray]:
-    """Least squares, again without the rows that fit worst. Returns the weights, each row's miss and the rows kept."""
+    """Least squares, again without the rows that fit worst. Returns the weights, each row's error and the rows kept."""
     kept = np.arange(len(y))
     for _ in range(3):
         centre, level = x[kept].mean(axis=0), y[kept].mean()
         weights = np.linalg.lstsq(x[kept] - centre, y[kept] - level)[0]
-        misses = np.abs(y - level - (x - centre) @ weights)
-        kept = np.argsort(misses)[: int(len(y) * (1 - 2 * EXCEPTIONS))]
-    return weights, misses, kept
+        errors = np.abs(y - level - (x - centre) @ weights)
+        kept = np.argsort(errors)[: int(len(y) * (1 - 2 * EXCEPTIONS))]
+    return weights, errors, kept

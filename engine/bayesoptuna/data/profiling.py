@@ -1,4 +1,4 @@
-"""What each column holds, and whether a model could learn anything honest from it."""
+"""What each column holds, and whether a model could learn anything that generalises from it."""
 
 import re
 from dataclasses import dataclass
@@ -15,7 +15,8 @@ from bayesoptuna.data.source import ColumnType
 Flaw = Literal["empty", "constant", "row_number", "identifier", "free_text"]
 
 FEW_LEVELS = 20
-# A name's last word. The first kind names an ID even where values repeat. The second may also be a measurement.
+# Patterns for a name's last word. ID_NAME marks an ID even where values repeat; NUMBERED_NAME may also be a
+# measurement.
 ID_NAME = re.compile(r"(\b(id|ids|uuid|guid)|编号|序号|学号|工号|单号|账号)$")
 NUMBERED_NAME = re.compile(
     r"(\b(no|nr|num|number|code|key|index|idx|row|serial|phone|unnamed \d+)|号码|代码|编码)$"
@@ -24,9 +25,12 @@ NUMBERED_NAME = re.compile(
 
 @dataclass(frozen=True)
 class Profile:
-    """`codes` numbers the column's different values in sorted order, with -1 for a gap.
+    """A summary of one column.
 
-    A "mark" is a tick box, with one value and gaps; its codes are 1 and 0.
+    `codes` numbers its distinct `levels` in sorted order, with -1 for a missing value, and `gaps` counts those.
+    `flaw` says why a model cannot use it.
+
+    A "mark" is a tick box, with one value and otherwise blanks; its codes are 1 and 0.
     """
 
     name: str
@@ -54,6 +58,7 @@ def profile(column: pd.Series) -> Profile:
 
 
 def name_words(name: str) -> str:
+    """A column's name as lower-case words: "CustomerID" gives "customer id"."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     return re.sub(r"[\W_]+", " ", spaced).strip().lower()
 
@@ -71,7 +76,10 @@ def _number_flaw(name: str, codes: NDArray[np.intp], levels: NDArray[np.float64]
 
 
 def _is_numbering(codes: NDArray[np.intp], levels: NDArray[np.float64]) -> bool:
-    """Measurements that never repeat leave wide gaps; a numbering, even with rows deleted, does not."""
+    """Whether the values are row numbers, which fill their range even with rows deleted.
+
+    Measurements that never repeat lie much further apart.
+    """
     density = len(levels) / (levels[-1] - levels[0] + 1)
     if len(levels) < 100:
         # So short a run of numbers may be years, or the steps of an experiment, unless it starts as a count does.

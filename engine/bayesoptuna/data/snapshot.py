@@ -13,7 +13,10 @@ from bayesoptuna.data.source import ReadOptions, Source, file_checksum, source_o
 
 @dataclass(frozen=True)
 class Snapshot:
-    """Without `options`, the file is a DataFrame saved as it was, and is not interpreted again."""
+    """A saved table and how to read it.
+
+    Without `options`, the file is a DataFrame saved as it was, and is not interpreted again.
+    """
 
     path: Path
     options: ReadOptions | None
@@ -25,7 +28,7 @@ class Snapshot:
 
 
 def save_snapshot(table: pd.DataFrame, folder: Path) -> Snapshot:
-    """The table's own file, byte for byte, if that still gives this table; otherwise Parquet."""
+    """Save a copy of the table's own file, if that still gives this table, and otherwise save it as Parquet."""
     folder.mkdir(parents=True, exist_ok=True)
     source = source_of(table)
     if source and _is_unchanged(table, source):

@@ -21,7 +21,9 @@ Fold = tuple[Rows, Rows]
 
 @dataclass(frozen=True)
 class Split:
-    """`train` and `test` are in file order. Folds are positions among the training rows, as `cv=` takes them.
+    """The hold-out split and the cross-validation folds.
+
+    `train` and `test` are in file order. Folds are positions among the training rows, as `cv=` takes them.
 
     `folding(0)` gives the search's folds, and each later round a fresh set of the same kind.
     """
@@ -73,7 +75,7 @@ def shuffled_split(target: Target, rule: SplitRule, config: TableSettings) -> Sp
 
 
 def grouped_split(target: Target, groups: Rows, rule: SplitRule, config: TableSettings) -> Split:
-    """No group is on both sides of the test split or of any fold."""
+    """A split in which no group is on both sides of the hold-out split or of any fold."""
     count, unit = len(np.unique(groups)), _kept_together(rule)
     if count - math.ceil(count * config.test_size) < config.cv:
         raise InputError(
@@ -118,7 +120,7 @@ def _group_folds(
 
 
 def timed_split(times: NDArray[Any], rule: SplitRule, config: TableSettings) -> Split:
-    """Always fit on the past and score on what follows. Rows of one moment stay on one side."""
+    """A split that always fits on the past and scores on what follows. Rows of one moment stay on one side."""
     moments, moment_of = np.unique(times, return_inverse=True)
     training_moments = len(moments)
     if config.test_size:

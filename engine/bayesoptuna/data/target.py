@@ -27,7 +27,10 @@ AFFIRMATIVE = {"1", "true", "t", "yes", "y", "positive", "pos", "是", "有", "�
 
 @dataclass(frozen=True)
 class Target:
-    """`values` belong to the table's `rows`. `class_sizes` is in label order, and empty for regression."""
+    """The target column, ready to learn from.
+
+    `values` belong to the table's `rows`. `class_sizes` is in label order, and empty for regression.
+    """
 
     name: str
     task_type: TaskType
@@ -44,7 +47,10 @@ class Target:
 
 
 def read_target(table: TypedTable, config: TableSettings, model_task: TaskType | None) -> Target:
-    """`model_task` is the task of the model that the user named, which settles a doubtful case."""
+    """Check the target column and infer its task.
+
+    `model_task` is the task of the model that the user named, which settles an ambiguous case.
+    """
     name, column = config.target, table.typed[config.target]
     if column_type(column) == "date":
         raise InputError(f"The target '{name}' holds dates; choose a column of classes or numbers.", "target")
@@ -89,7 +95,10 @@ def _known_values(column: pd.Series) -> pd.Series:
 
 
 def _labels(table: TypedTable, known: pd.Series) -> pd.Series:
-    """A class that the caller wrote as text keeps its first spelling, so that the model predicts the original labels."""
+    """The class labels.
+
+    One written as text keeps its first spelling, so that the model predicts the original labels.
+    """
     if known.dtype != "str" and known.name not in table.converted:
         return known
     return table.given[known.name].loc[known.index].astype("str").groupby(known).transform("first")
@@ -107,9 +116,9 @@ def _infer_task(
     if not _is_whole(known) or distinct > MAX_AMBIGUOUS_VALUES or len(known) < ROWS_PER_CLASS * distinct:
         return "regression"
     task: TaskType = model_task or ("classification" if distinct <= MAX_INFERRED_CLASSES else "regression")
-    reading, other = ("classes", "regression") if task == "classification" else ("amounts", "classification")
-    message = f"The target '{column.name}' has {distinct} different whole numbers, taken as {reading}."
-    notices.append(Notice("task_inferred", message, f"If they are not, set the task to {other}."))
+    other = "regression" if task == "classification" else "classification"
+    message = f"The target '{column.name}' has {distinct} different whole numbers, so the task is {task}."
+    notices.append(Notice("task_inferred", message, f"If that is wrong, set the task to {other}."))
     return task
 
 
@@ -119,12 +128,14 @@ def _classes(
     if distinct > MAX_CLASSES:
         raise InputError(
             f"The target '{name}' has {distinct:,} different values, and the limit is {MAX_CLASSES} classes; "
-            "choose another column, or regression if they are amounts.",
+            "choose another column, or regression if they are quantities.",
             "target",
         )
     if known.dtype.kind == "f" and not _is_whole(known):
         message = f"The classes of '{name}' are not whole numbers, so the model predicts them as text."
-        notices.append(Notice("labels_as_text", message, "If they are amounts, set the task to regression."))
+        notices.append(
+            Notice("labels_as_text", message, "If they are quantities, set the task to regression.")
+        )
         known = known.astype("str")
     elif known.dtype.kind not in "biuf":
         known = known.astype("str")
@@ -136,7 +147,7 @@ def _classes(
         raise InputError(
             f"The target '{name}' needs two classes of at least {needed} rows each for {config.cv} folds "
             f"and has {len(sizes) - len(small)}; add rows, use fewer folds or, "
-            "if it holds amounts as text, make them numbers.",
+            "if it holds numbers as text, convert them.",
             "target",
         )
     if len(small):
@@ -150,8 +161,8 @@ def _classes(
         notices.append(Notice("small_classes", message, advice, "warning", discreet))
         known = known[~known.isin(small.index)]
     class_sizes: dict[Label, int] = sizes[sizes >= needed].to_dict()
-    if doubtful := [label for label in class_sizes if _spelling(label) in MISSING_WORDS]:
-        message = f"{format_list(doubtful)} counts as a class of '{name}', though it could mean that the value is missing."
+    if ambiguous := [label for label in class_sizes if _spelling(label) in MISSING_WORDS]:
+        message = f"{format_list(ambiguous)} counts as a class of '{name}', though it could mean that the value is missing."
         notices.append(Notice("class_like_a_gap", message, "If it does, list it in `missing`."))
     positive = _positive_class(name, class_sizes, config.positive_class)
     return Target(
@@ -160,7 +171,7 @@ def _classes(
 
 
 def _smallest_class(config: TableSettings) -> int:
-    """Enough for a row in every fold, and two to fit on, after the test rows are taken."""
+    """The fewest rows that a class needs: one in every fold, and two to fit on, after the test rows are taken."""
     rows = training_rows = max(config.cv, 4)
     while rows - math.ceil(rows * config.test_size) < training_rows:
         rows += 1

@@ -18,14 +18,15 @@ from bayesoptuna.data.source import ReadOptions, source_of
 
 SAMPLED_CELLS = 200
 MAY_BE_A_VALUE = re.compile(r"(?i)\d|true|false")
-TO_KEEP_TEXT = "If a column holds codes and not amounts, give it pandas' 'category' dtype."
+TO_KEEP_TEXT = "If a column holds codes and not quantities, give it pandas' 'category' dtype."
 
 
 @dataclass(frozen=True)
 class TypedTable:
-    """`given` and `typed` differ only in the `converted` columns.
+    """A table as `given` and as `typed`, which differ only in the `converted` columns.
 
-    `understood` and `remarks` say how numbers and dates were written, in the DataFrame or in the file that it came from.
+    `understood` and `remarks` say how numbers and dates were written, in the DataFrame or in the file that it
+    came from.
     """
 
     given: pd.DataFrame
@@ -44,7 +45,10 @@ class TypedTable:
 
 
 def type_table(table: pd.DataFrame, unused: Collection[str] = ()) -> TypedTable:
-    """Raises `InputError` if a column, other than an `unused` one, can be read in two ways."""
+    """Convert text columns that hold numbers or dates.
+
+    Raises `InputError` if a column, other than an `unused` one, can be read in two ways.
+    """
     given, source = tidy(table), source_of(table)
     candidates = [name for name, column in given.items() if _may_hold_values(column)]
     try:

@@ -16,18 +16,18 @@ from bayesoptuna.data.profiling import ID_NAME, Profile, name_words
 from bayesoptuna.data.split import Rows
 from bayesoptuna.data.target import Target
 
-# How many values a column needs, and what share of the rows must repeat one: if it is clearly an ID, and if not.
+# The fewest distinct values, and the least share of rows that repeat one: for a clear ID, and for other columns.
 CLEAR_ID_LIMITS, OTHER_LIMITS = (10, 0.05), (20, 0.15)
 FEWEST_PAIRS = 15
 LARGEST_SHARE = 0.25
 MOST_PAIRS = 3000
 MOST_COLUMNS_COMPARED = 30
-# Each is the mean difference between rows of one value, as a share of that between rows of different values.
+# Thresholds on the mean difference within groups, as a share of the mean difference between groups.
 CONSTANT = 0.05
 HARDLY_CHANGES = {"regression": 0.15, "classification": 0.3}
 NEAR_COPIES = 0.35
 ALIKE = 0.8
-# A numbering up to this may be an hour or a day of the month.
+# A numbering with at most this many values may be an hour or a day of the month.
 LONGEST_CYCLE = 31
 
 PERSON_NAME = re.compile(
@@ -44,7 +44,11 @@ PREDICTOR_NAME = re.compile(
 
 @dataclass(frozen=True)
 class GroupColumn:
-    """`reason` is a sentence. A column that `is_id` only names its rows, so a model can learn nothing from it."""
+    """A column that groups the rows, with the `reason` as a sentence.
+
+    If it `is_id`, it only names its rows, so a model can learn nothing from it. `changes` is how much rows
+    differ within a group, as a share of how much they differ between groups.
+    """
 
     column: Profile
     reason: str
@@ -68,7 +72,7 @@ def find_group_column(
 
 
 def merge_groups(*groupings: Rows) -> Rows:
-    """Rows that share a group in any of `groupings` share one here. A row with the code -1 is in no group."""
+    """Group codes in which rows share a group if they do in any of `groupings`. The code -1 means no group."""
     rows, links = np.arange(len(groupings[0])), []
     for codes in groupings:
         _, first, group = np.unique(codes, return_index=True, return_inverse=True)
@@ -120,9 +124,9 @@ class _Evidence:
         return GroupColumn(column, reason, is_id, float(min(target, typical)))
 
     def _pairs(self, column: Profile) -> tuple[Rows, Rows, Rows]:
-        """Rows, for each another with the same value, and for each one with a different value.
+        """Sampled rows, each with a row that has the same value and a row that has a different one.
 
-        For numbers that is the next value up. Rows with nearly the same measurement are alike too; not so with an ID.
+        For numbers, the different value is the next one up: close measurements have similar rows, but close IDs do not.
         """
         rows = self._rows[: 20_000 + 10 * len(column.levels)]
         rows = rows[column.codes[rows] >= 0]
@@ -168,14 +172,14 @@ def _has_groups(column: Profile, sizes: Rows, rows: int, is_named: bool) -> bool
 
 
 def _may_be_codes(column: Profile) -> bool:
-    """Text with a digit in each value, such as P017, or a long numbering."""
+    """Whether the column is text with a digit in each value, such as P017, or a long numbering."""
     if column.type == "category":
         return all(re.search(r"\d", level) for level in column.levels[:100])
     return len(column.levels) > LONGEST_CYCLE and _is_numbering(column)
 
 
 def _is_numbering(column: Profile) -> bool:
-    """Whole numbers that leave few gaps."""
+    """Whether the column holds whole numbers that fill most of their range."""
     if column.type != "number":
         return False
     levels = np.asarray(column.levels, dtype=float)

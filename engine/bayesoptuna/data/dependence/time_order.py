@@ -1,4 +1,4 @@
-"""A date column by which a model could look up its neighbours in time, if the rows were shuffled."""
+"""Finds a date column along which rows are so correlated that shuffled folds would give optimistic scores."""
 
 import re
 from collections.abc import Sequence
@@ -18,17 +18,17 @@ from bayesoptuna.space import Floats
 
 FEWEST_MOMENTS = 12
 FEWEST_ROWS = 40
-MOST_GAPS = 0.2
+MOST_MISSING = 0.2
 MOST_DATES = 4
 MOST_COLUMNS = 30
 MOST_CLASSES = 10
 # A longer table is sampled in stretches of consecutive rows, which keeps each row's neighbours in time.
 STRETCHES, STRETCH_ROWS = 20, 100
-# The share of the target's variance that shuffling must add to what the model explains.
-FLATTERY = 0.02
+# The least optimistic bias, as a share of the target's variance, that calls for a split by time.
+MIN_BIAS = 0.02
 PERIODS = 5
-# In standard errors.
-CLEAR = 3.5
+# How many standard errors a covariance must be above 0 to count.
+MIN_Z_SCORE = 3.5
 
 BIRTH_NAME = re.compile(r"birth|\b(dob|born)\b|出生|生日")
 TIME_NAME = re.compile(r"\b(date|datetime|timestamp|time stamp|epoch|unix)\b|日期|时间戳")
@@ -36,34 +36,39 @@ TIME_NAME = re.compile(r"\b(date|datetime|timestamp|time stamp|epoch|unix)\b|日
 
 @dataclass(frozen=True)
 class TimeColumn:
-    """`flattery` is the share of the target's variance that a model seems to explain only when rows are shuffled."""
+    """A column that orders the rows in time.
+
+    `optimistic_bias` is the share of the target's variance that a model seems to explain only when rows are shuffled.
+    """
 
     column: Profile
-    flattery: float
+    optimistic_bias: float
 
 
 def find_time_column(
     columns: Sequence[Profile], features: Sequence[Profile], target: Target, groups: Rows
 ) -> TimeColumn | None:
-    """The one of `columns`, if any, by which shuffled folds flatter a model most, though they keep `groups` whole."""
+    """The column, if any, by which shuffled folds are most optimistic, even though they keep `groups` whole."""
     dates = [column for column in columns if _may_order_rows(column)][:MOST_DATES]
-    found = [TimeColumn(date, _flattery(date, features, target, groups)) for date in dates]
+    found = [TimeColumn(date, _optimistic_bias(date, features, target, groups)) for date in dates]
     return max(
-        (each for each in found if each.flattery >= FLATTERY), key=lambda each: each.flattery, default=None
+        (each for each in found if each.optimistic_bias >= MIN_BIAS),
+        key=lambda each: each.optimistic_bias,
+        default=None,
     )
 
 
 def _may_order_rows(column: Profile) -> bool:
-    """A date of birth says how old someone is, not when the row arose."""
+    """Whether the column may say when each row arose. A date of birth does not: it gives an age."""
     words, rows = name_words(column.name), len(column.codes)
     is_date = column.type == "date" or (column.type == "number" and bool(TIME_NAME.search(words)))
     has_enough = (
-        len(column.levels) >= FEWEST_MOMENTS and rows >= FEWEST_ROWS and column.gaps <= MOST_GAPS * rows
+        len(column.levels) >= FEWEST_MOMENTS and rows >= FEWEST_ROWS and column.gaps <= MOST_MISSING * rows
     )
     return is_date and has_enough and not BIRTH_NAME.search(words)
 
 
-def _flattery(date: Profile, features: Sequence[Profile], target: Target, groups: Rows) -> float:
+def _optimistic_bias(date: Profile, features: Sequence[Profile], target: Target, groups: Rows) -> float:
     """The covariance of a small forest's errors in consecutive rows, as a share of the target's variance.
 
     The forest is never fitted on the period that it predicts. What its errors have in common from one row to the next
@@ -83,7 +88,7 @@ def _flattery(date: Profile, features: Sequence[Profile], target: Target, groups
 
 
 def _lag_covariance(errors: Floats, series: Rows, groups: Rows) -> float:
-    """Between each row and the next of its series. It is 0 unless it is clearly more than chance."""
+    """The covariance of each row's error with the next in its series, or 0 if that could be chance."""
     errors = errors - pd.DataFrame(errors).groupby(series).transform("mean").to_numpy()
     order = np.argsort(series, kind="stable")
     # Two groups count once, however often their rows are neighbours, and a group is no neighbour of itself.
@@ -91,7 +96,7 @@ def _lag_covariance(errors: Floats, series: Rows, groups: Rows) -> float:
     pairs = np.unique(neighbours, axis=0, return_index=True)[1]
     pairs = pairs[neighbours[pairs, 0] != neighbours[pairs, 1]]
     products = (errors[order[pairs]] * errors[order[pairs + 1]]).sum(axis=1)
-    return float(products.mean()) if products.sum() > CLEAR * np.sqrt((products**2).sum()) else 0.0
+    return float(products.mean()) if products.sum() > MIN_Z_SCORE * np.sqrt((products**2).sum()) else 0.0
 
 
 def _sample(moments: Rows, rng: np.random.Generator) -> Rows:
@@ -101,7 +106,10 @@ def _sample(moments: Rows, rng: np.random.Generator) -> Rows:
 
 
 def _recurring_parts(date: Profile, rows: Rows) -> list[NDArray[Any]]:
-    """A weekly or daily pattern can be learned from the past alone, so it is no reason to follow time."""
+    """The weekday and the hour.
+
+    Their patterns can be learned from the past alone, so they need no split by time.
+    """
     if date.type != "date":
         return [np.zeros(len(rows))]
     moments = pd.DatetimeIndex(date.levels)[date.codes[rows]]
@@ -109,7 +117,7 @@ def _recurring_parts(date: Profile, rows: Rows) -> list[NDArray[Any]]:
 
 
 def _outcomes(target: Target, rows: Rows) -> Floats:
-    """Ranks, so that a few extreme values do not decide; or an indicator for each of the commonest classes."""
+    """The target as ranks, so that extreme values do not decide, or as indicators of the commonest classes."""
     values = pd.Series(target.values[rows])
     if not target.class_sizes:
         return np.asarray(values.rank(), dtype=float)[:, None]

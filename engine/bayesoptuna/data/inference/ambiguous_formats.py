@@ -14,20 +14,30 @@ FAR = 10
 
 
 def earlier_conventions(earlier: ReadOptions, found: ReadOptions) -> dict[str, Any]:
-    """Commas or semicolons in place of another separator are the sign of other regional settings."""
+    """The searched table's date order and decimal mark, where they apply to the new file.
+
+    The decimal mark does not if the separator changed to a comma or a semicolon, which suggests other regional
+    settings.
+    """
     is_foreign = found.separator in (",", ";") and found.separator != earlier.separator
     conventions = {"day_first": earlier.day_first, "decimal": None if is_foreign else earlier.decimal}
     return {name: value for name, value in conventions.items() if value is not None}
 
 
 def earlier_year_first(earlier: ReadOptions) -> bool | None:
-    """Dates that began with the day or the month had the year last, however many digits it had."""
+    """Whether the searched table's dates had the year first.
+
+    Any that began with the day or the month had it last, however many digits it had.
+    """
     return False if earlier.year_first is None and earlier.day_first is not None else earlier.year_first
 
 
-def doubtful_numbers(cells: pd.DataFrame, separator: str | None) -> dict[str, pd.Series]:
-    """By column, the numbers such as 1,250; none if another cell, or the separator, shows the decimal mark."""
-    doubtful = {}
+def ambiguous_numbers(cells: pd.DataFrame, separator: str | None) -> dict[str, pd.Series]:
+    """Each column's numbers that fit both decimal marks, such as 1,250.
+
+    There are none if another cell, or the separator, shows the decimal mark.
+    """
+    ambiguous = {}
     for name, column in cells.select_dtypes("str").items():
         marked = column[column.str.contains(r"\d[.,]\d")]
         if not marked.str.fullmatch(EITHER_MARK).all() or (
@@ -35,15 +45,15 @@ def doubtful_numbers(cells: pd.DataFrame, separator: str | None) -> dict[str, pd
         ):
             return {}
         if len(marked):
-            doubtful[name] = marked.str.extract(EITHER_MARK, expand=False)
-    return doubtful
+            ambiguous[name] = marked.str.extract(EITHER_MARK, expand=False)
+    return ambiguous
 
 
-def fitting_decimal(doubtful: Mapping[str, pd.Series], columns: Mapping[str, Column]) -> str | None:
+def fitting_decimal(ambiguous: Mapping[str, pd.Series], columns: Mapping[str, Column]) -> str | None:
     """The one mark, if any, with which fewer numbers are far from their column's known values."""
     far = {".": 0, ",": 0}
     for mark, other in (".,", ",."):
-        for name, cells in doubtful.items():
+        for name, cells in ambiguous.items():
             low, high = columns[name].ends
             numbers = cells.str.replace(other, "").str.replace(mark, ".").astype(float)
             far[mark] += (~numbers.between(min(low * FAR, low / FAR), max(high * FAR, high / FAR))).sum()

@@ -15,17 +15,20 @@ DIGITS_OF_A_FLOAT = 17
 
 @dataclass(frozen=True)
 class Spellings:
-    """`text` is for a CSV file, and `typed` for a spreadsheet or a program."""
+    """One column in two forms: `text` for a CSV file, and `typed` for a spreadsheet or a program."""
 
     text: pd.Series
     typed: pd.Series
 
 
-def handed_back(written: Written, decimal: str | None, amounts: Container[str]) -> dict[str, Spellings]:
-    """`amounts` are the columns that are known to be numbers. Without `decimal`, only whole ones are read."""
+def handed_back(written: Written, decimal: str | None, numeric: Container[str]) -> dict[str, Spellings]:
+    """The file's columns, to be written beside the predictions.
+
+    `numeric` names the columns that are known to be numbers. Without `decimal`, only whole numbers are typed.
+    """
     if written.originals is None:
         return {
-            name: _from_text(cells.mask(cells == ""), decimal, name in amounts)
+            name: _from_text(cells.mask(cells == ""), decimal, name in numeric)
             for name, cells in written.cells.items()
         }
     return {name: _from_stored(cells, written.originals[name]) for name, cells in written.cells.items()}
@@ -37,21 +40,24 @@ def _from_stored(cells: pd.Series, originals: Mapping[str, Any]) -> Spellings:
     return Spellings(narrowed := _narrowed(cells), narrowed)
 
 
-def _from_text(cells: pd.Series, decimal: str | None, is_amount: bool) -> Spellings:
+def _from_text(cells: pd.Series, decimal: str | None, is_numeric: bool) -> Spellings:
     is_mark = cells.isin([*ALWAYS_MISSING, *USUALLY_MISSING])
     fraction = rf"({re.escape(decimal)}\d+)?" if decimal else ""
     if not cells[~is_mark].dropna().str.fullmatch(rf"-?(0|[1-9]\d{{0,14}}){fraction}").all():
         return Spellings(cells, cells)
     text = cells.str.replace(",", ".")
     figures = text.mask(is_mark)
-    if not is_amount and _may_be_codes(figures.dropna()):
+    if not is_numeric and _may_be_codes(figures.dropna()):
         return Spellings(cells, cells)
     numbers = _narrowed(figures.astype(float))
     return Spellings(text, numbers.astype(object).mask(is_mark, cells) if is_mark.any() else numbers)
 
 
 def _may_be_codes(figures: pd.Series) -> bool:
-    """As a number, version 1.10 would be 1.1. Prices have such zeros too, but all have as many decimals."""
+    """Whether reading the cells as numbers would lose digits, as version 1.10 would become 1.1.
+
+    Prices have trailing zeros too, but all have the same number of decimals.
+    """
     decimals = figures.str.replace(r"^[^.]*\.?", "", regex=True)
     digits = figures.str.replace(r"^[-0.]*|\.", "", regex=True)
     has_telling_zeros = decimals.str.fullmatch(r"\d+0").any() and decimals.str.len().nunique() > 1

@@ -12,7 +12,7 @@ from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.formatting import format_list, pluralize
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.data.inference.ambiguous_formats import (
-    doubtful_numbers,
+    ambiguous_numbers,
     earlier_conventions,
     earlier_year_first,
     fitting_decimal,
@@ -24,12 +24,14 @@ from bayesoptuna.data.io.dates import with_own_offsets
 from bayesoptuna.data.io.header import clean_name
 from bayesoptuna.data.source import ReadOptions, source_of
 
-DOUBTS = {"day_first": "dates fit both orders", "decimal": "numbers fit both decimal marks"}
+AMBIGUITIES = {"day_first": "dates fit both orders", "decimal": "numbers fit both decimal marks"}
 
 
 @dataclass(frozen=True)
 class NewRows:
-    """`typed` has the model's columns, and the target if the file does.
+    """A file of new rows.
+
+    `written` has every column, and `typed` has the model's, and the target if the file does.
 
     A date column that no one time zone fits is ISO text, in which each cell has its own offset.
     """
@@ -40,7 +42,7 @@ class NewRows:
 
 
 def read_new_rows(path: Path, expected: InputSchema, target: str, options: Mapping[str, Any]) -> NewRows:
-    """A few rows may not show what a column is, so the searched table decides."""
+    """Read a file of new rows with the searched table's column types, since a few rows may not show them."""
     given, earlier = ReadOptions(**options), expected.reading
     searched = Searched(expected.names, has_header=earlier.header_row != 0)
     written = read_as_written(path, given, searched)
@@ -51,7 +53,7 @@ def read_new_rows(path: Path, expected: InputSchema, target: str, options: Mappi
             f"{path.name} lacks {pluralize(len(missing), 'column')} that the model needs: {format_list(missing, 20)}."
         )
     used = {name: column for name, column in expected.used.items() if name in names}
-    amounts = {names[name]: column for name, column in used.items() if column.type == "number"}
+    numeric = {names[name]: column for name, column in used.items() if column.type == "number"}
     types = dict.fromkeys(cells.columns, "category") | {
         names[name]: column.type for name, column in used.items()
     }
@@ -59,18 +61,18 @@ def read_new_rows(path: Path, expected: InputSchema, target: str, options: Mappi
     if given.day_first is None and given.year_first is None:
         given = given.replace(year_first=earlier_year_first(earlier))
     answers = earlier_conventions(earlier, found)
-    doubtful = {} if found.decimal else doubtful_numbers(cells[list(amounts)], found.separator)
-    if fitting := fitting_decimal(doubtful, amounts):
+    ambiguous = {} if found.decimal else ambiguous_numbers(cells[list(numeric)], found.separator)
+    if fitting := fitting_decimal(ambiguous, numeric):
         answers["decimal"] = fitting
     table, notices = _read(
-        path, given, searched, answers, ["decimal"] * bool(doubtful and "decimal" in answers)
+        path, given, searched, answers, ["decimal"] * bool(ambiguous and "decimal" in answers)
     )
     source, typed = source_of(table), {}
     assert source is not None
     for name, column in used.items():
         aligner = Aligner(name, names[name], column, source)
         typed[name] = aligner.aligned(table[names[name]], cells[names[name]])
-        notices += aligner.said
+        notices += aligner.notices
         if names[name] in source.remarks.get("mixed_time_zones", {}):
             typed[name] = with_own_offsets(typed[name], cells[names[name]])
     if target in typed:
@@ -83,25 +85,25 @@ def read_new_rows(path: Path, expected: InputSchema, target: str, options: Mappi
             notices.append(Notice("totals_not_scored", message, "Set `keep_all_rows` to score every row."))
     decimal: str | None = source.understood.decimal or (None if found.separator == ";" else ".")
     # The model takes each cell in its own zone, so the notice on a mix of them does not hold here.
-    said = [notice for notice in source.notices if notice.code != "mixed_time_zones"]
-    return NewRows(handed_back(written, decimal, amounts), pd.DataFrame(typed), [*said, *notices])
+    file_notices = [notice for notice in source.notices if notice.code != "mixed_time_zones"]
+    return NewRows(handed_back(written, decimal, numeric), pd.DataFrame(typed), [*file_notices, *notices])
 
 
 def _read(
-    path: Path, given: ReadOptions, searched: Searched, answers: Mapping[str, Any], doubts: list[str]
+    path: Path, given: ReadOptions, searched: Searched, answers: Mapping[str, Any], ambiguities: list[str]
 ) -> tuple[pd.DataFrame, list[Notice]]:
-    """The `answers` settle the `doubts`, and any that the reader meets."""
-    settled = {name: answers[name] for name in doubts if getattr(given, name) is None}
+    """Read the file, using `answers` to settle the `ambiguities` and any others that the reader meets."""
+    settled = {name: answers[name] for name in ambiguities if getattr(given, name) is None}
     try:
         table = read_typed(path, given.replace(**settled), searched)
-    except InputError as doubt:
-        if not doubt.field or doubt.field not in answers or doubt.field in doubts:
+    except InputError as error:
+        if not error.field or error.field not in answers or error.field in ambiguities:
             raise
-        return _read(path, given, searched, answers, [*doubts, doubt.field])
+        return _read(path, given, searched, answers, [*ambiguities, error.field])
     return table, [
         Notice(
             "read_as_before",
-            f"The file's {DOUBTS[name]}, so they are read to match the searched table's.",
+            f"The file's {AMBIGUITIES[name]}, so they are read to match the searched table's.",
             f"Set `{name}` to choose.",
         )
         for name in settled
@@ -120,7 +122,7 @@ def _names(found: list[str], expected: InputSchema, target: str, are_positions: 
 
 
 def _by_lower_case(names: set[str]) -> dict[str, str]:
-    """Without those that differ only in their case."""
+    """The names by their lower-case form, without those that differ only in their case."""
     keys = {name: clean_name(name).casefold() for name in names}
     counts = Counter(keys.values())
     return {key: name for name, key in keys.items() if counts[key] == 1}

@@ -1,4 +1,7 @@
-"""What a model's own table was like, and new rows brought to that. No row's fate depends on the others."""
+"""The schema of the table that a model was fitted on, and the conversion of new rows to it.
+
+How a row is converted does not depend on the other rows.
+"""
 
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -21,7 +24,10 @@ CENTURY = pd.DateOffset(years=100)
 
 
 class Column(Frozen):
-    """A tick box has its one value as its only level. `ends` are the least and the greatest number, or year."""
+    """One column of the searched table.
+
+    `ends` are the least and the greatest number, or year. A tick box has its one value as its only level.
+    """
 
     type: ColumnType
     levels: tuple[str, ...] = ()
@@ -32,7 +38,10 @@ class Column(Frozen):
 
 
 class InputSchema(Frozen):
-    """`used` has the model's columns and the target; `names` has all the searched table's."""
+    """What a model expects of new rows.
+
+    `used` has the model's columns and the target; `names` has all the searched table's.
+    """
 
     used: dict[str, Column]
     names: tuple[str, ...]
@@ -46,6 +55,7 @@ class InputSchema(Frozen):
 def described(
     column: pd.Series, kind: ColumnType, table: TypedTable | None, is_tick_box: bool = False
 ) -> Column:
+    """The schema of one column, from its values and from how `table` was read."""
     known, name = column.dropna(), str(column.name)
     if kind == "category":
         return Column(type=kind, levels=tuple(known.astype("str").unique()), is_tick_box=is_tick_box)
@@ -59,10 +69,10 @@ def described(
 
 
 class Aligner:
-    """Of one column of a new file. `said` gathers what was changed."""
+    """Converts one column of a new file to what the model expects. `notices` says what was changed."""
 
     def __init__(self, name: str, name_in_file: str, expected: Column, source: Source) -> None:
-        self.said: list[Notice] = []
+        self.notices: list[Notice] = []
         self._name, self._expected, self._source, self._name_in_file = name, expected, source, name_in_file
 
     def aligned(self, typed: pd.Series, written: pd.Series) -> pd.Series:
@@ -84,7 +94,7 @@ class Aligner:
         unseen = column.notna() & ~column.isin(levels)
         if unseen.any():
             found = format_list(column[unseen].unique(), 4)
-            message = f"In {pluralize(unseen.sum(), 'row')}, '{self._name}' has what the model has not seen: {found}."
+            message = f"In {pluralize(unseen.sum(), 'row')}, '{self._name}' has a level not seen in training: {found}."
             self._say(
                 "unseen_levels", message, "That counts as none of the known levels. Check its spelling."
             )
@@ -104,7 +114,7 @@ class Aligner:
         return numbers.mask(marked)
 
     def _scaled(self, numbers: pd.Series) -> pd.Series:
-        """A text file's 15% is read as 15, and a workbook's is 0.15."""
+        """The numbers on the searched table's scale: a text file's 15% is read as 15, and a workbook's as 0.15."""
         then, now = (
             set(self._expected.units),
             set(self._source.remarks_on(self._name_in_file, "units_removed")),
@@ -113,8 +123,8 @@ class Aligner:
             raise InputError(
                 f"The column '{self._name}' is in {format_list(now)}, but was in {format_list(then)} in the searched table."
             )
-        were_shares = max(map(abs, self._expected.ends)) <= 1
-        if now == {"%"} and not then and were_shares:
+        were_fractions = max(map(abs, self._expected.ends)) <= 1
+        if now == {"%"} and not then and were_fractions:
             self._say(
                 "percentages",
                 f"Read the percentages in '{self._name}' as fractions, as the searched table has them.",
@@ -125,7 +135,7 @@ class Aligner:
             and not now
             and self._source.understood.sheet
             and numbers.abs().max() <= 1
-            and not were_shares
+            and not were_fractions
         ):
             self._say(
                 "percentages",
@@ -135,18 +145,21 @@ class Aligner:
         return numbers
 
     def _dates(self, dates: pd.Series) -> pd.Series:
-        """A two-digit year is of the century that puts it nearest to the searched table's."""
+        """The dates, with each two-digit year in the century that is nearest to the searched table's."""
         if dates.dtype.kind != "M" or not self._source.remarks_on(self._name_in_file, "short_years"):
             return dates
         ahead = dates.dt.year - sum(self._expected.ends) / 2
         return dates.mask(ahead > 50, dates - CENTURY).mask(ahead < -50, dates + CENTURY)
 
     def _say(self, code: str, message: str, advice: str = "") -> None:
-        self.said.append(Notice(code, message, advice))
+        self.notices.append(Notice(code, message, advice))
 
 
 def _respellings(unknown: set[str], levels: Sequence[str]) -> Iterator[tuple[str, str | None]]:
-    """Spreadsheets write 1.0 for 1 and TRUE for True, and drop the zeros of 007. None stands for a gap."""
+    """Match unknown values to the levels that they respell, or to None for a missing value.
+
+    Spreadsheets write 1.0 for 1 and TRUE for True, and drop the zeros of 007.
+    """
     by_meaning: dict[object, list[str]] = {}
     for level in levels:
         by_meaning.setdefault(_meaning(level), []).append(level)

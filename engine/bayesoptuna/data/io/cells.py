@@ -28,7 +28,11 @@ NOTHING = pa.scalar(None, pa.string())
 
 @dataclass
 class Typed:
-    """A column's values, the remarks on them (code: examples), and the options that they are evidence for."""
+    """A typed column.
+
+    `remarks` maps notice codes to example cells, and `shows` has the reading options that the values are
+    evidence for.
+    """
 
     values: NDArray[Any] | Any
     remarks: dict[str, list[str]] = field(default_factory=dict)
@@ -36,9 +40,9 @@ class Typed:
 
 
 class AmbiguousError(InputError):
-    """A column has two readings. `usual` is the option's value to assume, where one is far more common.
+    """A column can be read in two ways. `usual` is the option's value to assume, where one is far more common.
 
-    With `usual_anywhere`, it is so whatever separates the file's cells.
+    With `usual_anywhere`, that holds whatever the file's separator is.
     """
 
     def __init__(
@@ -85,7 +89,7 @@ def is_blank(cells: Cells) -> Cells:
 
 
 def without(cells: Cells, marks: Iterable[str]) -> tuple[Cells, list[str]]:
-    """The cells with a gap for each mark, and the marks that were found, apart from blanks."""
+    """The cells with each of `marks` made null, and the marks that were found, apart from blanks."""
     marked = pc.is_in(cells, pa.array(marks, pa.string()))
     if not anywhere(marked):
         return cells, []

@@ -18,7 +18,9 @@ from bayesoptuna.data.source import ReadOptions, format_value
 
 
 def named_columns(grid: Grid, options: ReadOptions, report: Report, are_new_rows: bool) -> dict[str, Cells]:
-    """Takes the columns out of `grid`, so that each can be freed once it is typed.
+    """The grid's cleaned columns by name.
+
+    They are taken out of `grid`, so that each can be freed once it is typed.
 
     New rows keep their empty columns, and every row that is not a copy of the header.
     """
@@ -50,7 +52,7 @@ def named_columns(grid: Grid, options: ReadOptions, report: Report, are_new_rows
 
 
 def _unique_names(written: Row) -> Row:
-    """A blank name becomes column_3, by position from 1; a second x becomes x_2."""
+    """The names made unique: a blank one becomes column_3, by position from 1, and a second x becomes x_2."""
     reserved = set(written)
     names: dict[str, None] = {}
     suffixes: dict[str, Iterator[int]] = defaultdict(lambda: count(2))
@@ -89,7 +91,7 @@ def _drop_rows(columns: list[Cells], unwanted: Cells) -> None:
 
 
 def _drop_repeated_headers(columns: list[Cells], header: Row, report: Report) -> None:
-    """Exports that were joined end to end each bring their header."""
+    """Drop the rows that repeat the header, as in exports that were joined end to end."""
     # After a byte order mark in mid-file, quotes stay in the cell.
     padding = SPACES + '"'
     named = [(name.strip(padding), cells) for name, cells in zip(header, columns, strict=False)]

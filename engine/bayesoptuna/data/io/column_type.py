@@ -28,7 +28,7 @@ from bayesoptuna.data.io.cells import (
 )
 from bayesoptuna.data.source import ColumnType, ReadOptions, format_value
 
-# With this share of numbers or dates, the other cells are slips, unless so few values occur that they
+# With this share of numbers or dates, the other cells are typos, unless so few values occur that they
 # may be levels (1, 2, 3, 'more'). From the lower share on, a column that stays text is pointed out.
 SURE_SHARE = 0.9
 LIKELY_SHARE = 0.75
@@ -36,7 +36,10 @@ MOST_LEVELS = 10
 
 
 def type_column(cells: Cells, declared: ColumnType | None, options: ReadOptions) -> Typed:
-    """Raises `AmbiguousError` if the cells have two readings and the options do not choose."""
+    """Convert a column to its declared or inferred type.
+
+    Raises `AmbiguousError` if the cells have two readings and the options do not choose.
+    """
     typed = None if declared == "category" else _without_parsing(cells, declared, options)
     typed = typed or _from_text(_as_text(cells), declared, options)
     if typed.values.dtype.kind in "if":
@@ -46,7 +49,7 @@ def type_column(cells: Cells, declared: ColumnType | None, options: ReadOptions)
 
 
 def _without_parsing(cells: Cells, declared: ColumnType | None, options: ReadOptions) -> Typed | None:
-    """Most columns need no cleaning: the format stores their type, or Arrow reads them as they stand."""
+    """The fast path, for a column whose type the format stores or that Arrow reads as it stands; else None."""
     if pa.types.is_timestamp(cells.type) and declared != "number":
         return Typed(cells.to_pandas().array.copy() if cells.type.tz else numbers.to_numpy(cells))
     if declared == "date":
@@ -70,7 +73,7 @@ def _from_text(raw: Cells, declared: ColumnType | None, options: ReadOptions) ->
     cells = trimmed(raw)
     had_spaces = not cells.equals(raw)
     if declared == "category":
-        # Three zeros may be a thousand.
+        # Drop the zeros of 1.0 or 1,00, but not of 1.000, which may be a thousand.
         cells = pc.replace_substring_regex(cells, r"^(-?\d+)[.,](?:00?|0{4,})$", r"\1")
     cells, marks = without(cells, ["", *ALWAYS_MISSING, *options.missing])
     typed = _text(cells) if declared == "category" else _infer(cells, declared, options)
@@ -91,17 +94,19 @@ def _infer(text: Cells, declared: ColumnType | None, options: ReadOptions) -> Ty
     is_numeric = typed.values.dtype.kind in "if"
     if is_numeric and not declared and (codes := numbers.codes_among(cells, typed.values)):
         return _text(text, codes_kept=codes)
-    is_gap = np.asarray(pd.isna(typed.values))
+    is_missing = np.asarray(pd.isna(typed.values))
     if is_numeric and marks and not declared:
-        levels = examples(text, matches(text, "None|none|NONE")) if _are_codes(typed.values[~is_gap]) else []
+        levels = (
+            examples(text, matches(text, "None|none|NONE")) if _are_codes(typed.values[~is_missing]) else []
+        )
         if levels:
             return _text(text, none_kept=levels)
-    if unread := int(is_gap.sum()) - cells.null_count:
-        strays = examples(cells, pc.and_(pa.array(is_gap), pc.is_valid(cells)))
+    if unread := int(is_missing.sum()) - cells.null_count:
+        strays = examples(cells, pc.and_(pa.array(is_missing), pc.is_valid(cells)))
         share = 1 - unread / (len(cells) - cells.null_count)
         if not declared and share < LIKELY_SHARE:
             return _text(text)
-        if not declared and (share < SURE_SHARE or len(pd.unique(typed.values[~is_gap])) <= MOST_LEVELS):
+        if not declared and (share < SURE_SHARE or len(pd.unique(typed.values[~is_missing])) <= MOST_LEVELS):
             return _text(text, mixed_columns=strays)
         typed.remarks["unreadable_cells"] = strays
     if marks:
@@ -110,7 +115,10 @@ def _infer(text: Cells, declared: ColumnType | None, options: ReadOptions) -> Ty
 
 
 def _are_codes(values: NDArray[Any]) -> bool:
-    """A handful of whole numbers, small or recurring. Beside 0 and 1 alone, 'None' is no third answer."""
+    """Whether the values are a few whole numbers, small or recurring, among which 'None' may be a level.
+
+    0 and 1 alone do not count, since 'None' is no third answer beside them.
+    """
     if not numbers.is_whole(values):
         return False
     levels = pd.unique(values)
@@ -123,7 +131,7 @@ def _parse(cells: Cells, declared: ColumnType | None, options: ReadOptions) -> T
     """Read the cells as whatever most of a sample looks like; None if that is words."""
     seen = list(sample(cells))
     if declared:
-        # Words have no say in how the other cells are read.
+        # Words must not affect how the other cells are read.
         seen = list(filter(looks_like_value, seen))
 
     def mostly(looks_right: Callable[[str], bool]) -> bool:
@@ -172,7 +180,7 @@ def _text(cells: Cells, **remarks: list[str]) -> Typed:
 
 
 def _remove_marked_numbers(typed: Typed, marks: tuple[str, ...]) -> None:
-    """A mark that is a number stands for that number in any spelling."""
+    """Make the numbers listed in `marks` missing, however the cells spell them."""
     for mark in marks:
         with suppress(ValueError):
             marked = typed.values == float(re.sub(r",(?!\d{3}$)", ".", mark))

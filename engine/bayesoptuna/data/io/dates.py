@@ -55,13 +55,16 @@ def looks_like_date(cell: str) -> bool:
 
 
 def plain_dates(cells: Cells) -> Typed | None:
-    """The fast way, for ISO 8601 without a time zone."""
+    """The fast path for ISO 8601 dates without a time zone; None for any other column."""
     moments = cast_or_none(cells, TIMESTAMP)
     return None if moments is None else Typed(to_numpy(moments))
 
 
 def read_dates(cells: Cells, options: ReadOptions) -> Typed:
-    """A cell that is no date becomes NaT. The options decide where several orders fit."""
+    """Parse dates in any usual spelling.
+
+    A cell that is no date becomes NaT, and the options decide where several orders fit.
+    """
     if plain := plain_dates(cells):
         return plain
     distinct = pc.unique(cells)
@@ -92,7 +95,7 @@ def _offsets(parts: Cells) -> NDArray[Any]:
 
 
 def dates_from_numbers(numbers: NDArray[Any]) -> NDArray[Any]:
-    """For a column declared to hold dates: 20240131, the year 2024, or a spreadsheet's count of days."""
+    """Dates from numbers such as 20240131, the year 2024, or a spreadsheet's count of days."""
     digits = pd.Index(np.char.mod("%.0f", numbers))
     is_year = (numbers >= 1000) & (numbers < 2200)
     is_count = (numbers >= 2200) & (numbers < 100_000)
@@ -113,9 +116,13 @@ def _days(cells: Cells, options: ReadOptions) -> Typed:
     differing = np.flatnonzero(by_day.view(np.int64) != by_month.view(np.int64))
     if not len(differing):
         return Typed(by_day[rows], remarks, shows)
-    day_first, day_gaps, month_gaps = options.day_first, np.isnat(by_day).sum(), np.isnat(by_month).sum()
-    if day_gaps != month_gaps:
-        day_first = bool(day_gaps < month_gaps)
+    day_first, day_invalid, month_invalid = (
+        options.day_first,
+        np.isnat(by_day).sum(),
+        np.isnat(by_month).sum(),
+    )
+    if day_invalid != month_invalid:
+        day_first = bool(day_invalid < month_invalid)
     elif day_first is None:
         message = f"'{distinct[differing[0]]}' may have the day or the month first; set day_first."
         raise AmbiguousError(message, "day_first")
@@ -124,7 +131,10 @@ def _days(cells: Cells, options: ReadOptions) -> Typed:
 
 
 def _reduced(days: pa.Array) -> pd.Index:
-    """As '31 jan 2024' or '31 01 2024', every spelling fits one of a few formats. A period is its first day."""
+    """The dates normalised to a few formats, such as '31 jan 2024' or '31 01 2024'.
+
+    A period becomes its first day.
+    """
     plain = pc.replace_substring_regex(pc.utf8_lower(days), r"(\d)(?:st|nd|rd|th)", r"\1")
     plain = pc.replace_substring_regex(plain, r"/\d{4}-\d\d-\d\d$", "")
     if anywhere(pc.match_substring(plain, "q")):
@@ -138,7 +148,7 @@ def _reduced(days: pa.Array) -> pd.Index:
 
 
 def _has_year_first(written: pa.Array, spelt: pd.Index, options: ReadOptions) -> bool | None:
-    """None if the column has no two-digit years."""
+    """Whether two-digit years come first in the column's dates, or None if it has no such years."""
     is_short = spelt.str.match(_YEAR_FIRST) | spelt.str.match(_YEAR_LAST)
     if not is_short.any():
         return None
@@ -168,7 +178,7 @@ def _by_day_and_by_month(spelt: pd.Index) -> list[NDArray[Any]]:
 
 
 def _with_centuries(spelt: pd.Index, short_year: str) -> tuple[pd.Index, dict[str, list[str]]]:
-    """Two-digit years go into the hundred years that keep the column closest together."""
+    """Expand two-digit years, into the hundred years that keep the column closest together."""
     short = np.unique(spelt.str.extract(short_year)[1].dropna().astype(int))
     if not len(short):
         return spelt, {}
@@ -193,7 +203,7 @@ def _parse(spelt: pd.Index, formats: tuple[str, ...]) -> NDArray[Any]:
 
 
 def seconds_of(parts: Cells) -> NDArray[Any]:
-    """From the groups of `TIME`."""
+    """Each time in seconds, from the groups that the pattern `TIME` matched."""
     hour = number_part(parts, "hour")
     hour = np.where(has_part(parts, "half", "[ap]m"), hour % 12 + 12 * has_part(parts, "half", "pm"), hour)
     seconds: NDArray[Any] = hour * 3600 + number_part(parts, "minute") * 60 + number_part(parts, "second")

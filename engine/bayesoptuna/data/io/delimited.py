@@ -1,4 +1,4 @@
-"""CSV, TSV and TXT."""
+"""Reads CSV, TSV and TXT files."""
 
 import csv
 import io
@@ -31,7 +31,10 @@ _SEP_LINE = re.compile(rb'(?i)"?sep=([\t -~])"?[,;\t]*(?=[\r\n])')
 def read_delimited(
     data: bytes, file: Path, options: ReadOptions, report: Report, searched: Searched | None = None
 ) -> Grid:
-    """`data` is UTF-8. Python's reader gives the rows above the table; Arrow's parallel one reads the table."""
+    """Read UTF-8 text into a grid.
+
+    Python's reader gives the rows above the table, and Arrow's parallel one reads the table.
+    """
     if _MARKUP_OR_JSON.match(data):
         raise InputError(NOT_A_TABLE)
     separator = options.separator
@@ -77,19 +80,19 @@ def _is_filled(row: Row) -> bool:
 
 
 def _without_padding(data: bytes, dialect: Dialect) -> bytes:
-    """Arrow has no option to skip the spaces after a separator."""
+    """Rewrite the text without spaces after its separators, which Arrow has no option to skip."""
     plain = io.StringIO()
     csv.writer(plain, delimiter=dialect.separator).writerows(row for row, _ in dialect.rows(data))
     return plain.getvalue().encode()
 
 
 def _have_row_names(header: Row, body: list[Row]) -> bool:
-    """R writes a quoted name before each row, and nothing above them."""
+    """Whether each row starts with a name that has no header above it, as R writes them."""
     return all(len(row) == len(header) + 1 and row[-1] for row in body)
 
 
 def _width(header: Row | None, body: list[Row]) -> int:
-    """The header's, unless it differs from the rows only by a separator at the end of the line."""
+    """The number of columns: the header's, unless it differs from the rows' only by a trailing separator."""
     usual = Counter(map(len, body)).most_common(1)[0][0] if body else len(header or [""])
     if header is None:
         return usual
@@ -108,7 +111,7 @@ def _parse(data: bytes, start: int, width: int, dialect: Dialect) -> tuple[list[
 
     try:
         return pyarrow.csv.read_csv(
-            # With one column, a blank line is a row with a gap, unless only blank lines follow.
+            # With one column, a blank line is a missing value, unless only blank lines follow.
             pa.BufferReader(pa.py_buffer(data.rstrip(b"\r\n") + b"\n" if width == 1 else data)[start:]),
             pyarrow.csv.ReadOptions(
                 column_names=list(map(str, range(width))), block_size=max(BLOCK_BYTES, width * 8_000)

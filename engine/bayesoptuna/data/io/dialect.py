@@ -12,7 +12,7 @@ from bayesoptuna.data.io.grid import Row
 
 SAMPLE_LINES = 200
 SAMPLE_CHARACTERS = 8_000
-# The readers' own limits are the whole process's, and less than some cells of free text.
+# The CSV readers' default limits are too small for some free text. Setting them affects the whole process.
 LONGEST_CELL = 2**31 - 1
 
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")

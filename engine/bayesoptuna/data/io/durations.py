@@ -17,7 +17,10 @@ def looks_like_time(cell: str) -> bool:
 
 
 def are_ratios(cells: Cells) -> bool:
-    """1:10 and 1:20, 70:30 and 50:50, or 2:15 and 3:100, with no cell that only a clock would write."""
+    """Whether the cells are ratios, not times: 1:10 and 1:20, 70:30 and 50:50, or 2:15 and 3:100.
+
+    No cell may be one that only a clock would write.
+    """
     pairs = []
     for cell in pc.unique(cells).drop_null():
         if pair := re.fullmatch(r"(0|[1-9]\d{0,8}):(0|[1-9]\d{0,8})", cell.as_py()):

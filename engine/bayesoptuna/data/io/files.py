@@ -47,7 +47,7 @@ def unpacked(data: bytes, max_bytes: int) -> bytes:
 
 
 def format_of(data: bytes, file: Path) -> Literal["workbook", "parquet", "text"]:
-    """The content decides. The name '.xls' proves nothing: instruments give it to tab-separated text."""
+    """The file's format, judged by its content first, since instruments name tab-separated text '.xls'."""
     if not data:
         raise InputError("The file is empty.")
     suffix = file.suffix.lower()

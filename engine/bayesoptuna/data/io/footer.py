@@ -86,7 +86,7 @@ def _fit(cells: Cells, is_mean: bool) -> tuple[bool, bool]:
 
 
 def _is_note(label: str, above: Cells) -> bool:
-    """A lone cell is a note if it is worded as one, or is unlike the cells above it."""
+    """Whether a row's only cell is a note: it is worded as one, or is unlike the cells above it."""
     seen = list(sample(above))
     is_unlike = are_values(seen) or all(len(label) > 2 * len(cell) + 10 for cell in seen)
     return bool(_NOTE.match(label) or _TOTAL.fullmatch(label) or (seen and is_unlike))

@@ -8,7 +8,7 @@ from bayesoptuna.common.errors import InputError
 from bayesoptuna.data.source import MAX_COLUMNS
 
 Row = list[str]
-# Of a column that was spelt out, the cells that the format did not store as text, by their spelling.
+# For a column that was converted to text: the cells that were stored as another type, keyed by their text.
 Originals = dict[str, object]
 
 NO_ROWS = "The file has no rows of data."
@@ -28,7 +28,10 @@ class Grid:
 
 @dataclass(frozen=True)
 class Searched:
-    """The table that a model was fitted on. Of a file of new rows for it, every row is read."""
+    """The header of the table that a model was fitted on.
+
+    A reader that is given one is reading new rows, and keeps every row.
+    """
 
     names: tuple[str, ...]
     has_header: bool

@@ -22,6 +22,8 @@ COLUMNS_AT_EACH_END = 40
 
 @dataclass(frozen=True)
 class Layout:
+    """A file's header row, if it has one, and the index of its first row of data."""
+
     header: Row | None
     first_data_row: int
 
@@ -39,6 +41,7 @@ def are_values(seen: Row) -> bool:
 
 
 def find_layout(rows: list[Row], options: ReadOptions, report: Report, searched: Searched | None) -> Layout:
+    """Find the header and the start of the data among a file's first `rows`."""
     check_width(max(map(len, rows), default=0))
     top = _Top(rows, options.missing)
     if options.header_row is None:
@@ -91,7 +94,7 @@ class _Top:
         self.filled = [at for at, row in enumerate(self.rows) if any(row)]
         if not self.filled:
             raise InputError(NO_ROWS)
-        self.gaps = {"", *ALWAYS_MISSING, *USUALLY_MISSING, *marks}
+        self.missing_marks = {"", *ALWAYS_MISSING, *USUALLY_MISSING, *marks}
         data = [self.rows[at] for at in self.filled[len(self.filled) // 2 :][-ROWS_COMPARED:]]
         self.usual_count = median(sum(map(bool, row)) for row in data)
         self.value_columns = [
@@ -100,7 +103,7 @@ class _Top:
         self.number_columns = {
             at
             for at in self.value_columns
-            if all(row[at] in self.gaps or looks_like_number(row[at]) for row in data)
+            if all(row[at] in self.missing_marks or looks_like_number(row[at]) for row in data)
         }
         self.lengths = list(map(len, rows))
         self.uncommented = self.filled[self._comment_rows() :]
@@ -117,7 +120,7 @@ class _Top:
         return max((place for place, at in enumerate(marked, 1) if not self._is_wide(at)), default=0)
 
     def _are_values(self, cells: tuple[str, ...]) -> bool:
-        present = [cell for cell in cells if cell not in self.gaps]
+        present = [cell for cell in cells if cell not in self.missing_marks]
         return bool(present) and 2 * sum(map(looks_like_value, present)) >= len(present)
 
     def count(self, at: int) -> tuple[int, int]:
@@ -125,7 +128,7 @@ class _Top:
         fitting = [
             looks_like_number(cell) if column in self.number_columns else looks_like_value(cell)
             for column in self.value_columns
-            if (cell := self.rows[at][column]) not in self.gaps
+            if (cell := self.rows[at][column]) not in self.missing_marks
         ]
         return len(fitting) - sum(fitting), sum(fitting)
 
@@ -192,7 +195,7 @@ class _Top:
         return names_levels or (self._is_series(self.rows[at]) and not self._is_series(below[0]))
 
     def _is_series(self, row: Row) -> bool:
-        """Years, wavelengths or 0, 1, 2: names that are evenly rising numbers."""
+        """Whether the row's numbers rise evenly, as column names such as years, wavelengths or 0, 1, 2 do."""
         names = [int(row[at]) for at in self.value_columns if row[at].isdecimal() and len(row[at]) < 9]
         steps = {after - before for before, after in pairwise(names[: COLUMNS_AT_EACH_END // 2])}
         if len(steps) != 1 or len(names) < len(self.value_columns) - 1:
@@ -202,12 +205,15 @@ class _Top:
         )
 
     def is_units(self, at: int) -> bool:
-        """Words where every other row has values. One word beside filled text may be a slip in the data."""
+        """Whether the row holds units: words where every other row has values.
+
+        One word beside filled text does not count, since it may be a typo in the data.
+        """
         if at not in self.filled[:-1]:
             return False
         if set(self.rows[at]) <= {"", "-"}:
             return True
         words, values = self.count(at)
-        is_alone = sum(cell not in self.gaps for cell in self.rows[at]) == 1 < len(self.rows[at])
+        is_alone = sum(cell not in self.missing_marks for cell in self.rows[at]) == 1 < len(self.rows[at])
         following = self.filled[self.filled.index(at) + 1]
         return not values and (words > 1 or (words == 1 and is_alone)) and self._is_data(following)

@@ -58,7 +58,7 @@ def _match(cell: str) -> re.Match[str] | None:
 
 
 def plain_numbers(cells: Cells, decimal: str | None) -> Typed | None:
-    """The fast way, for a column that holds nothing but numbers as programs write them."""
+    """The fast path for a column of nothing but numbers as programs write them; None for any other."""
     if (whole := cast_or_none(cells, pa.int64())) is not None:
         # Arrow would also take 0x1F.
         is_hexadecimal = anywhere(pc.starts_with(cells, "0x")) or anywhere(pc.starts_with(cells, "0X"))
@@ -77,7 +77,10 @@ def plain_numbers(cells: Cells, decimal: str | None) -> Typed | None:
 
 
 def written_numbers(cells: Cells, decimal: str | None, is_declared: bool = False) -> Typed:
-    """Any spelling; a cell that is no number becomes NaN. `decimal` decides where both marks fit."""
+    """Parse numbers in any spelling.
+
+    A cell that is no number becomes NaN, and `decimal` decides where both marks fit.
+    """
     cells = _in_ascii(cells)
     bare, unit = _without_unit(cells)
     bare = _with_minus_first(bare)
@@ -101,20 +104,23 @@ def written_numbers(cells: Cells, decimal: str | None, is_declared: bool = False
 
 
 def _reconcile_shares(typed: Typed, cells: Cells, sign: str, is_declared: bool) -> None:
-    """Beside 3%, a bare 0.02 may be 2% or 0.02%. Only 0 is the same either way."""
+    """Handle a column in which only some numbers have a % or ‰ sign.
+
+    Beside 3%, a bare 0.02 may be 2% or 0.02%. Only 0 is the same either way.
+    """
     is_number = np.isfinite(typed.values)
     has_sign = is_number & to_numpy(pc.match_substring(cells, sign).fill_null(False))
     is_bare = is_number & ~has_sign
     if not (has_sign.any() and is_bare.any()):
         return
-    is_doubtful = is_bare & (typed.values != 0)
-    if not is_doubtful.any():
+    is_ambiguous = is_bare & (typed.values != 0)
+    if not is_ambiguous.any():
         typed.remarks["bare_zeros"] = [sign]
     elif is_declared:
         typed.values = np.where(has_sign, typed.values / _PARTS[sign], typed.values)
         typed.remarks["shares_as_fractions"] = typed.remarks.pop("units_removed")
     else:
-        signed, bare = int(has_sign.argmax()), int(is_doubtful.argmax())
+        signed, bare = int(has_sign.argmax()), int(is_ambiguous.argmax())
         raise AmbiguousError(
             f"data row {signed + 1:,} has '{cells[signed]}' but row {bare + 1:,} has '{cells[bare]}';"
             f" write {sign} in all cells or none, or set the column in column_types to 'category',"
@@ -124,7 +130,7 @@ def _reconcile_shares(typed: Typed, cells: Cells, sign: str, is_declared: bool) 
 
 
 def _in_ascii(cells: Cells) -> Cells:
-    """Full-width digits and typographic minus signs."""
+    """The cells with full-width digits and typographic minus signs replaced by ASCII ones."""
     if not everywhere(pc.string_is_ascii(cells)):
         # Normalising alone would turn 10² into 102.
         cells = pc.utf8_normalize(pc.replace_substring_regex(cells, "[⁰¹²³⁴⁵⁶⁷⁸⁹]", "^"), "NFKC")
@@ -133,7 +139,7 @@ def _in_ascii(cells: Cells) -> Cells:
 
 
 def _with_minus_first(cells: Cells) -> Cells:
-    """Accountants' (12) and 12-. The dash of 12,- and 12.- stands for no cents."""
+    """Rewrite accountants' (12) and 12- as -12. The dash of 12,- and 12.- stands for no cents."""
     if anywhere(pc.match_substring(cells, "(")):
         cells = pc.replace_substring_regex(cells, r"^-?\( *-?(.*?) *\)$", r"-\1")
     if anywhere(pc.ends_with(cells, "-")):
@@ -145,7 +151,10 @@ def _with_minus_first(cells: Cells) -> Cells:
 
 
 def _without_unit(cells: Cells) -> tuple[Cells, str]:
-    """Only the commonest unit goes, so that 5 kg and 300 g never become 5 and 300."""
+    """The cells without their commonest unit, and that unit.
+
+    Others stay, so that 5 kg and 300 g never become 5 and 300.
+    """
     units = Counter(
         found[found.lastgroup] for found in map(_match, sample(cells)) if found and found.lastgroup
     )
@@ -196,14 +205,20 @@ def is_whole(values: NDArray[Any]) -> bool:
 
 
 def narrowed(values: NDArray[Any]) -> NDArray[Any]:
-    """Whole numbers without gaps are integers: a workbook cannot tell 1 from 1.0, so no format does."""
+    """The values as integers, if all are whole and none is missing.
+
+    A workbook cannot tell 1 from 1.0, so no format does.
+    """
     if values.dtype.kind == "f" and is_whole(values) and np.abs(values).max() < LARGEST_EXACT:
         return values.astype(np.int64)
     return values
 
 
 def to_numpy(cells: Cells) -> NDArray[Any]:
-    """Gaps become NaN or NaT. A copy, since Arrow's memory is read-only and users edit their tables."""
+    """The cells as an array, with NaN or NaT for missing values.
+
+    It is a copy, since Arrow's memory is read-only and users edit their tables.
+    """
     return np.concatenate(
         [chunk.to_numpy(zero_copy_only=False) for chunk in cells.chunks or [cells.combine_chunks()]]
     )

@@ -1,4 +1,4 @@
-"""Parquet."""
+"""Reads Parquet files."""
 
 import json
 
@@ -50,7 +50,10 @@ def _load(data: bytes, max_bytes: int) -> pa.Table:
 
 
 def _frequency(field: pa.Field) -> str | None:
-    """Of a column of pandas periods. Arrow knows their type only once pandas has had to use it."""
+    """The frequency of a column of pandas periods, or None.
+
+    Arrow knows their type only once pandas has had to use it.
+    """
     metadata = field.metadata or {}
     if metadata.get(b"ARROW:extension:name") == b"pandas.period":
         return str(json.loads(metadata[b"ARROW:extension:metadata"])["freq"])
@@ -58,7 +61,7 @@ def _frequency(field: pa.Field) -> str | None:
 
 
 def _periods(stored: pa.ChunkedArray, frequency: str) -> pa.ChunkedArray:
-    """As text, like the same table in a CSV file; but a year alone would be read as a number."""
+    """Periods as text, as in a CSV file. A year becomes its first day, or it would be read as a number."""
     ordinals = stored.cast(pa.int64()).fill_null(pd.NaT.value).to_numpy()
     text = pd.Series(pd.PeriodIndex.from_ordinals(ordinals, freq=frequency)).astype("str")
     text = text.str.replace(r"^(\d{4})$", r"\1-01-01", regex=True)
@@ -66,7 +69,7 @@ def _periods(stored: pa.ChunkedArray, frequency: str) -> pa.ChunkedArray:
 
 
 def _column(stored: pa.ChunkedArray) -> pa.ChunkedArray | None:
-    """Floats, timestamps or text; None for what has no place in a table."""
+    """The column as floats, timestamps or text, or None if it is of a type that a table cannot use."""
     kind = stored.type
     if pa.types.is_dictionary(kind):
         return _column(stored.cast(kind.value_type))
@@ -87,7 +90,10 @@ def _column(stored: pa.ChunkedArray) -> pa.ChunkedArray | None:
 
 
 def _timestamps(stored: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Databases write 'never' as a year far past 9999. As text, such cells are reported like any stray."""
+    """The column as timestamps, or as text if a year is out of range.
+
+    Databases write 'never' as a year far past 9999. As text, such cells are reported like any unreadable cell.
+    """
     try:
         pc.min_max(
             stored.cast(TIMESTAMP, safe=False) if pa.types.is_timestamp(stored.type) else stored

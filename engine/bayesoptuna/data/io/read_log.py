@@ -48,7 +48,7 @@ _WORDING = [
     Notice(
         "marked_missing",
         "Read {examples} as missing in {columns}.",
-        "Blanks, '?', spreadsheet errors and the marks listed in missing always are.",
+        "Blanks, '?', spreadsheet errors and the marks listed in missing are always read as missing.",
     ),
     Notice("units_removed", "Removed {examples} from the numbers in {columns}.", _AS_TEXT),
     Notice(
@@ -91,7 +91,7 @@ _WORDING = [
     Notice(
         "codes_kept",
         "Kept {columns} as text: codes such as {examples} would lose digits as numbers.",
-        "Set the column to 'number' in column_types if it holds amounts.",
+        "Set the column to 'number' in column_types if it holds quantities.",
     ),
     Notice(
         "date_order",
@@ -134,6 +134,8 @@ _BY_CODE = {notice.code: notice for notice in _WORDING}
 
 @dataclass
 class Report:
+    """Collects the options that were detected, and the notices, while a file is read."""
+
     understood: dict[str, object] = field(default_factory=dict)
     sheets: tuple[str, ...] = ()
     _details: dict[str, dict[str, str]] = field(default_factory=dict)
@@ -141,15 +143,16 @@ class Report:
     _footer: list[str] = field(default_factory=list)
 
     def add_footer(self, labels: list[str]) -> None:
-        """Rows are taken off the end, so later ones go in front."""
+        """Record footer rows that were left out. They are taken off from the end, so each call's go in front."""
         self._footer[:0] = labels
         self.say("footer_rows", cells=quoted(self._footer))
 
     def say(self, code: str, **details: str) -> None:
+        """Record a notice about the whole file."""
         self._details[code] = details
 
     def remark(self, code: str, column: str, examples: Iterable[str] = ()) -> None:
-        """All the columns with the same remark share one notice."""
+        """Record a notice about one column. All the columns with the same code share one notice."""
         self._columns.setdefault(code, {})[column] = examples
 
     def remarks(self, *codes: str) -> dict[str, dict[str, Iterable[str]]]:

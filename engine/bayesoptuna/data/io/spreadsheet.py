@@ -1,4 +1,4 @@
-"""xlsx, xls and ods."""
+"""Reads xlsx, xls and ods workbooks."""
 
 import io
 import zipfile
@@ -30,7 +30,7 @@ _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 
 def read_workbook(data: bytes, options: ReadOptions, report: Report, searched: Searched | None) -> Grid:
     rows = _rows(data, options, report)
-    top = [list(map(_as_text_cell, row)) for row in rows[: rows_needed(options)]]
+    top = [list(map(_cell_text, row)) for row in rows[: rows_needed(options)]]
     layout = find_layout(top, options, report, searched)
     columns = zip(*rows[layout.first_data_row :], strict=True)
     read = [_column(cells, options.decimal or ".", report) for cells in columns]
@@ -81,7 +81,7 @@ def _load(book: CalamineWorkbook, name: str) -> CalamineSheet:
 
 
 def _first_table(book: CalamineWorkbook, names: list[str]) -> CalamineSheet:
-    """Passes over empty sheets and covers, which have one column or one row."""
+    """The first sheet that holds a table, skipping empty sheets and covers, which have one column or one row."""
     passed = []
     for name in names:
         sheet = _load(book, name)
@@ -93,14 +93,14 @@ def _first_table(book: CalamineWorkbook, names: list[str]) -> CalamineSheet:
     return max(passed, key=lambda sheet: sheet.height)
 
 
-def _as_text_cell(cell: object) -> str:
+def _cell_text(cell: object) -> str:
     if isinstance(cell, CellError):
         return cell.value if cell.value in ALWAYS_MISSING else "#ERROR!"
     return format_value(cell)
 
 
 def _column(cells: Sequence[Any], decimal: str, report: Report) -> tuple[pa.ChunkedArray, Originals]:
-    """Numbers stay numbers. Any other column is spelt out, and read like a column of a text file."""
+    """A sheet's column as numbers if all its cells are, and otherwise as text, to be parsed like a text file's."""
     if all(
         cell is None or type(cell) is float or (type(cell) is int and abs(cell) < LARGEST_EXACT)
         for cell in cells
@@ -109,7 +109,7 @@ def _column(cells: Sequence[Any], decimal: str, report: Report) -> tuple[pa.Chun
     if any(type(cell) is float and not cell.is_integer() for cell in cells):
         report.understood["decimal"] = decimal
     text = [
-        format_value(cell).replace(".", decimal) if type(cell) is float else _as_text_cell(cell) or None
+        format_value(cell).replace(".", decimal) if type(cell) is float else _cell_text(cell) or None
         for cell in cells
     ]
     originals = {

@@ -18,14 +18,14 @@ MOST_THREADS = 4
 
 
 def type_columns(columns: dict[str, Cells], options: ReadOptions, report: Report) -> dict[str, Any]:
-    """Empties `columns` on the way, so that a large table is never held twice."""
+    """Type every column. It empties `columns` on the way, so that a large table is never held twice."""
     names = list(columns)
 
     def attempt(name: str) -> Typed | AmbiguousError:
         try:
             typed = type_column(columns[name], options.column_types.get(name), options)
-        except AmbiguousError as doubt:
-            return doubt.with_traceback(None)
+        except AmbiguousError as ambiguity:
+            return ambiguity.with_traceback(None)
         del columns[name]
         return typed
 
@@ -61,11 +61,14 @@ def _conventions(columns: list[Typed], options: ReadOptions, report: Report) -> 
     return agreed
 
 
-def _settle(name: str, cells: Cells, doubt: AmbiguousError, options: ReadOptions, report: Report) -> Typed:
+def _settle(
+    name: str, cells: Cells, ambiguity: AmbiguousError, options: ReadOptions, report: Report
+) -> Typed:
+    """Type an ambiguous column again, with the conventions that the other columns showed."""
     # Semicolons are the sign of a country where 1.234 may well be above a thousand.
-    is_usual = doubt.usual and (doubt.usual_anywhere or report.understood.get("separator") != ";")
+    is_usual = ambiguity.usual and (ambiguity.usual_anywhere or report.understood.get("separator") != ";")
     if options.decimal is None and is_usual:
-        options = options.replace(decimal=doubt.usual)
+        options = options.replace(decimal=ambiguity.usual)
     try:
         return type_column(cells, options.column_types.get(name), options)
     except AmbiguousError as unsettled:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-# A reading with this share of impossible dates is wrong; fewer may be slips.
-MOST_SLIPS = 0.1
+# A reading with this share of impossible dates is wrong; fewer may be typos.
+MOST_TYPOS = 0.1
 # How much likelier one reading must be, and how much closer together it must keep the dates.
 ODDS = 100
 CLOSER = 1.2
@@ -18,11 +18,14 @@ FEWEST_IN_ORDER = 6
 def is_year_first(
     year_first: NDArray[Any], year_last: list[NDArray[Any]], preferred: bool | None
 ) -> bool | None:
-    """Each reading has the column's distinct dates, in the order of the rows. None if they do not settle it."""
-    gaps = [int(np.isnat(days).sum()) for days in year_last]
-    year_last = [days for days, count in zip(year_last, gaps, strict=True) if count == min(gaps)]
-    more_valid = min(gaps) - int(np.isnat(year_first).sum())
-    if abs(more_valid) > MOST_SLIPS * len(year_first):
+    """Whether the year-first reading fits better than the year-last ones, or None if the dates do not settle it.
+
+    Each reading has the column's distinct dates, in the order of the rows.
+    """
+    invalid = [int(np.isnat(days).sum()) for days in year_last]
+    year_last = [days for days, count in zip(year_last, invalid, strict=True) if count == min(invalid)]
+    more_valid = min(invalid) - int(np.isnat(year_first).sum())
+    if abs(more_valid) > MOST_TYPOS * len(year_first):
         return more_valid > 0
     if preferred is not None or np.isnat(year_first).all():
         return bool(preferred)

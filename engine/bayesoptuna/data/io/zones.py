@@ -22,7 +22,10 @@ _CITY = re.compile("(Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacifi
 
 
 def in_time_zone(clock: NDArray[Any], offsets: NDArray[Any]) -> Typed:
-    """`clock` has the times as written, and `offsets` NaT where a cell has none."""
+    """The times in the one zone that fits their offsets, or as written if none does.
+
+    `clock` has the times as written, and `offsets` has NaT where a cell has none.
+    """
     is_date = ~np.isnat(clock)
     given = offsets[is_date]
     if np.isnat(given).all():
