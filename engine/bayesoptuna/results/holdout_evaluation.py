@@ -34,7 +34,11 @@ MOST_ROWS_SHUFFLED = 2000
 
 @dataclass(frozen=True)
 class Assessment:
-    """`scores` are by model and metric. `worst` is a table with its header first, and `importance` comes last."""
+    """A model's scores and charts on the test rows.
+
+    `scores` are by model and metric. `worst` is a table of the worst predictions, with its header first.
+    `importance` is filled in last.
+    """
 
     metric: str
     rows: int
@@ -55,7 +59,10 @@ class Assessment:
 
 @dataclass(frozen=True)
 class HoldoutEvaluator:
-    """All that an assessment needs, which a worker can be sent. The index of `rows` counts the table's from 0."""
+    """Assesses a model on the test rows, and holds all that this needs, so that it can be sent to a worker.
+
+    The index of `rows` is each row's position in the table, from 0.
+    """
 
     model: Pipeline
     rows: pd.DataFrame
@@ -83,7 +90,7 @@ class HoldoutEvaluator:
         )
 
     def assess(self) -> Assessment:
-        """Without the importances, which take longer than all the rest."""
+        """The assessment without the permutation importances, which take longer than all the rest."""
         if self.rows.empty:
             return Assessment(self.metric, 0)
         models = {"best": model_output(self.model, self.rows), **self.references}
@@ -133,18 +140,18 @@ class HoldoutEvaluator:
         truth, places = found.truth.values, np.arange(len(self.rows))
         header, extra = ["Row", "Actual", "Predicted"], []
         if not found.labels:
-            misses = np.abs(truth - found.predicted)
+            errors = np.abs(truth - found.predicted)
         else:
             by_class = (
                 found.decision_scores if found.class_probabilities is None else found.class_probabilities
             )
-            sureness = (
+            margin = (
                 by_class[places, found.predicted] - by_class[places, truth] if by_class is not None else 0
             )
-            misses = (truth != found.predicted) * (1 + np.maximum(sureness, 0))
+            errors = (truth != found.predicted) * (1 + np.maximum(margin, 0))
         if found.class_probabilities is not None:
             header, extra = [*header, "Probability of the actual"], [found.class_probabilities[places, truth]]
-        order = [place for place in np.argsort(-misses, kind="stable")[:WORST_ROWS] if misses[place]]
+        order = [place for place in np.argsort(-errors, kind="stable")[:WORST_ROWS] if errors[place]]
         shown = self.rows.iloc[order, :SHOWN_COLUMNS]
 
         def outcome(value: Any) -> str:
@@ -168,5 +175,5 @@ class HoldoutEvaluator:
 
 
 def assess(result: SearchResult) -> Assessment:
-    exam = HoldoutEvaluator.of(result)
-    return replace(exam.assess(), importance=exam.importance())
+    evaluator = HoldoutEvaluator.of(result)
+    return replace(evaluator.assess(), importance=evaluator.importance())

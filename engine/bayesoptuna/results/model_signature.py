@@ -32,7 +32,9 @@ TARGET_SETTINGS = {"target", "task_type", "positive_class", "metric", "cv", "tes
 
 
 class ModelSignature(Frozen):
-    """`table` is the searched file in `repro_inputs/`, which is read with `read` unless it is a saved DataFrame.
+    """The columns and settings that a fitted model expects.
+
+    `table` is the searched file in `repro_inputs/`, which is read with `read` unless it is a saved DataFrame.
 
     `settings` also say which new rows belong together, for the intervals of their scores.
     """
@@ -74,7 +76,7 @@ class ModelSignature(Frozen):
         return [name for name in self.expected.used if name != self.settings.target]
 
     def with_levels_of(self, table: pd.DataFrame) -> "ModelSignature":
-        """For the model that `refit` gives, which has seen the test rows' levels too."""
+        """The signature of the model that `refit` gives, which has seen the test rows' levels too."""
         rows, _ = _usable_rows(table, self.settings)
         used = {
             name: described(rows[name], "category", None, column.is_tick_box)

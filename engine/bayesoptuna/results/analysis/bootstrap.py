@@ -13,7 +13,7 @@ from bayesoptuna.data.dependence.groups import merge_groups
 from bayesoptuna.data.levels import factorize_levels
 from bayesoptuna.data.split import Rows
 
-# Of more rows, only so many are drawn, and the spread is scaled down by the root of the ratio.
+# A larger table is subsampled to this many rows, and the spread is scaled by the square root of the ratio.
 MOST_ROWS_DRAWN = 4000
 FEWEST_OF_A_CLASS = 100
 FEWEST_GROUPS = 5
@@ -21,7 +21,10 @@ FEWEST_GROUPS = 5
 
 @dataclass(frozen=True)
 class Resampling:
-    """A 95% interval leaves out a `tail` of the draws at each end, and is then scaled by `shrink`."""
+    """A way to `draw` bootstrap samples.
+
+    A 95% interval leaves out a `tail` of the draws at each end, and is then scaled by `shrink`.
+    """
 
     draw: Callable[[], Rows]
     shrink: float
@@ -43,7 +46,10 @@ def resampling_groups(rows: pd.DataFrame, rule: SplitRule, features: Sequence[st
 
 
 def resampling(rows: int, rarest: int, groups: Rows | None) -> Resampling | None:
-    """`rarest` is the size of the smallest class. None if the rows or groups are too few to show how they vary."""
+    """How to resample the rows, or None if they or their groups are too few to show how they vary.
+
+    `rarest` is the size of the smallest class.
+    """
     rng, drawn = np.random.default_rng(0), min(rows, max(MOST_ROWS_DRAWN, FEWEST_OF_A_CLASS * rows // rarest))
     if groups is not None:
         return _by_group(groups, drawn / rows, rng)

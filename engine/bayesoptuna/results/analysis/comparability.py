@@ -24,7 +24,10 @@ def metric_of(plan: RunSpec) -> Hashable:
 
 
 def split_of(plan: RunSpec) -> Hashable:
-    """The test rows and the folds. Release 0.1.0 recorded no digest, so there it is all that decided them."""
+    """A key for the test rows and the folds.
+
+    Release 0.1.0 recorded no digest, so its key is every setting that decided them.
+    """
     config, data = _parts(plan)
     if data.split_checksum:
         return data.split_checksum
@@ -39,7 +42,10 @@ def split_of(plan: RunSpec) -> Hashable:
 
 
 def fresh_folds_of(plan: RunSpec) -> Hashable:
-    """They are drawn with the seed, except in a time split, which cuts the same rows at other moments."""
+    """A key for the fresh folds.
+
+    They are drawn with the seed, except in a time split, which cuts the same rows at other moments.
+    """
     kind = split_kind(plan)
     return split_of(plan), kind, None if kind == "time" else plan.config.seed
 

@@ -11,7 +11,7 @@ from bayesoptuna.space import Floats
 
 
 def best_so_far(trials: Sequence[Trial], goal: Goal) -> Floats:
-    """One value a trial; NaN until one is complete."""
+    """The best score after each trial, which is NaN until one is complete."""
     best, curve = None, []
     for trial in trials:
         best = goal.better_of(best, trial)
@@ -43,7 +43,10 @@ class Band:
 
 
 def best_so_far_band(repeats: Sequence[Sequence[Trial]], goal: Goal, by_time: bool) -> Band:
-    """A repeat that has ended, or lags, keeps its last score; until it has one it counts as the worst."""
+    """The median and quartiles of the repeats' best score so far, by trial or by compute time.
+
+    A repeat that has ended, or lags, keeps its last score; until it has one it counts as the worst.
+    """
     sign = goal.sign
     steps = [
         (

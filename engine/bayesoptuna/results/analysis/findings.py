@@ -15,6 +15,8 @@ ENSEMBLE_SIZES = ("n_estimators", "max_iter")
 
 @dataclass(frozen=True)
 class Finding:
+    """A sentence about some trials, with their numbers."""
+
     text: str
     trials: list[int]
     is_failure: bool = False
@@ -65,7 +67,7 @@ def cheapest_near_best(history: History) -> Finding | None:
 
 
 def _work(trial: Trial) -> float:
-    """Of the model that it is recorded with, which may be the first part of a longer ensemble."""
+    """The work of the model that the trial is recorded with, which may be the first part of a longer ensemble."""
     sizes = (
         name
         for name in trial.proposed

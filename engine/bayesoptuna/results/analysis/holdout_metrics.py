@@ -1,4 +1,4 @@
-"""Every metric of some guesses, with a bootstrap interval."""
+"""Every metric of a model's predictions, with a bootstrap interval."""
 
 import math
 import warnings
@@ -23,7 +23,7 @@ RESAMPLES = 500
 
 @dataclass(frozen=True)
 class Estimate:
-    """With its 95% interval, if the rows can give one."""
+    """A score, with its 95% interval if the rows can give one."""
 
     value: float
     low: float | None = None
@@ -54,7 +54,10 @@ class LabelledOutput:
         return self.class_probabilities
 
     def ranking(self, positive: int) -> Floats:
-        """Of more than two classes, by what `roc_auc_ovr` uses, so that the curves agree with it."""
+        """The scores that rank rows for the class `positive`.
+
+        With more than two classes they are the probabilities, as in `roc_auc_ovr`, so that the curves agree with it.
+        """
         if self.decision_scores is None or (self.class_probabilities is not None and len(self.labels) > 2):
             return self.probabilities()[:, positive]
         return self.decision_scores[:, positive]
@@ -72,7 +75,7 @@ class LabelledOutput:
 
 
 def labelled_output(outputs: ModelOutput, actual: NDArray[Any], positive: Label | None) -> LabelledOutput:
-    """A class that the model does not know is one that it gives no chance."""
+    """Pair a model's outputs with the true values. A class that the model does not know gets probability 0."""
     if outputs.classes is None:
         return LabelledOutput(
             [], Truth(actual.astype(float), 0, 0), outputs.predicted.astype(float), None, None
@@ -93,30 +96,34 @@ def labelled_output(outputs: ModelOutput, actual: NDArray[Any], positive: Label 
 
 
 def holdout_metrics(found: LabelledOutput, groups: Rows | None = None) -> dict[str, Estimate | None]:
-    """By metric; None where it is undefined. The same rows are drawn for every model."""
+    """Each metric's estimate, or None where it is undefined. The same rows are drawn for every model."""
     metrics = _metrics(len(found.labels))
     rows = len(found.predicted)
     rarest = int(np.unique_counts(found.truth.values).counts.min()) if found.labels else rows
-    way = resampling(rows, rarest, groups)
+    bootstrap = resampling(rows, rarest, groups)
     with warnings.catch_warnings(action="ignore"):
         values = _scores(found, metrics)
-        draws = [_scores(found.take(way.draw()), metrics) for _ in range(RESAMPLES)] if way else []
-    signature = {
-        metric.name: _estimate(float(value), np.array(again), way) if np.isfinite(value) else None
+        draws = (
+            [_scores(found.take(bootstrap.draw()), metrics) for _ in range(RESAMPLES)] if bootstrap else []
+        )
+    estimates = {
+        metric.name: _estimate(float(value), np.array(again), bootstrap) if np.isfinite(value) else None
         for metric, value, *again in zip(metrics, values, *draws, strict=True)
     }
-    if groups is None and signature.get("accuracy") == Estimate(1.0):
+    if groups is None and estimates.get("accuracy") == Estimate(1.0):
         # A bootstrap cannot draw a mistake that no row has. This is Clopper and Pearson's bound.
-        signature["accuracy"] = Estimate(1.0, 0.025 ** (1 / rows), 1.0)
-    return signature
+        estimates["accuracy"] = Estimate(1.0, 0.025 ** (1 / rows), 1.0)
+    return estimates
 
 
-def _estimate(value: float, draws: Floats, way: Resampling | None) -> Estimate:
+def _estimate(value: float, draws: Floats, bootstrap: Resampling | None) -> Estimate:
     # A draw that lacks a class leaves some metrics undefined.
     defined = draws[np.isfinite(draws)]
-    if way is None or 2 * len(defined) < len(draws):
+    if bootstrap is None or 2 * len(defined) < len(draws):
         return Estimate(value)
-    low, high = (value + (np.quantile(defined, [way.tail, 1 - way.tail]) - value) * way.shrink).tolist()
+    low, high = (
+        value + (np.quantile(defined, [bootstrap.tail, 1 - bootstrap.tail]) - value) * bootstrap.shrink
+    ).tolist()
     # An interval without width would claim certainty.
     return Estimate(value) if math.isclose(low, high) else Estimate(value, low, high)
 

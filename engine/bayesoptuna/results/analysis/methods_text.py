@@ -157,9 +157,9 @@ def _pipelines(history: History) -> str:
     source = f"The pipelines were {', '.join(config.pipelines)}"
     if history.shortlist.predicted:
         source = (
-            f"Of {len(history.shortlist.predicted)} pairs of a feature step and a model, {len(config.pipelines)} were "
+            f"Of {len(history.shortlist.predicted)} candidate pipelines, {len(config.pipelines)} were "
             f"shortlisted (θ = {config.theta:g}) by a random forest, trained on other tables, from the training rows' "
-            "meta-features, with each pair's expected cost counted against it"
+            "meta-features, with each pipeline's expected cost counted against it"
         )
     later = "".join(
         f"; {len(each.added)} more were added at trial {each.at_trial}" for each in history.expansions

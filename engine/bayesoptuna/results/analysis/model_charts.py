@@ -1,4 +1,4 @@
-"""Charts of a model's guesses, as Plotly's traces. The Model tab and the report both draw these."""
+"""Charts of a model's predictions, as Plotly's traces. The Model tab and the report both draw these."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from sklearn import calibration, metrics
 from bayesoptuna.results.analysis.holdout_metrics import LabelledOutput
 from bayesoptuna.space import Floats
 
-# Okabe and Ito's.
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#B5A300")
 GREY = "#8A8F98"
 MOST_POINTS = 800
@@ -23,7 +23,10 @@ Trace = dict[str, Any]
 
 @dataclass(frozen=True)
 class Chart:
-    """`axes` is laid over Plotly's layout. One that `shows_rows` has a mark for single rows of the table."""
+    """One chart, with `across` and `up` as its X and Y axis titles.
+
+    `axes` is laid over Plotly's layout. A chart that `shows_rows` has a mark for single rows of the table.
+    """
 
     title: str
     across: str
@@ -35,10 +38,11 @@ class Chart:
 
 
 def charts_of(found: LabelledOutput) -> list[Chart]:
-    return [_confusion(found), *_curves(found)] if found.labels else list(_misses(found))
+    return [_confusion(found), *_curves(found)] if found.labels else list(_regression_charts(found))
 
 
 def bars(title: str, across: str, sizes: dict[str, float], spreads: dict[str, float], note: str) -> Chart:
+    """A horizontal bar chart of the largest `sizes`, with `spreads` as error bars."""
     names = sorted(sizes, key=sizes.__getitem__)[-MOST_BARS:]
     trace: Trace = {"type": "bar", "orientation": "h", "x": [sizes[name] for name in names], "hoverinfo": "x"}
     trace |= {"marker": {"color": COLOURS[0]}}
@@ -50,12 +54,12 @@ def bars(title: str, across: str, sizes: dict[str, float], spreads: dict[str, fl
             "width": 2,
         }
     cut = f" These are the first {MOST_BARS} of {len(sizes)}." * (len(sizes) > MOST_BARS)
-    axes = {"y": _named(names) | {"showgrid": False}, "height": 80 + 22 * max(len(names), 4)}
+    axes = {"y": _ticks(names) | {"showgrid": False}, "height": 80 + 22 * max(len(names), 4)}
     return Chart(title, across, "", [trace], note + cut, axes)
 
 
-def _named(labels: list[Any]) -> dict[str, Any]:
-    """Plotly reads a few tags in any text."""
+def _ticks(labels: list[Any]) -> dict[str, Any]:
+    """Axis ticks for the labels, shortened, and escaped since Plotly reads a few HTML tags in any text."""
     texts = [
         escape(text if len(text) <= 28 else f"{text[:11]}…{text[-16:]}", quote=False)
         for text in map(str, labels)
@@ -85,7 +89,7 @@ def _confusion(found: LabelledOutput) -> Chart:
         "ygap": 2,
         "showscale": False,
     }
-    names = _named([found.labels[place] for place in shown]) | {"showgrid": False}
+    names = _ticks([found.labels[place] for place in shown]) | {"showgrid": False}
     note = "Rows in each cell, shaded by their share of the actual class."
     note += f" Only the {MOST_CLASSES} commonest classes are shown." * (len(shown) < len(found.labels))
     return Chart(
@@ -116,7 +120,12 @@ def _curves(found: LabelledOutput) -> Iterator[Chart]:
 
     roc = lines(lambda rows, place: metrics.roc_curve(rows, found.ranking(place))[:2])
     yield Chart(
-        "ROC curve", "False positive rate", "True positive rate", [_hints([0, 1], [0, 1]), *roc], note, unit
+        "ROC curve",
+        "False positive rate",
+        "True positive rate",
+        [_reference_line([0, 1], [0, 1]), *roc],
+        note,
+        unit,
     )
     precision = lines(
         lambda rows, place: metrics.precision_recall_curve(
@@ -130,33 +139,31 @@ def _curves(found: LabelledOutput) -> Iterator[Chart]:
             np.clip(found.class_probabilities, 0, 1),
             int(np.clip(len(found.predicted) // 15, 3, 10)),
         )
-        honesty = lines(
+        reliability = lines(
             lambda rows, place: calibration.calibration_curve(
                 rows, probabilities[:, place], n_bins=bins, strategy="quantile"
             )[::-1],
             "lines+markers",
         )
-        note = (
-            f"In up to {bins} groups of equal size. Probabilities on the diagonal can be taken at their word."
-        )
+        note = f"In up to {bins} groups of equal size. Well-calibrated probabilities lie on the diagonal."
         yield Chart(
             "Calibration",
             "Predicted probability",
             "Share that had the class",
-            [_hints([0, 1], [0, 1]), *honesty],
+            [_reference_line([0, 1], [0, 1]), *reliability],
             note,
             unit,
         )
 
 
-def _misses(found: LabelledOutput) -> Iterator[Chart]:
+def _regression_charts(found: LabelledOutput) -> Iterator[Chart]:
     actual, predicted = found.truth.values, found.predicted
     dots = {"mode": "markers", "marker": {"color": COLOURS[0], "size": 5, "opacity": 0.6}}
     ends = [float(actual.min()), float(actual.max())]
     note = f"{MOST_POINTS} of the {len(actual):,} rows, evenly spaced." * (len(actual) > MOST_POINTS)
-    traces = [_hints(ends, ends), _points(actual, predicted) | dots]
+    traces = [_reference_line(ends, ends), _points(actual, predicted) | dots]
     yield Chart("Predicted against actual", "Actual", "Predicted", traces, note, shows_rows=True)
-    level = _hints([float(predicted.min()), float(predicted.max())], [0, 0])
+    level = _reference_line([float(predicted.min()), float(predicted.max())], [0, 0])
     traces = [level, _points(predicted, actual - predicted) | dots]
     yield Chart("Residuals", "Predicted", "Actual minus predicted", traces, note, shows_rows=True)
 
@@ -166,7 +173,7 @@ def _points(x: Floats, y: Floats) -> Trace:
     return {"x": x[kept].tolist(), "y": y[kept].tolist(), "hoverinfo": "x+y"}
 
 
-def _hints(x: list[float], y: list[float]) -> Trace:
+def _reference_line(x: list[float], y: list[float]) -> Trace:
     return {
         "x": x,
         "y": y,

@@ -30,6 +30,8 @@ MOST_SMOOTHED = 2000
 
 @dataclass(frozen=True)
 class Evaluator:
+    """One of Optuna's importance evaluators, the most trials to give it, and what its values mean."""
+
     create: Any
     most_trials: int
     meaning: str
@@ -53,6 +55,7 @@ Scored = tuple[Trial, float]
 
 
 def scored_trials(history: History, pipeline: str = "") -> list[Scored]:
+    """The trials that have a score, of one pipeline if it is named, with very bad scores clipped."""
     top_trials, sign = TopTrials(), history.plan.goal.sign
     values = ((trial, to_observation(trial, history.plan.goal, top_trials).value) for trial in history.trials)
     found = [(t, sign * v) for t, v in values if v is not None and pipeline in ("", t.params.get(PIPELINE))]
@@ -64,7 +67,7 @@ def scored_trials(history: History, pipeline: str = "") -> list[Scored]:
 def importances(
     trials: Sequence[Scored], space: Sequence[ParamSpec], direction: Direction, method: str
 ) -> dict[str, float]:
-    """They add up to 1. There are none until enough trials differ in their scores."""
+    """Each parameter's importance, adding up to 1. There are none until enough trials differ in their scores."""
     if method not in EVALUATORS:
         raise unknown_name("evaluator", method, EVALUATORS)
     trials = trials[:: 1 + (len(trials) - 1) // EVALUATORS[method].most_trials or 1]
@@ -89,7 +92,9 @@ def importance_chart(
 ) -> Chart:
     found = importances(trials, space, direction, method)
     if not found:
-        return Chart("Importance", "", "", [], f"It takes {MIN_TRIALS} trials that differ in their scores.")
+        return Chart(
+            "Importance", "", "", [], f"Importance needs {MIN_TRIALS} trials that differ in their scores."
+        )
     return bars(
         "Importance",
         f"Importance by {method}",
@@ -100,7 +105,10 @@ def importance_chart(
 
 
 def landscape(trials: Sequence[Scored], across: ParamSpec, up: ParamSpec) -> dict[str, Any]:
-    """On a grid, the mean score of the trials nearby, on each parameter's own scale; None where there is none."""
+    """A contour grid of two parameters: the mean score of the nearby trials, or None where there are none.
+
+    Nearness is measured on each parameter's own scale.
+    """
     trials = [
         (trial, score) for trial, score in trials if across.name in trial.params and up.name in trial.params
     ]

@@ -11,6 +11,8 @@ from bayesoptuna.space import storable
 
 @dataclass(frozen=True)
 class Entry:
+    """One row of the steering log: who did what, and at which trial."""
+
     at_trial: int
     who: str
     action: str
@@ -55,7 +57,7 @@ def _words(event: Steer, history: History) -> tuple[str, ...]:
 
 
 def steering_sentences(history: History) -> list[str]:
-    """For a methods section, which must say how people influenced the result."""
+    """Sentences for a methods section, which must say how people influenced the result."""
     steering, sentences = history.steering, []
     for state in steering.priors.values():
         if state.start is not None and state.start < min(

@@ -22,7 +22,10 @@ MIN_TRIALS = 3
 
 @dataclass(frozen=True)
 class Slice:
-    """`through` is the best trial in which the parameter is active. The band is two deviations wide each way."""
+    """The surrogate's mean, band and acquisition along one parameter.
+
+    `through` is the best trial in which the parameter is active. The band is two standard deviations each way.
+    """
 
     spec: ParamSpec
     through: Trial

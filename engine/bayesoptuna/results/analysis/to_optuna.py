@@ -12,12 +12,14 @@ from bayesoptuna.space import ParamSpec, label_of
 
 
 class Translator:
+    """Converts the trials of one search space to Optuna's."""
+
     def __init__(self, space: Sequence[ParamSpec]) -> None:
         self._specs = {spec.name: spec for spec in space}
         self._ranges = {spec.name: _distribution(spec) for spec in space}
 
     def frozen(self, trial: Trial, state: TrialState, value: float | None, **more: Any) -> FrozenTrial:
-        """Parameters outside the space are left out."""
+        """The trial as a `FrozenTrial`, without any parameters that are outside the space."""
         names = [name for name in trial.params if name in self._specs]
         ranges = {name: self._ranges[name] for name in names}
         params = {

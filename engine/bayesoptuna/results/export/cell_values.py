@@ -25,7 +25,7 @@ SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 def cell_value(value: Any) -> Any:
-    """A number, a date or a truth value where a cell can hold it as one, None for a gap, and otherwise text."""
+    """A number, a date or a truth value where a cell can hold it as one, None if missing, and otherwise text."""
     if isinstance(value, float | np.floating):
         if math.isnan(value):
             return None
@@ -57,12 +57,12 @@ def _date_or_text(value: datetime.date | datetime.time) -> Any:
 
 
 def is_too_long(text: str) -> bool:
-    """Excel counts UTF-16 units, of which an emoji has two."""
+    """Whether the text exceeds a cell's limit. Excel counts UTF-16 units, of which an emoji has two."""
     return len(text) > MAX_CHARACTERS // 2 and len(_utf16(text)) > 2 * MAX_CHARACTERS
 
 
 def stored_text(text: str) -> str | CellRichText:
-    """Cut to fit a cell, and with xlsx's `_x000D_` escapes for control characters."""
+    """The text cut to fit a cell, and with xlsx's `_x000D_` escapes for control characters."""
     text = SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text)
     if is_too_long(text):
         ending = f" [Cut here: the whole text has {len(text):,} characters.]"

@@ -15,7 +15,7 @@ SheetMakers = Mapping[str, Callable[[], Sheet | None]]
 
 
 def reason_for(error: Exception) -> str:
-    """On one line, without a full stop."""
+    """The error's cause on one line, without a full stop."""
     if isinstance(error, OSError) and error.strerror:
         return error.strerror.rstrip(".")
     reason = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
@@ -23,7 +23,7 @@ def reason_for(error: Exception) -> str:
 
 
 class Failures:
-    """A sentence for each export that failed."""
+    """Collects a sentence for each export that failed."""
 
     def __init__(self) -> None:
         self.sentences: list[str] = []
@@ -46,7 +46,7 @@ class Failures:
 
 
 def write_sheets(makers: SheetMakers, path: Path, failures: Failures) -> None:
-    """A sheet that cannot be made holds the reason instead."""
+    """Write the workbook. A sheet that cannot be made holds the reason instead, and is added to `failures`."""
     sheets: list[Sheet | None] = []
     for name, make in makers.items():
         try:
@@ -63,7 +63,7 @@ def write_sheets(makers: SheetMakers, path: Path, failures: Failures) -> None:
 
 
 def save_sheets(makers: SheetMakers, path: Path) -> Path:
-    """For a workbook that is saved alone."""
+    """Save a workbook on its own, and raise `ExportError` if any part of it failed."""
     failures = Failures()
     with failures.caught(path.name):
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -26,14 +26,14 @@ def _templates() -> jinja2.Environment:
     templates.filters |= {
         "number": format_number,
         "plain": asdict,
-        "undefined_in": lambda signature: None in signature.values(),
+        "undefined_in": lambda estimates: None in estimates.values(),
     }
     templates.tests["negated"] = lambda metric: metric.startswith("neg_")
     return templates
 
 
 def part(name: str, *arguments: Any) -> str:
-    """One of the macros in templates/parts.html."""
+    """Render one of the macros in templates/parts.html."""
     return str(getattr(_templates().get_template("parts.html").module, name)(*arguments))
 
 

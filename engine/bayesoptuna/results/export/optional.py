@@ -12,6 +12,8 @@ from bayesoptuna.results.model_signature import refit
 
 @dataclass(frozen=True)
 class Extra:
+    """An optional export, and the function that writes it."""
+
     label: str
     file_name: str
     # Named, not imported, so that only those who ask for it load its libraries.

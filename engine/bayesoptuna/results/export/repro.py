@@ -81,6 +81,7 @@ print("All trials match the original comparison.")
 
 
 def write_repro(result: SearchResult, folder: Path, rows: bool) -> Snapshot:
+    """Write the script that repeats a search, and its inputs. Returns the table's snapshot."""
     config, own_code = result.config, ""
     names = ["AutoMLConfig", "ParamSpec", "load_trials", "run_automl_search", "save_workbook"]
     log = result.history.steering.log
@@ -123,7 +124,7 @@ def write_comparison_repro(comparison: Comparison, folder: Path, rows: bool) -> 
             plans[0] if all(each.space == plans[0].space for each in plans) else plans[0].replace(space=None)
         )
         if (found := entries[0].history.shortlist) and found.predicted:
-            # So is a shortlist, which a race predicts from the shipped knowledge alone.
+            # A predicted shortlist is made again too, since a race predicts it from the shipped knowledge base alone.
             config = config.replace(space=None, pipelines=(), reserves=())
         configs += [f"    {line}" for line in f"{label!r}: {_config_source(config)},".split("\n")]
         for entry in entries:

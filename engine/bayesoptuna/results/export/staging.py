@@ -28,13 +28,15 @@ OUR_FILES = (
 
 
 class Staging:
+    """The temporary folder that results are written in, and the exports that failed there."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.failures = Failures()
 
     @contextmanager
     def export(self, name: str) -> Iterator[None]:
-        """If the block fails, that is recorded and whatever it wrote is deleted."""
+        """Run one export. If the block fails, that is recorded and whatever it wrote is deleted."""
         before = set(self.path.iterdir())
         with self.failures.caught(name):
             try:
@@ -52,7 +54,10 @@ class Staging:
 
 @contextmanager
 def staged(folder: Path) -> Iterator[Staging]:
-    """Whatever was written reaches `folder` at the end. Then any failures are raised, as one `ExportError`."""
+    """Yield a staging folder, and move its files to `folder` at the end.
+
+    Then any failures are raised, as one `ExportError`.
+    """
     try:
         folder.mkdir(parents=True, exist_ok=True)
         staging = Staging(Path(tempfile.mkdtemp(prefix=".unfinished", dir=folder)))
@@ -76,7 +81,7 @@ def unused_path(folder: Path, prefix: str, suffix: str = "") -> Path:
 
 
 def _deliver(staging: Staging, folder: Path) -> str:
-    """Returns a sentence that says where the new results are."""
+    """Move earlier results aside and the new ones into `folder`. Returns a sentence that says where they are."""
     # Plots move one by one, since `plots` may be a folder of the user's own.
     written = [*staging.path.glob(f"{PLOTS}/*"), *staging.path.iterdir()]
     new = [path.relative_to(staging.path) for path in written if path.name != PLOTS]
@@ -102,7 +107,10 @@ def _deliver(staging: Staging, folder: Path) -> str:
 
 
 def _move_all_or_none(moves: list[tuple[Path, Path]], failures: Failures) -> bool:
-    """Earlier files go out before new ones come in, and back in reverse, so the two are never side by side."""
+    """Make the moves in order, and undo them in reverse if one fails.
+
+    Returns whether all were made. Earlier files go out before new ones come in, so the two are never side by side.
+    """
     for done, (source, destination) in enumerate(moves):
         try:
             _move(source, destination)

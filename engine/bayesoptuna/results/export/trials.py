@@ -19,22 +19,22 @@ STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed"
 
 
 def write_trials_csv(result: Result, path: Path, _rows: bool) -> None:
-    """A failed trial has no score here."""
+    """Write one row per trial. A failed trial has no score here."""
     sheet = trials_sheet(result.history, failed_score=None)
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows(
-            [_inert(cell) for cell in row] for row in (sheet.header, *sheet.rows)
+            [_escape_formula(cell) for cell in row] for row in (sheet.header, *sheet.rows)
         )
 
 
-def _inert(cell: Any) -> Any:
-    """A spreadsheet would take such text for a formula."""
+def _escape_formula(cell: Any) -> Any:
+    """The cell, with an apostrophe before text that a spreadsheet would take for a formula."""
     cell = storable(cell)
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
 
 
 def write_study(result: Result, path: Path, _rows: bool) -> None:
-    """The search's clock is laid out so that it ends now."""
+    """Write the trials as an Optuna study in SQLite, with their times shifted to end at the present moment."""
     history = result.history
     # As a URL, the path would lose whatever follows a question mark.
     storage = RDBStorage("sqlite://", engine_kwargs={"creator": lambda: _connect(path)})

@@ -37,7 +37,10 @@ HEADER_FILL = PatternFill("solid", start_color="E9ECF5")
 
 @dataclass(frozen=True)
 class Sheet:
-    """`name` is never a user's text. `rows_left_out` counts those of the data that `rows` lacks."""
+    """The content of one sheet.
+
+    `name` is never a user's text. `rows_left_out` counts the rows of the data that `rows` lacks.
+    """
 
     name: str
     header: Sequence[str] = ()
@@ -49,7 +52,7 @@ class Sheet:
 
 
 def unused_workbook_path(folder: Path, kind: str = "results") -> Path:
-    """Named for the present second, or for the first free one after it."""
+    """A path named for the present second, or for the first free one after it."""
     moment = datetime.datetime.now()
     while (path := folder / f"BayesOptuna_{kind}_{moment:%Y%m%d_%H%M%S}.xlsx").exists():
         moment += datetime.timedelta(seconds=1)
@@ -98,7 +101,7 @@ def write_xlsx(sheets: Sequence[Sheet], path: Path) -> None:
 
 
 def _cut_to_fit(sheet: Sheet) -> Sheet:
-    """A last line says what was cut."""
+    """The sheet within xlsx's limits, with a last line that says what was cut."""
     header, rows, cuts = sheet.header, sheet.rows, []
     is_too_wide = len(header) > MAX_SHEET_COLUMNS
     # A note takes a blank row and its own.
@@ -126,7 +129,7 @@ def _column_widths(sheet: Sheet) -> list[int]:
 
 
 def _lines(row: Sequence[Any], widths: Sequence[int]) -> int:
-    """Not every spreadsheet program makes room for wrapped text by itself."""
+    """How many lines the row needs, since not every spreadsheet program makes room for wrapped text by itself."""
     return max(
         (
             math.ceil(_width(value) / (width - 1))
@@ -148,7 +151,7 @@ def _write_header(page: Any, header: Sequence[str], widths: Sequence[int]) -> No
 
 
 def _write_note(page: Any, sheet: Sheet) -> None:
-    """A paragraph in one cell below the rows, so that it can be copied whole."""
+    """Write the note in one cell below the rows, so that it can be copied whole."""
     row = len(sheet.rows) + 2 * bool(sheet.header) + 1
     page.row_dimensions[row].height = min(TALLEST, LINE_HEIGHT * (2 + len(sheet.note) // 70))
     page.merged_cells.ranges.add(
@@ -176,7 +179,7 @@ def _cell(page: Any, value: Any) -> Any:
 
 
 def _styled(page: Any, content: Any) -> Any:
-    """A number keeps all its digits, and shows a few."""
+    """The content as an aligned cell. A number keeps all its digits, and shows a few."""
     if content is None:
         return None
     cell = content if hasattr(content, "alignment") else WriteOnlyCell(page, content)
