@@ -70,7 +70,7 @@ def _as_json(comparison: Comparison) -> dict[str, Any]:
 
 
 def _show(comparison: Comparison) -> None:
-    """Contestants go across, since there are fewer of them than figures."""
+    """Print the comparison, with a column per contestant, since there are fewer contestants than figures."""
     terminal, rows = console(), comparison.shown_rows()
     table = Table(comparison.plan.metric, box=None, header_style="bold")
     for label in comparison.contestants:

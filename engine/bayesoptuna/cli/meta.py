@@ -16,14 +16,23 @@ app = typer.Typer(
 
 @app.command()
 def build(
-    folder: Annotated[Path, typer.Argument(help="Tables with the target last, and perhaps an index.csv.")],
-    out: Annotated[Path, typer.Option(help="The folder to write to, or to carry on in.")] = Path("knowledge"),
-    leave_out: Annotated[list[str] | None, option("A table or a family to skip. Repeatable.")] = None,
-    rows: Annotated[int, typer.Option(help="Longer tables are sampled.", min=30)] = 900,
-    seconds: Annotated[float, typer.Option(help="For one pair's three folds.", min=0.1)] = 6.0,
-    share: Annotated[float, typer.Option(help="Of the pairs with a feature step.", min=0, max=1)] = 0.5,
+    folder: Annotated[
+        Path,
+        typer.Argument(help="A folder of tables, each with its target last, and optionally an index.csv."),
+    ],
+    out: Annotated[Path, typer.Option(help="The folder to write to, or to resume in.")] = Path("knowledge"),
+    leave_out: Annotated[
+        list[str] | None, option("A table, or a family of tables, to skip. Repeatable.")
+    ] = None,
+    rows: Annotated[int, typer.Option(help="Sample longer tables down to this many rows.", min=30)] = 900,
+    seconds: Annotated[
+        float, typer.Option(help="The time limit for one pipeline's three folds.", min=0.1)
+    ] = 6.0,
+    share: Annotated[
+        float, typer.Option(help="The share of the pipelines with a feature step to measure.", min=0, max=1)
+    ] = 0.5,
 ) -> None:
-    """Measure pairs of a feature step and a model on every table in a folder. It can be interrupted and resumed."""
+    """Build a knowledge base by scoring pipelines on every table in a folder. It can be interrupted and resumed."""
     from bayesoptuna.automl.build_knowledge import Limits, build_knowledge_base
     from bayesoptuna.cli.terminal import printable
 

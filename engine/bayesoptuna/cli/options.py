@@ -24,7 +24,7 @@ def _shared(
     target: Annotated[str | None, option("The column to predict.")] = None,
     metric: Annotated[str | None, option("See `bayesoptuna list`. Chosen to suit the target.")] = None,
     feature_step: Annotated[
-        str | None, option("Before the model that you name. See `bayesoptuna list`.")
+        str | None, option("A step to put before the model that you name. See `bayesoptuna list`.")
     ] = None,
     theta: Annotated[float | None, option("Without --model: the share of pipelines to leave out.")] = None,
     n_trials: Annotated[
@@ -40,7 +40,9 @@ def _shared(
     config_file: Annotated[
         Path | None, option("A JSON or TOML file of settings; options override it.", "--config")
     ] = None,
-    workspace: Annotated[Path | None, option("Also record there, to show live in its dashboard.")] = None,
+    workspace: Annotated[
+        Path | None, option("Also record in this workspace, to show live in its dashboard.")
+    ] = None,
     n_jobs: Annotated[int | None, option("Worker processes. All cores by default.", "--jobs")] = None,
     scheduler: Annotated[str | None, option(SCHEDULER_HELP)] = None,
     parallel_trials: Annotated[
@@ -56,7 +58,7 @@ def _shared(
     positive_class: Annotated[
         str | None, option("The class that f1 and average_precision are about.")
     ] = None,
-    cv: Annotated[int | None, option("Folds. 5 by default.")] = None,
+    cv: Annotated[int | None, option("Cross-validation folds. 5 by default.")] = None,
     test_size: Annotated[float | None, option("The share of rows held out. 0.2 by default.")] = None,
     trial_timeout: Annotated[float | None, option("Seconds before a trial is ended. 300 by default.")] = None,
     confirm_top: Annotated[
@@ -83,7 +85,7 @@ def _shared(
         bool | None, option("Keep repeated rows on one side of each split.", "--group-repeats")
     ] = None,
 ) -> None:
-    """Only its signature is used."""
+    """Declare the options of `run` and `compare`. Only the signature is used."""
 
 
 def _reading(
@@ -108,11 +110,11 @@ def _reading(
     ] = None,
     max_bytes: Annotated[int | None, option("The largest file to accept. 1 GB by default.")] = None,
 ) -> None:
-    """Only its signature is used."""
+    """Declare the options for reading a file. Only the signature is used."""
 
 
 def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Typer reads a command's options from its signature; the shared ones arrive in its `**options`."""
+    """Add the shared options to a command's signature, where Typer reads them. They arrive in `**options`."""
     file, target, *others = _parameters(_shared)
     return _with_signature(
         command, [file, target, *_parameters(command)[:-1], *others, *_parameters(_reading)]

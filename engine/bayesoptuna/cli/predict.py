@@ -42,5 +42,5 @@ def _show(found: Predictions) -> None:
             f"On the {pluralize(found.scored_rows, 'row')} with the target (95% intervals; higher is better):"
         )
     for metric, score in found.scores.items():
-        told = f"{format_number(score.value)} ({score.interval})" if score else "undefined"
-        terminal.print(f"  {metric}: {told}")
+        text = f"{format_number(score.value)} ({score.interval})" if score else "undefined"
+        terminal.print(f"  {metric}: {text}")

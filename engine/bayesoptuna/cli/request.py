@@ -24,6 +24,7 @@ PIPELINE_SETTINGS = ("theta", "pipelines", "reserves", "add_pipelines", "strike_
 
 
 def config_from(options: Options) -> AutoMLConfig:
+    """The search's config: the settings file, if any, overridden by the options."""
     saved = _settings_file(options["config_file"])
     fields = {name: value for name, value in saved.items() if name not in ("read", "compare")}
     # Only `bayesoptuna compare` has the option for several engines.
@@ -42,7 +43,10 @@ def config_from(options: Options) -> AutoMLConfig:
 
 
 def _one_contestant(race: Options, options: Options) -> Options:
-    """The settings that a file's race adds to a single search, which the options must have chosen from it."""
+    """The engine and model for a single search, from a settings file that may describe a comparison.
+
+    Raises `InputError` if it does and the options do not choose one search.
+    """
     engines, models = race.get("engines", []), race.get("models", [])
     choices = {"--engine": (engines, options["engine"]), "--model": (models, options["model_name"])}
     missing = [flag for flag, (listed, chosen) in choices.items() if len(listed) > 1 and not chosen]
@@ -80,7 +84,10 @@ def _split(texts: list[str] | None) -> list[str]:
 
 
 def race_from(options: Options) -> tuple[list[Any], list[str], int]:
-    """The engines, the models and the repeats. Without either list, the engines are the model-based ones."""
+    """The engines, models and repeats of a comparison.
+
+    With no engine and at most one model, the engines are the model-based ones.
+    """
     saved = _settings_file(options["config_file"]).get("compare", {})
     engines, models = (_split(options[name]) or saved.get(name, []) for name in ("engines", "models"))
     if not engines and len(models) < 2:
@@ -105,7 +112,10 @@ def table_from(options: Options) -> pd.DataFrame:
 
 
 def out_folder(options: Options) -> Path:
-    """Checked before the search, so that a long wait cannot end with nowhere to save."""
+    """The folder for the results.
+
+    It is checked before the search, so that a long wait cannot end with nowhere to save.
+    """
     stamp = f"{datetime.datetime.now():%Y%m%d_%H%M%S}"
     folder: Path = options["out"] or Path("results") / f"{options['file'].name.split('.')[0]}_{stamp}"
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())

@@ -74,9 +74,9 @@ def _show_result(result: SearchResult) -> None:
     for figure in headline_figures(result.history):
         terminal.print(f"{figure.label}: {figure.value}", style="bold", end="  ")
         terminal.print(f"({figure.detail})", style="dim")
-    for again in result.confirmed:
+    for trial in result.confirmed:
         terminal.print(
-            f"Trial {again.number} on fresh folds: {format_number(again.mean)} ± {format_number(again.spread)}"
+            f"Trial {trial.number} on fresh folds: {format_number(trial.mean)} ± {format_number(trial.spread)}"
         )
     params = result.best_params
     pipeline = params.pop(PIPELINE, result.config.model_name)

@@ -21,7 +21,7 @@ def progress_bar(terminal: Console) -> Progress:
 
 
 def printable(text: str) -> str:
-    """Without the control characters that a terminal would obey."""
+    """The text without the control characters that a terminal would obey."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
 
