@@ -37,7 +37,7 @@ log = logging.getLogger("bayesoptuna_dashboard.pages")
 
 
 def create_app(workspace: Workspace, accounts: Accounts | None) -> Dash:
-    """With `accounts`, everything needs a login. Without, it answers only this machine."""
+    """Build the Dash app. With `accounts`, everything needs a login; without, it answers only this machine."""
     # Mantine shows a blank page on Dash's default React.
     dash._dash_renderer._set_react_version("19.2.4")
     jobs = JobManager(workspace.path / "jobs")
@@ -50,12 +50,12 @@ def create_app(workspace: Workspace, accounts: Accounts | None) -> Dash:
         assets_path_ignore=["js"],
         suppress_callback_exceptions=True,
         background_callback_manager=jobs,
-        on_error=partial(_report, workspace),
+        on_error=partial(_show_error, workspace),
         add_log_handler=False,
         shared_storage=None,
         enable_mcp=False,
     )
-    # Or each of the server's two hundred threads would keep the jobs' cache open.
+    # Otherwise each of the server's two hundred threads would keep the jobs' cache open.
     app.server.teardown_request(lambda _error: jobs.handle.close())
     access.refuse_other_sites(app.server)
     if accounts:
@@ -116,8 +116,8 @@ def _page(services: Services, path: str, arguments: dict[str, str]) -> View:
     raise InputError("There is no page at this address.")
 
 
-def _report(workspace: Workspace, error: Exception) -> None:
-    """For whatever a callback does not answer itself, such as a run that was deleted meanwhile."""
+def _show_error(workspace: Workspace, error: Exception) -> None:
+    """Show an error that a callback did not handle itself, such as a run that was deleted meanwhile."""
     if isinstance(error, InputError):
         text = str(error)
     elif is_full_disk(error) or not workspace.ballast.is_in_place():

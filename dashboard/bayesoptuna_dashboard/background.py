@@ -21,7 +21,7 @@ RESULT_SECONDS = 600
 
 
 def forget_results(workspace: Path) -> None:
-    """Those that no page fetched may quote a table that has just been deleted."""
+    """Delete the cached job results, since unfetched ones may quote a table that has just been deleted."""
     with diskcache.Cache(workspace / "jobs") as results:
         for key in set(results) - {DiskcacheManager.SIGNING_SECRET_KEY}:
             results.delete(key, retry=True)
@@ -30,7 +30,7 @@ def forget_results(workspace: Path) -> None:
 
 
 def start_job_server() -> None:
-    """Jobs are forked from a quiet process with the libraries loaded.
+    """Start the fork server: an idle process, with the libraries loaded, from which jobs are forked.
 
     Forked from the threaded server instead, they would inherit its locks and its port.
     """
@@ -41,7 +41,7 @@ def start_job_server() -> None:
 
 
 class JobManager(DiskcacheManager):
-    """Starting one job while another is being ended is a race in the base class."""
+    """Dash's job manager with a lock, since the base class can start one job while it ends another."""
 
     def __init__(self, folder: Path) -> None:
         DiskcacheManager.__init__(
@@ -55,7 +55,9 @@ class JobManager(DiskcacheManager):
 
     def call_job_fn(self, key: str, job: Callable[..., None], *arguments: Any) -> Any:
         with self._lock:
-            return DiskcacheManager.call_job_fn(self, key, partial(_as, current_person(), job), *arguments)
+            return DiskcacheManager.call_job_fn(
+                self, key, partial(_run_as, current_person(), job), *arguments
+            )
 
     def terminate_job(self, job: Any) -> None:
         with self._lock, suppress(psutil.NoSuchProcess):
@@ -68,14 +70,14 @@ class JobManager(DiskcacheManager):
         return result
 
     def job_running(self, job: Any) -> bool:
-        """As of this thread's last look for the result.
+        """Whether the job was still running when this thread last looked for its result.
 
         Dash looks for the result first and asks this second, and drops a job that ends in between.
         """
         return bool(self._poll.is_pending)
 
 
-def _as(person: Person, job: Callable[..., None], *arguments: Any, **options: Any) -> None:
+def _run_as(person: Person, job: Callable[..., None], *arguments: Any, **options: Any) -> None:
     acting_person.set(person)
     job(*arguments, **options)
 

@@ -30,14 +30,18 @@ Ask = Annotated[bool, option("Type the password, instead of having one made.", "
 @app.callback(invoke_without_command=True)
 def dashboard(
     context: typer.Context,
-    host: Annotated[str, typer.Option(help="Any but a loopback address needs a login.")] = "127.0.0.1",
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. Any but loopback needs a login.")
+    ] = "127.0.0.1",
     port: Annotated[int, typer.Option(help="0 takes any free port.", min=0, max=65535)] = 8050,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     open_browser: Annotated[bool, option("Open the page in a browser.", "--open")] = False,
     behind_proxy: Annotated[
-        bool, option("Need a login, and trust one proxy's X-Forwarded-For and -Proto.", "--behind-proxy")
+        bool, option("Require a login, and trust one proxy's X-Forwarded-For and -Proto.", "--behind-proxy")
     ] = False,
-    max_running: Annotated[int, typer.Option(help="Searches at once. The others queue.", min=1)] = 4,
+    max_running: Annotated[
+        int, typer.Option(help="How many searches run at once. The others queue.", min=1)
+    ] = 4,
     memory_limit: Annotated[float | None, option(MEMORY_HELP)] = None,
     scheduler: Annotated[str | None, option(SCHEDULER_HELP)] = None,
 ) -> None:

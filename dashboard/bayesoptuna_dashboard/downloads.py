@@ -22,14 +22,18 @@ from bayesoptuna.workspace.current_user import current_person
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna.workspace.stored_result import load_result
 
-# In the name of a workbook or a bundle that lacks a part. It says inside which, and is built again when asked for.
+# Marks the name of a workbook or zip file that lacks a part. The file says which, and is rebuilt on request.
 INCOMPLETE = "_incomplete"
 FAILURES_FILE = "NOT_SAVED.txt"
 
 
 @dataclass(frozen=True)
 class Kind:
-    """`save` takes a result or a comparison, a folder, and `rows=`. The search itself saves the model."""
+    """One kind of download.
+
+    `save` takes a result or a comparison, a folder, and `rows=`. It is None for the model, which the search
+    itself saves.
+    """
 
     label: str
     save: Callable[..., object] | None
@@ -52,7 +56,7 @@ def _zipped(save: Callable[..., object], content: Any, folder: Path, *, rows: bo
 
 
 def _save_in(folder: Path, save: Callable[[Path], object]) -> None:
-    """The file reaches `folder` only once it is written."""
+    """Call `save` on a temporary folder, and move its file to `folder` only once it is written."""
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".unfinished", dir=folder) as staging:
         mark = ""
@@ -84,6 +88,8 @@ KINDS = {
 
 
 class Download:
+    """One downloadable file of a run or a comparison, whose id is `subject`."""
+
     def __init__(self, workspace: Workspace, page: str, subject: str, kind: str, rows: bool) -> None:
         if kind not in KINDS.get(page, ()):
             raise InputError("There is no such download.")
@@ -97,7 +103,7 @@ class Download:
             else [member.run for member in Comparisons(workspace).get(subject).members]
         )
         if kind == "model" and not runs[0].has_result:
-            # While More trials go on, the file is that of a model which may have been beaten.
+            # While a search is being continued, the saved model may no longer be the best.
             raise InputError("This search has no model at the moment; download it when the search has ended.")
         # Inside a run's folder, so that deleting the run deletes every copy of its rows.
         self._home = workspace.folder_of(runs[0].id)

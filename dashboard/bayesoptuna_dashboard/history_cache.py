@@ -20,13 +20,15 @@ class _Followed:
 
 
 class Histories:
+    """A cache of the histories of the runs that were viewed last."""
+
     def __init__(self, log: EventLog) -> None:
         self._log = log
         self._followed = lru_cache(KEPT_RUNS)(lambda _run_id: _Followed())
 
     @contextmanager
     def of(self, run_id: str) -> Iterator[History]:
-        """It does not change while it is held."""
+        """Yield the run's up-to-date history, which does not change inside the `with` block."""
         followed = self._followed(run_id)
         with followed.lock:
             for stored in self._log.of_run(run_id, followed.cursor):

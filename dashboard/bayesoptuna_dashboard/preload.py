@@ -9,5 +9,5 @@ signal.signal(signal.SIGINT, signal.SIG_DFL)
 import_module("bayesoptuna_dashboard.app")
 import_module("bayesoptuna.data.io").warm_up()
 import_module("bayesoptuna.automl.metalearning.ranker").warm_rankers()
-# Or each job's first collection would copy every page.
+# Otherwise each job's first garbage collection would copy every shared memory page.
 gc.freeze()

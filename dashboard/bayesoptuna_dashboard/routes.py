@@ -50,10 +50,10 @@ def _add_live_routes(routes: Blueprint, services: Services, accounts: Accounts |
     def stream() -> Response:
         if broadcaster.is_full:
             abort(503, "Too many browsers are watching.")
-        endings: list[Callable[[], bool]] = [request.environ.get("waitress.client_disconnected", bool)]
-        endings += [revocation_check(accounts)] if accounts else []
+        end_checks: list[Callable[[], bool]] = [request.environ.get("waitress.client_disconnected", bool)]
+        end_checks += [revocation_check(accounts)] if accounts else []
         after = request.headers.get("Last-Event-ID", type=int)
-        messages = broadcaster.messages(after, lambda: any(has_come() for has_come in endings))
+        messages = broadcaster.messages(after, lambda: any(has_ended() for has_ended in end_checks))
         return Response(
             messages, mimetype="text/event-stream", headers=NOT_KEPT | {"X-Accel-Buffering": "no"}
         )

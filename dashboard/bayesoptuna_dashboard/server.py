@@ -76,7 +76,7 @@ def serve(
 
 
 def _allow_many_files() -> None:
-    """Each browser holds several connections, and a common limit is 256 or 1,024 files."""
+    """Raise the limit on open files, often 256 or 1,024, since each browser holds several connections."""
     if sys.platform != "win32":
         import resource
 

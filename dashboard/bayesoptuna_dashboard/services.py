@@ -10,7 +10,10 @@ from bayesoptuna_dashboard.history_cache import Histories
 
 @dataclass(frozen=True)
 class Services:
-    """A background job runs in another process, and can be given only the workspace."""
+    """The workspace and the server's caches.
+
+    A background job runs in another process, and can be given only the workspace.
+    """
 
     workspace: Workspace
     cache: Cache

@@ -12,8 +12,8 @@ from bayesoptuna.workspace.event_log import EventLog, StoredEvent
 MAX_STREAMS = 200
 POLL_SECONDS = 0.008
 # Every message costs a write to each stream, so the more there are, the more events share a message.
-SECONDS_A_STREAM = 0.0006
-BEAT_SECONDS = 5.0
+SECONDS_PER_STREAM = 0.0006
+HEARTBEAT_SECONDS = 5.0
 BATCH = 500
 KEPT_BATCHES = 50
 
@@ -24,7 +24,7 @@ def as_json(events: Sequence[StoredEvent]) -> str:
 
 @dataclass(frozen=True)
 class _Batch:
-    """The events past `after`, up to and with `cursor`."""
+    """The events after `after`, up to and including `cursor`."""
 
     after: int
     cursor: int
@@ -32,7 +32,10 @@ class _Batch:
 
 
 class Broadcaster:
-    """One thread reads the log while anyone listens, and words each message once for all the streams."""
+    """Sends new events to every stream.
+
+    One thread reads the log while anyone listens, and encodes each message once.
+    """
 
     def __init__(self, log: EventLog) -> None:
         self._log = log
@@ -47,7 +50,10 @@ class Broadcaster:
         return self._streams >= MAX_STREAMS
 
     def messages(self, after: int | None, has_left: Callable[[], bool]) -> Iterator[bytes]:
-        """A browser that reconnects passes the last id that it saw, and misses nothing."""
+        """Yield one stream's messages.
+
+        A browser that reconnects passes the last id that it saw, and misses nothing.
+        """
         with self._changed:
             if not self._streams:
                 self._cursor = self._log.cursor()
@@ -67,7 +73,7 @@ class Broadcaster:
 
     def _next(self, cursor: int) -> _Batch:
         with self._changed:
-            if not self._changed.wait_for(lambda: self._cursor > cursor, BEAT_SECONDS):
+            if not self._changed.wait_for(lambda: self._cursor > cursor, HEARTBEAT_SECONDS):
                 return _Batch(cursor, cursor, b"event: beat\ndata: {}\n\n")
             newest = self._cursor
             fresh = list(itertools.takewhile(lambda batch: batch.cursor > cursor, reversed(self._recent)))[
@@ -84,7 +90,7 @@ class Broadcaster:
 
     def _watch(self) -> None:
         while True:
-            time.sleep(max(POLL_SECONDS, SECONDS_A_STREAM * self._streams))
+            time.sleep(max(POLL_SECONDS, SECONDS_PER_STREAM * self._streams))
             with self._changed:
                 self._changed.wait_for(lambda: self._streams)
                 if (newest := self._log.cursor()) > self._cursor:

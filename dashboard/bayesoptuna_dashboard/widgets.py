@@ -12,7 +12,7 @@ from bayesoptuna.data.source import MAX_BYTES
 
 View = Any
 FILE_TYPES = ".csv,.tsv,.txt,.gz,.xlsx,.xlsm,.xls,.ods,.parquet"
-# Hidden from viewers. It is the server that refuses them.
+# The CSS class that hides an element from viewers. The server is what enforces their role.
 MEMBERS_ONLY = "members-only"
 
 
@@ -42,7 +42,7 @@ def chart(chart_id: str | None = None, small: bool = False) -> View:
 
 
 def drop_zone(invitation: str) -> View:
-    """For assets/js/upload.js."""
+    """The button that takes a dropped file, which assets/js/upload.js uploads."""
     kinds = html.Span(f"CSV, TSV, text, Excel, ODS or Parquet, up to {MAX_BYTES / 1e9:g} GB", className="dim")
     limits: dict[str, Any] = {"data-accept": FILE_TYPES, "data-max-bytes": MAX_BYTES}
     return html.Button(
@@ -88,7 +88,7 @@ def notice_list(notices: Iterable[Notice]) -> View:
 
 
 def _advice(text: str) -> View:
-    """Backticks mark the name of a setting."""
+    """A notice's advice, with the setting names between backticks shown as code."""
     parts = [html.Code(part) if place % 2 else part for place, part in enumerate(text.split("`"))]
     return html.Span(parts, className="dim")
 
@@ -102,7 +102,7 @@ def state_badge(state: str, place: int | None = None) -> View:
 
 
 def notify_button() -> View:
-    """assets/js/attention.js shows it while there is an end to wait for."""
+    """The Notify me button, which assets/js/attention.js shows until the search has ended."""
     return html.Button("Notify me", id="notify", className="link-button", hidden=True)
 
 
@@ -135,7 +135,7 @@ def grid(
     **props: Any,
 ) -> View:
     shared = {"suppressFieldDotNotation": True, "enableCellTextSelection": True, "animateRows": False}
-    # Or a grid that is out of view would be blank to a screen reader, and in print.
+    # Otherwise a grid that is out of view would be blank to a screen reader, and in print.
     shared["suppressContentVisibilityAuto"] = True
     return dag.AgGrid(
         id=grid_id,

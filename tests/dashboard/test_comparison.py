@@ -112,7 +112,7 @@ def test_an_edited_space_is_searched_and_the_command_takes_the_exported_settings
     choose(page, "Kind of epsilon", "Choices")
     fill(page, "Values of epsilon", "1, 10")
     choose(page, "Engine", "grid")
-    fill(page, "Grid values a range", 2)
+    fill(page, "Grid values per range", 2)
     expect(page.locator("#form-notices")).to_contain_text("The grid has 8 points")
     settings = download(page, "Export settings", tmp_path)
     workspace = Workspace(dashboard.workspace)

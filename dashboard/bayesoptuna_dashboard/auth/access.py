@@ -39,15 +39,17 @@ def refuse_other_sites(server: Flask) -> None:
 
 
 def refuse_other_machines(server: Flask) -> None:
+    """Answer only direct requests to a loopback address. This protects a server that has no login."""
+
     @server.before_request
     def check_route() -> None:
-        # nginx, left to its defaults, adds no header, but speaks an HTTP that no browser does.
+        # By default nginx adds no proxy header, but it uses HTTP/1.0, which no browser does.
         if (
             any(name in request.headers for name in PROXY_HEADERS)
             or request.environ["SERVER_PROTOCOL"] == "HTTP/1.0"
         ):
             abort(403, "This server has no login. To reach it through a proxy, start it with --behind-proxy.")
-        # A foreign Host is how a page reaches loopback through its own domain name.
+        # Checking the Host header stops DNS rebinding, by which a page reaches loopback under its own domain.
         if not is_loopback(urlsplit(f"//{request.host}").hostname or ""):
             abort(403, "This server answers only under a loopback address.")
 
@@ -59,6 +61,8 @@ def for_viewers(callback: Function) -> Function:
 
 
 def restrain_viewers(app: Dash) -> None:
+    """Limit viewers to reading, logging in and out, and the callbacks marked `for_viewers`."""
+
     @app.server.before_request  # type: ignore[untyped-decorator]
     def check_role() -> None:
         if (

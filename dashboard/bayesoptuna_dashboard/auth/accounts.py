@@ -19,6 +19,11 @@ def new_password() -> str:
 
 
 class Accounts:
+    """The workspace's accounts.
+
+    A login cookie holds the account's random `stamp`, so a new stamp logs the account out everywhere.
+    """
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -33,7 +38,7 @@ class Accounts:
             raise InputError(f"There is already an account called '{name}'.")
 
     def add_first(self) -> str | None:
-        """Its password, unless there are accounts already."""
+        """Create the admin account and return its password, or None if there are accounts already."""
         if self.people():
             return None
         self.add(FIRST_NAME, "admin", password := new_password())
@@ -45,14 +50,14 @@ class Accounts:
         )
 
     def set_role(self, name: str, role: Role) -> None:
-        """It logs the account out, since its open pages were made for the former role."""
+        """Change the role and log the account out, since its open pages were built for the former role."""
         self._change("UPDATE accounts SET role = ?, stamp = ?", name, role, secrets.token_hex(16))
 
     def remove(self, name: str) -> None:
         self._change("DELETE FROM accounts", name)
 
     def stamp_for(self, name: str, password: str) -> str | None:
-        """If the password is right. An unknown name takes as long as a known one."""
+        """The account's stamp, or None if the password is wrong. An unknown name takes as long as a known one."""
         rows = self._database.query("SELECT password_hash, stamp FROM accounts WHERE name = ?", name)
         password_hash, stamp = rows[0] if rows else (_decoy_hash(), None)
         return stamp if check_password_hash(password_hash, password) else None

@@ -78,7 +78,7 @@ def require_login(server: Flask, accounts: Accounts, workspace: Path) -> None:
             )
         stamp = accounts.stamp_for(name, request.form.get("password", ""))
         if stamp is None:
-            # Not the name, which is sometimes a password typed into the wrong field.
+            # The name is not logged, since it is sometimes a password typed into the wrong field.
             log.warning("A login from %s failed.", address)
             return render_template("login.html", name=name, problem="That name or password is wrong."), 401
         attempts.succeed(address, name)
@@ -95,7 +95,7 @@ def require_login(server: Flask, accounts: Accounts, workspace: Path) -> None:
 
 
 def revocation_check(accounts: Accounts) -> Callable[[], bool]:
-    """For a stream, which outlasts its request: whether this login has been withdrawn since."""
+    """A function that tells whether this login has been revoked, for a stream that outlasts its request."""
     stamp = flask_login.current_user.id
     is_revoked = lru_cache(1)(lambda _period: accounts.holder_of(stamp) is None)
     return lambda: is_revoked(time.monotonic() // RECHECK_SECONDS)

@@ -6,7 +6,7 @@ from collections import deque
 from typing import NamedTuple
 
 WINDOW_SECONDS = 300
-# Failures within the window. One address cannot lock a colleague out by itself.
+# The failures allowed within the window. One address cannot lock a colleague out by itself.
 AT_A_NAME_FROM_AN_ADDRESS, FROM_AN_ADDRESS, AT_A_NAME = 5, 20, 50
 
 
@@ -17,14 +17,14 @@ class _Attempt(NamedTuple):
 
 
 class Attempts:
-    """Each counts as a failure from the moment that it begins, so that many at once gain nothing."""
+    """Recent login attempts. Each counts as a failure as soon as it begins, so parallel attempts gain nothing."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._recent: deque[_Attempt] = deque()
 
     def begin(self, address: str, name: str) -> bool:
-        """False if there have been too many."""
+        """Record an attempt, or return False if there have been too many."""
         attempt = _Attempt(time.monotonic(), address, name.casefold()[:64])
         with self._lock:
             while self._recent and self._recent[0].at < attempt.at - WINDOW_SECONDS:

@@ -1,1 +1,1 @@
-"""One module a page: its layout and its callbacks."""
+"""The dashboard's pages, each with its layout and its callbacks."""

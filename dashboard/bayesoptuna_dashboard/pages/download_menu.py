@@ -16,7 +16,7 @@ from bayesoptuna_dashboard.widgets import View, error_message
 
 
 def button_ids(page: str) -> list[str]:
-    """Those to disable until there is something to download."""
+    """The ids of the buttons to disable until there is something to download."""
     return [f"{page}-download-{kind}" for kind in KINDS[page]]
 
 
@@ -45,7 +45,7 @@ def buttons(page: str, offered: Sequence[str], is_ready: bool) -> list[View]:
 
 
 def outlet(page: str) -> list[View]:
-    """What the buttons need on their page, besides a store called `<page>-id`."""
+    """The elements that the buttons need on their page, besides a store called `<page>-id`."""
     return [html.Div(id=f"{page}-download-error"), dcc.Store(id=f"{page}-download")]
 
 

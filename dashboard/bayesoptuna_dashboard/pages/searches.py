@@ -58,7 +58,7 @@ COLUMNS = [
 
 
 def rows(workspace: Workspace, changed_after: int = 0) -> list[Row]:
-    """A race is one row, however many searches it holds."""
+    """The rows of the Searches grid. A race is one row, however many searches it holds."""
     races, place_of = Comparisons(workspace).races(changed_after), places(workspace.database)
     found = [*map(_run_row, workspace.runs(changed_after)), *map(_race_row, races)]
     return [row | {"state": state_in_words(row["state"], place_of.get(row["id"]))} for row in found]

@@ -29,7 +29,7 @@ TABLES = [
     {"field": "name", "flex": 3, "minWidth": 180},
     _size_column("size", "Size", sort="desc"),
     {"field": "searches", "type": "rightAligned"},
-    _size_column("theirs", "Their size"),
+    _size_column("theirs", "Size of searches"),
     WHO,
     moment_column("Added"),
 ]

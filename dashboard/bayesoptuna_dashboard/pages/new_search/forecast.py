@@ -11,6 +11,8 @@ from bayesoptuna.core.events import Shortlist
 
 @dataclass(frozen=True)
 class Forecast:
+    """A predicted shortlist, with the pipelines and reserves that it gives and the settings behind it."""
+
     shortlist: Shortlist
     pipelines: tuple[str, ...]
     reserves: tuple[tuple[str, ...], ...]
@@ -25,7 +27,10 @@ class Forecast:
         return asdict(self)
 
     def or_as_shown(self, stored: dict[str, Any] | None) -> "Forecast":
-        """The stored one, if the two can differ only by what the workspace has learned in between."""
+        """The stored forecast if it has the same inputs as this one, and otherwise this one.
+
+        With the same inputs, they can differ only by what the workspace has learned in between.
+        """
         shown = _FORECAST.validate_python(stored) if stored else self
         return shown if shown._inputs() == self._inputs() else self
 

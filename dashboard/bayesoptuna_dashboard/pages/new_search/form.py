@@ -41,7 +41,7 @@ Values = dict[str, Any]
 # Each is the name of a setting, and `field_id` of it is its input on the page.
 READ_FIELDS = ("sheet", "header_row", "encoding", "separator", "decimal", "day_first", "missing")
 READ_SWITCHES = ("keep_all_rows", "keep_sentinels")
-# `forecast` is the predicted list. `own_list`, if a person made one, has the `pipelines` and `reserves` instead.
+# `forecast` holds the predicted shortlist. `own_list` overrides it with the user's `pipelines` and `reserves`.
 PIPELINE_STORES = ("forecast", "own_list")
 CONFIG_FIELDS = (
     "feature_step",
@@ -108,7 +108,10 @@ def date_order(options: ReadOptions) -> str | None:
 
 
 def load_table(workspace: Workspace, values: Values) -> pd.DataFrame:
-    """The form remembers the types of columns that another sheet or header row had. Those do not apply."""
+    """Read the chosen table with the form's reading options.
+
+    Column types left over from another sheet or header row are ignored.
+    """
     given = _filled(values, (*READ_FIELDS, *READ_SWITCHES))
     given |= DATE_ORDERS.get(given.pop("day_first", ""), {})
     stored, types = workspace.tables.get(values["table"]), values["column_types"] or {}
@@ -124,6 +127,7 @@ def load_table(workspace: Workspace, values: Values) -> pd.DataFrame:
 
 
 def whole_table(workspace: Workspace, values: Values) -> pd.DataFrame:
+    """Read the chosen table, which must have finished uploading."""
     if not values["table"]:
         raise InputError("Drop a file or pick a table first.")
     if not workspace.tables.get(values["table"]).is_whole:
@@ -134,7 +138,7 @@ def whole_table(workspace: Workspace, values: Values) -> pd.DataFrame:
 
 
 def table_settings(table: pd.DataFrame, values: Values) -> Values:
-    """The config's fields, but for those of the engine, the pipelines and the space."""
+    """The config's fields, except those of the engine, the pipelines and the space."""
     if not values["target"]:
         raise InputError("Choose the column to predict.", "target")
     chosen = values["column_uses"] or {}
@@ -148,7 +152,7 @@ def table_settings(table: pd.DataFrame, values: Values) -> Values:
 def model_setup(workspace: Workspace, table: pd.DataFrame, values: Values) -> ModelSetup:
     """The checked table and its model, which do not depend on the engine, the pipelines or the space."""
     config = _table_config(table, values)
-    # A race predicts its shortlists from the shipped knowledge alone.
+    # A race predicts its shortlists from the shipped knowledge base alone.
     prepared = prepare_table(table, config, meta_records=() if is_race(values) else workspace.meta_records())
     return set_up_models(prepared, config)
 
@@ -162,7 +166,7 @@ def is_race(values: Values) -> bool:
 
 
 def forecast_of(base: ModelSetup, values: Values) -> Forecast | None:
-    """None where a named model, or the points of the manual engine, say what is searched."""
+    """The predicted shortlist, or None if a named model or the manual engine's points decide what is searched."""
     if not base.chooses_model or values["engine"] == ["manual"]:
         return None
     config = _table_config(base.table.given, values)
@@ -202,15 +206,13 @@ class Request:
 
     def comparison_runs(self, repeats: int | None = None) -> list[ComparisonRun]:
         contestants = contestants_for(self.config, self.engines, self.models)
-        comparison_runs = list(
-            plan_comparison(self.base.table.given, self.config, contestants, repeats or self.repeats)
-        )
-        for comparison_run in comparison_runs:
-            _with_safe_params(comparison_run.problem)
-        return comparison_runs
+        runs = list(plan_comparison(self.base.table.given, self.config, contestants, repeats or self.repeats))
+        for run in runs:
+            _with_safe_params(run.problem)
+        return runs
 
     def settings_file(self) -> str:
-        """What `--config` takes: JSON with a line for each setting that is not a default."""
+        """The text of a file for `--config`: JSON with a line for each setting that is not a default."""
         settings = self.config.model_dump(mode="json", exclude_defaults=True, exclude={"n_trials"})
         # The default number of trials depends on the engine and the other budgets.
         if self.config.replace(n_trials=None).n_trials != self.config.n_trials:
@@ -225,7 +227,7 @@ class Request:
 
 
 def _as_json(value: Any) -> str:
-    """A list of parameters, points or groups of pipelines has a line for each."""
+    """A setting as JSON, with one line per item in a list of parameters, points or groups of pipelines."""
     if isinstance(value, list) and all(isinstance(item, list | dict) for item in value):
         return "[\n" + ",\n".join(f"    {json.dumps(item, ensure_ascii=False)}" for item in value) + "\n  ]"
     return json.dumps(value, ensure_ascii=False)
@@ -237,6 +239,7 @@ def _with_safe_params(problem: Problem) -> Problem:
 
 
 def request(base: ModelSetup, values: Values) -> Request:
+    """The search or race that the form's values describe."""
     models, engines = values["model_name"] or [], _engines(values)
     settings = table_settings(base.table.given, values) | {
         name: found[0] for name, found in _varied(values).items() if len(found) == 1
@@ -296,7 +299,7 @@ def values_of(workspace: Workspace, run: Run) -> Values:
     values |= {
         name: [str(values[name])] * (name in changed or name not in VARIED_SETTINGS) for name in LIST_FIELDS
     }
-    # What merely followed from the engine is left empty, so that it follows another engine too.
+    # A value that is only the engine's default is left empty, so that it changes with the engine.
     engine = find_engine(config.engine)
     values["early_stop"] = (
         None if config.early_stop == engine.early_stop else ON_OR_OFF[bool(config.early_stop)]

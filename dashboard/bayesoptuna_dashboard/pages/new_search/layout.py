@@ -192,7 +192,7 @@ def _reading_settings(fields: _Fields) -> View:
 
 
 def _place(field: View, wide: bool = False, hidden: bool = True) -> View:
-    """A field that a callback shows only where it applies."""
+    """Wrap a field so that a callback can show it only where it applies."""
     return html.Div(
         field, id=field.id.replace("field-", "place-"), className="wide" if wide else "", hidden=hidden
     )
@@ -227,9 +227,10 @@ def _engine_fields(fields: _Fields) -> list[View]:
         _place(fields.tags("xi", "ξ, for ei and pi", placeholder=f"{known['xi'].default:g}")),
         _place(fields.tags("kappa", "κ, for ucb", placeholder=f"{known['kappa'].default:g}")),
         _place(
-            fields.lines("points", "Points, one a line", placeholder="C=10, kernel=rbf", minRows=2), wide=True
+            fields.lines("points", "Points, one per line", placeholder="C=10, kernel=rbf", minRows=2),
+            wide=True,
         ),
-        _place(fields.number("grid_points", "Grid values a range", placeholder="to fit the trials")),
+        _place(fields.number("grid_points", "Grid values per range", placeholder="to fit the trials")),
         _place(fields.number("repeats", "Repeats", placeholder=str(DEFAULT_REPEATS))),
     ]
 
@@ -264,7 +265,7 @@ def _search_card(fields: _Fields) -> View:
         _place(
             fields.lines(
                 "priors",
-                "Priors, one a line",
+                "Priors, one per line",
                 placeholder="C=10, kernel=rbf; at_trial=10",
                 description="Where you expect the best scores",
             ),

@@ -19,14 +19,14 @@ REASONS = {
     "uncertain": "kept because the prediction is unsure",
     "random": "drawn at random",
 }
-# With the table's reading, these can change the predicted list.
-DECISIVE = (
+# The fields, besides the reading options, that can change the predicted shortlist.
+SHORTLIST_INPUTS = (
     *("theta", "seed", "target", "task_type", "test_size", "column_uses"),
     *("split", "group_column", "time_column"),
     *form.CONFIG_SWITCHES,
 )
 # The style of a map that may be out of date, until the checks have drawn the next one.
-WITHDRAWN = "{visibility: 'hidden'}"
+STALE_STYLE = "{visibility: 'hidden'}"
 
 
 def layout(values: Values) -> View:
@@ -60,28 +60,20 @@ def layout(values: Values) -> View:
 
 
 def view(forecast: Forecast, values: Values) -> View:
+    """The map as a table of models by feature steps, with the shortlist outlined."""
     found, own = forecast.shortlist, values["own_list"]
     outlined = own["pipelines"] if own else forecast.pipelines
-    # A list from Python, or for another target, can hold pairs that have no predicted rank.
+    # A list from Python, or for another target, can hold pipelines that have no predicted rank.
     ranks = dict.fromkeys(outlined, -1.0) | found.predicted
     ranked = sorted(ranks, key=ranks.__getitem__, reverse=True)
-    reasons = {
-        pipeline_name: REASONS.get(found.reasons.get(pipeline_name, ""), "added by you")
-        for pipeline_name in outlined
-    }
+    reasons = {name: REASONS.get(found.reasons.get(name, ""), "added by you") for name in outlined}
 
-    def cell(pipeline_name: str) -> View:
-        return (
-            _cell(pipeline_name, found.predicted.get(pipeline_name), reasons.get(pipeline_name))
-            if pipeline_name in ranks
-            else None
-        )
+    def cell(name: str) -> View:
+        return _cell(name, found.predicted.get(name), reasons.get(name)) if name in ranks else None
 
-    models = list(dict.fromkeys(split_pipeline_name(pipeline_name)[1] for pipeline_name in ranked))
+    models = list(dict.fromkeys(split_pipeline_name(name)[1] for name in ranked))
     steps = [
-        step
-        for step in (NO_STEP, *STEPS)
-        if any(split_pipeline_name(pipeline_name)[0] == step for pipeline_name in ranked)
+        step for step in (NO_STEP, *STEPS) if any(split_pipeline_name(name)[0] == step for name in ranked)
     ]
     head = html.Tr([html.Td(), *(html.Th(html.Span(step), scope="col") for step in steps)])
     rows = [
@@ -116,15 +108,15 @@ def _scope(forecast: Forecast, values: Values, total: int) -> str:
     return f"The search begins with {outlined}{later}."
 
 
-def _cell(pipeline_name: str, rank: float | None, reason: str | None) -> View:
+def _cell(name: str, rank: float | None, reason: str | None) -> View:
     marks: dict[str, Any] = {
-        "id": "pair-" + "-".join(split_pipeline_name(pipeline_name)),
-        "data-pair": pipeline_name,
+        "id": "pair-" + "-".join(split_pipeline_name(name)),
+        "data-pair": name,
         "aria-pressed": str(reason is not None).lower(),
-        "aria-label": pipeline_name,
+        "aria-label": name,
     }
     text, shade = ("?", 0.0) if rank is None else (f"{100 * rank:.0f}", 55 * rank**3)
-    title = f"{pipeline_name}, {reason}" if reason else pipeline_name
+    title = f"{name}, {reason}" if reason else name
     return html.Button(text, title=title, style={"--rank": f"{shade:.0f}%"}, **marks)
 
 
@@ -142,7 +134,7 @@ def register(app: Dash) -> None:
         prevent_initial_call=True,
     )
     app.clientside_callback(
-        f"() => [null, {WITHDRAWN}]",
+        f"() => [null, {STALE_STYLE}]",
         Output(*own_list, allow_duplicate=True),
         Output("pipeline-map", "style", allow_duplicate=True),
         Input("reset-pipelines", "n_clicks"),
@@ -155,9 +147,9 @@ def register(app: Dash) -> None:
         Input(*own_list),
     )
     app.clientside_callback(
-        f"(...settingsAndOwnList) => settingsAndOwnList.at(-1) ? null : {WITHDRAWN}",
+        f"(...settingsAndOwnList) => settingsAndOwnList.at(-1) ? null : {STALE_STYLE}",
         Output("pipeline-map", "style", allow_duplicate=True),
-        *watch(Input, (*form.READING, *DECISIVE)).values(),
+        *watch(Input, (*form.READING, *SHORTLIST_INPUTS)).values(),
         State(*own_list),
         prevent_initial_call=True,
     )

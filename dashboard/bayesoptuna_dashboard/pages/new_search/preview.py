@@ -22,6 +22,7 @@ def summary(stored: StoredTable, table: pd.DataFrame) -> str:
 
 
 def column_facts(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """One row of the Columns grid per column: its name, type, number of missing values and examples."""
     gaps, head = len(table) - table.count(), _as_text(table.head(SHOWN_ROWS))
     examples = (list(dict.fromkeys(filter(None, cells)))[:4] for cells in zip(*head, strict=True))
     return [
@@ -47,8 +48,8 @@ def understood(options: ReadOptions) -> dict[str, str]:
 
 def _as_text(table: pd.DataFrame) -> list[list[str]]:
     rows = table.to_numpy(dtype=object)
-    return [["" if pd.isna(cell) else _as_text_cell(cell) for cell in row] for row in rows]
+    return [["" if pd.isna(cell) else _cell_text(cell) for cell in row] for row in rows]
 
 
-def _as_text_cell(cell: object) -> str:
+def _cell_text(cell: object) -> str:
     return f"{cell:.12g}" if isinstance(cell, float) else str(cell).removesuffix(" 00:00:00")[:200]

@@ -86,7 +86,7 @@ def _register_check(app: Dash, workspace: Workspace) -> None:
 
 
 def _fill_in(shown: Values, workspace: Workspace, table: pd.DataFrame, values: Values) -> None:
-    """As much as can be known: what was found before a mistake stays."""
+    """Fill `shown` with the results of the checks. What was found before an input error is kept."""
     if not values["target"]:
         source = source_of(table)
         shown |= {
@@ -101,7 +101,7 @@ def _fill_in(shown: Values, workspace: Workspace, table: pd.DataFrame, values: V
         shown |= _about_table(base, values)
         request = form.request(base, values)
         problems = (
-            [comparison_run.problem for comparison_run in request.comparison_runs(repeats=1)]
+            [run.problem for run in request.comparison_runs(repeats=1)]
             if request.is_race
             else [request.search()]
         )
@@ -110,7 +110,7 @@ def _fill_in(shown: Values, workspace: Workspace, table: pd.DataFrame, values: V
         if error.field in shown["errors"]:
             shown["errors"][error.field] = True
         if shown["status"] is None:
-            # A setting that does not fit must not keep the choices that do from being offered.
+            # Still find the task, so that one invalid setting does not hide the valid choices.
             with suppress(InputError, KeyError):
                 config = AutoMLConfig(target=values["target"], task_type=values["task_type"])
                 shown["task"] = _task(read_target(type_table(table), config, None))

@@ -16,9 +16,7 @@ from bayesoptuna_dashboard.pages.new_search.form import Values, field_id
 from bayesoptuna_dashboard.pages.new_search.space_rows import MODES, NOT_SEARCHED, TYPED, Row
 from bayesoptuna_dashboard.widgets import View, folded
 
-NO_MODEL = (
-    "It appears once there is a target and one named model. Otherwise each model has its default space."
-)
+NO_MODEL = "Choose a target and one model to edit its space. Otherwise each model has its default space."
 
 
 def layout(values: Values) -> View:
@@ -99,7 +97,7 @@ def register(app: Dash) -> None:
         model, rows = default["model"], default["rows"]
         if edited and edited["model"] == model:
             if shown is None:
-                # A duplicated search: its space is all there is.
+                # A duplicated search has exactly its own space, so the other default rows are off.
                 rows = [row | {"mode": NOT_SEARCHED} for row in rows]
             rows = space_rows.merged(rows, shown["defaults"] if shown else [], edited["rows"])
         if ctx.triggered_id == "add-parameter" and added in space_rows.other_parameters(model, rows):

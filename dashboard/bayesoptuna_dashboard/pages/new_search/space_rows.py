@@ -54,6 +54,7 @@ def merged(defaults: list[Row], earlier_defaults: list[Row], earlier: list[Row])
 
 
 def spec_of(row: Row, model_name: str) -> ParamSpec | None:
+    """The parameter that a row describes, checked against the model, or None if it is not searched."""
     if row["mode"] == NOT_SEARCHED:
         return None
     name, kind = row["name"], MODES[row["mode"]]
@@ -72,7 +73,10 @@ def spec_of(row: Row, model_name: str) -> ParamSpec | None:
 
 
 def space_of(rows: list[Row], model_name: str) -> list[ParamSpec]:
-    """A condition on a parameter that is no longer searched, or no longer takes that value, is decided here."""
+    """The search space that the rows describe.
+
+    A condition on a parameter that is not searched, or cannot take that value, is resolved here.
+    """
     specs = {row["name"]: spec for row in rows if (spec := spec_of(row, model_name))}
     defaults = find_model(model_name).estimator.get_params()
 

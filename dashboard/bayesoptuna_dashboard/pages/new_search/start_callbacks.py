@@ -62,7 +62,7 @@ def register(app: Dash, workspace: Workspace) -> None:
 
 
 def _queue(workspace: Workspace, request: form.Request, values: Values, ticket: str) -> str:
-    """The address of what was queued, now or with the same ticket before."""
+    """Queue the request and return its page's address. A ticket that was used before queues nothing new."""
     if not re.fullmatch("[0-9a-f]{10}", ticket):
         raise InputError("Reload the page, and start again.")
     name, table = values["name"].strip()[:200], (values["table"], request.read_options)

@@ -29,7 +29,7 @@ def _register_choice_of_table(app: Dash, workspace: Workspace) -> None:
         Input("pick-table", "value"),
         prevent_initial_call=True,
     )
-    # What was said about the last table's layout and columns does not hold for the next.
+    # The last table's reading options and column choices do not apply to the next.
     blank: Values = {
         **dict.fromkeys((*READING, *COLUMN_PICKERS, "column_uses", "positive_class", "task_type")),
         **dict.fromkeys(form.PIPELINE_STORES),
@@ -85,12 +85,12 @@ def _register_preview(app: Dash, workspace: Workspace) -> None:
             if not stored.is_whole:
                 # The rest of the file may settle it.
                 return shown | {"problem": None, "hidden": True}
-            mendable = error.field in READING
+            is_reading_error = error.field in READING
             return shown | {
                 "problem": error_message(str(error)),
                 "hidden": error.field != "column_types",
                 "settings_hidden": False,
-                "settings_open": mendable,
+                "settings_open": is_reading_error,
             }
         source = source_of(table)
         assert source is not None

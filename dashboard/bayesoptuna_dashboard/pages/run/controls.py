@@ -35,7 +35,10 @@ def buttons(workspace: Workspace, run: Run) -> list[View]:
 
 
 def states(workspace: Workspace, run: Run) -> tuple[str, bool, bool]:
-    """For `STATES`. A search that waits for a disk or a cluster is not paused by anyone who could resume it."""
+    """The values for `STATES`.
+
+    A search that waits for a disk or a cluster shows no Resume, since no user paused it.
+    """
     is_stopping = workspace.commands.is_waiting(run.id, "stop")
     is_held = run.state == "paused" and workspace.outline(run.id).steering.is_paused
     cannot_pause = is_stopping or run.state not in ("running", "paused")

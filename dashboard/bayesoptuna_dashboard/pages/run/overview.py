@@ -1,4 +1,4 @@
-"""The parts of the Run page that the server words, and words again as the search goes."""
+"""The parts of the Run page that the server renders, and renders again as the search goes on."""
 
 from dash import dcc, html
 
@@ -92,10 +92,10 @@ def _best_parameters(outline: History) -> View:
 def _confirmed(outline: History) -> View:
     rows = [
         (
-            again.number,
-            f"{format_number(again.mean)} ± {format_number(again.spread)}",
-            format_settings(again.params),
+            trial.number,
+            f"{format_number(trial.mean)} ± {format_number(trial.spread)}",
+            format_settings(trial.params),
         )
-        for again in outline.confirmed()
+        for trial in outline.confirmed()
     ]
     return widgets.plain_table(("Trial", "Scored again, mean ± SD", "Parameters"), rows) if rows else None

@@ -192,6 +192,6 @@ def register(app: Dash, services: Services) -> None:
     )
     @for_viewers
     def refresh_pipelines(_pulse: int, run_id: str) -> View:
-        # While trials pour in, those who watch share one table a second.
+        # While the search runs, all browsers share one table per second.
         run = workspace.run(run_id)
         return cached_pipelines(run_id, int(run.elapsed) if run.state == "running" else -run.last_event)

@@ -35,7 +35,7 @@ def _figure(title: str, name: str, *pickers: View, note: str = "") -> View:
 
 
 def layout() -> View:
-    axes = (_picker("across", "Across"), _picker("up", "Up"))
+    axes = (_picker("across", "X axis"), _picker("up", "Y axis"))
     content = [
         html.Ul(id="findings", className="notices"),
         _picker("pipeline", "Pipeline"),
@@ -55,7 +55,9 @@ def layout() -> View:
         html.Div(
             [
                 _figure(
-                    "Parallel coordinates", "parallel", note="One line a trial; the better, the stronger."
+                    "Parallel coordinates",
+                    "parallel",
+                    note="Each line is a trial. Better scores have a stronger colour.",
                 ),
                 _figure("Timeline", "timeline", note="From each trial's first fold to its last."),
             ],
@@ -67,7 +69,7 @@ def layout() -> View:
 
 
 def add_routes(routes: Blueprint, services: Services) -> None:
-    """Each answer is cached by the run's count of trials."""
+    """Add the routes of the importance and contour charts. Answers are cached by the run's number of trials."""
     workspace, histories = services.workspace, services.histories
 
     @routes.get("/runs/<run_id>/importance")

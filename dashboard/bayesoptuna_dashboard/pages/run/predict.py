@@ -33,7 +33,7 @@ KEPT_SECONDS = 24 * 3600
 
 
 def layout() -> View:
-    def doubt(name: str, label: str, choices: list[str]) -> View:
+    def format_select(name: str, label: str, choices: list[str]) -> View:
         clear = {"aria-label": f"Clear {label}"}
         return dmc.Select(
             id=f"predict-{name}",
@@ -55,8 +55,8 @@ def layout() -> View:
         ),
         dmc.Group(
             [
-                doubt("day_first", "Dates", list(DATE_ORDERS)),
-                doubt("decimal", "Decimal mark", [".", ","]),
+                format_select("day_first", "Dates", list(DATE_ORDERS)),
+                format_select("decimal", "Decimal mark", [".", ","]),
                 dmc.TextInput(
                     id="predict-sheet",
                     label="Sheet",
@@ -88,14 +88,14 @@ def layout() -> View:
 
 
 def _folder(workspace: Workspace, run_id: str, upload: str) -> Path:
-    """Inside the run's, so that it goes with the run."""
+    """The folder of one upload. It is inside the run's folder, so that it is deleted with the run."""
     if not re.fullmatch("[0-9a-f]{10}", upload) or current_person().is_viewer:
         raise InputError("There is no such file; drop it again.")
     return workspace.new_rows_folder(workspace.run(run_id).id) / upload
 
 
 def _predictions_folder(folder: Path, run: Run) -> Path:
-    """Named for the best trial, since More trials may bring another model."""
+    """The folder for predictions. It is named for the best trial, since more trials may change the model."""
     if not run.has_result:
         raise InputError("This search has no model at the moment; predict again when it has ended.")
     return folder / "predicted" / str(run.best_event)

@@ -17,7 +17,7 @@ AXES = ("steer-x", "steer-y")
 
 
 def field_id(part: str, place: Any = ALL, choice: Any = ALL) -> dict[str, Any]:
-    """By the parameter's place in the space, and for a weight by its choice's place."""
+    """The id of an input, from the parameter's index in the space and, for a weight, its choice's index."""
     return {"steer": part, "place": place, **({"choice": choice} if part == "weight" else {})}
 
 
@@ -27,7 +27,7 @@ def _varied(space: list[ParamSpec]) -> list[tuple[int, ParamSpec]]:
 
 
 def axis_options(space: list[ParamSpec]) -> list[list[dict[str, str]]]:
-    """Across and up."""
+    """The options of the chart's X axis and of its Y axis."""
     options = [(spec, {"value": str(place), "label": spec.name}) for place, spec in _varied(space)]
     numbers = [option for spec, option in options if spec.kind != "categorical"]
     return [[option for _, option in options], [{"value": SCORE, "label": SCORE}, *numbers]]
@@ -43,7 +43,7 @@ def layout(space: list[ParamSpec]) -> View:
             allowDeselect=False,
             w=230,
         )
-        for name, label, data in zip(AXES, ("Across", "Up"), axis_options(space), strict=True)
+        for name, label, data in zip(AXES, ("X axis", "Y axis"), axis_options(space), strict=True)
     ]
     hint = (
         "Drag over the chart where you expect the best scores, or type a centre. "
@@ -74,7 +74,7 @@ def layout(space: list[ParamSpec]) -> View:
 
 
 def rows(space: list[ParamSpec]) -> list[View]:
-    """Where there are several pipelines, each model's and each step's rows are folded away."""
+    """A row of inputs per parameter. With several pipelines, the rows are folded away by model and by step."""
     varied = _varied(space)
     if all(spec.name != PIPELINE for _, spec in varied):
         return [_row(place, spec, spec.name) for place, spec in varied]
@@ -125,7 +125,10 @@ def _row(place: int, spec: ParamSpec, title: str) -> View:
 
 
 def prior_of(space: list[ParamSpec], typed: list[dict[str, Any]]) -> Prior:
-    """A confidence of c leaves 1 - c of the range, which is two deviations each way."""
+    """The prior that the typed values describe.
+
+    A confidence of c leaves 1 - c of the range, which is two standard deviations each way.
+    """
     center: Params = {}
     width = {}
     for field in typed:
