@@ -11,7 +11,12 @@
       return size >= 1e3 && size < 1e9 ? Number(text).toLocaleString("en-US") : text;
     },
     formatMoment: (seconds) =>
-      new Date(seconds * 1000).toLocaleString(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" }),
+      new Date(seconds * 1000).toLocaleString(undefined, {
+        month: "short",
+        day: "numeric",
+        hour: "2-digit",
+        minute: "2-digit",
+      }),
   };
 
   window.dashAgGridComponentFunctions = {
@@ -20,7 +25,12 @@
     StateBadge: ({ value }) => element("span", { className: `state ${value.split(",")[0]}` }, value),
 
     EngineLabel: ({ value, data }) =>
-      element("span", null, data.colour && element("span", { className: "dot", style: { background: data.colour } }), value),
+      element(
+        "span",
+        null,
+        data.colour && element("span", { className: "dot", style: { background: data.colour } }),
+        value,
+      ),
 
     Progress: ({ value, data }) =>
       element(
@@ -37,8 +47,17 @@
       const x = (trial) => 2 + (76 * trial) / Math.max(1, data.trials - 1);
       const y = (score) => (high > low ? 20 - (18 * (score - low)) / (high - low) : 11);
       const steps = value.map(([trial, score]) => `H${x(trial)}V${y(score)}`).join("");
-      const path = { d: `M${x(value[0][0])} ${y(scores[0])}${steps}H78`, fill: "none", stroke: data.colour, strokeWidth: 1.6 };
-      return element("svg", { width: 80, height: 22, role: "img", "aria-label": "Best score so far" }, element("path", path));
+      const path = {
+        d: `M${x(value[0][0])} ${y(scores[0])}${steps}H78`,
+        fill: "none",
+        stroke: data.colour,
+        strokeWidth: 1.6,
+      };
+      return element(
+        "svg",
+        { width: 80, height: 22, role: "img", "aria-label": "Best score so far" },
+        element("path", path),
+      );
     },
 
     Choice({ value, options, setData, data, colDef, eGridCell }) {

@@ -20,6 +20,7 @@ export function liveAttention(root) {
     wasGoing ||= isGoing;
     if (isGoing || !isWanted) return;
     button.click();
-    new Notification(name, { body: `${progress}.`, icon: "/assets/icon.svg", tag: location.pathname }).onclick = () => focus();
+    new Notification(name, { body: `${progress}.`, icon: "/assets/icon.svg", tag: location.pathname }).onclick = () =>
+      focus();
   };
 }

@@ -19,20 +19,32 @@ export function fromUnit(spec, unit) {
 
 // A choice as Python writes it, which is how priors name it.
 export function labelOf(choice) {
-  if (Array.isArray(choice)) return `[${choice.map((item) => (typeof item === "string" ? `'${item}'` : labelOf(item))).join(", ")}]`;
+  if (Array.isArray(choice)) {
+    return `[${choice.map((item) => (typeof item === "string" ? `'${item}'` : labelOf(item))).join(", ")}]`;
+  }
   return new Map([[null, "None"], [true, "True"], [false, "False"]]).get(choice) ?? String(choice);
 }
 
 export function placeOf(spec, value) {
-  return spec.kind === "categorical" ? spec.choices.findIndex((choice) => JSON.stringify(choice) === JSON.stringify(value)) : value;
+  return spec.kind === "categorical"
+    ? spec.choices.findIndex((choice) => JSON.stringify(choice) === JSON.stringify(value))
+    : value;
 }
 
 export function axisOf(spec) {
   if (spec.kind === "categorical") {
     const ticktext = spec.choices.map((choice) => asText(labelOf(choice)));
-    return { type: "linear", range: [-0.5, ticktext.length - 0.5], tickvals: ticktext.map((_, place) => place), ticktext, automargin: true };
+    return {
+      type: "linear",
+      range: [-0.5, ticktext.length - 0.5],
+      tickvals: ticktext.map((_, place) => place),
+      ticktext,
+      automargin: true,
+    };
   }
   const [from, to] = scaledEnds(spec);
-  const decades = spec.log && to - from > 2.5 ? { dtick: 1, tickformat: "", exponentformat: "power" } : { minorloglabels: "complete" };
+  const decades = spec.log && to - from > 2.5
+    ? { dtick: 1, tickformat: "", exponentformat: "power" }
+    : { minorloglabels: "complete" };
   return { type: spec.log ? "log" : "linear", range: [from - 0.02 * (to - from), to + 0.02 * (to - from)], ...decades };
 }

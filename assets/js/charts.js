@@ -26,7 +26,12 @@ export const asText = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&
 
 export function draw(element, traces, { xTitle, yTitle, x = {}, y = {}, ...extra }) {
   const [text, line] = [themeColour("dim"), themeColour("line")];
-  const axis = (title) => ({ title: { text: asText(title).replace(" (higher", "<br>(higher"), standoff: 8, font: { size: 12 } }, zeroline: false, gridcolor: line, linecolor: line });
+  const axis = (title) => ({
+    title: { text: asText(title).replace(" (higher", "<br>(higher"), standoff: 8, font: { size: 12 } },
+    zeroline: false,
+    gridcolor: line,
+    linecolor: line,
+  });
   Plotly.react(element, traces.map((trace) => ({ ...trace, name: trace.name && asText(trace.name) })), {
     xaxis: { ...axis(xTitle), showgrid: false, ...x },
     yaxis: { ...axis(yTitle), tickformat: ".4~g", hoverformat: ".4g", ...y },
@@ -68,7 +73,13 @@ export function sketch(element, points) {
 
 // Plotly's own legend measures its text on every redraw, which doubles the time.
 function showLegend(legend, traces) {
-  const entries = traces.map(({ name, marker, line }) => [name, line ? "━" : GLYPHS[typeof marker.symbol === "string" ? marker.symbol : "circle"], (line ?? marker).color]);
+  const entries = traces.map((
+    { name, marker, line },
+  ) => [
+    name,
+    line ? "━" : GLYPHS[typeof marker.symbol === "string" ? marker.symbol : "circle"],
+    (line ?? marker).color,
+  ]);
   if (legend.dataset.shown === String(entries)) return;
   legend.dataset.shown = entries;
   legend.replaceChildren(...entries.map(([name, glyph, colour]) => {
@@ -91,7 +102,11 @@ export function worstWorthShowing(scores, sign) {
 // An axis from that point to the best score, widened to take in `alsoShown`.
 export function scoreRange(scores, sign, alsoShown = []) {
   if (!scores.length) return {};
-  const ends = [worstWorthShowing(scores, sign), scores.reduce((best, score) => (sign * score > sign * best ? score : best)), ...alsoShown];
+  const ends = [
+    worstWorthShowing(scores, sign),
+    scores.reduce((best, score) => (sign * score > sign * best ? score : best)),
+    ...alsoShown,
+  ];
   const [low, high] = [Math.min(...ends), Math.max(...ends)];
   const margin = 0.06 * (high - low || Math.abs(high) || 1);
   return { range: [low - margin, high + margin] };

@@ -31,14 +31,18 @@ export function mountComparison(root, signal) {
 
   // One question at a time, and at most one waiting behind it.
   let isWaiting = false;
-  const refresh = throttled(() => {
-    if (isWaiting) return;
-    isWaiting = true;
-    asking = asking.then(() => {
-      isWaiting = false;
-      return ask();
-    });
-  }, 250, signal);
+  const refresh = throttled(
+    () => {
+      if (isWaiting) return;
+      isWaiting = true;
+      asking = asking.then(() => {
+        isWaiting = false;
+        return ask();
+      });
+    },
+    250,
+    signal,
+  );
 
   const matters = (event) => runs.has(event.run) || (race?.state === "queued" && event.kind === "state");
   listen({ onEvents: (events) => events.some(matters) && refresh(), onConnect: refresh }, signal);
@@ -75,9 +79,22 @@ function drawPanels(panels, { contestants, sign }, yTitle) {
   contestants.forEach(({ scores, colour }, n) => {
     const [low, high] = y.range ?? [];
     const shown = scores.y.map((score) => Math.min(high, Math.max(low, score)));
-    const symbol = shown.map((score, at) => (score === scores.y[at] ? "circle" : sign > 0 ? "triangle-down" : "triangle-up"));
+    const symbol = shown.map((
+      score,
+      at,
+    ) => (score === scores.y[at] ? "circle" : sign > 0 ? "triangle-down" : "triangle-up"));
     const text = scores.y.map(dashAgGridFunctions.formatNumber);
-    const trace = { x: scores.x, y: shown, text, mode: "markers", marker: { color: colour, size: 5, opacity: 0.6, symbol } };
-    draw(panels[n], [{ ...trace, hoverinfo: "text", cliponaxis: false }], { xTitle: "Trial", yTitle, y: structuredClone(y) });
+    const trace = {
+      x: scores.x,
+      y: shown,
+      text,
+      mode: "markers",
+      marker: { color: colour, size: 5, opacity: 0.6, symbol },
+    };
+    draw(panels[n], [{ ...trace, hoverinfo: "text", cliponaxis: false }], {
+      xTitle: "Trial",
+      yTitle,
+      y: structuredClone(y),
+    });
   });
 }

@@ -15,13 +15,21 @@ export function liveModel(root, run, signal) {
   const predict = () => dash_clientside.set_props("new-rows", { data: hasModel() ? upload : null });
 
   const purge = () => place.querySelectorAll(".chart").forEach((chart) => Plotly.purge(chart));
-  const say = (text) => [purge(), place.replaceChildren(element("p", { className: "dim" }, text)), (shown = null)];
-  const drawAll = () => place.checkVisibility() && place.querySelectorAll("[data-chart]").forEach((chart) => drawChart(chart, JSON.parse(chart.dataset.chart)));
+  const say = (text) => [purge(), place.replaceChildren(element("p", { className: "dim" }, text)), shown = null];
+  const drawAll = () =>
+    place.checkVisibility() &&
+    place.querySelectorAll("[data-chart]").forEach((chart) => drawChart(chart, JSON.parse(chart.dataset.chart)));
 
   async function show() {
     clearTimeout(timer);
     if (signal.aborted || !place.parentElement.checkVisibility()) return;
-    if (!hasModel()) return say(run.hasEnded ? "This search ended without a model." : "The model is fitted and tested when the search ends or is stopped.");
+    if (!hasModel()) {
+      return say(
+        run.hasEnded
+          ? "This search ended without a model."
+          : "The model is fitted and tested when the search ends or is stopped.",
+      );
+    }
     const askedAt = stateChanges;
     const [answer] = await Promise.all([fetchJson(`/api/runs/${root.dataset.run}/model`), loadPlotly()]);
     if (askedAt !== stateChanges) return;

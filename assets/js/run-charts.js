@@ -9,7 +9,11 @@ function axes(run, by, yTitle) {
   // While the search runs, there is room for the next trials, so that the axis need not move for each.
   const planned = by === BY_TRIAL ? run.budget.n_trials : run.budget.time_budget;
   const ahead = run.hasEnded ? last : Math.min(planned ?? Infinity, 2 ** Math.ceil(Math.log2(1.25 * last + 4)));
-  const x = { autorangeoptions: { include: [0, ahead] }, dtick: by === BY_TRIAL && ahead < 8 ? 1 : undefined, showticklabels: run.trials.length > 0 };
+  const x = {
+    autorangeoptions: { include: [0, ahead] },
+    dtick: by === BY_TRIAL && ahead < 8 ? 1 : undefined,
+    showticklabels: run.trials.length > 0,
+  };
   return { xTitle: by.title, yTitle, x, ...steeringMarks(run, by) };
 }
 
@@ -17,15 +21,34 @@ function axes(run, by, yTitle) {
 function steeringMarks(run, by) {
   const priors = [...run.priors.values()].filter((prior) => prior.start !== null);
   const marks = !run.trials.length ? [] : [
-    ...priors.map(({ start, number, author }) => ({ start, text: `Prior ${number}${author && `, ${author}`}`, color: themeColour("prior") })),
+    ...priors.map(({ start, number, author }) => ({
+      start,
+      text: `Prior ${number}${author && `, ${author}`}`,
+      color: themeColour("prior"),
+    })),
     ...run.widenings.map((start) => ({ start, text: "Widened", color: themeColour("dim") })),
   ];
   const at = (start) => (by === BY_TRIAL ? start - 0.5 : start && by.of(run.trials[start - 1] ?? run.trials.at(-1)));
   return {
-    shapes: marks.map(({ start, color }) => ({ type: "line", x0: at(start), x1: at(start), yref: "paper", y0: 0, y1: 1, line: { color, width: 1.5, dash: "dot" } })),
+    shapes: marks.map(({ start, color }) => ({
+      type: "line",
+      x0: at(start),
+      x1: at(start),
+      yref: "paper",
+      y0: 0,
+      y1: 1,
+      line: { color, width: 1.5, dash: "dot" },
+    })),
     annotations: marks.map(({ start, text, color }) => ({
       text: asText(text),
-      x: at(start), xanchor: "left", yref: "paper", y: 0.03, yanchor: "bottom", textangle: -90, showarrow: false, font: { color, size: 11 },
+      x: at(start),
+      xanchor: "left",
+      yref: "paper",
+      y: 0.03,
+      yanchor: "bottom",
+      textangle: -90,
+      showarrow: false,
+      font: { color, size: 11 },
     })),
   };
 }
@@ -36,7 +59,10 @@ const modelOf = (trial) => trial.params.pipeline.split(" ").at(-1).replace(/(Cla
 
 function modelColours(run) {
   const scored = run.hasPipelines ? run.trials.filter((trial) => trial.score !== null) : [];
-  const leading = [...new Set(scored.toSorted((one, other) => other.score - one.score).map(modelOf))].slice(0, MODEL_COLOURS.length);
+  const leading = [...new Set(scored.toSorted((one, other) => other.score - one.score).map(modelOf))].slice(
+    0,
+    MODEL_COLOURS.length,
+  );
   const models = [...new Set(scored.map(modelOf))].filter((model) => leading.includes(model));
   return new Map(models.map((model, place) => [model, MODEL_COLOURS[place]]));
 }
@@ -57,12 +83,22 @@ function placer(run, by, colour, worst) {
   const colours = modelColours(run);
   return (trial) => {
     const onScale = trial.score !== null && run.sign * trial.score >= run.sign * worst;
-    const kind = onScale ? KINDS[(trial.state === "pruned") + 2 * Boolean(trial.prior)] : trial.score === null ? "Failed" : "Off the scale";
+    const kind = onScale
+      ? KINDS[(trial.state === "pruned") + 2 * Boolean(trial.prior)]
+      : trial.score === null
+      ? "Failed"
+      : "Off the scale";
     const text = `Trial ${trial.number}: ${dashAgGridFunctions.formatNumber(trial.score ?? "failed")}`;
     if (onScale && run.hasPipelines) {
       const [model, symbol] = [modelOf(trial), markers[kind].symbol ?? "circle"];
       const marker = { size, symbol, color: colours.get(model) ?? dim };
-      return { kind: colours.has(model) ? model : "Other models", text: `${text}<br>${asText(trial.params.pipeline)}`, x: by.of(trial), y: trial.score, marker };
+      return {
+        kind: colours.has(model) ? model : "Other models",
+        text: `${text}<br>${asText(trial.params.pipeline)}`,
+        x: by.of(trial),
+        y: trial.score,
+        marker,
+      };
     }
     return { kind, text, x: by.of(trial), y: onScale ? trial.score : worst, marker: markers[kind] };
   };
@@ -75,19 +111,36 @@ export function drawScores(element, run, by, { colour, axis }) {
   const scores = visible.map((trial) => trial.score).filter((score) => score !== null);
   const place = placer(run, by, colour, scores.length ? worstWorthShowing(scores, run.sign) : 0);
   const points = visible.map(place);
-  const traces = [...modelColours(run).keys(), "Other models", ...KINDS].map((kind) => markerTrace(kind, points.filter((point) => point.kind === kind)));
+  const traces = [...modelColours(run).keys(), "Other models", ...KINDS].map((kind) =>
+    markerTrace(kind, points.filter((point) => point.kind === kind))
+  );
   if (run.best) {
     const marker = { color: themeColour("text"), symbol: "star", size: 12 };
     traces.push(markerTrace("Best", [{ ...place(run.best), marker }]));
   }
-  draw(element, traces.filter((trace) => trace.x.length), { ...axes(run, by, axis), y: { showticklabels: scores.length > 0 } });
+  draw(element, traces.filter((trace) => trace.x.length), {
+    ...axes(run, by, axis),
+    y: { showticklabels: scores.length > 0 },
+  });
   return (trials) => sketch(element, trials.map(place));
 }
 
 function markerTrace(name, points) {
   const [x, y, text] = ["x", "y", "text"].map((field) => points.map((point) => point[field]));
   const symbols = new Set(points.map((point) => point.marker.symbol));
-  return { name, x, y, text, mode: "markers", marker: { ...points[0]?.marker, symbol: symbols.size > 1 ? points.map((point) => point.marker.symbol) : [...symbols][0] }, hoverinfo: "text", cliponaxis: false };
+  return {
+    name,
+    x,
+    y,
+    text,
+    mode: "markers",
+    marker: {
+      ...points[0]?.marker,
+      symbol: symbols.size > 1 ? points.map((point) => point.marker.symbol) : [...symbols][0],
+    },
+    hoverinfo: "text",
+    cliponaxis: false,
+  };
 }
 
 export function drawBest(element, run, by, { colour, axis }) {
@@ -107,9 +160,18 @@ export function drawBest(element, run, by, { colour, axis }) {
       marker: { size: [...steps.map(() => 6), 0], opacity: 1, line: { width: 0 } },
       hoverinfo: "x+y",
     });
-    if (run.untuned !== null && run.sign * run.untuned >= run.sign * worstWorthShowing([...scores, run.untuned], run.sign)) {
+    if (
+      run.untuned !== null && run.sign * run.untuned >= run.sign * worstWorthShowing([...scores, run.untuned], run.sign)
+    ) {
       const line = { color: themeColour("dim"), dash: "dash", width: 1 };
-      traces.push({ name: "Untuned model", x: [start - margin, end + margin], y: [run.untuned, run.untuned], mode: "lines", line, hoverinfo: "y" });
+      traces.push({
+        name: "Untuned model",
+        x: [start - margin, end + margin],
+        y: [run.untuned, run.untuned],
+        mode: "lines",
+        line,
+        hoverinfo: "y",
+      });
     }
   }
   draw(element, traces, { ...axes(run, by, axis), y: { showticklabels: traces.length > 0 } });

@@ -23,7 +23,8 @@ export function mountRun(root, signal) {
   const refit = liveSurrogate(root, run, signal);
   const showSteering = liveSteering(root, run, signal);
   // The server words the tiles and notices; this tells it when they have changed.
-  const pulseOf = (store, milliseconds) => throttled(() => dash_clientside.set_props(store, { data: Date.now() }), milliseconds, signal);
+  const pulseOf = (store, milliseconds) =>
+    throttled(() => dash_clientside.set_props(store, { data: Date.now() }), milliseconds, signal);
   const [pulse, pulsePipelines] = [pulseOf("run-pulse", 700), pulseOf("pipelines-pulse", 2500)];
   const tell = liveAttention(root);
   // Its place in the queue changes with the others' states.
@@ -83,8 +84,14 @@ function liveCharts(root, run, signal) {
 function showProgress(root, run) {
   const { n_trials: planned, time_budget: budget } = run.budget;
   const [count, elapsed] = [run.trials.length, run.trials.at(-1)?.elapsed ?? 0];
-  const done = run.state === "complete" ? 1 : Math.min(1, Math.max(planned ? count / planned : 0, budget ? elapsed / budget : 0));
-  const parts = [`${count.toLocaleString()}${planned ? ` of ${planned.toLocaleString()}` : ""} ${(planned ?? count) === 1 ? "trial" : "trials"}`];
+  const done = run.state === "complete"
+    ? 1
+    : Math.min(1, Math.max(planned ? count / planned : 0, budget ? elapsed / budget : 0));
+  const parts = [
+    `${count.toLocaleString()}${planned ? ` of ${planned.toLocaleString()}` : ""} ${
+      (planned ?? count) === 1 ? "trial" : "trials"
+    }`,
+  ];
   if (run.hasEnded) parts.push(`took ${duration(elapsed)}`);
   else if (run.state === "finishing") parts.push("fitting the best model");
   else if (done > 0 && run.state !== "paused") parts.push(`about ${duration((elapsed * (1 - done)) / done)} left`);

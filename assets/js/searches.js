@@ -16,15 +16,19 @@ export function mountSearches(root, signal) {
   }
 
   grid.then((api) => api.addEventListener("rowDataUpdated", () => signal.aborted || !cursor || showOrHide(api)));
-  const refresh = throttled(async () => {
-    const [changed, api] = await Promise.all([fetchJson(`/api/runs?after=${cursor}`), grid]);
-    const shown = (row) => api.getRowNode(row.id)?.data;
-    // Answers may overtake each other.
-    const rows = signal.aborted ? [] : changed?.filter((row) => row.cursor >= (shown(row)?.cursor ?? 0));
-    if (!rows?.length) return;
-    cursor = Math.max(cursor, ...rows.map((row) => row.cursor));
-    api.applyTransaction({ update: rows.filter(shown), add: rows.filter((row) => !shown(row)) });
-  }, 400, signal);
+  const refresh = throttled(
+    async () => {
+      const [changed, api] = await Promise.all([fetchJson(`/api/runs?after=${cursor}`), grid]);
+      const shown = (row) => api.getRowNode(row.id)?.data;
+      // Answers may overtake each other.
+      const rows = signal.aborted ? [] : changed?.filter((row) => row.cursor >= (shown(row)?.cursor ?? 0));
+      if (!rows?.length) return;
+      cursor = Math.max(cursor, ...rows.map((row) => row.cursor));
+      api.applyTransaction({ update: rows.filter(shown), add: rows.filter((row) => !shown(row)) });
+    },
+    400,
+    signal,
+  );
 
   listen({ onEvents: refresh, onConnect: refresh }, signal);
   refresh();

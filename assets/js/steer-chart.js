@@ -8,13 +8,22 @@ export function drawSteering(chart, run, draft, latest, { colour, axis, across, 
   const speaks = (prior) => specs.some((spec) => spec.name in prior.center);
   const given = !speaks(draft) && latest && latest.end == null && speaks(latest.prior) ? latest : null;
   const isRejected = given?.verdict.outcome === "rejected" && given.start == null;
-  const look = { name: isRejected ? "Rejected prior" : given ? "Latest prior" : "Your prior", colour: themeColour(isRejected ? "bad" : "prior") };
+  const look = {
+    name: isRejected ? "Rejected prior" : given ? "Latest prior" : "Your prior",
+    colour: themeColour(isRejected ? "bad" : "prior"),
+  };
   const prior = given?.prior ?? draft;
 
-  const trials = thinned(run.trials.filter((trial) => trial.score !== null && specs.every((spec) => spec.name in trial.params)));
+  const trials = thinned(
+    run.trials.filter((trial) => trial.score !== null && specs.every((spec) => spec.name in trial.params)),
+  );
   const evidence = isRejected && !up ? evidenceLines(across, given, run) : [];
   const scores = scoreRange(trials.map((trial) => trial.score), run.sign, evidence.map((line) => line.y[0]));
-  const traces = [...(up ? [box(across, up, prior, look)] : bell(across, prior, look)), ...trialDots(trials, run, { across, up, colour, scores }), ...evidence];
+  const traces = [
+    ...(up ? [box(across, up, prior, look)] : bell(across, prior, look)),
+    ...trialDots(trials, run, { across, up, colour, scores }),
+    ...evidence,
+  ];
   draw(chart, traces.filter((trace) => trace.x.length), {
     xTitle: across.name,
     yTitle: up?.name ?? axis,
@@ -33,22 +42,44 @@ function trialDots(trials, run, { across, up, colour, scores }) {
   const shown = ({ score }) => Math.min(high, Math.max(low, score));
   const merit = (trial) => (run.sign > 0 ? shown(trial) - low : high - shown(trial)) / (high - low);
   // As on the score chart: hollow if pruned, and along the edge if off the scale.
-  const symbol = (trial) => (!up && shown(trial) !== trial.score ? `triangle-${run.sign > 0 ? "down" : "up"}` : trial.state === "pruned" ? "circle-open" : "circle");
+  const symbol = (
+    trial,
+  ) => (!up && shown(trial) !== trial.score
+    ? `triangle-${run.sign > 0 ? "down" : "up"}`
+    : trial.state === "pruned"
+    ? "circle-open"
+    : "circle");
   const dots = (name, some, marker) => ({
     name,
     x: some.map((trial) => placeOf(across, trial.params[across.name])),
     y: some.map((trial) => (up ? trial.params[up.name] : shown(trial))),
-    text: some.map((trial) => `Trial ${trial.number}: ${dashAgGridFunctions.formatNumber(trial.score)}${trial.state === "pruned" ? ", pruned" : ""}`),
+    text: some.map((trial) =>
+      `Trial ${trial.number}: ${dashAgGridFunctions.formatNumber(trial.score)}${
+        trial.state === "pruned" ? ", pruned" : ""
+      }`
+    ),
     mode: "markers",
     hoverinfo: "text",
     cliponaxis: false,
-    marker: { size: some.map((trial) => (up ? 4 + 10 * merit(trial) ** 3 : 7)), symbol: some.map(symbol), opacity: 1, line: { width: 1, color: marker.color }, ...marker },
+    marker: {
+      size: some.map((trial) => (up ? 4 + 10 * merit(trial) ** 3 : 7)),
+      symbol: some.map(symbol),
+      opacity: 1,
+      line: { width: 1, color: marker.color },
+      ...marker,
+    },
     unselected: { marker: { opacity: 1 } },
   });
   return [
-    dots(up ? "Trials, larger if better" : "Trials, hollow if pruned", trials.filter((trial) => trial.prior === null), { color: colour }),
+    dots(up ? "Trials, larger if better" : "Trials, hollow if pruned", trials.filter((trial) => trial.prior === null), {
+      color: colour,
+    }),
     dots("Drawn by a prior", trials.filter((trial) => trial.prior !== null), { color: themeColour("prior") }),
-    dots("Best", trials.filter((trial) => trial === run.best), { color: themeColour("text"), symbol: "star", size: 12 }),
+    dots("Best", trials.filter((trial) => trial === run.best), {
+      color: themeColour("text"),
+      symbol: "star",
+      size: 12,
+    }),
   ];
 }
 
@@ -59,7 +90,9 @@ function band(spec, centre, width) {
 // By the choices' places. A draft has them so already; the server has them by label.
 function weightsOf(spec, wanted) {
   const byLabel = typeof wanted === "string" ? { [wanted]: 1 } : wanted;
-  return spec.choices.map((choice, place) => (wanted instanceof Map ? wanted.get(place) : byLabel[labelOf(choice)]) ?? 0);
+  return spec.choices.map((choice, place) =>
+    (wanted instanceof Map ? wanted.get(place) : byLabel[labelOf(choice)]) ?? 0
+  );
 }
 
 function bell(spec, { center, width }, { name, colour }) {
@@ -68,15 +101,31 @@ function bell(spec, { center, width }, { name, colour }) {
   if (spec.kind === "categorical") {
     const weights = weightsOf(spec, center[spec.name]);
     const y = weights.map((weight) => weight / Math.max(...weights));
-    return [{ ...shared, type: "bar", x: weights.map((_, place) => place), y, marker: { color: colour, opacity: 0.25 } }];
+    return [{
+      ...shared,
+      type: "bar",
+      x: weights.map((_, place) => place),
+      y,
+      marker: { color: colour, opacity: 0.25 },
+    }];
   }
   const units = Array.from({ length: 401 }, (_, step) => step / 400);
   const y = units.map((unit) => Math.exp(-0.5 * ((unit - toUnit(spec, center[spec.name])) / width[spec.name]) ** 2));
-  return [{ ...shared, x: units.map((unit) => fromUnit(spec, unit)), y, mode: "lines", line: { color: colour, width: 1.5 }, fill: "tozeroy", fillcolor: `${colour}26` }];
+  return [{
+    ...shared,
+    x: units.map((unit) => fromUnit(spec, unit)),
+    y,
+    mode: "lines",
+    line: { color: colour, width: 1.5 },
+    fill: "tozeroy",
+    fillcolor: `${colour}26`,
+  }];
 }
 
 function spanOf(spec, { center, width }) {
-  if (spec.kind !== "categorical") return spec.name in center ? band(spec, center[spec.name], width[spec.name]) : band(spec, spec.low, 1);
+  if (spec.kind !== "categorical") {
+    return spec.name in center ? band(spec, center[spec.name], width[spec.name]) : band(spec, spec.low, 1);
+  }
   const weights = spec.name in center ? weightsOf(spec, center[spec.name]) : spec.choices.map(() => 1);
   return [weights.findIndex(Boolean) - 0.4, weights.findLastIndex(Boolean) + 0.4];
 }
@@ -85,12 +134,27 @@ function box(across, up, prior, { name, colour }) {
   if (!(across.name in prior.center || up.name in prior.center)) return { x: [] };
   const [[left, right], [bottom, top]] = [spanOf(across, prior), spanOf(up, prior)];
   const outline = { x: [left, right, right, left, left], y: [bottom, bottom, top, top, bottom] };
-  return { name, ...outline, mode: "lines", line: { color: colour, width: 1.5 }, fill: "toself", fillcolor: `${colour}26`, hoverinfo: "skip" };
+  return {
+    name,
+    ...outline,
+    mode: "lines",
+    line: { color: colour, width: 1.5 },
+    fill: "toself",
+    fillcolor: `${colour}26`,
+    hoverinfo: "skip",
+  };
 }
 
 // The two estimates that the safeguard compared.
 function evidenceLines(spec, { prior, verdict }, run) {
-  const level = (name, x, score, colour) => ({ name, x, y: [score, score], mode: "lines", line: { color: themeColour(colour), dash: "dash", width: 2 }, hoverinfo: "y" });
+  const level = (name, x, score, colour) => ({
+    name,
+    x,
+    y: [score, score],
+    mode: "lines",
+    line: { color: themeColour(colour), dash: "dash", width: 2 },
+    hoverinfo: "y",
+  });
   const best = run.best?.params[spec.name];
   const center = best === undefined ? {} : { [spec.name]: spec.kind === "categorical" ? labelOf(best) : best };
   return [

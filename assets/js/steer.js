@@ -20,21 +20,27 @@ export function liveSteering(root, run, signal) {
   const show = async () => {
     if (!run.plan || !chart.checkVisibility()) return;
     // New rows would lose what is typed, so they wait until it is applied or cleared.
-    if (widenings < run.widenings.length && !draft?.typed.length) dash_clientside.set_props("space-wanted", { data: (widenings = run.widenings.length) });
+    if (widenings < run.widenings.length && !draft?.typed.length) {
+      dash_clientside.set_props("space-wanted", { data: widenings = run.widenings.length });
+    }
     showPriors(root.querySelector("#priors"), priors(), run);
     await loadPlotly();
     if (isDragging || !draft || signal.aborted) return;
     const isFirst = !chart.data;
     drawSteering(chart, run, draftedPrior(draft, run), priors().at(-1), { ...root.dataset, ...shownSpecs(draft, run) });
-    if (isFirst) chart.on("plotly_selected", (selection) => selection?.range && typeIn(selection.range, shownSpecs(draft, run)));
+    if (isFirst) {
+      chart.on("plotly_selected", (selection) => selection?.range && typeIn(selection.range, shownSpecs(draft, run)));
+    }
   };
   const [showNow, showSoon] = [30, 700].map((milliseconds) => throttled(show, milliseconds, signal));
   const clear = () => draft.typed.forEach(({ value, ...id }) => dash_clientside.set_props(id, { value: "" }));
 
-  addEventListener("prior-draft", ({ detail }) => [(draft = detail), showNow()], { signal });
-  addEventListener("prior-given", ({ detail }) => [(sent = { ...detail, isPending: true }), clear(), showNow()], { signal });
+  addEventListener("prior-draft", ({ detail }) => [draft = detail, showNow()], { signal });
+  addEventListener("prior-given", ({ detail }) => [sent = { ...detail, isPending: true }, clear(), showNow()], {
+    signal,
+  });
   chart.addEventListener("pointerdown", () => (isDragging = true));
-  addEventListener("pointerup", () => isDragging && [(isDragging = false), setTimeout(showNow, 100)], { signal });
+  addEventListener("pointerup", () => isDragging && [isDragging = false, setTimeout(showNow, 100)], { signal });
   root.querySelector("#prior-clear").addEventListener("click", clear);
   onThemeChange(showNow, signal);
   whenShown(chart, showNow, signal);
@@ -65,7 +71,9 @@ function typeIn(range, { across, up }) {
     const set = (steer, value, extra) => dash_clientside.set_props({ steer, place: spec.place, ...extra }, { value });
     const [from, to] = [Math.min(...ends), Math.max(...ends)];
     if (spec.kind === "categorical") {
-      spec.choices.forEach((_, choice) => set("weight", choice >= from - 0.2 && choice <= to + 0.2 ? 1 : "", { choice }));
+      spec.choices.forEach((_, choice) =>
+        set("weight", choice >= from - 0.2 && choice <= to + 0.2 ? 1 : "", { choice })
+      );
       continue;
     }
     const [low, high] = [from, to].map((end) => Math.min(1, Math.max(0, toUnit(spec, end) || 0)));

@@ -9,7 +9,11 @@ tabs.addEventListener("message", ({ data }) => {
 });
 
 export function listen({ onEvents, onConnect }, signal) {
-  tabs.addEventListener("message", ({ data }) => (data.events ? onEvents(data.events) : data.connected && onConnect()), { signal });
+  tabs.addEventListener(
+    "message",
+    ({ data }) => (data.events ? onEvents(data.events) : data.connected && onConnect()),
+    { signal },
+  );
 }
 
 // Gives `onEvents` each of a run's events exactly once and in order: first the stored ones, then the live ones.

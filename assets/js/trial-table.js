@@ -40,9 +40,13 @@ export function liveTable(root, run, signal) {
   async function select(numbers) {
     selected = numbers && new Set(numbers);
     bar.hidden = !selected;
-    bar.querySelector("span").textContent = `${selected?.size.toLocaleString()} of ${run.trials.length.toLocaleString()} trials are selected.`;
+    bar.querySelector("span").textContent =
+      `${selected?.size.toLocaleString()} of ${run.trials.length.toLocaleString()} trials are selected.`;
     const api = await grid();
-    api.updateGridOptions({ isExternalFilterPresent: () => Boolean(selected), doesExternalFilterPass: ({ data }) => selected.has(data.number) });
+    api.updateGridOptions({
+      isExternalFilterPresent: () => Boolean(selected),
+      doesExternalFilterPass: ({ data }) => selected.has(data.number),
+    });
     api.onFilterChanged();
     root.dispatchEvent(new CustomEvent("selection", { detail: selected }));
   }
@@ -59,21 +63,37 @@ function tableRow(trial, run) {
   const row = { id: String(number), number, state, steered, score, spread, error, seconds: trial.wall_seconds };
   const params = Object.entries(trial.params);
   for (const [name, value] of params) row[`param:${name}`] = typeof value === "object" ? labelOf(value) : value;
-  if (run.hasPipelines) row.parameters = params.filter(([name]) => name !== "pipeline").map(([name, value]) => `${name.split(".").at(-1)}=${spelt(value)}`).join(", ");
+  if (run.hasPipelines) {
+    row.parameters = params.filter(([name]) => name !== "pipeline").map(([name, value]) =>
+      `${name.split(".").at(-1)}=${spelt(value)}`
+    ).join(", ");
+  }
   return row;
 }
 
 function showTrial(dialog, trial, best) {
   const line = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, String(cell))));
-  const table = (header, rows) => element("table", { className: "plain" }, line("th", header), ...rows.map((row) => line("td", row)));
+  const table = (header, rows) =>
+    element("table", { className: "plain" }, line("th", header), ...rows.map((row) => line("td", row)));
   const compared = [trial, ...(best && best !== trial ? [best] : [])];
-  const folds = compared.at(-1).fold_scores.map((_, fold) => [fold + 1, ...compared.map((each) => figure(each.fold_scores[fold] ?? "not scored"))]);
+  const folds = compared.at(-1).fold_scores.map((
+    _,
+    fold,
+  ) => [fold + 1, ...compared.map((each) => figure(each.fold_scores[fold] ?? "not scored"))]);
   const outcome = trial.error
     ? element("p", { className: "notice error paragraph" }, trial.error)
     : table(["Fold", "Score", `Best, trial ${best?.number}`].slice(0, compared.length + 1), folds);
   const close = element("button", { className: "link-button small", onclick: () => dialog.close() }, "Close");
-  const heading = element("div", { className: "card-heading" }, element("h2", {}, `Trial ${trial.number}: ${trial.state}`), close);
-  const params = table(["Parameter", "Value"], Object.entries(trial.params).map(([name, value]) => [name, spelt(value)]));
+  const heading = element(
+    "div",
+    { className: "card-heading" },
+    element("h2", {}, `Trial ${trial.number}: ${trial.state}`),
+    close,
+  );
+  const params = table(
+    ["Parameter", "Value"],
+    Object.entries(trial.params).map(([name, value]) => [name, spelt(value)]),
+  );
   dialog.replaceChildren(element("div", { className: "stack" }, heading, outcome, params));
   dialog.showModal();
 }

@@ -39,8 +39,10 @@ export function dropZone(root, signal, deliver) {
       request = new XMLHttpRequest();
       request.open("PUT", address);
       request.responseType = "json";
-      request.upload.onprogress = ({ loaded, total }) => say(`Uploading ${name}: ${Math.floor((100 * loaded) / total)}%`);
-      request.onerror = () => reject(`${name} could not be sent; check that it is a file and that the server is running.`);
+      request.upload.onprogress = ({ loaded, total }) =>
+        say(`Uploading ${name}: ${Math.floor((100 * loaded) / total)}%`);
+      request.onerror = () =>
+        reject(`${name} could not be sent; check that it is a file and that the server is running.`);
       request.onload = ({ target: { status, response } }) =>
         status === 200 ? resolve(response.id) : reject(response?.error ?? `The server refused ${name}.`);
       request.send(content);
@@ -49,7 +51,9 @@ export function dropZone(root, signal, deliver) {
   async function send(file) {
     if (!file) return;
     const limit = Number(zone.dataset.maxBytes);
-    if (file.size > limit) return say(`${file.name} is ${(file.size / 1e9).toFixed(2)} GB; the limit is ${limit / 1e9} GB.`, true);
+    if (file.size > limit) {
+      return say(`${file.name} is ${(file.size / 1e9).toFixed(2)} GB; the limit is ${limit / 1e9} GB.`, true);
+    }
     try {
       await deliver(file, (address, content) => put(file.name, address, content));
       say("");
