@@ -1,4 +1,4 @@
-"""Install what the checks need, and run them all. Arguments go to pytest."""
+"""Install what the checks need, and run them all. `--quick` leaves out the slow tests; other arguments go to pytest."""
 
 import os
 import shutil
@@ -24,6 +24,10 @@ def install_system_chromium() -> None:
         subprocess.call(["apt-get", "install", "-qq", "--yes", "--no-install-recommends", SHELL], env=quiet)
 
 
+selection = ["-m=not slow" if word == "--quick" else word for word in sys.argv[1:]]
+# Deno would otherwise ask its makers' server for a newer version.
+os.environ["DENO_NO_UPDATE_CHECK"] = "1"
+
 # Installing and checking types each keep only one core busy.
 with ThreadPoolExecutor(1) as meanwhile:
     chromium = meanwhile.submit(install_system_chromium)
@@ -32,10 +36,12 @@ with ThreadPoolExecutor(1) as meanwhile:
     types = meanwhile.submit(run, "mypy")
     run("ruff", "check")
     run("ruff", "format", "--check")
+    run("deno", "lint", "--quiet")
+    run("deno", "fmt", "--check", "--quiet")
     run("lint-imports")
     # This compiles the libraries once, which the tests' first processes would each do.
     run("python", "-c", "import bayesoptuna_dashboard.preload, distributed")
     if not has_chromium():
         run("playwright", "install", "chromium")
-    run("pytest", "--numprocesses=2", "--dist=loadfile", "--no-loadscope-reorder", "--quiet", *sys.argv[1:])
+    run("pytest", "--numprocesses=2", "--dist=loadfile", "--no-loadscope-reorder", "--quiet", *selection)
     types.result()

@@ -83,11 +83,15 @@ def page(new_browser):
     return new_browser()
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """The files that use a browser take longest, so they go early and the short ones fill the gaps.
 
     Hypothesis goes before them: it fails if another test's thread draws a random number.
     """
+    for item in items:
+        if {"new_browser", "dashboard"} & set(item.fixturenames):
+            item.add_marker("slow")
     slow = {item.path for item in items if "new_browser" in item.fixturenames}
     seeded = {item.path for item in items if is_hypothesis_test(item.obj)}
     items.sort(key=lambda item: (item.path not in seeded, item.path not in slow))

@@ -17,6 +17,8 @@ from bayesoptuna.results.analysis.comparison import COLUMNS, Comparison
 from bayesoptuna.results.analysis.significance import Verdict
 from bayesoptuna.results.prediction import Predictions
 
+pytestmark = pytest.mark.slow
+
 RETURNED = [Result, Predictions, Comparison, Verdict]
 METHODS = [
     Result.differences_from,

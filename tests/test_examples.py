@@ -5,6 +5,8 @@ import pytest
 
 from samples import ROOT
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("script", "needs"), [("kernel_svr.py --repeats 1", "sklearn"), ("circle_cnn.py", "torch")]

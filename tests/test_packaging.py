@@ -16,6 +16,8 @@ from bayesoptuna.cli.listing import catalogue_tables
 from browser import Dashboard
 from samples import ROOT, mixed_table
 
+pytestmark = pytest.mark.slow
+
 
 def call(*arguments, cwd=None):
     return subprocess.run(arguments, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout

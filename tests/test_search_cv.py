@@ -12,6 +12,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from bayesoptuna import BayesOptunaSearchCV
 
+pytestmark = pytest.mark.slow
+
 X, Y = load_iris(return_X_y=True)
 WIDE = {"C": stats.loguniform(1e-3, 1e3), "gamma": stats.expon(scale=0.1), "kernel": ["rbf", "linear"]}
 

@@ -33,7 +33,7 @@ export function liveSteering(root, run, signal) {
     }
   };
   const [showNow, showSoon] = [30, 700].map((milliseconds) => throttled(show, milliseconds, signal));
-  const clear = () => draft.typed.forEach(({ value, ...id }) => dash_clientside.set_props(id, { value: "" }));
+  const clear = () => draft.typed.forEach(({ value: _value, ...id }) => dash_clientside.set_props(id, { value: "" }));
 
   addEventListener("prior-draft", ({ detail }) => [draft = detail, showNow()], { signal });
   addEventListener("prior-given", ({ detail }) => [sent = { ...detail, isPending: true }, clear(), showNow()], {

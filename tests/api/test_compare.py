@@ -22,6 +22,7 @@ from bayesoptuna import (
 from bayesoptuna.automl.comparison_plan import contestants_for
 from bayesoptuna.automl.prepare import prepare
 from bayesoptuna.core.events import Confirmation, StateChange
+from bayesoptuna.core.goal import Goal
 from bayesoptuna.core.history import History
 from bayesoptuna.results.analysis.comparability import split_kind
 from bayesoptuna.results.analysis.comparison import Comparison, Entry
@@ -32,6 +33,8 @@ from bayesoptuna.search.reevaluation import unconfirmed
 from bayesoptuna.workspace.comparison_store import Comparisons
 from bayesoptuna.workspace.store import Workspace
 from samples import ROOT, mixed_table, read_sheet, run_script
+
+pytestmark = pytest.mark.slow
 
 CONFIG = AutoMLConfig(target="y", model_name="SVR", n_trials=8, cv=3)
 
@@ -129,7 +132,7 @@ def test_a_time_budget_is_each_contestants_own_compute_time():
 def test_the_band_is_the_median_of_the_best_so_far():
     scores = [[1, 3, 2, 6], [2, 2, 5, 4], [None, 4, 4, 4]]
     repeats = [[Trial(n, "complete" if s else "failed", {}, s) for n, s in enumerate(row)] for row in scores]
-    band = best_so_far_band(repeats, 1, by_time=False)
+    band = best_so_far_band(repeats, Goal(), by_time=False)
     assert (list(band.x), list(band.median), list(band.high)) == ([0, 1, 2, 3], [1, 3, 4, 5], [2, 4, 5, 6])
 
 
@@ -297,7 +300,7 @@ def test_the_same_values_typed_differently_are_the_same_table(tmp_path):
 
 
 def test_scores_of_two_releases_are_never_mixed(tmp_path):
-    shutil.unpack_archive(ROOT / "tests" / "workspaces" / "release_0.1.0.zip", tmp_path)
+    shutil.unpack_archive(ROOT / "tests" / "releases" / "release_0.1.0.zip", tmp_path)
     workspace = Workspace(tmp_path / "workspace")
     runs, comparisons = {run.name: run.id for run in workspace.runs()}, Comparisons(workspace)
     config = AutoMLConfig(target="y", model_name="LogisticRegression", n_trials=1, confirm_top=1)

@@ -32,7 +32,7 @@ from bayesoptuna.search.objective import Task
 from bayesoptuna.workspace.store import Workspace
 from samples import mixed_table, notices, read_sheet, run_script, run_search
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
 ANY = AutoMLConfig(target="y", cv=3)
 OTHER_ENGINES = ("optuna", "bayes_gp", "cmaes", "genetic", "grid")
 CHEAP = ["GaussianNB", "pca + LinearDiscriminantAnalysis"]

@@ -17,7 +17,7 @@ from bayesoptuna.models.metrics import METRICS
 from bayesoptuna.models.registry import models_for
 from samples import mixed_table, notices, plain_fold_scores
 
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")]
 
 
 def search(table, **settings):

@@ -13,6 +13,8 @@ from bayesoptuna.cli import main
 from bayesoptuna.workspace.store import Workspace
 from samples import as_in_a_terminal, mixed_table, read_sheet
 
+pytestmark = pytest.mark.slow
+
 COMMAND = Path(sys.executable).with_name("bayesoptuna")
 
 

@@ -26,7 +26,7 @@ def request_of(workspace, **filled):
     with Path("table.csv").open("rb") as file:
         table = workspace.tables.add_file("table.csv", file).id
     values = dict.fromkeys(form.PROPERTY) | {"table": table, "target": "y", "priors": "", "cv": 2, **filled}
-    return form.request(form.base_problem(workspace, form.whole_table(workspace, values), values), values)
+    return form.request(form.model_setup(workspace, form.whole_table(workspace, values), values), values)
 
 
 def configs_by_command(workspace, settings, line):

@@ -18,6 +18,8 @@ from bayesoptuna_dashboard.auth.accounts import Accounts
 from browser import COMMAND, Dashboard, download, fill, press, serious_flaws, wait_for_state
 from samples import mixed_table, read_sheet, run_script
 
+pytestmark = pytest.mark.slow
+
 PASSWORD = "a long enough password"
 SECRET_ROW, SECRET_NOTE = "987.125", "Source: Zebedee"
 RIDGE = AutoMLConfig(target="y", model_name="Ridge", n_trials=3)

@@ -60,7 +60,7 @@ def test_several_values_of_an_engines_setting_make_a_race():
     }
     values |= {"engine": ["bayes_gp"], "acquisition": ["pi", "ucb"], "repeats": 1}
     comparison_runs = form.request(
-        prepare(mixed_table(), AutoMLConfig(target="y", model_name="SVC")), values
+        prepare(mixed_table(), AutoMLConfig(target="y", model_name="SVC")).setup, values
     ).comparison_runs()
     assert [comparison_run.label for comparison_run in comparison_runs] == [
         "bayes_gp acquisition=pi",

@@ -119,12 +119,12 @@ def assert_unscaled_as_scikit_learn(table, params, sweep, **settings):
     objective, scorer = problem.objective(), problem.setup.metric.scorer(problem.config.positive_class)
     assert problem.setup.builder.fast_path_for(params)
     options = {"cv": problem.dataset.split.folds[:1], "scoring": scorer, "error_score": "raise"}
-    swept = score_or_error(objective.measure, params, sweep, 0)
+    swept = score_or_error(objective.measure, Task(params, 0, sweep))
     for place, variant in enumerate(variants(params, sweep)):
         plain = score_or_error(
             cross_val_score, problem.setup.builder.pipeline(variant), table, table["y"], **options
         )
-        alone = score_or_error(objective.measure, variant, {}, 0)
+        alone = score_or_error(objective.measure, Task(variant, 0))
         if isinstance(plain, str):
             assert alone == swept == plain
         else:

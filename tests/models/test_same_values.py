@@ -14,6 +14,8 @@ from hypothesis import strategies as st
 from bayesoptuna import AutoMLConfig, InputError, predict, read_table, run_automl_search, save_results
 from samples import notices, plain_fold_scores, run_script
 
+pytestmark = pytest.mark.slow
+
 ROWS = 240
 ZONE = "Asia/Shanghai"
 

@@ -24,6 +24,8 @@ from bayesoptuna.optimizers.gaussian_process import ArdGaussianProcess
 from bayesoptuna.optimizers.registry import ENGINES, create_optimizer, resolve_settings
 from bayesoptuna.optimizers.surrogates import SklearnGaussianProcess
 
+pytestmark = pytest.mark.slow
+
 MIXED = [
     ParamSpec("rate", "float", 1e-6, 1.0, log=True),
     ParamSpec("layers", "int", 1, 4),

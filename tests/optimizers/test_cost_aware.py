@@ -10,6 +10,8 @@ from bayesoptuna.search.journal import Journal
 from bayesoptuna.search.pruning import Pruner
 from samples import mixed_table, notices, plain_fold_scores, run_search
 
+pytestmark = pytest.mark.slow
+
 BOOSTING = AutoMLConfig(target="y", model_name="GradientBoostingRegressor", n_trials=36)
 TABLE = mixed_table("amount")
 

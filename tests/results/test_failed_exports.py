@@ -25,6 +25,8 @@ from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard.downloads import Download
 from samples import mixed_table, read_sheet
 
+pytestmark = pytest.mark.slow
+
 TABLE = mixed_table("amount")
 CONFIG = AutoMLConfig(target="y", model_name="Ridge", n_trials=2)
 EXTRAS = ["csv", "refit"]
@@ -97,8 +99,8 @@ def command(tmp_path, monkeypatch, capsys):
     [
         ("results.export.failures.write_xlsx", "The workbook", {"workbook"}),
         ("results.export.folder.run_plots", "The plots", {"plots"}),
-        ("result.dump_model", "model.joblib", {"model.joblib", "model.json"}),
-        ("model_card.described", "model.json", {"model.json"}),
+        ("automl.result.dump_model", "model.joblib", {"model.joblib", "model.json"}),
+        ("results.model_signature.described", "model.json", {"model.json"}),
         (
             "results.export.repro.save_trials",
             "repro_bayesoptuna.py",

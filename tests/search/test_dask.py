@@ -22,6 +22,8 @@ from bayesoptuna.workspace.store import Workspace
 from cluster import Cluster
 from samples import mixed_table, queue_sample, wait_until
 
+pytestmark = pytest.mark.slow
+
 LINE = [ParamSpec("x", "float", 0, 1)]
 CONFIG = AutoMLConfig(
     target="y", pipelines=["SVC", "RandomForestClassifier"], n_trials=8, cv=2, parallel_trials=4

@@ -30,6 +30,8 @@ from browser import Dashboard, press, wait_for_state
 from releases.save import PASSWORD
 from samples import ROOT, notices, read_sheet, run_script, wait_until
 
+pytestmark = pytest.mark.slow
+
 ARCHIVES = sorted((ROOT / "tests" / "releases").glob("release_*.zip"))
 
 

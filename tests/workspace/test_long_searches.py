@@ -21,7 +21,7 @@ from bayesoptuna.core.events import StateChange
 from bayesoptuna.core.steering import Pause
 from bayesoptuna.search.execution.base import Job, run_all
 from bayesoptuna.search.execution.local import LocalPool
-from bayesoptuna.search.execution.worker import Subject
+from bayesoptuna.search.execution.worker import Payload
 from bayesoptuna.search.scheduler import QueuedRun, Scheduler
 from bayesoptuna.workspace import disk_full
 from bayesoptuna.workspace.run_queue import places
@@ -31,6 +31,8 @@ from bayesoptuna.workspace.steering_client import SteeringClient
 from bayesoptuna.workspace.store import Workspace
 from browser import Dashboard, assert_shows_each_trial_once, press, runner_of, wait_for_state, wait_for_trials
 from samples import as_in_a_terminal, queue_sample, wait_until
+
+pytestmark = pytest.mark.slow
 
 LINE = [ParamSpec("x", "float", 0, 1)]
 ENDLESS = {"model_name": "SVR", "engine": "random", "n_trials": 10**6, "cv": 2, "n_jobs": 1}
@@ -227,7 +229,7 @@ def test_the_runner_lets_go_of_a_table_without_waiting_for_the_garbage_collector
     carrier = main.Runner(workspace, RunnerOptions(max_running=1))
 
     def holders():
-        return {id(each) for each in gc.get_objects() if type(each) in (Problem, Subject)}
+        return {id(each) for each in gc.get_objects() if type(each) in (Problem, Payload)}
 
     def has_ended():
         carrier.look_for_work()

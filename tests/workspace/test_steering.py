@@ -11,7 +11,7 @@ from bayesoptuna.optimizers.registry import ENGINES
 from bayesoptuna.results.analysis.methods_text import run_methods
 from bayesoptuna.workspace.steering_client import SteeringClient
 from bayesoptuna.workspace.store import Workspace
-from samples import mixed_table, notices, read_sheet
+from samples import mixed_table, notices, queue_sample, read_sheet
 
 PLANE = [ParamSpec("x", "float", -5, 5), ParamSpec("n", "int", 1, 9)]
 POINTS = [{"x": place / 10, "n": 1} for place in range(40)]
@@ -175,3 +175,12 @@ def test_all_steering_is_exported_and_a_replay_gives_the_same_trials(tmp_path):
     steering = load_steering(tmp_path / "out" / "repro_inputs" / "steering.json")
     again = run_automl_search(table, config, replay=result.trials, steering=steering)
     assert again.trials == result.trials and "test_looked_at_again" in notices(again)
+
+
+def test_a_stop_that_follows_a_resume_is_not_lost(tmp_path):
+    workspace = Workspace(tmp_path)
+    run_id = queue_sample(workspace, model_name="Ridge", n_trials=5)
+    workspace.lifecycle(run_id).pause()
+    workspace.request_stop(run_id)
+    workspace.lifecycle(run_id).queue()
+    assert workspace.commands.is_waiting(run_id, "stop")

@@ -17,6 +17,7 @@ class Frozen(BaseModel):
             super().__init__(**fields)
 
     def replace(self, **changes: Any) -> Self:
+        """Return a validated copy in which the given fields have other values."""
         return type(self)(**{**self.given(), **changes})
 
     def given(self) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """A search of a user's function."""
 
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from pickle import PicklingError
 from typing import Any
 
@@ -37,7 +37,9 @@ class FunctionSearch(SearchRun[FunctionObjective]):
 
     def finish(self, executor: Executor[FunctionObjective], ending: Ending) -> None:
         if ending == "complete":
-            self.confirm(self._settings.confirm_top)
+            # Ctrl-C here gives up the confirmation, not the trials.
+            with suppress(KeyboardInterrupt):
+                self.confirm(self._settings.confirm_top)
 
 
 def worker_settings(settings: SearchSettings) -> SearchSettings | None:

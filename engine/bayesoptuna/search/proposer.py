@@ -115,7 +115,8 @@ class Proposer:
             self._journal.record(SpaceExpansion(number, added, space))
         self._journal.record(
             Notice(
-                "widened", f"The search had stalled, so at trial {number} it added {format_list(added, 20)}."
+                "widened",
+                f"The search had stalled or run out of points, so at trial {number} it added {format_list(added, 20)}.",
             )
         )
         return True

@@ -42,10 +42,11 @@ def problem_of(workspace: Workspace, run: Run, plan: RunSpec) -> Problem:
     """The problem that was queued. A resumed run, or one of a comparison, builds it again from its table."""
     path = workspace.folder_of(run.id) / PROBLEM_FILE
     try:
-        if path.exists() and plan.versions == library_versions():
-            with path.open("rb") as file:
+        if plan.versions == library_versions():
+            # A power cut may have left the file empty or cut short.
+            with suppress(FileNotFoundError, EOFError, pickle.UnpicklingError), path.open("rb") as file:
                 problem: Problem = pickle.load(file)
-            return problem
+                return problem
     finally:
         discard_problem(workspace, run.id)
     assert isinstance(plan.config, AutoMLConfig)

@@ -108,7 +108,8 @@ class Workspace:
                     event.state == "paused" and event.reason
                 ):
                     changes |= {"fruitless_starts": 0}
-                if event.state in ("queued", *ENDED_STATES):
+                # A stop is spent once the run has ended. One sent to a paused run holds through its requeueing.
+                if event.state in ENDED_STATES or (event.state == "queued" and self.run(run_id).has_ended):
                     self.commands.clear(run_id, "stop")
             if isinstance(event, Steer) and isinstance(event.action, Budget):
                 changes |= {"n_trials": event.action.n_trials, "time_budget": event.action.time_budget}

@@ -12,6 +12,8 @@ import pytest
 
 from bayesoptuna.data.source import source_of
 
+pytestmark = pytest.mark.slow
+
 RANDOM = np.random.default_rng(0)
 SERIES = {
     "four weeks": pd.date_range("2021-08-01", periods=28),
