@@ -1,6 +1,6 @@
 """Searches of all models, live, on tables whose families are taken out of the knowledge base.
 
-Needs `pip install ".[benchmarks,boosters]"`. The folder is one that `meta build` takes, with an index.csv. It can be
+The folder is one that `meta build` takes, with an index.csv. It can be
 interrupted and resumed.
 """
 
@@ -38,7 +38,7 @@ from records import Records
 
 MAX_ROWS = 10_000
 METRICS = {"classification": "accuracy", "regression": "r2"}
-EVERYTHING, FLAML = "random, every pair", "FLAML"
+EVERYTHING = "random, every pair"
 # By label: the settings, the budget as a share of T, and the shares of T at which the test rows are scored.
 SEARCHES = {
     EVERYTHING: ({"engine": "random", "theta": 0}, 1, [1]),
@@ -48,7 +48,6 @@ SEARCHES = {
     "auto, θ = 0.99": ({"theta": 0.99}, 1 / 6, [1 / 20, 1 / 6]),
     "auto, fixed list": ({"fixed": True}, 1 / 6, [1 / 20, 1 / 6]),
 }
-FLAML_SHARE = 1 / 3
 # Drawn at random, one from each of 15 families that the search was not tuned on.
 TABLES = [
     *("abalone", "birth_weight_nc", "leaf_margin_100", "uk_smoking", "musk1", "maternal_health_risk"),
@@ -135,28 +134,6 @@ def wait_for_workers():
     executor.close()
 
 
-def flaml(table, config, seconds):
-    """With its defaults, on the columns and rows that BayesOptuna uses."""
-    from flaml import AutoML
-
-    rows, model = prepare(table, config.replace(theta=0.99)).final_fit(), AutoML()
-    # Its LightGBM refuses some signs in a column's name.
-    x_train, x_test = (
-        x.astype(dict.fromkeys(x.select_dtypes(exclude="number"), "category")).set_axis(
-            [f"x{place}" for place in range(x.shape[1])], axis=1
-        )
-        for x in (rows.train.features, rows.test.features)
-    )
-    settings = {"task": config.task_type, "metric": config.metric, "seed": config.seed, "verbose": 0}
-    model.fit(
-        x_train, rows.train.target, time_budget=FLAML_SHARE * seconds, n_jobs=worker_count(None), **settings
-    )
-    return {
-        "tests": [float(model.score(x_test, rows.test.target, metric=config.metric))],
-        "chosen": [model.best_estimator],
-    }
-
-
 def interval(gains):
     low, high = stats.ttest_1samp(gains, 0).confidence_interval()
     return f"{np.mean(gains):+.4f} ({low:+.4f} to {high:+.4f})"
@@ -204,19 +181,13 @@ def report(tasks, seconds):
 
 
 def report_rivals(tasks, seconds):
-    print(
-        "\n| At T/6 | Score minus the fixed list's | Test score minus FLAML's at T/3 | Tables won, tied, lost |\n"
-        + "|---" * 4
-        + "|"
-    )
+    print("\n| At T/6 | Score minus the fixed list's |\n|---|---|")
     for label in list(SEARCHES)[2:]:
         ours, fixed = (
             [best_by(found[each], seconds / 6) for found in tasks] for each in (label, "auto, fixed list")
         )
         answered = np.isfinite(ours) & np.isfinite(fixed)
-        gains = np.array([found[label]["tests"][-1] - found[FLAML]["tests"][0] for found in tasks]).round(9)
-        counts = ", ".join(str(np.sum(np.sign(gains) == sign)) for sign in (1, 0, -1))
-        print(f"| {label} | {interval(np.subtract(ours, fixed)[answered])} | {interval(gains)} | {counts} |")
+        print(f"| {label} | {interval(np.subtract(ours, fixed)[answered])} |")
 
 
 def main():
@@ -242,8 +213,6 @@ def main():
                 label: records.get((name, label, seconds), search, table, config, label, seconds)
                 for label in list(SEARCHES)[: 3 if options.brief else None]
             }
-            if not options.brief:
-                found[FLAML] = records.get((name, FLAML, seconds), flaml, table, config, seconds)
             tasks.append(found)
     report(tasks, seconds)
     if not options.brief:

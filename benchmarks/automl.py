@@ -1,0 +1,197 @@
+"""The default search against AutoGluon, FLAML, LightGBM and CatBoost, on tables that it has never seen.
+
+The folder is one that `meta build` takes, with an index.csv. The tables' families are taken out of the knowledge base.
+`--peers` is the Python of an environment that has automl_peers.txt installed. It can be interrupted and resumed.
+"""
+
+import argparse
+import json
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.stats import gmean
+from sklearn import metrics
+
+from bayesoptuna import AutoMLConfig, read_table, run_automl_search
+from bayesoptuna.automl.metalearning.ranker import warm_rankers
+from bayesoptuna.automl.prepared_table import prepare_table
+from bayesoptuna.automl.validation import default_metric
+from records import Records
+from shortlist import leave_out, wait_for_workers
+
+# Drawn at random from the tables of 500 rows or more: eight of each kind, each from another family.
+TABLES = [
+    *("cylinder_bands", "breast_wisconsin_diagnostic", "credit_approval", "titanic", "phoneme"),
+    *(
+        "stackoverflow_remote",
+        "health_insurance",
+        "adult",
+        "eucalyptus",
+        "mice_protein",
+        "contraceptive_method",
+    ),
+    *(
+        "yeast",
+        "skillcraft_league",
+        "hypothyroid",
+        "pendigits",
+        "letter",
+        "sacramento_houses",
+        "ames_housing",
+    ),
+    *("communities_crime", "doctor_visits", "wine_quality_white", "parkinsons_updrs", "bike_sharing_hourly"),
+    "census_house_price",
+]
+METRICS = {"binary": "roc_auc", "multiclass": "neg_log_loss", "regression": "neg_root_mean_squared_error"}
+OURS, QUICK, DEFAULT = "BayesOptuna", "BayesOptuna in a tenth", "BayesOptuna with no settings"
+TUNERS, UNTUNED = ["AutoGluon", "AutoGluon best_quality", "FLAML"], ["LightGBM", "CatBoost"]
+QUICK_ROWS, TIMED_ROWS = 10_000, 100_000
+
+
+class Task:
+    """A table with the split that BayesOptuna gives it by default. Every contender is fitted on the same rows."""
+
+    def __init__(self, path, task_type):
+        self.table, self.config = read_table(path), AutoMLConfig(target="target", task_type=task_type)
+        dataset = prepare_table(self.table, self.config).dataset
+        target, classes = dataset.target, len(dataset.target.class_sizes)
+        self.train, self.test = target.rows[dataset.split.train], target.rows[dataset.split.test]
+        self.kind = "regression" if not classes else "binary" if classes == 2 else "multiclass"
+        self.reported = default_metric(target)
+        self.y = (
+            pd.factorize(self.table["target"], sort=True)[0] if classes else self.table["target"].to_numpy()
+        )
+
+    def judge(self, predicted, labels=None):
+        """The error, and the score by the metric that BayesOptuna reports by default."""
+        y = self.y[self.test]
+        if self.kind == "regression":
+            return {
+                "error": metrics.root_mean_squared_error(y, predicted),
+                "score": metrics.r2_score(y, predicted),
+            }
+        error = (
+            1 - metrics.roc_auc_score(y, predicted[:, 1])
+            if self.kind == "binary"
+            else metrics.log_loss(
+                y, predicted / predicted.sum(axis=1, keepdims=True), labels=np.unique(self.y)
+            )
+        )
+        score = metrics.accuracy_score if self.reported == "accuracy" else metrics.balanced_accuracy_score
+        return {"error": error, "score": score(y, predicted.argmax(axis=1) if labels is None else labels)}
+
+
+def ours(task, seconds):
+    """With no settings if `seconds` is None. The clock covers the whole call, on workers that have started."""
+    settings = {"metric": METRICS[task.kind], "time_budget": seconds} if seconds else {}
+    wait_for_workers()
+    started = time.perf_counter()
+    result = run_automl_search(task.table, task.config.replace(**settings))
+    found = {"seconds": time.perf_counter() - started, "trials": len(result.trials)}
+    assert list(result.test_rows) == list(task.test)
+    model, rows = result.best_estimator, task.table.iloc[task.test]
+    predict = model.predict if task.kind == "regression" else model.predict_proba
+    many, started = task.table.sample(TIMED_ROWS, replace=True, random_state=0), time.perf_counter()
+    predict(many)
+    found["predict_seconds"] = time.perf_counter() - started
+    labels = None if task.kind == "regression" else np.searchsorted(model.classes_, model.predict(rows))
+    return found | task.judge(predict(rows), labels) | {"chosen": str(result.best_params)}
+
+
+def peer(task, name, seconds, python):
+    with tempfile.TemporaryDirectory() as folder:
+        features = task.table.drop(columns="target")
+        # LightGBM refuses some signs in a column's name.
+        features = features.set_axis([f"x{place}" for place in range(features.shape[1])], axis=1)
+        features.attrs = {}
+        features.assign(target=task.y).to_parquet(Path(folder, "table.parquet"))
+        rows = {"train": task.train.tolist(), "test": task.test.tolist()}
+        asked = {
+            "peer": name,
+            "kind": task.kind,
+            "seconds": seconds,
+            "timed_rows": TIMED_ROWS * (name == TUNERS[0]),
+        }
+        Path(folder, "task.json").write_text(json.dumps(asked | rows))
+        done = subprocess.run(
+            [python, Path(__file__).resolve().with_name("automl_peer.py"), folder], capture_output=True
+        )
+        if done.returncode:
+            return {"failure": done.stderr.decode().strip().splitlines()[-1]}
+        return json.loads(Path(folder, "times.json").read_text()) | task.judge(
+            np.load(Path(folder, "predicted.npy"))
+        )
+
+
+def report(found):
+    """`found` has each contender's measurements, by table. A contender that failed on a table is left out there."""
+    errors, scores, seconds, predicting = (
+        pd.DataFrame(
+            {table: {name: run.get(key) for name, run in runs.items()} for table, runs in found.items()},
+            dtype=float,
+        ).T
+        for key in ("error", "score", "seconds", "predict_seconds")
+    )
+    # A perfect score would otherwise make every ratio to it infinite.
+    errors = errors.clip(lower=1e-4)
+    print(errors.to_string(float_format="{:.4g}".format), "\n")
+    print(
+        "| Contender | Tables | Our error / its error | Tables where ours is lower | Median seconds | Longest |"
+    )
+    print("|---" * 6 + "|")
+    for name in errors:
+        ratios = (errors[OURS] / errors[name]).dropna()
+        cells = [name, len(ratios), f"{gmean(ratios):.3f}", (ratios < 1).sum()]
+        print(
+            "|", " | ".join(map(str, cells)), f"| {seconds[name].median():.1f} | {seconds[name].max():.1f} |"
+        )
+    peers = [name for name in errors if name in TUNERS + UNTUNED]
+    if peers:
+        behind = (errors[OURS] / errors[peers].min(axis=1)).sort_values(ascending=False)
+        print("\nOur error / the best peer's, worst first:", behind.head(6).round(3).to_dict())
+    if {QUICK, TUNERS[0]} <= set(errors):
+        ratios = (errors[QUICK] / errors[TUNERS[0]]).dropna()
+        print(f"In a tenth of the time, our error / AutoGluon's: {gmean(ratios):.3f} on {len(ratios)} tables")
+    if {OURS, TUNERS[0]} <= set(errors):
+        ratios = (predicting[OURS] / predicting[TUNERS[0]]).dropna()
+        print(f"Time to predict / AutoGluon's: {gmean(ratios):.2f}, longer on {(ratios > 1).sum()} tables")
+    for name in UNTUNED if DEFAULT in scores else ():
+        leads = (scores[DEFAULT] - scores[name]).dropna().round(9)
+        print(
+            f"With no settings, against {name}: better on {(leads > 0).sum()}, worse on {(leads < 0).sum()}"
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--peers", required=True)
+    parser.add_argument("--tables", nargs="+", default=TABLES)
+    parser.add_argument("--contenders", nargs="+", default=[OURS, QUICK, DEFAULT, *TUNERS, *UNTUNED])
+    parser.add_argument("--seconds", type=float, default=30, help="A table takes about six times this.")
+    parser.add_argument("--records", default="results/automl.jsonl")
+    options = parser.parse_args()
+    index = pd.read_csv(options.folder / "index.csv", index_col="name").loc[options.tables]
+    records, seconds, found = Records(options.records), options.seconds, {}
+    budgets = {OURS: seconds, QUICK: seconds / 10, DEFAULT: None}
+    with tempfile.TemporaryDirectory() as knowledge:
+        leave_out(index["family"], Path(knowledge))
+        warm_rankers()
+        for table, task_type in index["task"].items():
+            task = Task(options.folder / f"{table}.csv.gz", task_type)
+            found[table] = {
+                name: records.get((table, name, seconds), ours, task, budgets[name])
+                if name in budgets
+                else records.get((table, name, seconds), peer, task, name, seconds, options.peers)
+                for name in options.contenders
+                if name != QUICK or len(task.table) <= QUICK_ROWS
+            }
+    report(found)
+
+
+if __name__ == "__main__":
+    main()
