@@ -134,7 +134,7 @@ def _wanted(problem: Problem, name: str, share: float) -> Iterator[tuple[str, Pa
     draws = np.random.default_rng(list(name.encode())).random(len(pipeline_names))
     # Sorted by feature step, so that a worker can reuse the step's output.
     for pipeline_name, draw in sorted(zip(pipeline_names, draws, strict=True)):
-        settings = problem.setup.pipeline_space.builder(pipeline_name).chosen.family.trial_settings
+        settings = problem.setup.pipeline_space.builder(pipeline_name).chosen.family.start_candidates
         if split_pipeline_name(pipeline_name)[0] == NO_STEP:
             yield from zip(itertools.repeat(pipeline_name), settings)
         elif draw < share:

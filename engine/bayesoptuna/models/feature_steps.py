@@ -37,14 +37,14 @@ class Design:
 class FeatureStep:
     """A kind of feature step.
 
-    `stands_for_a_kernel` marks one that approximates a kernel, and so helps only a model that is not flexible
+    `approximates_kernel` marks one that approximates a kernel, and so helps only a model that is not flexible
     itself.
     """
 
     name: str
     summary: str
     design: Callable[[Shape], Design]
-    stands_for_a_kernel: bool = False
+    approximates_kernel: bool = False
 
     def shape_after(self, shape: Shape) -> Shape:
         return replace(shape, columns=max(1, round(self.design(shape).columns)), columns_vary=True)

@@ -140,7 +140,7 @@ class PipelineBuilder:
     def hints(self, searched: Iterable[str], start_order: Mapping[str, Sequence[int]]) -> ObjectiveHints:
         """What optimizers may know of this pipeline: starting points, cost, and which parameters are cheap to sweep."""
         defaults, fast_path, family = self.defaults(), self.fast_path_for(searched), self.chosen.family
-        known = dict(enumerate(family.trial_settings))
+        known = dict(enumerate(family.start_candidates))
         learned = [known[place] for place in start_order.get(self.chosen.name, known) if place in known]
         starts = [
             defaults | self.start(each) for each in family.settings_for_many_rows(self.shape) or learned

@@ -62,7 +62,7 @@ class PipelineSpace:
         }
         for model in models_for(self.default_builder.chosen.task_type):
             for step, after in shapes.items():
-                is_needless = model.family.is_flexible and step in STEPS and STEPS[step].stands_for_a_kernel
+                is_needless = model.family.is_flexible and step in STEPS and STEPS[step].approximates_kernel
                 if not is_needless and (
                     model.family.typical_work(after) <= MAX_WORK or not model.family.is_flexible
                 ):

@@ -113,7 +113,7 @@ class Optimizer(ABC):
     def number_of(self, params: Params) -> int | None:
         return self._number_of.get(self.encoder.key(params))
 
-    def has_in_full(self, params: Params) -> int | None:
+    def unpruned_trial_with(self, params: Params) -> int | None:
         """The number of an unpruned trial with this point, whether recorded or still running, or None."""
         settled = (seen.params if seen.std_error is None else None for seen in self.observations)
         points, key = [*settled, *self.suggested[len(self.observations) :]], self.encoder.key(params)

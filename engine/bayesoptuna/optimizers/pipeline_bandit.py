@@ -131,8 +131,8 @@ class PipelineBandit(Optimizer):
             spread = max(top[-1] - np.median(top), 0.005 * abs(top[-1]), 1e-12)
             tries, gaps = np.array([self._tries(arm) for arm in scored.values()]), (top[-1] - bests) / spread
             # One that is far behind may only have begun badly.
-            reach = np.maximum(1.5 / tries**0.75, 0.6 * gaps / tries)
-            gains = log_expected_improvement(-gaps, reach, 0.0)
+            uncertainty = np.maximum(1.5 / tries**0.75, 0.6 * gaps / tries)
+            gains = log_expected_improvement(-gaps, uncertainty, 0.0)
             works = np.array([arm.work for arm in scored.values()])
             utilities[[names.index(name) for name in scored]] = np.maximum(
                 gains - COST_EXPONENT * np.log(works), -500

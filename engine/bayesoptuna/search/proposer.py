@@ -140,7 +140,7 @@ class Proposer:
         if number not in self._history.steering.points:
             return None
         params = self._optimizer.encoder.within(self._history.steering.points[number])
-        earlier = self._optimizer.has_in_full(params)
+        earlier = self._optimizer.unpruned_trial_with(params)
         if earlier is None:
             return self._optimizer.adopt(params)
         message = (

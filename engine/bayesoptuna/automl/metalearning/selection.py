@@ -38,11 +38,11 @@ def choose(
     ranks = ranks_by_tree.mean(axis=0)
     works = np.maximum(works, works[np.argsort(-ranks, kind="stable")[:TOP_RANKED]].min())
     by_tree = ranks_by_tree - WORK_PENALTY * np.log10(works)
-    merits = by_tree.mean(axis=0)
-    order = np.argsort(-merits, kind="stable")
+    adjusted_ranks = by_tree.mean(axis=0)
+    order = np.argsort(-adjusted_ranks, kind="stable")
 
     def count(share: float) -> int:
-        return int(np.count_nonzero(merits >= np.quantile(merits, max(0.0, 1 - share))))
+        return int(np.count_nonzero(adjusted_ranks >= np.quantile(adjusted_ranks, max(0.0, 1 - share))))
 
     kept = count(1 - theta)
     # The `auto` engine allows for cost itself, so it is given these in order of rank alone.

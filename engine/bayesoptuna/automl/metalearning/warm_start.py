@@ -19,7 +19,7 @@ WORST_REGRET = 0.05
 COST_EXPONENT = 0.25
 OVERHEAD_SECONDS = 0.003
 
-# For each model, indices into its family's `trial_settings`.
+# For each model, indices into its family's `start_candidates`.
 StartOrder = dict[str, tuple[int, ...]]
 
 
@@ -41,9 +41,9 @@ def learn_order(folder: Path) -> None:
     order = {}
     for name, rows in pd.read_csv(folder / SCORES_FILE).groupby("pipeline"):
         if name in MODELS:
-            spelt = [format_settings(each, exact=True) for each in MODELS[name].family.trial_settings]
+            labels = [format_settings(each, exact=True) for each in MODELS[name].family.start_candidates]
             scores, seconds = (
-                rows.pivot_table(values, "table", "settings").reindex(columns=spelt)
+                rows.pivot_table(values, "table", "settings").reindex(columns=labels)
                 for values in ("score", "seconds")
             )
             regrets = scores.rsub(scores.max(axis=1), axis=0).fillna(WORST_REGRET)

@@ -47,8 +47,8 @@ class Family(ABC):
     # The parameter that the work grows with, and its value in a typical fit.
     typical_size: ClassVar[tuple[str, int]] = ("n_estimators", 100)
     # Cheap starting settings, of which one tends to do well. Their units suit any table; `scaled` converts them.
-    trial_settings: ClassVar[tuple[Params, ...]] = ({},)
-    # `trial_settings` are measured on small samples, so on a table with many rows these replace them, if given.
+    start_candidates: ClassVar[tuple[Params, ...]] = ({},)
+    # `start_candidates` are measured on small samples, so on a table with many rows these replace them, if given.
     large_settings: ClassVar[tuple[Params, ...]] = ()
 
     @abstractmethod

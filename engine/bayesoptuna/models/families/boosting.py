@@ -25,7 +25,7 @@ LEAF_WISE_FOR_MANY_ROWS = ((80, 0.15, 24, 10), (200, 0.1, 48, 5), (100, 0.1, 8, 
 
 class Boosting(Family):
     fast_path = BoostingFastPath()
-    trial_settings = table_of(
+    start_candidates = table_of(
         BOOSTING, (40, 0.25, 2), (60, 0.12, 4), (80, 0.25, 1), (100, 0.06, 2), (50, 0.25, 6)
     )
     large_settings = table_of(
@@ -47,7 +47,7 @@ class Histograms(Family):
     fast_path = HistogramFastPath()
     typical_size = ("max_iter", 100)
     names = "max_iter learning_rate max_leaf_nodes min_samples_leaf"
-    trial_settings = table_of(names, *LEAF_WISE)
+    start_candidates = table_of(names, *LEAF_WISE)
     large_settings = table_of(names, *LEAF_WISE_FOR_MANY_ROWS)
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
@@ -70,7 +70,7 @@ class Histograms(Family):
 
 class LightBoosting(Family):
     names = "n_estimators learning_rate num_leaves min_child_samples"
-    trial_settings = table_of(names, *LEAF_WISE)
+    start_candidates = table_of(names, *LEAF_WISE)
     large_settings = table_of(names, *LEAF_WISE_FOR_MANY_ROWS)
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
@@ -101,7 +101,9 @@ def _xgboost_settings(*rows: tuple[float, ...]) -> tuple[Params, ...]:
 
 
 class ExtremeBoosting(LightBoosting):
-    trial_settings = _xgboost_settings((40, 0.2, 4), (60, 0.2, 2), (40, 0.2, 7), (90, 0.06, 4), (130, 0.2, 5))
+    start_candidates = _xgboost_settings(
+        (40, 0.2, 4), (60, 0.2, 2), (40, 0.2, 7), (90, 0.06, 4), (130, 0.2, 5)
+    )
     large_settings = _xgboost_settings((80, 0.15, 6), (200, 0.1, 8), (100, 0.1, 3), (200, 0.2, 4))
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
@@ -127,7 +129,7 @@ class ExtremeBoosting(LightBoosting):
 
 class Adaptive(Family):
     typical_size = ("n_estimators", 50)
-    trial_settings = table_of(
+    start_candidates = table_of(
         "n_estimators learning_rate estimator__max_depth",
         (25, 0.5, 4),
         (30, 0.7, 1),

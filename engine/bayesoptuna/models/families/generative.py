@@ -16,14 +16,14 @@ class _Counting(Family):
 
 
 class GaussianBayes(_Counting):
-    trial_settings = table_of("var_smoothing", (1e-2,), (1e-9,), (0.5,))
+    start_candidates = table_of("var_smoothing", (1e-2,), (1e-9,), (0.5,))
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
         return [ParamSpec("var_smoothing", "float", 1e-9, 10.0, log=True)]
 
 
 class BernoulliBayes(_Counting):
-    trial_settings = table_of("alpha fit_prior", (1.0, True), (0.05, True), (1.0, False))
+    start_candidates = table_of("alpha fit_prior", (1.0, True), (0.05, True), (1.0, False))
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
         return [
@@ -39,7 +39,7 @@ class MultinomialBayes(BernoulliBayes):
 
 
 class LinearDiscriminant(_Counting):
-    trial_settings = table_of("shrinkage", (0.05,), (1e-3,), (0.5,))
+    start_candidates = table_of("shrinkage", (0.05,), (1e-3,), (0.5,))
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
         return [ParamSpec("shrinkage", "float", 1e-4, 1.0, log=True)]
@@ -53,7 +53,7 @@ class LinearDiscriminant(_Counting):
 
 class QuadraticDiscriminant(LinearDiscriminant):
     is_flexible = True
-    trial_settings = table_of("shrinkage", (0.2,), (0.01,), (0.7,))
+    start_candidates = table_of("shrinkage", (0.2,), (0.01,), (0.7,))
 
     def fixed(self, shape: Shape) -> Params:
         # Unshrunk, it fails on one-hot columns, and on a class with fewer rows than columns.

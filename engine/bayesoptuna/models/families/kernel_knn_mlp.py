@@ -10,7 +10,7 @@ from bayesoptuna.space import Params, ParamSpec
 
 class SupportVectors(Family):
     fast_path = KernelFastPath()
-    trial_settings = table_of(
+    start_candidates = table_of(
         "C gamma",
         (10, 0.3),
         (3, 1.2),
@@ -54,7 +54,7 @@ class SupportVectors(Family):
 
 class Neighbours(Family):
     fast_path = NeighboursFastPath()
-    trial_settings = table_of(
+    start_candidates = table_of(
         "n_neighbors weights", (7, "distance"), (1, "uniform"), (20, "uniform"), (3, "distance")
     )
 
@@ -76,7 +76,7 @@ class Neighbours(Family):
 class Network(Family):
     """A multi-layer perceptron with one hidden layer."""
 
-    trial_settings = table_of(
+    start_candidates = table_of(
         "hidden_layer_sizes alpha activation",
         (32, 1.0, "relu"),
         (64, 0.01, "relu"),

@@ -14,7 +14,7 @@ class _Linear(Family):
 
 class Logistic(_Linear):
     fast_path = LogisticFastPath()
-    trial_settings = table_of("C", (1.0,), (0.1,), (20.0,), (0.02,))
+    start_candidates = table_of("C", (1.0,), (0.1,), (20.0,), (0.02,))
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
         return [ParamSpec("C", "float", 1e-4, 1e4, log=True)]
@@ -31,7 +31,7 @@ class Logistic(_Linear):
 
 class RidgePenalty(_Linear):
     fast_path = RidgeFastPath()
-    trial_settings = table_of("alpha", (1.0,), (30.0,), (0.01,))
+    start_candidates = table_of("alpha", (1.0,), (30.0,), (0.01,))
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
         return [ParamSpec("alpha", "float", 1e-4, 1e4, log=True)]
@@ -41,7 +41,7 @@ class RidgePenalty(_Linear):
 
 
 class LinearMargin(_Linear):
-    trial_settings = table_of("C", (0.3,), (0.01,), (10.0,))
+    start_candidates = table_of("C", (0.3,), (0.01,), (10.0,))
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
         return [ParamSpec("C", "float", 1e-4, 1e3, log=True)]
@@ -52,7 +52,7 @@ class LinearMargin(_Linear):
 
 
 class GradientDescent(_Linear):
-    trial_settings = table_of("alpha", (1e-3,), (3e-2,), (3e-5,))
+    start_candidates = table_of("alpha", (1e-3,), (3e-2,), (3e-5,))
 
     def __init__(self, own: ParamSpec) -> None:
         self._own = own
@@ -82,7 +82,7 @@ STEP_SIZE = ParamSpec("eta0", "float", 1e-4, 0.1, log=True)
 class PassiveAggressive(_Linear):
     """The passive-aggressive algorithm. `eta0` is what the method calls C: the largest step for one row."""
 
-    trial_settings = table_of("eta0", (0.03,), (1.0,), (0.002,))
+    start_candidates = table_of("eta0", (0.03,), (1.0,), (0.002,))
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
         return [

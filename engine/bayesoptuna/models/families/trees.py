@@ -14,7 +14,7 @@ def _largest_leaf(shape: Shape | None, most: int) -> int:
 
 
 class Tree(Family):
-    trial_settings = table_of("max_depth min_samples_leaf", (10, 5), (4, 3), (32, 1), (7, 15), (2, 5))
+    start_candidates = table_of("max_depth min_samples_leaf", (10, 5), (4, 3), (32, 1), (7, 15), (2, 5))
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
         return [
@@ -28,7 +28,7 @@ class Tree(Family):
 
 class Forest(Family):
     fast_path = ForestFastPath(is_extra=False)
-    trial_settings = table_of(
+    start_candidates = table_of(
         FOREST, (30, 32, 3, 0.65), (60, 8, 1, 0.2), (60, 32, 1, 0.4), (60, 8, 1, 0.65), (30, 4, 1, 0.5)
     )
     large_settings = table_of(
@@ -62,7 +62,7 @@ class Forest(Family):
 
 class ExtraTrees(Forest):
     fast_path = ForestFastPath(is_extra=True)
-    trial_settings = table_of(
+    start_candidates = table_of(
         FOREST, (40, 32, 2, 0.65), (60, 32, 1, 0.3), (40, 32, 1, 1.0), (40, 10, 4, 0.9), (60, 6, 1, 0.4)
     )
     large_settings = ()
