@@ -4,6 +4,7 @@ import { element, whenShown } from "./elements.js";
 import { throttled } from "./pace.js";
 import { drawContour, drawParallel, drawSlice, drawTimeline, viewOf } from "./parameter-charts.js";
 import { fetchJson } from "./stream.js";
+import { isEnsemble } from "./run-state.js";
 
 const ALL = "All";
 const MOST_SLICES = 12;
@@ -84,16 +85,17 @@ export function liveParameters(root, run, select, signal) {
 
 // Fills in the pickers, and returns the trials and the parameters that they stand for.
 function chosen(run, pick) {
+  const points = run.trials.filter((trial) => !isEnsemble(trial));
   pick.pipeline.parentElement.hidden = !run.hasPipelines;
   offer(
     pick.pipeline,
-    [ALL, ...(run.hasPipelines ? new Set(run.trials.map((trial) => trial.params.pipeline)) : [])],
+    [ALL, ...(run.hasPipelines ? new Set(points.map((trial) => trial.params.pipeline)) : [])],
     0,
   );
   const isAll = pick.pipeline.value === ALL;
-  const trials = isAll ? run.trials : run.trials.filter((trial) => trial.params.pipeline === pick.pipeline.value);
+  const trials = isAll ? points : points.filter((trial) => trial.params.pipeline === pick.pipeline.value);
   // Of all pipelines' parameters, only those of the best are shown.
-  const pipeline = isAll ? (run.best ?? run.trials[0]).params.pipeline : pick.pipeline.value;
+  const pipeline = isAll ? (run.bestSingle ?? points[0]).params.pipeline : pick.pipeline.value;
   const belongs = ({ name, when }) =>
     !run.hasPipelines || (name === "pipeline" ? isAll : when.pipeline?.includes(pipeline));
   const varies = ({ kind, choices, low, high }) => (kind === "categorical" ? choices.length > 1 : low < high);

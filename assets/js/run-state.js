@@ -5,6 +5,7 @@ export class RunState {
   untuned = null;
   trials = [];
   improvements = [];
+  bestSingle = null;
   budget = null;
   space = [];
   hasPipelines = false;
@@ -48,10 +49,18 @@ export class RunState {
 
   #add(trial) {
     this.trials.push(trial);
-    if (trial.state === "complete" && (!this.best || this.sign * trial.score > this.sign * this.best.score)) {
-      this.improvements.push(trial);
-    }
+    if (trial.state !== "complete") return;
+    const beats = (other) => !other || this.#reward(trial) > this.#reward(other);
+    if (beats(this.best)) this.improvements.push(trial);
+    if (!isEnsemble(trial) && beats(this.bestSingle)) this.bestSingle = trial;
+  }
+
+  // A search of all models ranks its trials by a smoother score than the one that it reports.
+  #reward(trial) {
+    return this.sign * (trial.guide_scores?.length ? mean(trial.guide_scores) : trial.score);
   }
 }
+
+export const isEnsemble = (trial) => Boolean(trial.members?.length);
 
 export const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;

@@ -1,6 +1,7 @@
 // The Steer tab's chart: the trials along one or two parameters, with a prior laid over them.
 import { axisOf, fromUnit, labelOf, placeOf, toUnit } from "./axes.js";
 import { draw, scoreRange, themeColour, thinned } from "./charts.js";
+import { isEnsemble } from "./run-state.js";
 
 // `draft` is what is being typed. Until it says something of these parameters, `latest` is shown with its verdict.
 export function drawSteering(chart, run, draft, latest, { colour, axis, across, up }) {
@@ -15,7 +16,9 @@ export function drawSteering(chart, run, draft, latest, { colour, axis, across, 
   const prior = given?.prior ?? draft;
 
   const trials = thinned(
-    run.trials.filter((trial) => trial.score !== null && specs.every((spec) => spec.name in trial.params)),
+    run.trials.filter((trial) =>
+      trial.score !== null && !isEnsemble(trial) && specs.every((spec) => spec.name in trial.params)
+    ),
   );
   const evidence = isRejected && !up ? evidenceLines(across, given, run) : [];
   const scores = scoreRange(trials.map((trial) => trial.score), run.sign, evidence.map((line) => line.y[0]));
@@ -75,7 +78,7 @@ function trialDots(trials, run, { across, up, colour, scores }) {
       color: colour,
     }),
     dots("Drawn by a prior", trials.filter((trial) => trial.prior !== null), { color: themeColour("prior") }),
-    dots("Best", trials.filter((trial) => trial === run.best), {
+    dots("Best", trials.filter((trial) => trial === run.bestSingle), {
       color: themeColour("text"),
       symbol: "star",
       size: 12,
@@ -155,7 +158,7 @@ function evidenceLines(spec, { prior, verdict }, run) {
     line: { color: themeColour(colour), dash: "dash", width: 2 },
     hoverinfo: "y",
   });
-  const best = run.best?.params[spec.name];
+  const best = run.bestSingle?.params[spec.name];
   const center = best === undefined ? {} : { [spec.name]: spec.kind === "categorical" ? labelOf(best) : best };
   return [
     level("Hope there", spanOf(spec, prior), verdict.at_prior, "bad"),

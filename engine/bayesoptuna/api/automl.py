@@ -26,6 +26,7 @@ def run_automl_search(
     *,
     estimator: Any = None,
     on_notice: Callable[[Notice], object] | None = None,
+    on_start: Callable[[AutoMLConfig], object] | None = None,
     workspace: Folder | None = None,
     name: str | None = None,
     resume: str | SearchResult | None = None,
@@ -49,6 +50,8 @@ def run_automl_search(
         Your own estimator, to tune over `config.space`. It receives the preprocessed matrix.
     on_notice : callable, default=None
         Called with each `Notice`.
+    on_start : callable, default=None
+        Called once before the first trial, with the config in which every default is filled in.
     workspace : str or path-like, default=None
         A workspace folder. The run is recorded there and shown live in its dashboard.
     name : str, default=None
@@ -101,10 +104,13 @@ def run_automl_search(
     if earlier := earlier_history(resume, workspace):
         config = resumed_config(config, earlier)
     problem = prepare(table, config, estimator, Workspace(workspace).meta_records() if workspace else ())
+    if on_start:
+        on_start(problem.config)
+    resumed = None if isinstance(resume, str) or workspace else resume
     opening = [*problem.opening_events(), *steering]
     with callers_run(opening, workspace, name or problem.default_name(), resume, table) as context:
         context.journal.subscribe(on_trial, on_notice)
-        search = PipelineSearch(problem, context, watched=workspace is not None)
+        search = PipelineSearch(problem, context, watched=workspace is not None, resumed=resumed)
         search.run(replay)
     if search.result is None:
         raise SearchFailedError("The search was stopped before any trial was complete.")

@@ -79,7 +79,11 @@ def plan_comparison(
     }
     # Each search is charged its own compute time, so that sharing the cores distorts nothing.
     shared = config.replace(
-        **unused, engine=BASELINE, clock="compute", confirm_top=max(1, config.confirm_top)
+        **unused,
+        n_trials=config.n_trials,
+        engine=BASELINE,
+        clock="compute",
+        confirm_top=max(1, config.confirm_top),
     )
     models = {settings.get("model_name", config.model_name) for settings in contestants.values()}
     if is_edited(config) and models & {None, AUTO_MODEL}:

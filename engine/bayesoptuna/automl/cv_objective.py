@@ -1,168 +1,184 @@
 """The objective of a search on a table: one task for each fold."""
 
+import math
 import warnings
 import weakref
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from copy import copy
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from scipy import sparse
 from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array
 
-from bayesoptuna.core.config import Label
+from bayesoptuna.automl.fold_scoring import FoldScorer, weighted_mean
 from bayesoptuna.core.suggestion import Sweep, variants
-from bayesoptuna.data.rows import LabelledRows
-from bayesoptuna.data.split import Fold
+from bayesoptuna.core.trial import MEMBERS
+from bayesoptuna.models.encodings import NATIVE_ENCODINGS
 from bayesoptuna.models.fast_metrics import Truth
-from bayesoptuna.models.fast_paths.base import FastPath, PreparedFold
+from bayesoptuna.models.fast_paths.base import Averages, FastPath, Outcome, Prediction, PreparedFold
 from bayesoptuna.models.fold_matrices import FoldMatrices
-from bayesoptuna.models.metrics import Metric
-from bayesoptuna.models.pipeline_builder import PipelineBuilder
+from bayesoptuna.models.pipeline_builder import ENCODING, TARGET, PipelineBuilder
 from bayesoptuna.models.pipeline_space import PipelineSpace
 from bayesoptuna.search.execution.base import raise_if_cancelled
 from bayesoptuna.search.execution.cache import process_cache
-from bayesoptuna.search.objective import Measurement, Objective, Task
-from bayesoptuna.space import Floats, Params
+from bayesoptuna.search.objective import FoldOutput, Measurement, Objective, Task
+from bayesoptuna.space import Floats
+
+# A fold's sweep stops once it has gone this many times past its best size, plus a few rounds.
+PATIENCE_FACTOR, PATIENCE_ROUNDS = 1.5, 20
+# A task sends back the predictions of its best variants: as many as fit in so many cells, and at least three.
+KEPT_CELLS, FEWEST_KEPT = 200_000, 3
 
 
 class CrossValidationObjective(Objective):
-    """Scores parameters by cross-validation. It holds only the training rows, so a search cannot see the test rows."""
+    """Scores parameters by cross-validation. It holds only the training rows, so a search cannot see the test rows.
 
-    def __init__(
-        self,
-        rows: LabelledRows,
-        folds: list[Fold],
-        pipeline_space: PipelineSpace,
-        metric: Metric,
-        positive: Label | None,
-    ) -> None:
-        self._matrices = FoldMatrices(rows.features, pipeline_space.default_builder.preprocessing)
-        self._folds = folds
-        self._pipeline_space = pipeline_space
-        self._metric = metric
-        self._scorer = metric.scorer(positive)
-        self._target: NDArray[Any]
-        self._labels: NDArray[Any]
-        is_classification = metric.task_type == "classification"
-        self._target, self._labels = (
-            pd.factorize(rows.target, sort=True) if is_classification else (rows.target, np.empty(0))
+    In a search of all models it also gives back each trial's predictions, for ensembles.
+    """
+
+    def __init__(self, features: pd.DataFrame, scoring: FoldScorer, pipeline_space: PipelineSpace) -> None:
+        preprocessing = pipeline_space.default_builder.preprocessing
+        self._matrices, self._keeps_outputs = (
+            FoldMatrices(features, preprocessing),
+            bool(preprocessing.layout),
         )
-        self._positive = 1 if positive is None else list(self._labels).index(positive)
+        self._scoring, self._folds, self._pipeline_space = scoring, scoring.folds, pipeline_space
 
     @property
     def task_count(self) -> int:
         return len(self._folds)
 
     def measure(self, task: Task) -> Measurement:
-        params, sweep, index = task.params, task.sweep, task.index
-        builder, classes = self._pipeline_space.builder_for(params), len(self._labels)
-        fast_path = builder.fast_path_for(params)
-        has_every_class = (
-            not classes or np.bincount(self._target[self._folds[index][0]], minlength=classes).all()
-        )
-        fold = self._prepared(builder, params, index, task.warm_state)
-        if fast_path and has_every_class:
-            return self._measure_by_fast_path(builder, fast_path, params, sweep, fold, index)
+        if MEMBERS in task.params:
+            return self._measure_ensemble(task)
+        builder, classes = self._pipeline_space.builder_for(task.params), len(self._scoring.labels)
+        fast_path, fold = builder.fast_path_for(task.params), self._prepared(builder, task)
+        has_every_class = not classes or np.bincount(fold.y_fit, minlength=classes).all()
+        if fast_path and has_every_class and not sparse.issparse(fold.x_fit):
+            return self._measure_by_fast_path(builder, fast_path, fold, task)
         # Without a fast path each variant of the sweep would need its own fit, so only the last is fitted. The others
         # get its score, marked as inexact.
-        *others, last = variants(params, sweep)
+        *others, last = variants(task.params, task.sweep)
         with _watch_convergence() as has_converged:
-            score = self._score(builder.model(last), fold.x_fit, fold.x_score, index)
-        return Measurement(
-            [score] * (len(others) + 1),
-            builder.typical_work(last),
-            has_converged(),
-            frozenset(range(len(others))),
-        )
+            model, outputs = builder.model(last), {}
+            score = self._score(model, fold.x_fit, fold.x_score, task.index)
+            if self._keeps_outputs:
+                outputs[len(others)] = output = FoldOutput(score, self._values(model, fold.x_score))
+                score = float(
+                    self._scoring.guide.fast_score(self._scoring.truths[task.index], Averages(output.values))
+                )
+        scores, inexact = [score] * (len(others) + 1), frozenset(range(len(others)))
+        return Measurement(scores, builder.typical_work(last), has_converged(), inexact, outputs=outputs)
 
     def measure_baseline(self, task: Task) -> Measurement:
         """Score the model that ignores every column."""
+        x_fit, x_score = (np.zeros((len(rows), 1)) for rows in self._folds[task.index])
         with _watch_convergence():
-            return Measurement(
-                [self._score(self._metric.baseline(), *self._matrices_of(task.index), task.index)]
-            )
+            return Measurement([self._score(self._scoring.metric.baseline(), x_fit, x_score, task.index)])
+
+    def _measure_ensemble(self, task: Task) -> Measurement:
+        members, own_params = zip(*task.params[MEMBERS], strict=True)
+        values = [self.measure(Task(params, task.index)).outputs[0].values for params in own_params]
+        mean = Averages(weighted_mean(values, members))
+        return Measurement([float(self._scoring.metric.fast_score(self._scoring.truths[task.index], mean))])
 
     def _score(self, model: Any, x_fit: Floats, x_score: Floats, index: int) -> float:
-        y_fit, y_score = map(self._named_target, self._folds[index])
-        return float(self._scorer(model.fit(x_fit, y_fit), x_score, y_score))
+        y_fit, y_score = map(self._scoring.labelled, self._folds[index])
+        return float(self._scoring.scorer(model.fit(x_fit, y_fit), x_score, y_score))
 
-    def _named_target(self, rows: Any) -> NDArray[Any]:
-        """The target of these rows, with the original class labels instead of class numbers."""
-        return np.asarray(self._labels[self._target[rows]] if len(self._labels) else self._target[rows])
+    def _values(self, model: Any, x_score: Floats) -> Floats:
+        """The predictions, or a probability for every class, also for one that the model has not seen."""
+        labels = self._scoring.labels
+        if not len(labels):
+            return np.asarray(model.predict(x_score), dtype=float)
+        values = np.zeros((x_score.shape[0], len(labels)))
+        values[:, pd.Index(labels).get_indexer(model.classes_)] = model.predict_proba(x_score)
+        return values
 
     def _measure_by_fast_path(
-        self,
-        builder: PipelineBuilder,
-        fast_path: FastPath,
-        params: Params,
-        sweep: Sweep,
-        fold: PreparedFold,
-        index: int,
+        self, builder: PipelineBuilder, fast_path: FastPath, fold: PreparedFold, task: Task
     ) -> Measurement:
-        model = builder.checked_model(params)
-        if sweep:
+        model = builder.checked_model(task.params)
+        if task.sweep:
             # Swept parameters have only lower limits, so checking the smallest values is enough.
-            builder.checked_model({name: values[0] for name, values in sweep.items()})
-        truth = Truth(self._target[self._folds[index][1]], len(self._labels), self._positive)
-        swept, scores, inexact = builder.of_model(sweep), [], set()
-        values = {name: swept.get(name, [getattr(model, name)]) for name in fast_path.sweeps}
+            builder.checked_model({name: values[0] for name, values in task.sweep.items()})
+        swept, truth = builder.of_model(task.sweep), self._scoring.truths[task.index]
+        sweep = {name: swept.get(name, [getattr(model, name)]) for name in fast_path.sweeps}
+        scores, inexact, outputs = list[float](), set[int](), dict[int, FoldOutput]()
         with (
             _watch_convergence() as has_converged,
             config_context(assume_finite=True, skip_parameter_validation=True),
         ):
-            for place, outcome in enumerate(fast_path.outcomes(model, fold, values)):
-                scores.append(float(self._metric.fast_score(truth, outcome.prediction)))
+            for place, outcome in enumerate(
+                _outcomes(fast_path, model, fold, sweep, builder.target_transformer(task.params))
+            ):
+                scores.append(float(self._scoring.guide.fast_score(truth, outcome.prediction)))
                 if not outcome.is_exact:
                     inexact.add(place)
+                elif self._keeps_outputs:
+                    self._keep_if_among_best(outputs, scores, truth, outcome.prediction)
                 raise_if_cancelled()
-        return Measurement(
-            scores,
-            builder.step_work() + outcome.work,
-            has_converged(),
-            frozenset(inexact),
-            outcome.warm_state,
+                if fast_path.stops_early and _is_past_its_best(scores, *sweep.values()):
+                    break
+        count = math.prod(map(len, sweep.values()))
+        inexact |= set(range(count)) - (outputs.keys() if self._keeps_outputs else set(range(len(scores))))
+        scores += scores[-1:] * (count - len(scores))
+        work = builder.step_work() + outcome.work
+        return Measurement(scores, work, has_converged(), frozenset(inexact), outcome.warm_state, outputs)
+
+    def _keep_if_among_best(
+        self, outputs: dict[int, FoldOutput], scores: list[float], truth: Truth, prediction: Prediction
+    ) -> None:
+        """Add the output of the latest variant, in place of the worst one if there is no room."""
+        if len(outputs) >= max(FEWEST_KEPT, KEPT_CELLS // (len(truth.values) * max(1, truth.classes))):
+            if not scores[-1] > scores[worst := min(outputs, key=scores.__getitem__)]:
+                return
+            del outputs[worst]
+        values = np.array(prediction.probabilities() if truth.classes else prediction.point())
+        outputs[len(scores) - 1] = FoldOutput(
+            float(self._scoring.metric.fast_score(truth, prediction)), values
         )
 
-    def _prepared(
-        self, builder: PipelineBuilder, params: Params, index: int, warm_state: Any
-    ) -> PreparedFold:
-        """The fold as the model sees it. Trials with the same feature step and step parameters share its output."""
-        fit_rows, transformers = self._folds[index][0], builder.transformers(params)
-        stage = (
-            index,
-            builder.step and builder.step.name,
-            repr(builder.of_step(params)),
-            *dict(transformers),
-        )
+    def _prepared(self, builder: PipelineBuilder, task: Task) -> PreparedFold:
+        """The fold as the model sees it. Trials with the same encoding and feature step share its output."""
+        params, index, fit_rows = task.params, task.index, self._folds[task.index][0]
+        adapter = builder.chosen.family.adapter()
+        step = (builder.step.name, repr(builder.of_step(params))) if builder.step else None
+        stage = (index, builder.preparation(ENCODING, params), step, adapter is not None)
 
         def transform() -> tuple[Floats, Floats]:
-            (x_fit, x_score), steps = self._matrices_of(index), Pipeline(transformers)
-            x_fit = steps.fit_transform(x_fit, self._named_target(fit_rows))
+            (x_fit, x_score), steps = self._matrices_of(index), Pipeline(builder.transformers(params))
+            x_fit = steps.fit_transform(x_fit, self._scoring.labelled(fit_rows))
             # Checked here, because fast paths skip the models' own input checks.
-            return _read_only(*(check_array(x, dtype=float) for x in (x_fit, steps.transform(x_score))))
+            finite = "allow-nan" if stage[1] in NATIVE_ENCODINGS else True
+            check = partial(check_array, accept_sparse=True, dtype=float, ensure_all_finite=finite)
+            return _read_only(check(x_fit), check(steps.transform(x_score)))
 
         with _watch_convergence():
-            x_fit, x_score = self._remember(stage, transform) if transformers else self._matrices_of(index)
+            x_fit, x_score = self._remember(stage, transform) if any(stage[1:]) else self._matrices_of(index)
         return PreparedFold(
             x_fit,
-            self._target[fit_rows],
+            self._scoring.target[fit_rows],
             x_score,
-            len(self._labels),
-            lambda key, make: self._remember((stage, key), make),
-            warm_state,
+            len(self._scoring.labels),
+            lambda key, make: self._remember((stage, builder.preparation(TARGET, params), key), make),
+            task.warm_state,
         )
 
     def _matrices_of(self, index: int) -> tuple[Floats, Floats]:
         found: tuple[Floats, Floats] = self._remember(
             index, lambda: _read_only(*self._matrices.of(self._folds[index]))
         )
-        return found
+        # A user's own pipeline may assign to a DataFrame, which cannot be made read-only.
+        return (copy(found[0]), copy(found[1])) if isinstance(found[0], pd.DataFrame) else found
 
     def _remember(self, key: Hashable, make: Callable[[], Any]) -> Any:
         return process_cache().get(self._cache_owner, key, make)
@@ -178,9 +194,27 @@ class CrossValidationObjective(Objective):
         return owner
 
 
+def _outcomes(
+    fast_path: FastPath, model: Any, fold: PreparedFold, sweep: Sweep, transformer: Any
+) -> Iterator[Outcome]:
+    """The fast path's outcomes, with any transformation of the target undone as `TransformedTargetRegressor` does."""
+    if transformer is None:
+        yield from fast_path.outcomes(model, fold, sweep)
+        return
+    transformed = replace(fold, y_fit=transformer.fit_transform(fold.y_fit[:, None])[:, 0])
+    for outcome in fast_path.outcomes(model, transformed, sweep):
+        restored = transformer.inverse_transform(outcome.prediction.point()[:, None])[:, 0]
+        yield replace(outcome, prediction=Averages(restored))
+
+
+def _is_past_its_best(scores: list[float], sizes: Sequence[int]) -> bool:
+    return sizes[len(scores) - 1] > PATIENCE_FACTOR * sizes[int(np.argmax(scores))] + PATIENCE_ROUNDS
+
+
 def _read_only(x_fit: Floats, x_score: Floats) -> tuple[Floats, Floats]:
     """Make both matrices read-only: later trials share them, so a model that writes to its input must copy it."""
-    x_fit.flags.writeable = x_score.flags.writeable = False
+    if isinstance(x_fit, np.ndarray):
+        x_fit.flags.writeable = x_score.flags.writeable = False
     return x_fit, x_score
 
 

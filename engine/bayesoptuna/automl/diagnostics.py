@@ -47,7 +47,7 @@ def diagnose(history: History) -> Iterator[Notice]:
             "Its score is valid, but more iterations may change it."
         )
         yield Notice("not_converged", message, "Add a larger max_iter to the space to let it run on.")
-    if len(history.trials) >= 10:
+    if len(history.trials) >= 10 and not best.members:
         yield from _edges(history.space, best)
 
 

@@ -1,6 +1,7 @@
 """The metric and the pipelines of a search, checked against its table."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,24 +10,34 @@ from bayesoptuna.automl.prepared_table import PreparedTable
 from bayesoptuna.automl.validation import check_folds, choice_notices, default_metric, slowness_notices
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import AUTO_MODEL, TableSettings
+from bayesoptuna.data.dataset import TO_USE_TEXT, nothing_left
 from bayesoptuna.data.rows import LabelledRows
 from bayesoptuna.data.split import Rows
 from bayesoptuna.models.feature_steps import find_step
-from bayesoptuna.models.metrics import Metric, find_metric
+from bayesoptuna.models.metrics import Metric, find_metric, guide_for
+from bayesoptuna.models.own_pipeline import takes_raw_columns
 from bayesoptuna.models.pipeline_builder import PipelineBuilder
 from bayesoptuna.models.pipeline_space import PipelineSpace
-from bayesoptuna.models.preprocessing_plan import matrix_shape, plan_preprocessing, preprocessing_notices
-from bayesoptuna.models.registry import Model, choose_model
+from bayesoptuna.models.preprocessing_plan import (
+    matrix_shape,
+    plan_preprocessing,
+    plan_raw_columns,
+    plan_shared_step,
+    preprocessing_notices,
+)
+from bayesoptuna.models.registry import LOAD_LIGHTGBM, Model, choose_model
 
 CALIBRATION_FOLDS = 3
+PROBED_ROWS = 100
 
 
 @dataclass(frozen=True)
 class ModelSetup:
-    """What is fitted and how it is scored. With `chooses_model`, the search picks among the pipelines."""
+    """What is fitted and how it is scored. With `chooses_model`, the search ranks many pipelines by `guide`."""
 
     table: PreparedTable
     metric: Metric
+    guide: Metric
     pipeline_space: PipelineSpace
     chooses_model: bool
     notices: list[Notice]
@@ -41,7 +52,8 @@ class ModelSetup:
         return AUTO_MODEL if self.chooses_model else self.builder.chosen.name
 
     def rows(self, positions: Rows) -> LabelledRows:
-        return self.table.rows(self.builder.preprocessing.columns, positions)
+        plan = self.builder.preprocessing
+        return self.table.rows(plan.columns, positions, bool(plan.raw_columns))
 
 
 def set_up_models(table: PreparedTable, config: TableSettings) -> ModelSetup:
@@ -53,24 +65,54 @@ def set_up_models(table: PreparedTable, config: TableSettings) -> ModelSetup:
         config.metric or default_metric(target), target.task_type, len(target.class_sizes)
     )
     check_folds(dataset, metric)
-    builder = _builder(table, config, model, metric)
+    builder = _builder(table, config, model, metric, chooses_model)
+    uses_text = bool(builder.preprocessing.texts)
     notices = [
         *table.typed.notices,
-        *dataset.notices,
+        *(notice for notice in dataset.notices if not (uses_text and notice.code == "column_free_text")),
         *preprocessing_notices(builder.preprocessing, dataset),
         *metric_notices,
         *choice_notices(config, target, metric),
-        *(() if chooses_model else slowness_notices(config, builder)),
+        *(_stand_in_notices(model) if chooses_model else slowness_notices(config, builder)),
     ]
-    return ModelSetup(table, metric, PipelineSpace(builder), chooses_model, notices)
+    guide = guide_for(metric, target.is_imbalanced) if chooses_model else metric
+    if guide is not metric:
+        message = (
+            f"Trials are ranked by the {guide.summary} of their probabilities, which is less noisy than {metric.name}. "
+            f"The best trial may therefore not have the highest {metric.name}."
+        )
+        notices.append(Notice("guided_by_smooth_loss", message))
+    return ModelSetup(table, metric, guide, PipelineSpace(builder), chooses_model, notices)
 
 
-def _builder(table: PreparedTable, config: TableSettings, model: Model, metric: Metric) -> PipelineBuilder:
+def _stand_in_notices(booster: Model) -> Iterator[Notice]:
+    if not booster.name.startswith("LGBM"):
+        message = "LightGBM cannot be loaded, so scikit-learn's histogram boosting stands in for it. That is slower."
+        yield Notice("lightgbm_missing", message, LOAD_LIGHTGBM)
+
+
+def _builder(
+    table: PreparedTable, config: TableSettings, model: Model, metric: Metric, chooses_model: bool
+) -> PipelineBuilder:
     dataset, name_columns = table.dataset, list(table.given.columns) != list(table.typed.given.columns)
     preprocessing = plan_preprocessing(table.typed, dataset, config.standardize, name_columns)
+    if chooses_model:
+        preprocessing = plan_shared_step(preprocessing, dataset)
+    elif table.own_estimator is not None:
+        rows = np.random.default_rng(0).permutation(dataset.split.train)[:PROBED_ROWS]
+        raw = plan_raw_columns(preprocessing, table.typed, dataset)
+        if takes_raw_columns(
+            table.own_estimator,
+            replace(preprocessing, name_columns=False),
+            table.rows(raw.columns, rows, True),
+        ):
+            preprocessing = raw
+    if not preprocessing.columns:
+        raise nothing_left(dataset.target.name, dataset.left_out, TO_USE_TEXT)
     shape = matrix_shape(preprocessing, dataset)
     calibration_folds = None
-    if metric.needs_probabilities:
+    # An ensemble averages probabilities.
+    if metric.needs_probabilities or (chooses_model and shape.classes):
         labels = dataset.target.values[dataset.split.train]
         rarest = min(pd.Series(labels[rows]).value_counts().min() for rows, _ in dataset.split.folds)
         calibration_folds = int(np.clip(rarest, 2, CALIBRATION_FOLDS))

@@ -8,7 +8,9 @@ from sklearn.pipeline import Pipeline
 
 from bayesoptuna.automl.cv_objective import CrossValidationObjective
 from bayesoptuna.automl.diagnostics import diagnose
-from bayesoptuna.automl.final_fit import FinalFit
+from bayesoptuna.automl.ensemble import GreedyEnsembler
+from bayesoptuna.automl.final_fit import FinalFit, assembled, member_pipelines
+from bayesoptuna.automl.out_of_fold import OutOfFold
 from bayesoptuna.automl.problem import Problem
 from bayesoptuna.automl.result import SearchResult
 from bayesoptuna.automl.shortlist import meta_record_of
@@ -17,12 +19,14 @@ from bayesoptuna.common.notice import Notice
 from bayesoptuna.common.signals import ctrl_c_resisted
 from bayesoptuna.core.events import Baselines, Event, HeldOut
 from bayesoptuna.core.lifecycle import Ending
-from bayesoptuna.core.suggestion import ObjectiveHints, Suggestion
+from bayesoptuna.core.suggestion import Suggestion
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.search.context import RunContext
 from bayesoptuna.search.execution.base import Executor, PayloadT, run_all
 from bayesoptuna.search.execution.factory import open_executor
+from bayesoptuna.search.execution.local import worker_count
 from bayesoptuna.search.final_executor import FinalFitExecutor
+from bayesoptuna.search.loop import SearchLoop
 from bayesoptuna.search.reevaluation import FRESH_ROUNDS
 from bayesoptuna.search.run import SearchRun
 from bayesoptuna.search.running_trial import RunningTrial
@@ -36,21 +40,24 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
     """
 
     def __init__(
-        self, problem: Problem, context: RunContext, watched: bool = False, share_group: str = ""
+        self,
+        problem: Problem,
+        context: RunContext,
+        watched: bool = False,
+        share_group: str = "",
+        resumed: SearchResult | None = None,
     ) -> None:
         super().__init__(context)
         self.result: SearchResult | None = None
         self._problem, self._watched, self._share_group = problem, watched, share_group
         self._baselines: list[RunningTrial[CrossValidationObjective]] = []
+        self._predictions = OutOfFold(context, resumed.out_of_fold if resumed else {})
 
     def objective(self) -> CrossValidationObjective:
         return self._problem.objective()
 
     def fresh_objective(self) -> CrossValidationObjective:
         return self._problem.objective(fresh_rounds=FRESH_ROUNDS)
-
-    def hints(self) -> ObjectiveHints:
-        return self._problem.hints()
 
     def open_executor(self, payload: PayloadT) -> closing[Executor[PayloadT]]:
         return open_executor(payload, self._problem.config, self._share_group)
@@ -59,7 +66,26 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
         self, executor: Executor[CrossValidationObjective], task_count: int, replay: Sequence[Trial]
     ) -> Ending:
         with self.journal.subscribed(partial(self._score_baselines_early, executor)):
-            return super().search(executor, task_count, replay)
+            problem, ensembler = self._problem, None
+            if problem.setup.chooses_model and problem.config.ensemble:
+                ensembler = GreedyEnsembler(problem.scoring(), self.journal.history, self._predictions)
+            return SearchLoop(
+                self.context,
+                executor,
+                task_count,
+                problem.hints(),
+                replay,
+                ensembler,
+                self._finishing_seconds,
+            ).run()
+
+    def _finishing_seconds(self) -> float:
+        """About how long the final fit will take, by how long the best trial's folds took."""
+        trials, best, config = self.journal.history.trials, self.journal.history.best, self._problem.config
+        fitted = [trials[member.trial] for member in best.members] or [best] if best else []
+        # A fit on all rows has cv / (cv - 1) times the rows of one fold's fit.
+        seconds = [trial.wall_seconds / (config.cv - 1) for trial in fitted]
+        return max(sum(seconds) / worker_count(config.n_jobs), *seconds, 0.0)
 
     def finish(self, executor: Executor[CrossValidationObjective], ending: Ending) -> None:
         with ctrl_c_resisted("Fitting the best model"):
@@ -79,7 +105,9 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
                 self.journal.record(notice)
 
     def _score_baselines_early(self, executor: Executor[CrossValidationObjective], event: Event) -> None:
-        if self._watched and isinstance(event, Trial) and event.state == "complete":
+        # With a time budget they must not be left for the end.
+        is_wanted = self._watched or self._problem.config.time_budget
+        if is_wanted and isinstance(event, Trial) and event.state == "complete":
             self._start_baselines(executor)
             if all(running.done.is_set() for running in self._baselines):
                 self._record_baselines()
@@ -109,34 +137,38 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
         problem, history = self._problem, self.journal.history
         setup, rows, split = problem.setup, problem.dataset.target.rows, problem.dataset.split
         assert history.best is not None
-        best = setup.pipeline_space.builder_for(history.best.params).pipeline(history.best.params)
+        best = setup.pipeline_space.pipeline(history.runnable_params(history.best))
         others = {}
         if len(split.test) and history.references and history.references.untuned:
             others["untuned"] = setup.builder.pipeline({})
         if len(split.test):
             others["baseline"] = Pipeline([("model", setup.metric.baseline())])
-        calls = [partial(FinalFit.fit_best, pipeline=best)]
-        calls += [partial(FinalFit.fit_baseline, pipeline=pipeline) for pipeline in others.values()]
-        with self.open_executor(problem.final_fit()) as executor:
-            fitted, *rest = run_all(FinalFitExecutor(executor, self.context), calls)
-        if fitted.value is None:
-            raise SearchFailedError(
-                f"The best trial could not be fitted on all training rows. {fitted.error}"
-            )
+        # An ensemble's members are fitted side by side.
+        parts = member_pipelines(best) if history.best.members else []
+        calls = [partial(FinalFit.fit, pipeline=part) for part in parts] or [
+            partial(FinalFit.fit_best, pipeline=best)
+        ]
+        with self.open_executor(final_fit := problem.final_fit()) as executor:
+            baseline_calls = [partial(FinalFit.fit_baseline, pipeline=each) for each in others.values()]
+            results = run_all(FinalFitExecutor(executor, self.context), [*calls, *baseline_calls])
+        own, rest = results[: len(calls)], results[len(calls) :]
+        if errors := [result.error for result in own if result.value is None]:
+            raise SearchFailedError(f"The best trial could not be fitted on all training rows. {errors[0]}")
+        done = [result.value for result in own if result.value]
+        fitted = final_fit.score(assembled(best, [each.pipeline for each in done])) if parts else done[0]
         baselines = {name: result.value for name, result in zip(others, rest, strict=True) if result.value}
         if len(split.test):
             scores = {name: baseline.test_score for name, baseline in baselines.items()}
-            self.journal.record(
-                HeldOut(fitted.value.test_score, scores.get("baseline"), scores.get("untuned"))
-            )
+            self.journal.record(HeldOut(fitted.test_score, scores.get("baseline"), scores.get("untuned")))
         return SearchResult(
             history,
             problem.table,
-            fitted.value.pipeline,
+            fitted.pipeline,
             rows[split.train],
             rows[split.test],
             split.folds,
             run_id=self.context.run_id,
+            out_of_fold=self._predictions.values,
             own_estimator=setup.table.own_estimator,
             baseline_outputs={name: each.test_output for name, each in baselines.items() if each.test_output},
         )

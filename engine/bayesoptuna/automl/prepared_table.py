@@ -37,10 +37,13 @@ class PreparedTable:
     def checksum(self) -> str:
         return frame_checksum(self.typed.typed)
 
-    def rows(self, columns: Sequence[str], positions: Rows) -> LabelledRows:
+    def rows(self, columns: Sequence[str], positions: Rows, is_raw: bool = False) -> LabelledRows:
         """The rows at these positions of the split."""
         target = self.dataset.target
-        return LabelledRows(self.typed.typed[columns].take(target.rows[positions]), target.values[positions])
+        return LabelledRows(
+            (self.typed.given if is_raw else self.typed.typed)[columns].take(target.rows[positions]),
+            target.values[positions],
+        )
 
 
 def prepare_table(

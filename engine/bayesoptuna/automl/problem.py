@@ -1,12 +1,14 @@
 """A search on a table that is ready to run. `prepare` makes one."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from bayesoptuna.automl.cv_objective import CrossValidationObjective
 from bayesoptuna.automl.final_fit import FinalFit
+from bayesoptuna.automl.fold_scoring import FoldScorer
+from bayesoptuna.automl.metalearning.portfolio import portfolio
 from bayesoptuna.automl.model_setup import ModelSetup
 from bayesoptuna.automl.shortlist import meta_features_of
 from bayesoptuna.common.notice import Notice
@@ -61,6 +63,9 @@ class Problem:
             [spec.choices for spec in self.config.space or []]
         )
         plan = RunSpec(self.config, self.setup.metric.name, data=summary, own_code=own_code)
+        if self.setup.chooses_model:
+            guide = "" if self.setup.guide is self.setup.metric else self.setup.guide.name
+            plan = replace(plan, guide_metric=guide, untuned_model=self.setup.builder.chosen.name)
         return [plan, *filter(None, [self.shortlist]), *self.notices]
 
     def default_name(self) -> str:
@@ -70,11 +75,14 @@ class Problem:
 
     def objective(self, fresh_rounds: int = 0) -> CrossValidationObjective:
         """The objective on the search's folds, or on that many fresh sets of folds."""
-        setup, split = self.setup, self.dataset.split
-        fresh = [fold for number in range(fresh_rounds) for fold in split.folding(number + 1)]
-        positive = self.dataset.target.positive_class
-        return CrossValidationObjective(
-            setup.rows(split.train), fresh or split.folds, setup.pipeline_space, setup.metric, positive
+        features = self.setup.rows(self.dataset.split.train).features
+        return CrossValidationObjective(features, self.scoring(fresh_rounds), self.setup.pipeline_space)
+
+    def scoring(self, fresh_rounds: int = 0) -> FoldScorer:
+        split, target = self.dataset.split, self.dataset.target
+        folds = [fold for number in range(fresh_rounds) for fold in split.folding(number + 1)] or split.folds
+        return FoldScorer(
+            target.values[split.train], folds, self.setup.metric, self.setup.guide, target.positive_class
         )
 
     def hints(self) -> ObjectiveHints:
@@ -96,7 +104,7 @@ class Problem:
                 list(dict.fromkeys(itertools.chain(config.pipelines, *config.reserves[:times]))), space
             )
 
-        return ObjectiveHints(branches=branch, wider=wider)
+        return ObjectiveHints(portfolio=portfolio(pipelines), branches=branch, wider=wider)
 
     def final_fit(self) -> FinalFit:
         split, scorer = self.dataset.split, self.setup.metric.scorer(self.dataset.target.positive_class)

@@ -25,7 +25,7 @@ from bayesoptuna.data.typed_table import TypedTable, type_table
 from bayesoptuna.models.metrics import METRICS
 from bayesoptuna.models.model_output import ModelOutput
 from bayesoptuna.models.preprocessing import columns_in
-from bayesoptuna.space import Params
+from bayesoptuna.space import Floats, Params
 
 MODEL_FILE = "model.joblib"
 BASELINES_FILE = "references.joblib"
@@ -164,7 +164,7 @@ class SearchResult(Result):
     test_score : float or None
         The score on the test rows, or None if there are none. This is the score to report.
     best_params : dict
-        The parameters of the best trial.
+        The parameters of the best trial. For an ensemble, they describe its members.
     best_estimator : sklearn.pipeline.Pipeline
         The preprocessing and the best model, fitted on the training rows. It takes a DataFrame.
     metric_used : str
@@ -192,6 +192,9 @@ class SearchResult(Result):
         The run's ID, if it was recorded in a workspace.
     history : History
         The run's recorded events, from which the trials and scores are read.
+    out_of_fold : dict of int to numpy.ndarray
+        If the search chose the model: by trial number, the out-of-fold predictions or class probabilities of the
+        trials that an ensemble could use. The rows are each fold's scored rows, one fold after another.
     own_estimator : estimator or None
         The `estimator` that you passed, if any.
     baseline_outputs : dict of str to ModelOutput
@@ -217,6 +220,7 @@ class SearchResult(Result):
     train_rows: Rows
     test_rows: Rows
     folds: list[Fold]
+    out_of_fold: dict[int, Floats] = field(default_factory=dict, kw_only=True)
     own_estimator: Any = field(default=None, kw_only=True)
     baseline_outputs: dict[str, ModelOutput] = field(default_factory=dict, kw_only=True)
 

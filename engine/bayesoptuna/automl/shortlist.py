@@ -1,5 +1,6 @@
 """Chooses the pipelines (a feature step and a model) that a search of all models tries."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ import pandas as pd
 from bayesoptuna.automl.leaderboard import leaderboard
 from bayesoptuna.automl.metalearning.knowledge_base import Knowledge, knowledge_for
 from bayesoptuna.automl.metalearning.meta_features import SAMPLE_ROWS, MetaFeatures, Sample, meta_features
+from bayesoptuna.automl.metalearning.portfolio import portfolio
 from bayesoptuna.automl.metalearning.ranker import ranker_for
 from bayesoptuna.automl.metalearning.selection import choose
 from bayesoptuna.automl.metalearning.warm_start import learned_order
@@ -63,6 +65,9 @@ def meta_features_of(setup: ModelSetup) -> MetaFeatures:
     if plan.standardize not in known:
         rows = setup.rows(np.random.default_rng(0).permutation(dataset.split.train)[:SAMPLE_ROWS])
         matrix, _ = FoldMatrices(rows.features, plan).of((np.arange(len(rows.target)), np.arange(1)))
+        if encoder := setup.builder.encoder:
+            with warnings.catch_warnings(action="ignore"):
+                matrix = encoder.transformer("scaled").fit_transform(matrix, rows.target)
         values = pd.factorize(rows.target, sort=True)[0] if dataset.target.class_sizes else rows.target
         gaps = float(rows.features.isna().to_numpy().mean())
         shape = replace(setup.builder.table_shape, rows=len(dataset.split.train))
@@ -91,6 +96,7 @@ def _predict(
     by_tree = model.by_tree(features, names)
     works = np.array([OVERHEAD_WORK + pipeline_space.builder(name).typical_work() for name in names])
     choice = choose(names, by_tree, works, config.theta, config.seed)
+    choice = choice.beginning_with([point[PIPELINE] for point in portfolio(pipeline_space)], "portfolio")
     if is_edited(config):
         # An edited list is the user's own, so neither the methods text nor a reproduction may treat it as predicted.
         names = _edited(pipeline_space, config, choice.reasons)

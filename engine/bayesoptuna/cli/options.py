@@ -27,8 +27,11 @@ def _shared(
         str | None, option("A step to put before the model that you name. See `bayesoptuna list`.")
     ] = None,
     theta: Annotated[float | None, option("Without --model: the share of pipelines to leave out.")] = None,
+    ensemble: Annotated[
+        bool | None, option("Without --model: whether models may be combined.", "--ensemble/--no-ensemble")
+    ] = None,
     n_trials: Annotated[
-        int | None, option("How many trials. 50 unless there is another budget.", "--trials")
+        int | None, option("How many trials. Up to 50, unless there is another budget.", "--trials")
     ] = None,
     time_budget: Annotated[float | None, option("Seconds to search for.")] = None,
     patience: Annotated[int | None, option("End after this many trials without improvement.")] = None,

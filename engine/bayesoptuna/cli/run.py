@@ -11,9 +11,9 @@ from bayesoptuna.cli.request import Options, config_from, out_folder, table_from
 from bayesoptuna.cli.saved import show_saved
 from bayesoptuna.cli.terminal import INTERRUPTED, console, printable, progress_bar, show_notice
 from bayesoptuna.common.formatting import format_number, format_settings, pluralize
-from bayesoptuna.core.config import share_of_budget
+from bayesoptuna.core.config import AutoMLConfig, share_of_budget
 from bayesoptuna.core.goal import Goal
-from bayesoptuna.core.trial import Trial
+from bayesoptuna.core.trial import MEMBERS, Trial
 from bayesoptuna.models.pipeline_space import split_pipeline_name
 from bayesoptuna.results.analysis.summary import headline_figures
 from bayesoptuna.results.export.folder import save_results
@@ -30,6 +30,10 @@ def run_search(options: Options) -> None:
     task = bar.add_task("", total=1)
     best: Trial | None = None
 
+    def follow(resolved: AutoMLConfig) -> None:
+        nonlocal config
+        config = resolved
+
     def advance(trial: Trial) -> None:
         nonlocal best
         best = Goal().better_of(best, trial)
@@ -40,7 +44,12 @@ def run_search(options: Options) -> None:
 
     try:
         result = run_automl_search(
-            table, config, advance, on_notice=partial(show_notice, terminal), workspace=options["workspace"]
+            table,
+            config,
+            advance,
+            on_start=follow,
+            on_notice=partial(show_notice, terminal),
+            workspace=options["workspace"],
         )
     finally:
         if bar.live.is_started:
@@ -78,6 +87,9 @@ def _show_result(result: SearchResult) -> None:
         terminal.print(
             f"Trial {trial.number} on fresh folds: {format_number(trial.mean)} ± {format_number(trial.spread)}"
         )
+    if result.best_trial.members:
+        terminal.print(printable(f"An ensemble of {result.best_params[MEMBERS]}"))
+        return
     params = result.best_params
     pipeline = params.pop(PIPELINE, result.config.model_name)
     settings = {

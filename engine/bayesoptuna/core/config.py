@@ -54,7 +54,9 @@ class SearchSettings(Frozen):
                 or fields.get("patience")
                 or fields.get("engine") in ("grid", "manual")
             )
-            return {**fields, "n_trials": None if ends_otherwise else DEFAULT_TRIALS}
+            # Left unset, the default can still be told from a number that the user gave.
+            others = {name: value for name, value in fields.items() if name != "n_trials"}
+            return others | {"n_trials": None} if ends_otherwise else others
         return fields
 
     @field_validator("space")
@@ -93,6 +95,7 @@ class TableSettings(SearchSettings):
     task_type: TaskType | None = None
     model_name: str | None = None
     feature_step: str = "none"
+    ensemble: bool = True
     theta: float = Field(0.9, ge=0, le=1)
     add_pipelines: tuple[str, ...] = ()
     strike_pipelines: tuple[str, ...] = ()
@@ -153,7 +156,8 @@ class AutoMLConfig(LearnedChoices, TableSettings):
         The seed for the split, the engine and the model.
     n_trials : int or None, default=50
         The number of trials, counting pruned and failed ones. There is no default limit if you set
-        `time_budget` or `patience`, or use the "grid" or "manual" engine.
+        `time_budget` or `patience`, or use the "grid" or "manual" engine. A search that chooses the
+        model gets fewer than 50 by default on a large table.
     time_budget : float, default=None
         Seconds to search. The first trial is always allowed to finish.
     clock : {"wall", "compute"}, default="wall"
@@ -207,6 +211,8 @@ class AutoMLConfig(LearnedChoices, TableSettings):
     parallel_trials : int, default=None
         How many trials may run at once, which changes the trials. By default 8 for "random", "grid" and
         "manual", and 2 for the other engines.
+    ensemble : bool, default=True
+        Whether a search that chooses the model may combine several trials into one ensemble.
     theta : float, default=0.9
         The share of pipelines to leave out of the shortlist. 0 searches them all.
     pipelines : sequence of str, default=()

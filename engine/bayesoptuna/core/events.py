@@ -20,7 +20,7 @@ ENDED_STATES: tuple[RunState, ...] = ("complete", "stopped", "failed", "interrup
 
 @cache
 def library_versions() -> dict[str, str]:
-    libraries = ("bayesoptuna", "scikit-learn", "optuna", "numpy", "scipy", "pandas")
+    libraries = ("bayesoptuna", "scikit-learn", "lightgbm", "optuna", "numpy", "scipy", "pandas")
     return {"python": platform.python_version(), **{name: version(name) for name in libraries}}
 
 
@@ -55,6 +55,9 @@ class RunSpec:
     data: DataSummary | None = None
     own_code: bool = False
     versions: dict[str, str] = field(default_factory=library_versions)
+    # The score that ranks the trials, if it is not `metric`, and the model that the best one is compared with.
+    guide_metric: str = ""
+    untuned_model: str = ""
 
     @property
     def goal(self) -> Goal:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from statistics import fmean
 
 from bayesoptuna.core.config import Direction
 from bayesoptuna.core.trial import Trial
@@ -9,7 +10,7 @@ from bayesoptuna.core.trial import Trial
 
 @dataclass(frozen=True)
 class Goal:
-    """What a search optimises: its trials' scores, in one direction."""
+    """What a search optimises: its trials' scores, or their guide scores if they have any, in one direction."""
 
     direction: Direction = "maximize"
 
@@ -21,7 +22,7 @@ class Goal:
     def reward(self, trial: Trial) -> float:
         """The value that optimizers maximise, for a trial that has a score."""
         assert trial.score is not None
-        return self.sign * trial.score
+        return self.sign * (fmean(trial.guide_scores) if trial.guide_scores else trial.score)
 
     def better_of(self, best: Trial | None, trial: Trial) -> Trial | None:
         """The better of `best` and `trial`. Only a complete trial can win, and `best` wins a tie."""

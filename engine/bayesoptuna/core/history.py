@@ -1,6 +1,7 @@
 """A run's state, built up from its events."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.events import (
@@ -17,8 +18,8 @@ from bayesoptuna.core.events import (
 )
 from bayesoptuna.core.lifecycle import FIRST_STATE
 from bayesoptuna.core.steering import Budget, More, Steer, Steering
-from bayesoptuna.core.trial import Trial
-from bayesoptuna.space import ParamSpec
+from bayesoptuna.core.trial import MEMBERS, Trial
+from bayesoptuna.space import Params, ParamSpec
 
 
 class History:
@@ -109,6 +110,15 @@ class History:
         """Whether the best trial could still be scored on fresh folds by someone other than the run's caller."""
         can_be_scored = self.plan.is_of_this_release and not self.plan.own_code
         return can_be_scored and self.best is not None and self.best.number not in self.confirmations
+
+    def point_trials(self) -> list[Trial]:
+        """The trials that are points of the space, with only their scores by the metric. Analyses use these."""
+        return [replace(trial, guide_scores=[]) for trial in self.trials if not trial.members]
+
+    def runnable_params(self, trial: Trial) -> Params:
+        """The parameters from which a trial's pipeline is built. An ensemble's include those of its members."""
+        members = [(member, self.trials[member.trial].params) for member in trial.members]
+        return {MEMBERS: members} if members else trial.params
 
     def confirmed(self) -> list[Confirmation]:
         """The successful confirmations, best first."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from bayesoptuna.core.trial import Member
 from bayesoptuna.space import Params, ParamSpec
 
 # Further values of some parameters, to score in the same trial. The trial is recorded with the best of them.
@@ -20,16 +21,20 @@ class ObjectiveHints:
 
     `starts` are settings known to do well, best first; they need not lie in the space. A trial can score all values
     of the `free` parameters at the cost of one, and all values of the `prefix` parameter up to the proposed one.
-    `work` is the expected cost of one task.
+    With `is_prefix_coarse`, each value costs something to score, so only a few are. `work` is the expected cost of
+    one task.
 
     Where the space chooses among pipelines, `branches(name)` gives each one's hints, and `wider(n)` the space to use
-    after the search has stalled n times, or None. Pipelines of one `kind` tend to score alike.
+    after the search has stalled n times, or None. Pipelines of one `kind` tend to score alike. The `portfolio` has
+    the points to try first, which complement each other.
     """
 
     starts: Sequence[Params] = ()
     free: Sequence[str] = ()
     prefix: str | None = None
+    is_prefix_coarse: bool = False
     work: float = 1.0
+    portfolio: Sequence[Params] = ()
     kind: str = ""
     branches: Callable[[str], "ObjectiveHints"] | None = None
     wider: Callable[[int], list[ParamSpec] | None] = lambda _times: None
@@ -44,7 +49,7 @@ class Suggestion:
 
     `finishes` is the number of a pruned trial with this point, whose folds need not be scored again. `extends` is
     the number of a trial that differs only by a shorter prefix. A trial `in_full` is never pruned. `prior` is the
-    number of the prior that the point is attributed to.
+    number of the prior that the point is attributed to. An ensemble has `members` and is no point of the space.
     """
 
     params: Params
@@ -53,6 +58,7 @@ class Suggestion:
     extends: int | None = None
     in_full: bool = False
     prior: int | None = None
+    members: Sequence[Member] = ()
 
 
 def variants(params: Params, sweep: Sweep) -> list[Params]:

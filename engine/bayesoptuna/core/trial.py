@@ -18,6 +18,18 @@ TrialState = Literal["complete", "pruned", "failed"]
 # Only an "error" follows from the parameters alone; the others depend on the machine and its load.
 Failure = Literal["error", "timeout", "crash", "memory"]
 
+# An ensemble's `params` have this as their pipeline, and describe its members under `MEMBERS`.
+ENSEMBLE, MEMBERS = "Ensemble", "members"
+
+
+@dataclass(frozen=True)
+class Member:
+    """An earlier trial's share in an ensemble."""
+
+    trial: int
+    weight: float
+    pipeline: str
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -60,6 +72,12 @@ class Trial:
         The seconds on the search's clock when the trial was recorded.
     span : tuple of float or None
         When the first fold began and the last one ended, on that clock.
+    guide_scores : list of float
+        If the search ranks its trials by another score than its metric, that score on each fold.
+    members : list
+        For an ensemble, each member's `trial` number, `weight` and `pipeline`. Otherwise empty.
+    single_score : float or None
+        For an ensemble, the score of the best single model before it.
 
     Examples
     --------
@@ -88,6 +106,14 @@ class Trial:
     propose_seconds: float = field(default=0.0, repr=False, compare=False)
     elapsed: float = field(default=0.0, repr=False, compare=False)
     span: tuple[float, float] | None = field(default=None, repr=False, compare=False)
+    guide_scores: list[float] = field(default_factory=list, repr=False)
+    members: list[Member] = field(default_factory=list, repr=False)
+    single_score: float | None = field(default=None, repr=False)
+
+    @property
+    def ranking_scores(self) -> list[float]:
+        """The score on each fold by which the search ranks and prunes this trial."""
+        return self.guide_scores or self.fold_scores
 
     @property
     def spread(self) -> float | None:

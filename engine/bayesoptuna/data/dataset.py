@@ -23,6 +23,7 @@ from bayesoptuna.data.typed_table import TypedTable
 ConfigT = TypeVar("ConfigT", bound=TableSettings)
 
 TO_KEEP = "To use a column anyway, set it to Use or list it in `keep`."
+TO_USE_TEXT = "To use it, let the search choose the model."
 UNLESS_UNKNOWN = "If that would not be known when predicting, set it to Leave out or list it in `drop`."
 FLAWS: dict[Flaw, str] = {
     "empty": "empty",
@@ -45,6 +46,8 @@ class Dataset:
     left_out: dict[str, str]
     split: Split
     notices: list[Notice]
+    # The columns of free text, which only a search of all models can use. A kept one is among the `features` too.
+    texts: list[Profile]
 
     @cached_property
     def has_repeats(self) -> bool:
@@ -78,13 +81,15 @@ def build_dataset(table: TypedTable, config: TableSettings, model_task: TaskType
     if found.id_column and config.split == "auto":
         columns.leave_out_group_column(found.id_column)
     columns.check_some_are_used()
-    return Dataset(target, list(columns.used.values()), columns.left_out, split, columns.notices)
+    return Dataset(
+        target, list(columns.used.values()), columns.left_out, split, columns.notices, columns.texts
+    )
 
 
 def _split(columns: "_Columns", target: Target, config: TableSettings) -> tuple[FoundSplit, Split]:
     """The split that the table calls for, and the one that is made, which the settings may overrule."""
     columns.check_some_are_used()
-    rule, features = config.split_rule, list(columns.used.values())
+    rule, features = config.split_rule, list(columns.used.values()) or columns.texts
     found = find_split(columns.profiles, features, target) if rule.is_shuffled else FoundSplit(rule)
     if config.split == "auto":
         rule = found.rule
@@ -92,6 +97,11 @@ def _split(columns: "_Columns", target: Target, config: TableSettings) -> tuple[
         return found, make_split(rule, columns.profiles, features, target, config)
     except InputError as error:
         raise explained(error, rule) from None
+
+
+def nothing_left(target: str, left_out: dict[str, str], advice: str = "") -> InputError:
+    reasons = "; ".join(f"'{name}' is {why}" for name, why in list(left_out.items())[:6])
+    return InputError(f"No column is left to predict '{target}' from: {reasons}. {advice}".strip(), "keep")
 
 
 def with_exact_names(table: pd.DataFrame, config: ConfigT) -> ConfigT:
@@ -137,12 +147,12 @@ class _Columns:
             self.left_out[config.group_column] = "the group column"
         self.profiles = {name: profile(column) for name, column in table.items() if name != config.target}
         self.used = {name: found for name, found in self.profiles.items() if name not in self.left_out}
+        self.texts = [column for column in self.used.values() if column.flaw == "free_text"]
         self._config = config
 
     def check_some_are_used(self) -> None:
-        if not self.used:
-            reasons = "; ".join(f"'{name}' is {why}" for name, why in list(self.left_out.items())[:6])
-            raise InputError(f"No column is left to predict '{self._config.target}' from: {reasons}.", "keep")
+        if not (self.used or self.texts):
+            raise nothing_left(self._config.target, self.left_out)
 
     def leave_out_group_column(self, name: str) -> None:
         if name in self.used:
@@ -151,7 +161,7 @@ class _Columns:
     def leave_out_flawed(self) -> None:
         for flaw, reason in FLAWS.items():
             flawed = [column for column in self.used.values() if column.flaw == flaw]
-            self._leave_out(flawed, reason, f"column_{flaw}", TO_KEEP)
+            self._leave_out(flawed, reason, f"column_{flaw}", TO_USE_TEXT if flaw == "free_text" else TO_KEEP)
         if not self._config.one_hot:
             categories = [name for name, column in self.used.items() if column.type == "category"]
             self._remove(

@@ -94,6 +94,14 @@ def neg_log_loss(truth: Truth, prediction: Prediction) -> Any:
     return np.log(np.clip(given, tiny, 1 - tiny)).mean()
 
 
+def neg_brier_score(truth: Truth, prediction: Prediction) -> Any:
+    """The mean squared distance between the probabilities and the true class, halved for two classes."""
+    probabilities = prediction.probabilities()
+    given = probabilities[np.arange(len(truth.values)), truth.values]
+    distance = np.einsum("ij,ij", probabilities, probabilities) / len(given) - 2 * given.mean() + 1
+    return -distance / 2 if truth.classes == 2 else -distance
+
+
 def neg_mean_squared_error(truth: Truth, prediction: Prediction) -> Any:
     residuals = truth.values - prediction.point()
     return -(residuals @ residuals) / len(residuals)

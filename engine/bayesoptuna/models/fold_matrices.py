@@ -20,12 +20,14 @@ class FoldMatrices:
 
     def __init__(self, features: pd.DataFrame, preprocessing: Preprocessing) -> None:
         self._preprocessing = preprocessing
-        self._blocks = [
-            (block, _converted(block, features[block.columns])) for block in preprocessing.blocks()
-        ]
+        self._raw = features if preprocessing.raw_columns else None
+        blocks = preprocessing.blocks() if self._raw is None else []
+        self._blocks = [(block, _converted(block, features[block.columns])) for block in blocks]
 
     def of(self, fold: Fold) -> tuple[Floats, Floats]:
         """The matrices of the fitted rows and the scored rows, with preprocessing learned from the fitted rows only."""
+        if self._raw is not None:
+            return self._raw.iloc[fold[0]], self._raw.iloc[fold[1]]
         parts = [
             self._learn(block, *(np.asfortranarray(values[rows]) for rows in fold))
             for block, values in self._blocks
@@ -37,6 +39,8 @@ class FoldMatrices:
         steps = dict(block.learn)
         if not steps:
             return fit, score
+        if self._preprocessing.layout:
+            return _ordinal(fit, score)
         if block.name == "categories":
             if fit.max() + 1 < self._preprocessing.max_levels:
                 return _one_hot(fit, score)
@@ -80,3 +84,13 @@ def _one_hot(fit: Floats, score: Floats) -> tuple[Floats, Floats]:
         np.put_along_axis(matrix, place[codes.astype(int) + offsets], 1.0, axis=1)
         sides.append(matrix[:, :seen])
     return sides[0], sides[1]
+
+
+def _ordinal(fit: Floats, score: Floats) -> tuple[Floats, Floats]:
+    """As `OrdinalEncoder`: each level's place among those of the fitted rows, and NaN for any other."""
+    for column in range(fit.shape[1]):
+        codes = [side[:, column].astype(int) for side in (fit, score)]
+        is_seen = np.bincount(codes[0], minlength=codes[1].max() + 1) > 0
+        places = np.where(is_seen, np.cumsum(is_seen) - 1, np.nan)
+        fit[:, column], score[:, column] = places[codes[0]], places[codes[1]]
+    return fit, score

@@ -105,6 +105,16 @@ METRICS = {
     )
 }
 
+BRIER = Metric("neg_brier_score", "classification", "Brier score", fast_metrics.neg_brier_score)
+# With uneven classes, the model with the best probabilities does badly by these, since it seldom predicts a rare class.
+CLASS_SIZE_BLIND = ("balanced_accuracy", "f1", "f1_macro")
+
+
+def guide_for(metric: Metric, is_imbalanced: bool) -> Metric:
+    """The score by which a search of all models ranks its trials. A count of hits is too noisy for that."""
+    is_smooth = metric.task_type == "regression" or metric.name == "neg_log_loss"
+    return metric if is_smooth or (is_imbalanced and metric.name in CLASS_SIZE_BLIND) else BRIER
+
 
 def metrics_for(task_type: TaskType, classes: int) -> list[Metric]:
     fitting = [metric for metric in METRICS.values() if metric.task_type == task_type]

@@ -8,16 +8,22 @@ from typing import Any
 
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.core.suggestion import ObjectiveHints
+from bayesoptuna.models.encodings import KNOTS, MOST_NATIVE, NATIVE_ENCODINGS, Encoder
 from bayesoptuna.models.families.base import Shape
 from bayesoptuna.models.fast_paths.base import FastPath
 from bayesoptuna.models.feature_steps import FeatureStep
 from bayesoptuna.models.preprocessing import Preprocessing, Step
 from bayesoptuna.models.registry import Model, seeded
+from bayesoptuna.models.target_transforms import target_transformer
 from bayesoptuna.space import Params, ParamSpec
+
+# In a search of all models, each model has these two parameters besides its own.
+ENCODING, TARGET = "encoding", "target"
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,26 @@ class PipelineBuilder:
     def shape(self) -> Shape:
         """The shape that the model sees, after the feature step."""
         shape = self.step.shape_after(self.table_shape) if self.step else self.table_shape
+        if self.encoder and self.chosen.family.needs_scaled_target:
+            shape = replace(shape, target_deviation=1.0)
         return replace(shape, columns_vary=True) if self.among_others else shape
+
+    @cached_property
+    def encoder(self) -> Encoder | None:
+        """None for a named model, whose first step does all its preprocessing."""
+        layout = self.preprocessing.layout
+        return Encoder(layout, self.table_shape, self.seed) if layout else None
+
+    @cached_property
+    def preparations(self) -> dict[str, list[str]]:
+        """The choices of the encoding and of the target's scale, the default first."""
+        family = self.chosen.family
+        if self.encoder is None:
+            return {}
+        # A feature step is designed for the shape that this encoding gives.
+        encodings = ["scaled"] if self.step else list(filter(self.encoder.suits, family.encodings))
+        may_log = self.table_shape.suits_a_logarithm and family.is_unit_free and not self.step
+        return {ENCODING: encodings, TARGET: ["plain", *["log"] * may_log]}
 
     @cached_property
     def untuned(self) -> Any:
@@ -66,6 +91,13 @@ class PipelineBuilder:
             for spec in self.chosen.family.space(self.shape)
         ]
 
+    def preparation_space(self) -> list[ParamSpec]:
+        return [
+            ParamSpec(self._model_prefix + name, "categorical", choices=choices)
+            for name, choices in self.preparations.items()
+            if len(choices) > 1
+        ]
+
     def step_space(self) -> list[ParamSpec]:
         specs = self.step.design(self.table_shape).space if self.step else []
         return [spec.replace(name=self._step_prefix + spec.name) for spec in specs]
@@ -73,12 +105,14 @@ class PipelineBuilder:
     def defaults(self) -> Params:
         """The untuned value of every parameter that a space may name."""
         of_step = self.untuned_step.get_params() if self.step else {}
-        return self._named(self.untuned.get_params()) | {self._step_prefix + n: v for n, v in of_step.items()}
+        own = self.untuned.get_params() | {name: choices[0] for name, choices in self.preparations.items()}
+        return self._named(own) | {self._step_prefix + n: v for n, v in of_step.items()}
 
     def of_model(self, named: Mapping[str, Any]) -> Params:
         """The entries of `named` that belong to the model, without their prefix."""
         if self.among_others:
-            return _with_prefix(self._model_prefix, named)
+            own = _with_prefix(self._model_prefix, named)
+            return {name: value for name, value in own.items() if name not in self.preparations}
         return {
             name: value
             for name, value in named.items()
@@ -89,22 +123,35 @@ class PipelineBuilder:
         """The entries of `named` that belong to the feature step, without their prefix."""
         return _with_prefix(self._step_prefix, named) if self.step else {}
 
+    def preparation(self, name: str, params: Params) -> str | None:
+        """The `ENCODING` or the `TARGET` scale that `params` choose. None for a named model."""
+        return params.get(self._model_prefix + name, self.preparations[name][0]) if self.encoder else None
+
+    def target_transformer(self, params: Params) -> Any:
+        scale = None if self.table_shape.classes else self.preparation(TARGET, params)
+        return scale and target_transformer(scale, self.chosen.family.needs_scaled_target)
+
     def model(self, params: Params) -> Any:
-        model = self.chosen.family.wrapped(_set(self.untuned, self.of_model(params)))
+        model = self.chosen.family.wrapped(_set(self.untuned, self._settings(params)))
         if self.calibration_folds:
             return CalibratedClassifierCV(model, cv=self.calibration_folds, ensemble=False)
+        if (transformer := self.target_transformer(params)) is not None:
+            return TransformedTargetRegressor(model, transformer=transformer, check_inverse=False)
         return model
 
     def transformers(self, params: Params) -> list[Step]:
         """The steps between the preprocessing and the model."""
         step = _set(self.untuned_step, self.of_step(params)) if self.step else None
-        found = {"features": step, "adapt": self.chosen.family.adapter()}
+        encode = self.encoder and self.encoder.transformer(str(self.preparation(ENCODING, params)))
+        found = {"encode": encode, "features": step, "adapt": self.chosen.family.adapter()}
         return [(name, transformer) for name, transformer in found.items() if transformer is not None]
 
+    def own_steps(self, params: Params) -> list[Step]:
+        """The steps that follow the preprocessing."""
+        return [*self.transformers(params), ("model", self.model(params))]
+
     def pipeline(self, params: Params) -> Pipeline:
-        return Pipeline(
-            [*self.preprocessing.steps(), *self.transformers(params), ("model", self.model(params))]
-        )
+        return Pipeline([*self.preprocessing.steps(), *self.own_steps(params)])
 
     def fast_path_for(self, names: Iterable[str]) -> FastPath | None:
         """The model's fast path, if it has one that handles all the named parameters and no calibration is needed."""
@@ -117,8 +164,10 @@ class PipelineBuilder:
 
     def checked_model(self, params: Params) -> Any:
         """An unfitted model for a fast path, which may never call `fit`. A bad value raises here as it would there."""
+        if not hasattr(self.untuned, "_parameter_constraints"):
+            return _set(self.untuned, self._settings(params))
         model = copy.copy(self.untuned)
-        vars(model).update(self.of_model(params))
+        vars(model).update(self._settings(params))
         model._validate_params()
         return model
 
@@ -135,7 +184,7 @@ class PipelineBuilder:
 
     def start(self, settings: Params) -> Params:
         """The parameters that one of the family's starting settings stands for on this table."""
-        return self._named(self.chosen.family.scaled(settings, self.shape))
+        return self._named(settings | self.chosen.family.scaled(settings, self.shape))
 
     def hints(self, searched: Iterable[str], start_order: Mapping[str, Sequence[int]]) -> ObjectiveHints:
         """What optimizers may know of this pipeline: starting points, cost, and which parameters are cheap to sweep."""
@@ -148,10 +197,27 @@ class PipelineBuilder:
         hints = ObjectiveHints(
             starts, work=self.typical_work(starts[0] if starts else None), kind=self.chosen.name
         )
-        if fast_path is None or not fast_path.is_sweep_cheap(self.shape.columns, self.shape.classes):
+        encodings = self.preparations.get(ENCODING, [])
+        widest = self.shape.columns * (KNOTS + 2 if "splines" in encodings else 1)
+        # Fast paths take dense matrices, and without one a sweep is not free.
+        if (
+            fast_path is None
+            or "sparse" in encodings
+            or not fast_path.is_sweep_cheap(widest, self.shape.classes)
+        ):
             return hints
         swept = [self._model_prefix + name for name in fast_path.sweeps]
-        return replace(hints, prefix=swept[0]) if fast_path.sweeps_a_prefix else replace(hints, free=swept)
+        if not fast_path.sweeps_a_prefix:
+            return replace(hints, free=swept)
+        return replace(hints, prefix=swept[0], is_prefix_coarse=bool(self.encoder) or fast_path.stops_early)
+
+    def _settings(self, params: Params) -> Params:
+        """The estimator's own parameters, with those that its encoding calls for."""
+        if self.encoder is None or self.step:
+            return self.of_model(params)
+        is_native = self.preparation(ENCODING, params) in NATIVE_ENCODINGS
+        native = len(self.encoder.layout.categories(up_to=MOST_NATIVE)) if is_native else None
+        return self.chosen.family.for_encoding(native) | self.of_model(params)
 
     @property
     def _model_prefix(self) -> str:

@@ -4,9 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from sklearn.ensemble import VotingClassifier, VotingRegressor
+from sklearn.pipeline import Pipeline
+
 from bayesoptuna.common.errors import InputError
+from bayesoptuna.core.trial import MEMBERS
 from bayesoptuna.models.feature_steps import NO_STEP, STEPS, find_step
-from bayesoptuna.models.pipeline_builder import PipelineBuilder
+from bayesoptuna.models.pipeline_builder import ENCODING, TARGET, PipelineBuilder
 from bayesoptuna.models.registry import choose_model, models_for
 from bayesoptuna.space import PIPELINE, Params, ParamSpec
 
@@ -35,6 +39,22 @@ class PipelineSpace:
 
     def builder_for(self, params: Params) -> PipelineBuilder:
         return self.builder(params[PIPELINE]) if PIPELINE in params else self.default_builder
+
+    def pipeline(self, params: Params) -> Pipeline:
+        """The unfitted pipeline of a trial. An ensemble's members share the first step."""
+        if MEMBERS not in params:
+            return self.builder_for(params).pipeline(params)
+        members = [
+            (f"trial_{member.trial}", Pipeline(self.builder_for(own).own_steps(own)))
+            for member, own in params[MEMBERS]
+        ]
+        weights = [member.weight for member, _ in params[MEMBERS]]
+        model = (
+            VotingClassifier(members, voting="soft", weights=weights)
+            if self.default_builder.table_shape.classes
+            else VotingRegressor(members, weights=weights)
+        )
+        return Pipeline([*self.default_builder.preprocessing.steps(), ("model", model)])
 
     def builder(self, pipeline_name: str) -> PipelineBuilder:
         if pipeline_name not in self._builders:
@@ -81,13 +101,23 @@ class PipelineSpace:
             for part, space in zip(
                 split_pipeline_name(pipeline_name), (builder.step_space, builder.model_space), strict=True
             ):
-                specs[part] = (
-                    specs.get(part) or [s for s in given if s.name.startswith(f"{part}.")] or space()
-                )
+                specs[part] = specs.get(part) or _given_for(part, given, is_preparation=False) or space()
                 users[part].append(pipeline_name)
-        conditional = (
+        conditional = [
             spec.replace(when={**spec.when, PIPELINE: users[part]})
             for part, found in specs.items()
             for spec in found
-        )
+        ]
+        # Only a model without a feature step has a choice of preparation.
+        conditional += [
+            spec.replace(when={PIPELINE: [name]})
+            for name in pipeline_names
+            if name in users
+            for spec in _given_for(name, given, is_preparation=True) or self.builder(name).preparation_space()
+        ]
         return [ParamSpec(PIPELINE, "categorical", choices=pipeline_names), *conditional]
+
+
+def _given_for(part: str, given: Sequence[ParamSpec], is_preparation: bool) -> list[ParamSpec]:
+    own = (spec for spec in given if spec.name.startswith(f"{part}."))
+    return [spec for spec in own if (spec.name.partition(".")[2] in (ENCODING, TARGET)) == is_preparation]

@@ -1,7 +1,8 @@
 """From a table's columns to a matrix, with steps that load wherever scikit-learn and pandas do."""
 
-from collections.abc import Mapping, Sized
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass
+from itertools import groupby
 from operator import attrgetter, methodcaller
 from typing import Any
 
@@ -10,10 +11,11 @@ import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_union
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, StandardScaler
 
 from bayesoptuna.data.levels import Call
 from bayesoptuna.models.conversions import MISSING_MARKS, by_column, to_levels
+from bayesoptuna.models.encodings import MatrixLayout
 
 # Trees work in float32 and add up whole columns, so this stays well below its 3.4e38.
 LARGEST_NUMBER = 1e30
@@ -57,28 +59,54 @@ class Preprocessing:
     max_levels: int
     # True if the caller's table has column labels that are not strings.
     name_columns: bool = False
+    # In a search of all models, this step only converts. Each model then encodes the matrix, which has this layout.
+    layout: MatrixLayout | None = None
+    texts: Sequence[str] = ()
+    # For a user's own pipeline, this step only picks these columns, in the table's order.
+    raw_columns: Sequence[str] = ()
 
     @property
     def columns(self) -> list[str]:
-        return [*self.numbers, *self.categories, *self.dates, *self.marks]
+        return list(self.raw_columns) or [
+            *self.numbers,
+            *self.categories,
+            *self.dates,
+            *self.marks,
+            *self.texts,
+        ]
 
     def blocks(self) -> list[Block]:
         numbers, categories, dates, marks = self.numbers, self.categories, self.dates, list(self.marks)
         encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=self.max_levels)
+        if self.layout:
+            encoder = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=np.nan)
         blocks = (
             Block("numbers", numbers, [*self._read(numbers), *_to_finite_numbers()], self._fill_and_scale()),
             Block("categories", categories, [_to_levels(categories)], [("encode", encoder)]),
             Block("dates", dates, [*self._read(dates), *_to_date_parts()], self._fill_and_scale()),
             Block("marks", marks, _to_ticks(self.marks), []),
+            Block("texts", list(self.texts), _to_text(), []),
         )
         return [block for block in blocks if block.columns]
 
     def steps(self) -> list[Step]:
-        parts = [(b.name, Pipeline([*b.convert, *b.learn]), b.columns) for b in self.blocks()]
-        prepare = ("prepare", ColumnTransformer(parts, sparse_threshold=0))
+        prepare = ("prepare", self._picker() if self.raw_columns else self._transformer())
         return [("name", _calling("rename", columns=str)), prepare] if self.name_columns else [prepare]
 
+    def _transformer(self) -> ColumnTransformer:
+        parts = [(b.name, Pipeline([*b.convert, *b.learn]), b.columns) for b in self.blocks()]
+        return ColumnTransformer(parts, sparse_threshold=0)
+
+    def _picker(self) -> ColumnTransformer:
+        """Each run of columns of one type is a block, named like "numbers_0"."""
+        blocks = {name: block.name for block in self.blocks() for name in block.columns}
+        runs = enumerate(groupby(self.raw_columns, blocks.__getitem__))
+        parts = [(f"{block}_{place}", "passthrough", list(names)) for place, (block, names) in runs]
+        return ColumnTransformer(parts, verbose_feature_names_out=False).set_output(transform="pandas")
+
     def _fill_and_scale(self) -> list[Step]:
+        if self.layout:
+            return []
         fill = ("fill", SimpleImputer(strategy="median", keep_empty_features=True))
         return [fill, ("scale", StandardScaler())] if self.standardize else [fill]
 
@@ -90,7 +118,10 @@ class Preprocessing:
 def columns_in(pipeline: Pipeline, *blocks: str) -> list[str]:
     """The table's columns that a pipeline takes in the named blocks."""
     return [
-        name for block, _, columns in pipeline["prepare"].transformers if block in blocks for name in columns
+        name
+        for block, _, columns in pipeline["prepare"].transformers
+        if block.partition("_")[0] in blocks
+        for name in columns
     ]
 
 
@@ -98,7 +129,7 @@ def feature_names(fitted: Pipeline) -> list[str]:
     """The names of the columns that a fitted pipeline's model sees."""
     names: list[str] = []
     for block, steps, columns in fitted["prepare"].transformers_:
-        if block in ("numbers", "marks"):
+        if block in ("numbers", "marks", "texts") or "_" in block:
             names += columns
         elif block == "categories":
             names += list(steps["encode"].get_feature_names_out(columns))
@@ -130,6 +161,10 @@ def _to_finite_numbers() -> list[Step]:
         ("clip", FunctionTransformer(np.clip, kw_args=limits)),
         _column_major(),
     ]
+
+
+def _to_text() -> list[Step]:
+    return [("text", _calling("astype", "str")), ("array", _calling("to_numpy", dtype=object, na_value=""))]
 
 
 def _to_levels(columns: Sized) -> Step:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
-from importlib.util import find_spec
+from functools import cache, cached_property
+from importlib import import_module
 from pkgutil import resolve_name
 from typing import Any
 
@@ -15,6 +15,8 @@ from bayesoptuna.core.config import AUTO_MODEL, TaskType
 from bayesoptuna.models.families import boosting, generative, kernel_knn_mlp, linear, trees
 from bayesoptuna.models.families.base import Family, Shape, Unknown
 from bayesoptuna.space import Params, ParamSpec
+
+LOAD_LIGHTGBM = "On a Mac, LightGBM needs `brew install libomp`."
 
 
 @dataclass(frozen=True)
@@ -93,11 +95,27 @@ MODELS = {
 
 
 def is_installed(model: Model) -> bool:
-    return find_spec(model.source.split(":")[0].split(".")[0]) is not None
+    return _can_load(model.source.split(":")[0].split(".")[0])
+
+
+@cache
+def _can_load(package: str) -> bool:
+    """A booster may be installed and still fail to load, as LightGBM does on a Mac without libomp."""
+    try:
+        import_module(package)
+    except (ImportError, OSError, ValueError):
+        return False
+    return True
+
+
+def default_booster(task_type: TaskType) -> Model:
+    """The model that a search of all models starts with and is compared with."""
+    kind = "Classifier" if task_type == "classification" else "Regressor"
+    return next(filter(is_installed, (MODELS[f"LGBM{kind}"], MODELS[f"HistGradientBoosting{kind}"])))
 
 
 def models_for(task_type: TaskType | None) -> list[Model]:
-    """Return the installed models for a task. The first is the untuned model of a search of all models."""
+    """The models that can be loaded here."""
     return [
         model for model in MODELS.values() if task_type in (None, model.task_type) and is_installed(model)
     ]
@@ -111,16 +129,17 @@ def find_model(name: str) -> Model:
     if name not in MODELS:
         raise unknown_name("model", name, MODELS, "model_name")
     if not is_installed(MODELS[name]):
-        raise InputError(
-            f"{name} is not installed; install BayesOptuna with its `boosters` extra.", "model_name"
+        remedy = (
+            LOAD_LIGHTGBM if name.startswith("LGBM") else "Install BayesOptuna with its `boosters` extra."
         )
+        raise InputError(f"{name} cannot be loaded. {remedy}", "model_name")
     return MODELS[name]
 
 
 def choose_model(name: str | None, own_estimator: Any, task_type: TaskType | None = None) -> Model:
     """Return the user's own estimator as a model, or else the named model, or else the task's default."""
     if own_estimator is None:
-        model = find_model(name) if name else models_for(task_type or "classification")[0]
+        model = find_model(name) if name else default_booster(task_type or "classification")
     elif isinstance(own_estimator, BaseEstimator) and (
         is_classifier(own_estimator) or is_regressor(own_estimator)
     ):

@@ -33,7 +33,11 @@ def check_safe_params(pipeline_space: PipelineSpace, space: Iterable[ParamSpec])
             if PIPELINE in spec.when
             else pipeline_space.default_builder
         )
-        own_choices = (own.choices for own in builder.step_space() if own.name == spec.name)
+        own_choices = (
+            own.choices
+            for own in (*builder.step_space(), *builder.preparation_space())
+            if own.name == spec.name
+        )
         trusted = next(own_choices, ())
         for value in spec.choices or spec.bounds:
             if value not in trusted:
@@ -63,4 +67,4 @@ def _owner(builder: PipelineBuilder, name: str) -> tuple[Any, str]:
     """The model or the step that has the parameter, and its name there."""
     if of_step := builder.of_step({name: None}):
         return builder.untuned_step, next(iter(of_step))
-    return builder.untuned, next(iter(builder.of_model({name: None})))
+    return builder.untuned, next(iter(builder.of_model({name: None})), name)

@@ -61,6 +61,13 @@ class CostAwareOptimizer(BayesianOptimizer):
             return self._revisit(np.inf)
         return self._sweeps.plan(suggestion, len(self.suggested) - 1)
 
+    def suggest_near(self, start: Params) -> Suggestion | None:
+        """Suggest the point of the space that is nearest to `start`, never to be pruned. None if it is not new."""
+        if self._sweeps.must_wait(len(self.observations)) or not self.is_new(point := self._nearest(start)):
+            return None
+        suggestion = Suggestion(self._add_suggested(point), in_full=True)
+        return self._sweeps.plan(suggestion, len(self.suggested) - 1)
+
     def adopt(self, params: Params) -> Suggestion:
         self._unfinished = {n: seen for n, seen in self._unfinished.items() if seen.params != params}
         self._sweeps.pass_over(params)

@@ -56,21 +56,30 @@ class PipelineBandit(Optimizer):
         super().__init__(settings, notify, hints)
         self._chooser = next(spec for spec in self.encoder.specs if spec.name == PIPELINE)
         self._arms: dict[str, _Arm] = {}
+        self._portfolio = [point for point in hints.portfolio if point[PIPELINE] in self._chooser.choices]
 
     def suggest(self, priors: Sequence[LivePrior] = ()) -> Suggestion | None:
         weighting = PriorWeighting(self.encoder, priors) if priors else None
+        # A prior that has just been given goes ahead of the portfolio, until it has faded.
+        while self._portfolio and not (weighting and weighting.share > 0.5):
+            arm = self._arm((point := self._portfolio.pop(0))[PIPELINE])
+            if found := arm.optimizer.suggest_near(point):
+                return self._from_arm(arm, found, weighting)
         for name in self._by_utility(weighting):
             arm = self._arm(name)
             arm.optimizer.best_elsewhere = max(other.best for other in self._arms.values())
             if found := arm.optimizer.suggest(_priors_for(arm.optimizer, priors)):
-                finishes, extends = (
-                    None if own is None else arm.trials[own] for own in (found.finishes, found.extends)
-                )
-                arm.trials.append(len(self.suggested))
-                self._add_suggested(found.params)
-                credit = weighting.credited(self.encoder.encode(found.params)) if weighting else None
-                return replace(found, finishes=finishes, extends=extends, prior=credit)
+                return self._from_arm(arm, found, weighting)
         return None
+
+    def _from_arm(self, arm: _Arm, found: Suggestion, weighting: PriorWeighting | None) -> Suggestion:
+        finishes, extends = (
+            None if own is None else arm.trials[own] for own in (found.finishes, found.extends)
+        )
+        arm.trials.append(len(self.suggested))
+        self._add_suggested(found.params)
+        credit = weighting.credited(self.encoder.encode(found.params)) if weighting else None
+        return replace(found, finishes=finishes, extends=extends, prior=credit)
 
     def adopt(self, params: Params) -> Suggestion:
         arm = self._arm(params[PIPELINE])
@@ -80,6 +89,7 @@ class PipelineBandit(Optimizer):
 
     def inherit(self, narrower: Optimizer) -> None:
         assert isinstance(narrower, PipelineBandit)
+        self._portfolio = narrower._portfolio
         self._arms, self.suggested, self.observations = (
             narrower._arms,
             narrower.suggested,

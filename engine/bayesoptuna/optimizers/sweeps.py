@@ -1,7 +1,7 @@
 """Plans sweeps: the further parameter values that a trial can score at no extra cost."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from bayesoptuna.core.suggestion import ObjectiveHints, Suggestion
@@ -12,6 +12,7 @@ from bayesoptuna.space import Params, ParamSpec
 CONTINUOUS_VALUES = 33
 GROWTH = 2.5
 MAX_VALUES = 400
+COARSE_RATIO = 1.2
 
 
 class SweepPlanner:
@@ -24,7 +25,7 @@ class SweepPlanner:
     def __init__(self, encoder: UnitCubeEncoder, hints: ObjectiveHints) -> None:
         conditions = {name for spec in encoder.specs for name in spec.when}
         usable = {spec.name: spec for spec in encoder.specs if not spec.when and spec.name not in conditions}
-        self._encoder = encoder
+        self._encoder, self._is_coarse = encoder, hints.is_prefix_coarse
         self._free = [usable[name] for name in hints.free if name in usable and _can_sweep(usable[name])]
         self._prefix = usable.get(hints.prefix or "")
         if self._prefix and self._prefix.kind != "int":
@@ -44,7 +45,10 @@ class SweepPlanner:
             first = self._covered.get(line, int(self._prefix.bounds[0]) - 1) + 1
             last, earlier = params[self._prefix.name], self._longest.get(line)
             self._covered[line], self._longest[line] = last, number
-            sizes = range(last, first - 1, -math.ceil((last - first + 1) / MAX_VALUES))[::-1]
+            sizes: Sequence[int] = range(last, first - 1, -math.ceil((last - first + 1) / MAX_VALUES))[::-1]
+            if self._is_coarse:
+                steps = range(int(math.log(last / first, COARSE_RATIO)) + 1)
+                sizes = sorted({math.ceil(last / COARSE_RATIO**step) for step in steps})
             return replace(
                 suggestion,
                 sweep={self._prefix.name: [size for size in sizes if size not in self._alone.get(line, ())]},

@@ -3,10 +3,12 @@
 import json
 import warnings
 from dataclasses import asdict
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from pydantic import Field
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
@@ -15,7 +17,7 @@ from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.validated import Frozen
 from bayesoptuna.core.config import AutoMLConfig
 from bayesoptuna.data.dtypes import column_type
-from bayesoptuna.data.inference.schema import InputSchema, described
+from bayesoptuna.data.inference.schema import Column, InputSchema, described
 from bayesoptuna.data.source import ColumnType, ReadOptions
 from bayesoptuna.data.target import Target, read_target
 from bayesoptuna.data.typed_table import type_table
@@ -27,6 +29,7 @@ TYPES: dict[str, ColumnType] = {
     "categories": "category",
     "dates": "date",
     "marks": "category",
+    "texts": "category",
 }
 TARGET_SETTINGS = {"target", "task_type", "positive_class", "metric", "cv", "test_size"}
 
@@ -36,11 +39,13 @@ class ModelSignature(Frozen):
 
     `table` is the searched file in `repro_inputs/`, which is read with `read` unless it is a saved DataFrame.
 
-    `settings` also say which new rows belong together, for the intervals of their scores.
+    `settings` also say which new rows belong together, for the intervals of their scores. `requires` has
+    the libraries that the model needs in order to load, with the versions that fitted it.
     """
 
     settings: AutoMLConfig
     expected: InputSchema
+    requires: dict[str, str] = Field(default_factory=dict)
     table: str = ""
     read: ReadOptions | None = None
 
@@ -54,13 +59,14 @@ class ModelSignature(Frozen):
             rows = table.given if kind == "category" else table.typed
             for name in columns_in(model, block):
                 used[name] = described(rows[name].take(result.train_rows), kind, table, block == "marks")
+        used |= dict.fromkeys(columns_in(model, "texts"), Column(type="category", is_text=True))
         target = result.target[result.train_rows]
         used[result.config.target] = described(target, column_type(target), table)
         expected = InputSchema(used=used, names=tuple(table.given.columns), reading=table.understood)
         rule = asdict(data.split_rule)
         del rule["reason"]
         settings = AutoMLConfig(**result.config.model_dump(include=TARGET_SETTINGS), **rule)
-        return cls(settings=settings, expected=expected, **place)
+        return cls(settings=settings, expected=expected, requires=_libraries(result), **place)
 
     @classmethod
     def load(cls, folder: Path) -> "ModelSignature":
@@ -80,7 +86,7 @@ class ModelSignature(Frozen):
         rows, _ = _usable_rows(table, self.settings)
         used = {
             name: described(rows[name], "category", None, column.is_tick_box)
-            if column.type == "category"
+            if column.type == "category" and not column.is_text
             else column
             for name, column in self.expected.used.items()
         }
@@ -88,6 +94,15 @@ class ModelSignature(Frozen):
 
     def save(self, folder: Path) -> None:
         (folder / SIGNATURE_FILE).write_bytes(self.model_dump_json(indent=1, exclude_defaults=True).encode())
+
+
+def _libraries(result: SearchResult) -> dict[str, str]:
+    parts = result.best_estimator.get_params().values()
+    packages = {type(part).__module__.partition(".")[0] for part in parts} & {"lightgbm", "xgboost"}
+    fitted_with = result.history.plan.versions
+    return {
+        name: fitted_with.get(name) or version(name) for name in ("scikit-learn", "pandas", *sorted(packages))
+    }
 
 
 def refit(model: Pipeline, table: pd.DataFrame, settings: AutoMLConfig) -> Pipeline:

@@ -38,7 +38,7 @@ class DiskMonitor(Protocol):
 class RunContext:
     """A run's journal and stop flag. Only a run in a workspace has the other parts.
 
-    `keep_files` calls its argument with a folder, and keeps the files that it writes there.
+    `keep_files` calls its argument with a folder, and moves the files that it writes there to the run's `folder`.
     """
 
     journal: Journal
@@ -47,3 +47,4 @@ class RunContext:
     disk: DiskMonitor | None = None
     keep_files: Callable[[WriteFiles], None] | None = None
     run_id: str | None = None
+    folder: Path | None = None

@@ -42,7 +42,7 @@ def linked_opening(earlier: History, opening: Sequence[Event], is_stopped: bool 
     """The new search's `opening` events, with the earlier one's best points, its priors and what is left of its budget."""
     plan, done, steering = opening[0], len(earlier.trials), earlier.steering
     assert isinstance(plan, RunSpec)
-    best = plan.goal.ranked(earlier.trials)[:BEST_POINTS]
+    best = plan.goal.ranked(earlier.point_trials())[:BEST_POINTS]
     points = [Steer(TryPoint(trial.params), 0) for trial in best]
     points += [
         event for event in steering.log if isinstance(event.action, TryPoint) and event.at_trial >= done

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,9 +14,11 @@ from bayesoptuna.core.steering import Budget
 from bayesoptuna.core.suggestion import ObjectiveHints, Suggestion
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.search.context import RunContext
+from bayesoptuna.search.ensembling import Ensembler
 from bayesoptuna.search.execution.base import Executor
 from bayesoptuna.search.proposer import Proposer
 from bayesoptuna.search.running_trial import RunningTrial
+from bayesoptuna.space import PIPELINE
 
 POLL_SECONDS = 0.05
 
@@ -25,7 +27,8 @@ POLL_SECONDS = 0.05
 class _Asked:
     suggestion: Suggestion
     propose_seconds: float
-    outcome: RunningTrial[Any] | Trial
+    # None for an ensemble, which is scored once the trials before it have been recorded.
+    outcome: RunningTrial[Any] | Trial | None
 
 
 class SearchLoop:
@@ -43,7 +46,10 @@ class SearchLoop:
         task_count: int,
         hints: ObjectiveHints,
         replay: Sequence[Trial] = (),
+        ensembler: Ensembler | None = None,
+        finishing_seconds: Callable[[], float] = float,
     ) -> None:
+        self._ensembler, self._finishing_seconds = ensembler, finishing_seconds
         self._context, journal = context, context.journal
         self._journal = journal
         self._history = journal.history
@@ -51,7 +57,7 @@ class SearchLoop:
         self._replayed = len(replay)
         self._executor = executor
         self._task_count = task_count
-        self._proposer = Proposer(journal, hints)
+        self._proposer = Proposer(journal, hints, ensembler, replay)
         self._known = {trial.number: trial for trial in replay if trial.failure not in (None, "error")}
         self._known |= {trial.number: trial for trial in self._history.trials}
         self._in_flight: deque[_Asked] = deque()
@@ -60,8 +66,8 @@ class SearchLoop:
         self._warm_states: dict[int, list[Any]] = {}
         self._compute_seconds = sum(trial.compute_seconds for trial in self._history.trials)
         self._exhausted = False
-        earlier_seconds = self._history.trials[-1].elapsed if self._history.trials else 0.0
-        self._clock_zero = time.monotonic() - executor.queued_seconds() - earlier_seconds
+        self._earlier_seconds = self._history.trials[-1].elapsed if self._history.trials else 0.0
+        self._clock_zero = time.monotonic() - executor.queued_seconds() - self._earlier_seconds
 
     def run(self) -> Ending:
         try:
@@ -75,7 +81,16 @@ class SearchLoop:
             self._executor.hold(False)
         self._proposer.report_unused_priors()
         self._report(ending)
+        self._add_last_ensemble()
         return ending
+
+    def _add_last_ensemble(self) -> None:
+        """A search that ends before its last trial is not left with trials that no ensemble has seen."""
+        number, limit = len(self._history.trials), self._budget.n_trials
+        if self._ensembler is None or number == limit or number in self._history.steering.points:
+            return
+        if members := self._ensembler.propose(self._history.trials):
+            self._record(self._ensembler.score(number, members))
 
     def _loop(self) -> Ending:
         while True:
@@ -133,12 +148,16 @@ class SearchLoop:
             if suggestion is None:
                 self._exhausted = not self._in_flight
                 return
-            outcome = self._known.get(number) or self._start(number, suggestion)
+            outcome = self._known.get(number) or (
+                None if suggestion.members else self._start(number, suggestion)
+            )
             self._in_flight.append(_Asked(suggestion, seconds, outcome))
 
     def _start(self, number: int, suggestion: Suggestion) -> RunningTrial[Any]:
         timeout = None if self._replayed else self._settings.trial_timeout
-        known = () if suggestion.finishes is None else self._history.trials[suggestion.finishes].fold_scores
+        # A pruned trial's predictions are not kept, so a search of several pipelines scores its folds again.
+        finishes = None if PIPELINE in suggestion.params else suggestion.finishes
+        known = () if finishes is None else self._history.trials[finishes].fold_scores
         warm_states = () if suggestion.extends is None else self._warm_states.get(suggestion.extends, ())
         pruner = self._proposer.pruner_for(suggestion)
         return RunningTrial(
@@ -146,7 +165,10 @@ class SearchLoop:
         )
 
     def _tell(self, asked: _Asked) -> None:
-        if isinstance(asked.outcome, Trial):
+        if asked.outcome is None:
+            assert self._ensembler is not None
+            trial = self._ensembler.score(self._told, asked.suggestion.members)
+        elif isinstance(asked.outcome, Trial):
             trial = asked.outcome
             if trial.state == "failed":
                 # A replayed trial holds its parameters as JSON has them.
@@ -157,14 +179,18 @@ class SearchLoop:
                 n: kept for n, kept in self._warm_states.items() if self._proposer.may_extend(n)
             }
             self._warm_states[trial.number] = asked.outcome.warm_states()
+            if self._ensembler and trial.state == "complete":
+                self._ensembler.keep(trial.number, asked.outcome.outputs())
         if trial.number == len(self._history.trials):
-            trial = replace(trial, propose_seconds=asked.propose_seconds)
-            self._compute_seconds += trial.compute_seconds
-            now = self._clock()
-            span = asked.outcome.span(now) if isinstance(asked.outcome, RunningTrial) else None
-            self._journal.record(replace(trial, elapsed=now, span=span))
+            running = asked.outcome if isinstance(asked.outcome, RunningTrial) else None
+            self._record(replace(trial, propose_seconds=asked.propose_seconds), running)
         self._proposer.tell(trial)
         self._told += 1
+
+    def _record(self, trial: Trial, running: RunningTrial[Any] | None = None) -> None:
+        self._compute_seconds += trial.compute_seconds
+        now = self._clock()
+        self._journal.record(replace(trial, elapsed=now, span=running.span(now) if running else None))
 
     def _clock(self) -> float:
         if self._settings.clock == "compute":
@@ -180,7 +206,11 @@ class SearchLoop:
         The first trial may always finish, so a short budget still gives an answer.
         """
         budget = self._budget.time_budget
-        return budget is not None and self._told > 0 and self._clock() >= budget
+        if budget is None or not self._told:
+            return False
+        # The final fit comes out of the budget, but never takes more than half of what was left when the loop began.
+        reserve = min(self._finishing_seconds(), (budget - self._earlier_seconds) / 2)
+        return self._clock() + (max(0.0, reserve) if self._settings.clock == "wall" else 0.0) >= budget
 
     def _out_of_patience(self) -> bool:
         patience, best = self._settings.patience, self._history.best

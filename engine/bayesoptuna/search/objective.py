@@ -1,11 +1,11 @@
 """What the search loop needs of the thing that it optimises."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
 from bayesoptuna.core.suggestion import Sweep
-from bayesoptuna.space import Params
+from bayesoptuna.space import Floats, Params
 
 
 @dataclass(frozen=True)
@@ -22,12 +22,22 @@ class Task:
 
 
 @dataclass(frozen=True)
+class FoldOutput:
+    """One variant's score by the search's metric, and its predictions or probabilities for the scored rows."""
+
+    score: float
+    values: Floats
+
+
+@dataclass(frozen=True)
 class Measurement:
     """The result of one task: a score for each of `variants(params, sweep)`.
 
     Scores at `inexact` indices serve only to choose among the variants. `work` is counted, never timed, in units of
     very roughly a microsecond. With the `warm_state`, a later trial that only asks for a longer prefix need not
     begin again.
+
+    An objective that keeps predictions has `outputs` for each exact variant. `scores` then only rank the variants.
     """
 
     scores: Sequence[float]
@@ -35,6 +45,12 @@ class Measurement:
     converged: bool = True
     inexact: frozenset[int] = frozenset()
     warm_state: Any = None
+    outputs: Mapping[int, FoldOutput] = field(default_factory=dict)
+
+    def of_variant(self, place: int) -> "Measurement":
+        """The measurement of one variant alone, at no further work."""
+        outputs = {0: self.outputs[place]} if self.outputs else {}
+        return Measurement([self.scores[place]], 0.0, self.converged, outputs=outputs)
 
 
 class Objective(Protocol):

@@ -19,5 +19,5 @@ def to_observation(trial: Trial, goal: Goal, top_trials: TopTrials) -> Observati
         return Observation(trial.params, goal.reward(trial), trial.work / max(1, folds))
     # The first folds may be easier or harder than the rest, so the estimate is the best trial's score less the pruned
     # trial's gap to it on those folds.
-    estimate = fmean(pruner.best_scores) + min(0.0, pruner.lead(trial.fold_scores))
+    estimate = fmean(pruner.best_scores) + min(0.0, pruner.lead(trial.ranking_scores))
     return Observation(trial.params, estimate, trial.work / folds, pruner.std_error(folds))

@@ -17,7 +17,9 @@ def check_prior(prior: Prior, prior_id: str, history: History, trial_count: int 
     prior = prior.checked(space).with_widths(space, len(steering.priors) + 1)
     encoder, top_trials = UnitCubeEncoder(space), TopTrials()
     observations = [
-        to_observation(trial, history.plan.goal, top_trials) for trial in history.trials[:trial_count]
+        to_observation(trial, history.plan.goal, top_trials)
+        for trial in history.point_trials()
+        if trial_count is None or trial.number < trial_count
     ]
     found = prior_evidence(encoder, observations, PriorDensity(encoder, prior))
     return GivePrior(prior_id, prior, _verdict(found, len(observations), sign), steering.beta())

@@ -1,14 +1,17 @@
 """The asking half of the loop: feeds the optimizer its results, and applies users' priors and requested points."""
 
+import math
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 
 from bayesoptuna.common.formatting import format_list, format_settings
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.events import SpaceExpansion
 from bayesoptuna.core.suggestion import ObjectiveHints, Suggestion
-from bayesoptuna.core.trial import Trial
+from bayesoptuna.core.trial import Member, Trial
 from bayesoptuna.optimizers.registry import create_optimizer
+from bayesoptuna.search.ensembling import ENSEMBLE_EVERY, Ensembler
 from bayesoptuna.search.journal import Journal
 from bayesoptuna.search.observation import to_observation
 from bayesoptuna.search.prior_check import check_prior
@@ -26,8 +29,15 @@ class Proposer:
     ended and was given more trials therefore goes on as if it had never ended.
     """
 
-    def __init__(self, journal: Journal, hints: ObjectiveHints) -> None:
-        self._journal = journal
+    def __init__(
+        self, journal: Journal, hints: ObjectiveHints, ensembler: Ensembler | None, replay: Sequence[Trial]
+    ) -> None:
+        self._journal, self._ensembler = journal, ensembler
+        # Where the clock or a stop brought an ensemble about, only the record says so.
+        self._recorded_members = [trial.members for trial in journal.history.trials or replay]
+        # The optimizer never sees ensembles, so it numbers the trials differently. This gives the search's numbers.
+        self._numbers: list[int] = []
+        self._observed = 0
         self._history = journal.history
         self._settings = journal.history.plan.config
         self._optimizer = create_optimizer(self._settings, journal.record, hints)
@@ -51,14 +61,33 @@ class Proposer:
         if self._has_stalled():
             self._expand_space(number)
         self._give_planned_priors(number)
-        if requested := self._requested(number):
-            return requested
+        if members := self._ensemble_at(number):
+            return Suggestion({}, members=members)
+        suggestion = self._requested(number) or self._suggest(number)
+        if suggestion is None:
+            return None
+        self._numbers.append(number)
+        finishes, extends = (
+            None if own is None else self._numbers[own] for own in (suggestion.finishes, suggestion.extends)
+        )
+        return replace(suggestion, finishes=finishes, extends=extends)
+
+    def _suggest(self, number: int) -> Suggestion | None:
         priors = self._history.steering.live_priors(number)
         while (suggestion := self._optimizer.suggest(priors)) is None and self._unobserved:
             self._observe_next()
         if suggestion is None and self._observed == number and self._expand_space(number):
-            return self.ask(number)
+            return self._suggest(number)
         return suggestion
+
+    def _ensemble_at(self, number: int) -> list[Member]:
+        if number < len(self._recorded_members):
+            return self._recorded_members[number]
+        # Two ensembles are never in flight together, since the second would not know of the first.
+        period = ENSEMBLE_EVERY * math.ceil((self._settings.parallel_trials or 1) / ENSEMBLE_EVERY)
+        if self._ensembler is None or (number + 1) % period or number in self._history.steering.points:
+            return []
+        return self._ensembler.propose(self._history.trials[: self._observed])
 
     def pruner_for(self, suggestion: Suggestion) -> Pruner | None:
         """The pruner for the trial that was just asked for, or None if it must run in full."""
@@ -80,12 +109,11 @@ class Proposer:
         """Whether a later trial might extend this one's prefix, so that its warm state is worth keeping."""
         return number >= self._observed or number in self._top_trials
 
-    @property
-    def _observed(self) -> int:
-        return len(self._optimizer.observations)
-
     def _observe_next(self) -> None:
         trial = self._unobserved.popleft()
+        self._observed += 1
+        if trial.members:
+            return
         self._optimizer.update(to_observation(trial, self._history.plan.goal, self._top_trials))
         if self._top_trials.best is trial:
             self._last_improvement = max(self._last_improvement, self._observed)
@@ -143,6 +171,7 @@ class Proposer:
         earlier = self._optimizer.unpruned_trial_with(params)
         if earlier is None:
             return self._optimizer.adopt(params)
+        earlier = self._numbers[earlier]
         message = (
             f"The point {format_settings(params)} was not tried again, since it is that of trial {earlier}."
         )

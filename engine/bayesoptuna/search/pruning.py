@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayesoptuna.core.goal import Goal
 from bayesoptuna.core.trial import Trial
 
 MARGIN_IN_STD_ERRORS = 0.7
@@ -45,9 +46,7 @@ class TopTrials:
 
     def add(self, trial: Trial) -> None:
         if trial.state == "complete" and len(trial.fold_scores) > 1:
-            self._trials = heapq.nlargest(
-                COMPARED_TRIALS + 1, [*self._trials, trial], lambda t: t.score or 0.0
-            )
+            self._trials = heapq.nlargest(COMPARED_TRIALS + 1, [*self._trials, trial], Goal().reward)
 
     @property
     def best(self) -> Trial | None:
@@ -59,7 +58,7 @@ class TopTrials:
     def pruner(self) -> Pruner | None:
         if not self._trials:
             return None
-        best, *others = (np.array(trial.fold_scores) for trial in self._trials)
+        best, *others = (np.array(trial.ranking_scores) for trial in self._trials)
         # Until there is a second trial to go by, half of the first one's own spread is a fair guess.
         spread = (
             np.median(np.std(np.array(others) - best, axis=1, ddof=1)) if others else best.std(ddof=1) / 2

@@ -32,7 +32,7 @@ def confirm(journal: Journal, executor: JobQueue[ObjectiveT], task_count: int, t
         RunningTrial(
             executor,
             trial.number,
-            Suggestion(trial.params),
+            Suggestion(journal.history.runnable_params(trial)),
             task_count,
             timeout and timeout * task_count / len(trial.fold_scores),
         )

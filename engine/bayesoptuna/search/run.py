@@ -32,16 +32,13 @@ class SearchRun(ABC, Generic[ObjectiveT]):
         lifecycle.end(ending)
 
     def search(self, executor: Executor[ObjectiveT], task_count: int, replay: Sequence[Trial]) -> Ending:
-        return SearchLoop(self.context, executor, task_count, self.hints(), replay).run()
+        return SearchLoop(self.context, executor, task_count, ObjectiveHints(), replay).run()
 
     def confirm(self, count: int) -> None:
         """Score the `count` best trials again on the fresh objective, unless that has been done."""
         if trials := unconfirmed(self.journal.history, count):
             with self.open_executor(objective := self.fresh_objective()) as executor:
                 confirm(self.journal, FinalFitExecutor(executor, self.context), objective.task_count, trials)
-
-    def hints(self) -> ObjectiveHints:
-        return ObjectiveHints()
 
     @abstractmethod
     def objective(self) -> ObjectiveT: ...

@@ -13,7 +13,7 @@ import numpy as np
 from bayesoptuna.core.suggestion import Suggestion, variants
 from bayesoptuna.core.trial import Failure, Trial, TrialState
 from bayesoptuna.search.execution.base import Job, JobQueue, JobResult
-from bayesoptuna.search.objective import Measurement, ObjectiveT, Task, measure_task
+from bayesoptuna.search.objective import FoldOutput, Measurement, ObjectiveT, Task, measure_task
 from bayesoptuna.search.pruning import Pruner
 
 # A trial that has survived this many folds will probably need them all, so the rest need not wait their turn.
@@ -76,9 +76,10 @@ class RunningTrial(Generic[ObjectiveT]):
             job.cancelled = True
 
     def trial(self) -> Trial:
-        params, scores = self._proposed.params, list[float]()
+        params, scores, ranking = self._proposed.params, list[float](), list[float]()
         if self._state != "failed":
-            place, scores = self._best_variant()
+            place, ranking = self._best_variant()
+            scores = [output.score for output in self.outputs()] or ranking
             params = variants(self._suggestion.params, self._suggestion.sweep)[place]
         return Trial(
             number=self._number,
@@ -88,6 +89,7 @@ class RunningTrial(Generic[ObjectiveT]):
             prior=self._proposed.prior,
             score=statistics.fmean(scores) if scores else None,
             fold_scores=scores,
+            guide_scores=[] if ranking == scores else ranking,
             error=self._error,
             failure=self._failure,
             converged=all(measurement.converged for measurement in self._measurements),
@@ -95,6 +97,11 @@ class RunningTrial(Generic[ObjectiveT]):
             cpu_seconds=sum(result.cpu_seconds for result in self._spent),
             wall_seconds=self._seconds_used(),
         )
+
+    def outputs(self) -> list[FoldOutput]:
+        """The best variant's output on each task so far, if the objective keeps any."""
+        place = self._best_variant()[0] if self._measurements else 0
+        return [found.outputs[place] for found in self._measurements if place in found.outputs]
 
     def span(self, now: float) -> tuple[float, float]:
         """When the trial began and ended, on a clock that currently reads `now`."""
@@ -149,8 +156,9 @@ class RunningTrial(Generic[ObjectiveT]):
         self._measurements.append(result.value)
         self._work += result.value.work
         place, scores = self._best_variant()
-        if not all(map(math.isfinite, scores)):
-            return self._fail("error", f"The score is {scores[-1]}, not a finite number.")
+        for score in [*scores, *(output.score for output in self.outputs())]:
+            if not math.isfinite(score):
+                return self._fail("error", f"The score is {score}, not a finite number.")
         is_exact = not any(place in measurement.inexact for measurement in self._measurements)
         if len(scores) < self._task_count:
             return (
@@ -170,7 +178,7 @@ class RunningTrial(Generic[ObjectiveT]):
         """Start again with the chosen variant alone, keeping those of its scores that were exact."""
         self._suggestion = Suggestion(variants(self._suggestion.params, self._suggestion.sweep)[place])
         self._results = {
-            task: JobResult(Measurement([found.scores[place]], 0.0, found.converged))
+            task: JobResult(found.of_variant(place))
             for task, found in enumerate(self._measurements)
             if place not in found.inexact
         }

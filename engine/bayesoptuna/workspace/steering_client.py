@@ -51,11 +51,12 @@ class SteeringClient:
         history = self._workspace.history(self._run.id)
         encoder = UnitCubeEncoder(history.space)
         middle = {spec.name: spec.decode(0.5) for spec in encoder.specs}
-        point = encoder.within(middle | (history.best.params if history.best else {}) | params)
+        best = history.plan.goal.ranked(trial for trial in history.trials if not trial.members)
+        point = encoder.within(middle | (best[0].params if best else {}) | params)
         for spec in encoder.specs:
             if spec.name in params and spec.name not in point:
                 raise InputError(f"That point has no {spec.name}, which is searched {spec.describe()}.")
-        for trial in history.trials:
+        for trial in history.point_trials():
             if trial.state != "pruned" and encoder.key(trial.params) == encoder.key(point):
                 outcome = "failed" if trial.score is None else f"scored {format_number(trial.score)}"
                 raise InputError(f"Trial {trial.number} had those parameters, and {outcome}.")

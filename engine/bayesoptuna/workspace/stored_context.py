@@ -33,4 +33,5 @@ def stored_context(workspace: Workspace, run_id: str, plan: RunSpec | None = Non
         workspace.ballast,
         lambda write: journal.retry_on_full_disk(partial(workspace.keep_files, run_id, write)),
         run_id,
+        workspace.folder_of(run_id),
     )

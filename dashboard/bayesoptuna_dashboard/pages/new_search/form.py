@@ -68,7 +68,7 @@ CONFIG_FIELDS = (
         "grid_points",
     ),
 )
-CONFIG_SWITCHES = ("standardize", "one_hot", "group_repeats")
+CONFIG_SWITCHES = ("standardize", "one_hot", "group_repeats", "ensemble")
 # Several values of any of these make a race.
 VARIED_SETTINGS = ("acquisition", "surrogate", "xi", "kappa")
 LIST_FIELDS = ("model_name", "engine", *VARIED_SETTINGS)
@@ -214,8 +214,8 @@ class Request:
     def settings_file(self) -> str:
         """The text of a file for `--config`: JSON with a line for each setting that is not a default."""
         settings = self.config.model_dump(mode="json", exclude_defaults=True, exclude={"n_trials"})
-        # The default number of trials depends on the engine and the other budgets.
-        if self.config.replace(n_trials=None).n_trials != self.config.n_trials:
+        # The default number of trials depends on the table, the engine and the other budgets.
+        if self.config.n_trials and "n_trials" in self.config.model_fields_set:
             settings["n_trials"] = self.config.n_trials
         settings["read"] = self.read_options.model_dump(mode="json", exclude_defaults=True)
         if self.is_race:

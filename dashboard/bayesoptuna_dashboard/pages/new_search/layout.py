@@ -273,6 +273,7 @@ def _search_card(fields: _Fields) -> View:
         ),
     ]
     switches = [
+        fields.switch("ensemble", "Combine models into an ensemble", default=True),
         fields.switch("standardize", "Standardize numbers", default=True),
         fields.switch("one_hot", "One-hot encode categories", default=True),
         fields.switch("group_repeats", "Keep repeated rows together"),

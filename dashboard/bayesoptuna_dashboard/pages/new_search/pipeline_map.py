@@ -15,6 +15,7 @@ from bayesoptuna_dashboard.pages.new_search.form import PIPELINE_STORES, Values,
 from bayesoptuna_dashboard.widgets import View, card
 
 REASONS = {
+    "portfolio": "among the first trials of every search",
     "predicted": "predicted to do well for its cost",
     "uncertain": "kept because the prediction is unsure",
     "random": "drawn at random",
@@ -23,7 +24,7 @@ REASONS = {
 SHORTLIST_INPUTS = (
     *("theta", "seed", "target", "task_type", "test_size", "column_uses"),
     *("split", "group_column", "time_column"),
-    *form.CONFIG_SWITCHES,
+    *("standardize", "one_hot", "group_repeats"),
 )
 # The style of a map that may be out of date, until the checks have drawn the next one.
 STALE_STYLE = "{visibility: 'hidden'}"

@@ -131,8 +131,8 @@ def _task(target: Target) -> Values:
 
 
 def _about_table(base: ModelSetup, values: Values) -> Values:
-    status = dict.fromkeys(base.builder.preprocessing.columns, "used")
-    status |= {name: f"not used: {reason}" for name, reason in base.table.dataset.left_out.items()}
+    status = {name: f"not used: {reason}" for name, reason in base.table.dataset.left_out.items()}
+    status |= dict.fromkeys(base.builder.preprocessing.columns, "used")
     space = {
         "model": base.model_name,
         "rows": [space_rows.row_of(spec) for spec in base.builder.model_space()],

@@ -76,6 +76,9 @@ def pipelines(history: History) -> View:
 def _best_parameters(outline: History) -> View:
     if outline.best is None:
         return html.P("They appear with the first complete trial.", className="dim")
+    if members := outline.best.members:
+        shares = [(member.pipeline, member.trial, html.Strong(f"{member.weight:.0%}")) for member in members]
+        return widgets.plain_table(("Member of the ensemble", "Trial", "Weight"), shares)
     params = outline.best.params
     specs = [spec for spec in outline.space if spec.name in params]
     rows = [

@@ -30,6 +30,11 @@ class Choice:
     reasons: dict[str, str]
     reserves: list[list[str]]
 
+    def beginning_with(self, names: Sequence[str], reason: str) -> "Choice":
+        first = dict.fromkeys(names, reason)
+        reserves = ([name for name in group if name not in first] for group in self.reserves)
+        return Choice(first | self.reasons | first, list(filter(None, reserves)))
+
 
 def choose(
     pipeline_names: Sequence[str], ranks_by_tree: Floats, works: Floats, theta: float, seed: int

@@ -27,11 +27,13 @@ class Column(Frozen):
     """One column of the searched table.
 
     `ends` are the least and the greatest number, or year. A tick box has its one value as its only level.
+    Free text has no levels.
     """
 
     type: ColumnType
     levels: tuple[str, ...] = ()
     is_tick_box: bool = False
+    is_text: bool = False
     ends: tuple[float, float] = (0, 0)
     sentinels: tuple[float, ...] = ()
     units: tuple[str, ...] = ()
@@ -76,6 +78,8 @@ class Aligner:
         self._name, self._expected, self._source, self._name_in_file = name, expected, source, name_in_file
 
     def aligned(self, typed: pd.Series, written: pd.Series) -> pd.Series:
+        if self._expected.is_text:
+            return typed
         if self._expected.type == "category":
             return self._levels(typed, written)
         return (

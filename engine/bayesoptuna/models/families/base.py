@@ -9,7 +9,7 @@ from bayesoptuna.common.errors import InputError
 from bayesoptuna.models.fast_paths.base import FastPath
 from bayesoptuna.space import Params, ParamSpec
 
-# From here on, flexible models start better than cautious ones.
+# From this many rows on, less regularised settings make the better starts.
 MANY_ROWS = 1500
 
 
@@ -27,6 +27,7 @@ class Shape:
     target_deviation: float = 1.0
     has_ties: bool = False
     columns_vary: bool = False
+    suits_a_logarithm: bool = False
 
     @property
     def outputs(self) -> int:
@@ -50,6 +51,11 @@ class Family(ABC):
     start_candidates: ClassVar[tuple[Params, ...]] = ({},)
     # `start_candidates` are measured on small samples, so on a table with many rows these replace them, if given.
     large_settings: ClassVar[tuple[Params, ...]] = ()
+    # In a search of all models: the names in `ENCODINGS` that it is tried with, the default first.
+    encodings: ClassVar[tuple[str, ...]] = ("scaled", "compressed")
+    # Whether its space means the same in any unit of the target, so that it can be fitted to the logarithm.
+    is_unit_free: ClassVar[bool] = False
+    needs_scaled_target: ClassVar[bool] = False
 
     @abstractmethod
     def space(self, shape: Shape | None) -> list[ParamSpec]:
@@ -57,6 +63,10 @@ class Family(ABC):
 
     def fixed(self, shape: Shape) -> Params:
         """The settings in which the untuned model differs from scikit-learn's defaults."""
+        return {}
+
+    def for_encoding(self, native_categories: int | None) -> Params:
+        """The settings that follow from the encoding. A native one has that many category codes in its first columns."""
         return {}
 
     def settings_for_many_rows(self, shape: Shape) -> tuple[Params, ...]:

@@ -1,12 +1,14 @@
 """Boosted trees: gradient boosting, LightGBM, XGBoost and AdaBoost."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from sklearn.base import is_classifier
 from sklearn.ensemble import VotingClassifier
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from bayesoptuna.models.families.base import Family, Shape, table_of
+from bayesoptuna.models.fast_paths.base import FastPath
+from bayesoptuna.models.fast_paths.lightgbm import LightGBMFastPath
 from bayesoptuna.models.fast_paths.trees import BoostingFastPath, HistogramFastPath
 from bayesoptuna.space import Params, ParamSpec
 
@@ -24,6 +26,7 @@ LEAF_WISE_FOR_MANY_ROWS = ((80, 0.15, 24, 10), (200, 0.1, 48, 5), (100, 0.1, 8, 
 
 
 class Boosting(Family):
+    encodings, is_unit_free = ("filled",), True
     fast_path = BoostingFastPath()
     start_candidates = table_of(
         BOOSTING, (40, 0.25, 2), (60, 0.12, 4), (80, 0.25, 1), (100, 0.06, 2), (50, 0.25, 6)
@@ -44,6 +47,7 @@ class Boosting(Family):
 
 
 class Histograms(Family):
+    encodings, is_unit_free = ("native", "rotated", "products"), True
     fast_path = HistogramFastPath()
     typical_size = ("max_iter", 100)
     names = "max_iter learning_rate max_leaf_nodes min_samples_leaf"
@@ -64,28 +68,55 @@ class Histograms(Family):
         # On a long table, early stopping would hold out rows of its own and choose the number of rounds itself.
         return {"early_stopping": False}
 
+    def for_encoding(self, native_categories: int | None) -> Params:
+        return {"categorical_features": list(range(native_categories))} if native_categories else {}
+
     def typical_work(self, shape: Shape) -> float:
         return 100 * shape.outputs * (1500 + shape.columns * (20 + 0.005 * shape.rows))
 
 
 class LightBoosting(Family):
+    fast_path: ClassVar[FastPath | None] = LightGBMFastPath()
+    encodings: ClassVar[tuple[str, ...]] = ("native", "rotated", "products", "compressed")
+    is_unit_free = True
     names = "n_estimators learning_rate num_leaves min_child_samples"
     start_candidates = table_of(names, *LEAF_WISE)
     large_settings = table_of(names, *LEAF_WISE_FOR_MANY_ROWS)
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
         return [
-            ParamSpec("n_estimators", "int", 10, 500, log=True),
+            ParamSpec("n_estimators", "int", 10, 2000, log=True),
             RATE,
             ParamSpec("num_leaves", "int", 3, 128, log=True),
             ParamSpec("min_child_samples", "int", 2, 100, log=True),
             ParamSpec("reg_lambda", "float", 1e-3, 30.0, log=True),
             ParamSpec("colsample_bytree", "float", 0.3, 1.0),
+            ParamSpec("subsample", "float", 0.5, 1.0),
+            ParamSpec("max_bin", "categorical", choices=[255, 63]),
+            ParamSpec("extra_trees", "categorical", choices=[False, True]),
         ]
 
     def fixed(self, shape: Shape) -> Params:
         # By default LightGBM picks row-wise or column-wise histograms by timing both, which is not reproducible.
-        return {"n_jobs": 1, "verbose": -1, "deterministic": True, "force_col_wise": True}
+        repeatable = {"n_jobs": 1, "verbose": -1, "deterministic": True, "force_col_wise": True}
+        # Without the filter, a fold's bins do not depend on `min_child_samples`, so all trials can share them.
+        return repeatable | {
+            "feature_pre_filter": False,
+            "subsample_freq": 1,
+            "max_bin": 255,
+            "extra_trees": False,
+        }
+
+    def for_encoding(self, native_categories: int | None) -> Params:
+        if native_categories is None:
+            # Filled and compressed columns are what a linear model in each leaf needs.
+            return {"linear_tree": True, "linear_lambda": 10.0}
+        categorical = {
+            "categorical_column": list(range(native_categories)),
+            "min_data_per_group": 20,
+            "cat_smooth": 20,
+        }
+        return categorical if native_categories else {}
 
     def typical_work(self, shape: Shape) -> float:
         return 100 * shape.outputs * (150 + shape.columns * (8 + 0.005 * shape.rows))
@@ -101,6 +132,7 @@ def _xgboost_settings(*rows: tuple[float, ...]) -> tuple[Params, ...]:
 
 
 class ExtremeBoosting(LightBoosting):
+    fast_path, encodings = None, Histograms.encodings
     start_candidates = _xgboost_settings(
         (40, 0.2, 4), (60, 0.2, 2), (40, 0.2, 7), (90, 0.06, 4), (130, 0.2, 5)
     )
@@ -120,6 +152,9 @@ class ExtremeBoosting(LightBoosting):
     def fixed(self, shape: Shape) -> Params:
         return {"n_jobs": 1}
 
+    def for_encoding(self, native_categories: int | None) -> Params:
+        return {}
+
     def wrapped(self, model: Any) -> Any:
         """Wrap a classifier in a one-member vote, which encodes the labels: XGBoost takes only classes numbered from
         0.
@@ -128,6 +163,7 @@ class ExtremeBoosting(LightBoosting):
 
 
 class Adaptive(Family):
+    encodings = ("filled",)
     typical_size = ("n_estimators", 50)
     start_candidates = table_of(
         "n_estimators learning_rate estimator__max_depth",

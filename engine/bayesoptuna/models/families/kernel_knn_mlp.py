@@ -76,6 +76,8 @@ class Neighbours(Family):
 class Network(Family):
     """A multi-layer perceptron with one hidden layer."""
 
+    encodings = ("compressed", "scaled", "splines")
+    is_unit_free = needs_scaled_target = True
     start_candidates = table_of(
         "hidden_layer_sizes alpha activation",
         (32, 1.0, "relu"),

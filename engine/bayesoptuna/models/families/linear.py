@@ -4,6 +4,8 @@ from bayesoptuna.models.families.base import Family, Shape, in_target_units, rou
 from bayesoptuna.models.fast_paths.linear import LogisticFastPath, RidgeFastPath
 from bayesoptuna.space import Params, ParamSpec
 
+LINEAR_ENCODINGS = ("scaled", "compressed", "splines", "sparse")
+
 
 class _Linear(Family):
     is_flexible = False
@@ -13,6 +15,7 @@ class _Linear(Family):
 
 
 class Logistic(_Linear):
+    encodings = LINEAR_ENCODINGS
     fast_path = LogisticFastPath()
     start_candidates = table_of("C", (1.0,), (0.1,), (20.0,), (0.02,))
 
@@ -30,6 +33,7 @@ class Logistic(_Linear):
 
 
 class RidgePenalty(_Linear):
+    encodings, is_unit_free = LINEAR_ENCODINGS, True
     fast_path = RidgeFastPath()
     start_candidates = table_of("alpha", (1.0,), (30.0,), (0.01,))
 

@@ -14,6 +14,7 @@ def _largest_leaf(shape: Shape | None, most: int) -> int:
 
 
 class Tree(Family):
+    encodings, is_unit_free = ("filled",), True
     start_candidates = table_of("max_depth min_samples_leaf", (10, 5), (4, 3), (32, 1), (7, 15), (2, 5))
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
@@ -27,6 +28,7 @@ class Tree(Family):
 
 
 class Forest(Family):
+    encodings, is_unit_free = ("filled",), True
     fast_path = ForestFastPath(is_extra=False)
     start_candidates = table_of(
         FOREST, (30, 32, 3, 0.65), (60, 8, 1, 0.2), (60, 32, 1, 0.4), (60, 8, 1, 0.65), (30, 4, 1, 0.5)

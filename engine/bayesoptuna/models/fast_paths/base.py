@@ -94,6 +94,8 @@ class FastPath(ABC):
     sweeps: ClassVar[tuple[str, ...]] = ()
     # Whether smaller values are by-products of fitting the largest, which then sets the cost (as with `n_estimators`).
     sweeps_a_prefix: ClassVar[bool] = False
+    # Whether a fold's sweep is cut short once its score has long stopped improving.
+    stops_early: ClassVar[bool] = False
 
     def is_sweep_cheap(self, columns: int, classes: int) -> bool:
         return True

@@ -4,7 +4,7 @@ from bayesoptuna.common.formatting import format_number, format_settings, plural
 from bayesoptuna.core.config import AutoMLConfig
 from bayesoptuna.core.events import RunSpec
 from bayesoptuna.core.history import History
-from bayesoptuna.core.trial import FIRST_RELEASE
+from bayesoptuna.core.trial import FIRST_RELEASE, MEMBERS
 from bayesoptuna.models.feature_steps import NO_STEP
 from bayesoptuna.optimizers.registry import ENGINES
 from bayesoptuna.results.analysis.comparison import Comparison
@@ -49,8 +49,14 @@ def run_methods(history: History) -> str:
         sentences.append("The search was stopped by hand before its budget was spent.")
     if best := history.best:
         spread = "" if best.spread is None else f" (SD over folds {format_number(best.spread)})"
+        by_metric = f" in {plan.metric}" if plan.guide_metric else ""
+        described = format_settings(best.params)
+        if best.members:
+            described = (
+                f"a mean of {best.params[MEMBERS]}, weighted by greedy selection on out-of-fold predictions"
+            )
         sentences.append(
-            f"The best trial ({format_settings(best.params)}) scored {format_number(best.score)}{spread}."
+            f"The best trial ({described}) scored {format_number(best.score)}{by_metric}{spread}."
         )
     if history.held_out and history.held_out.best is not None:
         looks = history.steering.looks_at_test
@@ -128,16 +134,23 @@ def _data(plan: RunSpec) -> list[str]:
         encoded = "imputed with the mode and one-hot encoded"
     categories = encoded if config.one_hot else "left out"
     rule = data.split_rule
+    prepared = f"any numeric columns were {numbers}, and any categorical columns were {categories}"
+    if plan.untuned_model:
+        prepared = "missing values, categories and any free text were encoded in a way that was searched for each model"
     return [
         f"The task was {data.task_type} of '{config.target}' from "
         f"{pluralize(len(data.features), 'column')} in {rows}{held_out}.",
         *[rule.reason] * bool(rule.reason and not rule.is_shuffled),
-        f"Within each training fold, any numeric columns were {numbers}, and any categorical columns were {categories}.",
+        f"Within each training fold, {prepared}.",
     ]
 
 
 def _goal(plan: RunSpec) -> str:
-    return f"the mean {plan.metric} over {plan.data.folds}" if plan.data else "the objective"
+    return (
+        f"the mean {plan.guide_metric or plan.metric} over {plan.data.folds}"
+        if plan.data
+        else "the objective"
+    )
 
 
 def _engine(plan: RunSpec) -> str:
@@ -160,6 +173,8 @@ def _pipelines(history: History) -> str:
             f"Of {len(history.shortlist.predicted)} candidate pipelines, {len(config.pipelines)} were "
             f"shortlisted (θ = {config.theta:g}) by a random forest, trained on other tables, from the training rows' "
             "meta-features, with each pipeline's expected cost counted against it"
+            + ", or belonged to a fixed portfolio"
+            * ("portfolio" in history.shortlist.reasons.values())
         )
     later = "".join(
         f"; {len(each.added)} more were added at trial {each.at_trial}" for each in history.expansions

@@ -57,7 +57,10 @@ Scored = tuple[Trial, float]
 def scored_trials(history: History, pipeline: str = "") -> list[Scored]:
     """The trials that have a score, of one pipeline if it is named, with very bad scores clipped."""
     top_trials, sign = TopTrials(), history.plan.goal.sign
-    values = ((trial, to_observation(trial, history.plan.goal, top_trials).value) for trial in history.trials)
+    values = (
+        (trial, to_observation(trial, history.plan.goal, top_trials).value)
+        for trial in history.point_trials()
+    )
     found = [(t, sign * v) for t, v in values if v is not None and pipeline in ("", t.params.get(PIPELINE))]
     # One terrible trial would otherwise be all the variance that there is.
     worst = worst_worth_showing([score for _, score in found], sign) if found else 0.0

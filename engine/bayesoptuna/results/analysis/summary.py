@@ -33,9 +33,12 @@ def _best(history: History) -> Figure:
         return Figure(label, "–", "No trial is complete yet")
     spread = "" if best.spread is None else f" ± {format_number(best.spread)}"
     origin = f"Trial {best.number}" + (f", mean ± SD of {len(best.fold_scores)} folds" if spread else "")
-    return Figure(
-        label, format_number(best.score) + spread, "; ".join([origin, *_error_note(metric, best.score)])
-    )
+    details = [origin, *_error_note(metric, best.score)]
+    if best.members:
+        details.append(
+            f"an ensemble of {len(best.members)}, where one model alone has {format_number(best.single_score)}"
+        )
+    return Figure(label, format_number(best.score) + spread, "; ".join(details))
 
 
 def _gain(history: History) -> Figure:
@@ -46,7 +49,9 @@ def _gain(history: History) -> Figure:
         return Figure(label, "–", "The untuned model could not be scored")
     untuned = fmean(references.untuned)
     gain = best.score - untuned
-    detail = f"Untuned {'random forest ' * bool(history.shortlist)}{format_number(untuned)}"
+    # Release 0.1.0 did not record the model, which was a forest.
+    model = f"{history.plan.untuned_model or 'random forest'} " if history.shortlist else ""
+    detail = f"Untuned {model}{format_number(untuned)}"
     if references.baseline:
         detail += f", baseline {format_number(fmean(references.baseline))}"
     return Figure(label, f"{'+' if gain > 0 else ''}{format_number(gain)}", detail)

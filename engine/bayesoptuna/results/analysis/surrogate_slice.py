@@ -55,7 +55,7 @@ def surrogate_slice(history: History, name: str) -> Slice:
             f"The surrogate appears after {MIN_TRIALS} trials, once one of them has a score for {name}."
         )
     top_trials = TopTrials()
-    for trial in history.trials:
+    for trial in history.point_trials():
         optimizer.update(to_observation(trial, history.plan.goal, top_trials))
     through = max(trials, key=lambda trial: (trial.state == "complete", sign * (trial.score or 0.0)))
     column, spec = next(

@@ -20,7 +20,7 @@ class Translator:
 
     def frozen(self, trial: Trial, state: TrialState, value: float | None, **more: Any) -> FrozenTrial:
         """The trial as a `FrozenTrial`, without any parameters that are outside the space."""
-        names = [name for name in trial.params if name in self._specs]
+        names = [name for name in trial.params if name in self._specs and not trial.members]
         ranges = {name: self._ranges[name] for name in names}
         params = {
             name: ranges[name].to_external_repr(self._specs[name].to_number(trial.params[name]))

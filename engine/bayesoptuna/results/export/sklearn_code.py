@@ -3,11 +3,13 @@
 import inspect
 from collections import defaultdict
 from collections.abc import Iterator
+from textwrap import indent
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.compose import make_column_transformer
+from sklearn.model_selection import KFold
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -24,6 +26,7 @@ def date_parts(dates):
     return pd.concat([days, *calendar], axis=1).to_numpy(float)
 
 """
+LINE_LENGTH = 90
 FINITE = f"lambda x: x.where(x.abs() != float('inf')).clip({-LARGEST_NUMBER!r}, {LARGEST_NUMBER!r})"
 
 LEVELS = (
@@ -48,10 +51,14 @@ class _Writer:
                 for item in value.get_params(deep=False).items()
                 if repr(item[1]) != repr(defaults.get(item[0]))
             )
-            return f"{self.name(type(value))}({', '.join(f'{name}={self.source(each)}' for name, each in changed)})"
+            return _wrapped(
+                f"{self.name(type(value))}(", [f"{name}={self.source(each)}" for name, each in changed], ")"
+            )
+        if isinstance(value, KFold):
+            self.name(KFold)
         if isinstance(value, list | tuple):
-            inside = ", ".join(map(self.source, value))
-            return f"[{inside}]" if isinstance(value, list) else f"({inside}{',' * (len(value) == 1)})"
+            brackets = "[]" if isinstance(value, list) else ("(", ",)" if len(value) == 1 else ")")
+            return _wrapped(brackets[0], list(map(self.source, value)), brackets[1])
         if isinstance(value, float) and not np.isfinite(value):
             return f"float('{value}')"
         return (
@@ -59,6 +66,14 @@ class _Writer:
             if callable(value)
             else repr(value.item() if isinstance(value, np.generic) else value)
         )
+
+
+def _wrapped(opening: str, items: list[str], closing: str) -> str:
+    """The items on one line if they fit or are only numbers, and otherwise one to a line."""
+    line = f"{opening}{', '.join(items)}{closing}"
+    if (len(line) <= LINE_LENGTH and "\n" not in line) or all(map(str.isdigit, items)):
+        return line
+    return "\n".join([opening, *(indent(f"{item},", "    ") for item in items), closing.lstrip(",")])
 
 
 def sklearn_code(result: SearchResult) -> str:
@@ -95,23 +110,26 @@ def sklearn_code(result: SearchResult) -> str:
         "marks": "pd.notna",
         "numbers": FINITE * has_odd_numbers,
         "categories": LEVELS,
+        "texts": "lambda x: x.fillna('')",
     }
-    blocks = model["prepare"].transformers
+    blocks = [block for block in model["prepare"].transformers if block[1] != "passthrough"]
     lines = [f"{block} = {columns!r}" for block, _, columns in blocks]
     lines.append(f"prepare = {writer.name(make_column_transformer)}(")
     for block, steps, _ in blocks:
         parts = [f"{writer.name(FunctionTransformer)}({converters[block]})"] if converters[block] else []
         parts += [writer.source(step) for name, step in steps.steps if name in ("fill", "scale", "encode")]
+        parts = parts or ['"passthrough"']
         lines += [
             f"    ({writer.name(make_pipeline)}(",
             *(f"        {part}," for part in parts),
             f"    ), {block}),",
         ]
+    # A user's own pipeline that takes the table's columns needs no first step.
+    lines = [*lines, ")"] if blocks else []
     lines += [
-        ")",
         "pipeline = make_pipeline(",
-        "    prepare,",
-        *(f"    {writer.source(step)}," for step in _after_prepare(model)),
+        *["    prepare,"] * bool(blocks),
+        *(indent(f"{writer.source(step)},", "    ") for step in _after_prepare(model)),
         ")",
     ]
     lines += [f"# {line}" for line in _fitting(result)]

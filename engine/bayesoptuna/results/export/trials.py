@@ -46,7 +46,12 @@ def write_study(result: Result, path: Path, _rows: bool) -> None:
     start = datetime.now() - timedelta(seconds=history.trials[-1].elapsed)
     for trial in history.trials:
         notes = {"error": trial.error} if trial.error else {"fold_scores": trial.fold_scores}
-        frozen = translator.frozen(trial, STATES[trial.state], trial.score, user_attrs=notes)
+        frozen = translator.frozen(
+            trial,
+            STATES[trial.state],
+            trial.score,
+            user_attrs=notes | (trial.params if trial.members else {}),
+        )
         frozen.datetime_start, frozen.datetime_complete = (
             start + timedelta(seconds=at) for at in trial.span or (trial.elapsed,) * 2
         )

@@ -15,6 +15,7 @@ from bayesoptuna.common.formatting import format_settings
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.events import RunSpec
 from bayesoptuna.core.history import History
+from bayesoptuna.core.trial import MEMBERS
 from bayesoptuna.data.source import source_of
 from bayesoptuna.models.metrics import plain_error
 from bayesoptuna.results.analysis.steering_log import steering_log
@@ -82,7 +83,7 @@ def run_sheets(result: Result, plots: Mapping[str, bytes] | None, rows: bool) ->
         "Steering": lambda: _steering(history),
         "Notes": lambda: _notes(history),
         "Charts": lambda: Sheet("Charts", images=list((plots or run_plots(history)).values())),
-        "BestParams": lambda: _best_params(result.best_params, history.space),
+        "BestParams": lambda: _best_params(history),
         "Pipelines": lambda: _pipelines(history),
         "MetaFeatures": lambda: _meta_features(history),
         "Confirmed": lambda: _confirmed(history),
@@ -113,8 +114,18 @@ def _notes(history: History) -> Sheet | None:
     return Sheet("Notes", ("when (UTC)", "who", "note"), rows) if rows else None
 
 
-def _best_params(best: Params, space: Sequence[ParamSpec]) -> Sheet:
-    rows = [(spec.name, _value(best, spec.name), spec.describe()) for spec in space if spec.name in best]
+def _best_params(history: History) -> Sheet:
+    assert history.best is not None
+    if members := history.best.members:
+        details = [
+            (*astuple(each), format_settings(history.trials[each.trial].params, exact=True))
+            for each in members
+        ]
+        return Sheet("BestParams", ("trial", "weight", "pipeline", "parameters"), details)
+    best = history.best.params
+    rows = [
+        (spec.name, _value(best, spec.name), spec.describe()) for spec in history.space if spec.name in best
+    ]
     return Sheet("BestParams", ("name", "value", "range searched"), rows)
 
 
@@ -167,7 +178,11 @@ def _file_rows(result: Result) -> Iterator[tuple[str, Any]]:
 
 
 def trials_sheet(history: History, failed_score: float | None) -> Sheet:
-    names = [spec.name for spec in history.space]
+    names = [
+        *(spec.name for spec in history.space),
+        *[MEMBERS] * any(trial.members for trial in history.trials),
+    ]
+    guide = history.plan.guide_metric
     header = ("number", "state", "score", "spread", "seconds", "error", *(f"param_{name}" for name in names))
     rows = [
         (
@@ -176,7 +191,12 @@ def trials_sheet(history: History, failed_score: float | None) -> Sheet:
         )
         for trial in history.trials
     ]
-    return Sheet("Trials", header, rows)
+    if not guide:
+        return Sheet("Trials", header, rows)
+    guide_scores = (fmean(trial.ranking_scores) if trial.fold_scores else None for trial in history.trials)
+    return Sheet(
+        "Trials", (*header, guide), [(*row, score) for row, score in zip(rows, guide_scores, strict=True)]
+    )
 
 
 def _pipelines(history: History) -> Sheet | None:

@@ -19,8 +19,8 @@ ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
 
-# Nothing here uses this module. Loading it once saves each worker the imports that a search on a table needs.
-PRELOAD = "bayesoptuna.automl.cv_objective"
+# Nothing here uses these modules. Loading them once saves each worker the imports that a search on a table needs.
+PRELOAD = ("bayesoptuna.automl.cv_objective", "lightgbm")
 
 Serve = Callable[[Connection], None]
 
@@ -59,7 +59,9 @@ def _fork_on_request(requests: Connection, serve: Serve) -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     # Collecting would slow the imports, and each worker's first collection would copy every page.
     gc.disable()
-    import_module(PRELOAD)
+    for module in PRELOAD:
+        with suppress(ImportError, OSError):
+            import_module(module)
     gc.freeze()
     gc.enable()
     signal.signal(signal.SIGTERM, _end)

@@ -1,0 +1,95 @@
+"""Ensemble selection (Caruana and others, 2004): a weighted mean of trials, chosen on their out-of-fold predictions."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from statistics import fmean
+
+import numpy as np
+
+from bayesoptuna.automl.fold_scoring import FoldScorer, weighted_mean
+from bayesoptuna.automl.out_of_fold import OutOfFold
+from bayesoptuna.core.goal import Goal
+from bayesoptuna.core.history import History
+from bayesoptuna.core.trial import ENSEMBLE, MEMBERS, Member, Trial
+from bayesoptuna.search.objective import FoldOutput
+from bayesoptuna.space import PIPELINE, Floats
+
+# Each step adds one trial, which may be added again. More steps bring small members that cost more than they give.
+STEPS = 10
+# Besides these, the best trial of each pipeline is a candidate, since unlike members help most.
+TOP_CANDIDATES = 20
+# An ensemble must lower the best loss so far by this share.
+LEAST_GAIN = 1e-4
+
+
+class GreedyEnsembler:
+    def __init__(self, scorer: FoldScorer, history: History, predictions: OutOfFold) -> None:
+        self._scorer, self._history, self._predictions = scorer, history, predictions
+
+    def keep(self, number: int, outputs: Sequence[FoldOutput]) -> None:
+        self._predictions.add(number, np.concatenate([output.values for output in outputs]))
+
+    def propose(self, trials: Sequence[Trial]) -> list[Member]:
+        ranked = Goal().ranked(trials)
+        singles = [trial for trial in ranked if not trial.members]
+        best_of_each = {trial.params[PIPELINE]: trial for trial in reversed(singles)}
+        candidates = {trial.number: trial for trial in [*singles[:TOP_CANDIDATES], *best_of_each.values()]}
+        # A trial that is no candidate now never will be.
+        self._predictions.drop({trial.number for trial in singles} - candidates.keys())
+        counts = self._select([number for number in candidates if number in self._predictions.values])
+        if len(counts) < 2:
+            return []
+        members = [
+            Member(number, round(count / counts.total(), 4), candidates[number].params[PIPELINE])
+            for number, count in counts.most_common()
+        ]
+        best = Goal().reward(ranked[0])
+        gain = fmean(self._scorer.by_fold(self._scorer.guide, self._mean(members))) - best
+        return members if gain > LEAST_GAIN * abs(self._scorer.loss(best)) else []
+
+    def score(self, number: int, members: Sequence[Member]) -> Trial:
+        started, trials = time.thread_time(), self._history.trials
+        described = (f"{member.weight:.0%} {member.pipeline} (trial {member.trial})" for member in members)
+        params = {PIPELINE: ENSEMBLE, MEMBERS: ", ".join(described)}
+        if any(member.trial not in self._predictions.values for member in members):
+            return Trial(
+                number,
+                "failed",
+                params,
+                error="A member has no predictions.",
+                failure="error",
+                members=[*members],
+            )
+        values = self._mean(members)
+        scores, guide_scores = (
+            self._scorer.by_fold(each, values) for each in (self._scorer.metric, self._scorer.guide)
+        )
+        seconds = time.thread_time() - started
+        return Trial(
+            number,
+            "complete",
+            params,
+            fmean(scores),
+            scores,
+            work=sum(trials[member.trial].work for member in members),
+            cpu_seconds=seconds,
+            wall_seconds=seconds,
+            guide_scores=[] if guide_scores == scores else guide_scores,
+            members=list(members),
+            single_score=Goal().ranked(trial for trial in trials if not trial.members)[0].score,
+        )
+
+    def _select(self, candidates: list[int]) -> Counter[int]:
+        """How often each trial is chosen, up to the step at which the mean scored best."""
+        values, chosen, scores = self._predictions.values, list[int](), list[float]()
+        total: Floats | float = 0.0
+        for step in range(1, STEPS + 1) if candidates else ():
+            trying = {number: self._scorer.pooled((total + values[number]) / step) for number in candidates}
+            chosen.append(max(trying, key=trying.__getitem__))
+            scores.append(trying[chosen[-1]])
+            total = total + values[chosen[-1]]
+        return Counter(chosen[: int(np.argmax(scores)) + 1] if scores else ())
+
+    def _mean(self, members: Sequence[Member]) -> Floats:
+        return weighted_mean([self._predictions.values[member.trial] for member in members], members)

@@ -1,0 +1,65 @@
+"""Scores predictions for the rows of the search's folds."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bayesoptuna.core.config import Label
+from bayesoptuna.core.trial import Member
+from bayesoptuna.data.split import Fold
+from bayesoptuna.models.fast_metrics import Truth
+from bayesoptuna.models.fast_paths.base import Averages
+from bayesoptuna.models.metrics import Metric
+from bayesoptuna.space import Floats
+
+
+class FoldScorer:
+    """Holds the training rows' target, with classes as their indices in `labels`.
+
+    `metric` is what the search reports, and `guide` what it ranks its trials by.
+    """
+
+    def __init__(
+        self, target: NDArray[Any], folds: list[Fold], metric: Metric, guide: Metric, positive: Label | None
+    ) -> None:
+        self.folds, self.metric, self.guide, self.scorer = folds, metric, guide, metric.scorer(positive)
+        self.target: NDArray[Any]
+        self.labels: NDArray[Any]
+        is_classification = metric.task_type == "classification"
+        self.target, self.labels = (
+            pd.factorize(target, sort=True) if is_classification else (target, np.empty(0))
+        )
+        place = 1 if positive is None else list(self.labels).index(positive)
+        self.truths = [Truth(self.target[scored], len(self.labels), place) for _, scored in folds]
+        self._all = Truth(np.concatenate([truth.values for truth in self.truths]), len(self.labels), place)
+
+    def labelled(self, rows: NDArray[np.intp]) -> NDArray[Any]:
+        """The target of these rows, with the original class labels."""
+        return np.asarray(self.labels[self.target[rows]] if len(self.labels) else self.target[rows])
+
+    def by_fold(self, metric: Metric, values: Floats) -> list[float]:
+        """Each fold's score, from the predictions of all folds, one after another."""
+        parts = np.split(values, np.cumsum([len(truth.values) for truth in self.truths[:-1]]))
+        return [
+            float(metric.fast_score(truth, Averages(part)))
+            for truth, part in zip(self.truths, parts, strict=True)
+        ]
+
+    def pooled(self, values: Floats) -> float:
+        """The guide's score of all folds' rows together."""
+        return float(self.guide.fast_score(self._all, Averages(values)))
+
+    def loss(self, guide_score: float) -> float:
+        """How far a score by the guide is from a perfect one."""
+        return -guide_score if self.guide.name.startswith("neg_") else 1 - guide_score
+
+
+def weighted_mean(values: Sequence[Floats], members: Sequence[Member]) -> Floats:
+    """The members' mean prediction, summed as scikit-learn's voting estimators sum it, so that ties fall alike."""
+    weights = [member.weight for member in members]
+    if values[0].ndim == 1:
+        return np.asarray(np.average(np.asarray(values).T, axis=1, weights=weights))
+    return np.asarray(np.average(np.asarray(values), axis=0, weights=weights))
