@@ -85,7 +85,7 @@ class Task:
         return {"error": error, "score": score(y, predicted.argmax(axis=1) if labels is None else labels)}
 
 
-def ours(task, seconds):
+def ours(task, seconds, times_predictions):
     """With no settings if `seconds` is None. The clock covers the whole call, on workers that have started."""
     settings = {"metric": METRICS[task.kind], "time_budget": seconds} if seconds else {}
     wait_for_workers()
@@ -95,9 +95,10 @@ def ours(task, seconds):
     assert list(result.test_rows) == list(task.test)
     model, rows = result.best_estimator, task.table.iloc[task.test]
     predict = model.predict if task.kind == "regression" else model.predict_proba
-    many, started = task.table.sample(TIMED_ROWS, replace=True, random_state=0), time.perf_counter()
-    predict(many)
-    found["predict_seconds"] = time.perf_counter() - started
+    if times_predictions:
+        many, started = task.table.sample(TIMED_ROWS, replace=True, random_state=0), time.perf_counter()
+        predict(many)
+        found["predict_seconds"] = time.perf_counter() - started
     labels = None if task.kind == "regression" else np.searchsorted(model.classes_, model.predict(rows))
     return found | task.judge(predict(rows), labels) | {"chosen": str(result.best_params)}
 
@@ -184,7 +185,7 @@ def main():
         for table, task_type in index["task"].items():
             task = Task(options.folder / f"{table}.csv.gz", task_type)
             found[table] = {
-                name: records.get((table, name, seconds), ours, task, budgets[name])
+                name: records.get((table, name, seconds), ours, task, budgets[name], name == OURS)
                 if name in budgets
                 else records.get((table, name, seconds), peer, task, name, seconds, options.peers)
                 for name in options.contenders

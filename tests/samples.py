@@ -59,9 +59,9 @@ def plain_fold_scores(result, params):
     return cross_val_score(pipeline, features, train[target], cv=result.folds, scoring=result.scorer)
 
 
-def run_search(problem, journal):
+def run_search(problem, journal, resumed=None):
     """Run or resume the search in `journal`, and return its result."""
-    search = PipelineSearch(problem, RunContext(journal))
+    search = PipelineSearch(problem, RunContext(journal), resumed=resumed)
     search.run()
     return search.result
 

@@ -59,10 +59,9 @@ const modelOf = (trial) => trial.params.pipeline.split(" ").at(-1).replace(/(Cla
 
 function modelColours(run) {
   const scored = run.hasPipelines ? run.trials.filter((trial) => trial.score !== null) : [];
-  const leading = [...new Set(scored.toSorted((one, other) => other.score - one.score).map(modelOf))].slice(
-    0,
-    MODEL_COLOURS.length,
-  );
+  // A pruned trial's score is of its first folds only, so it may be high by luck.
+  const order = (one, other) => (one.state === "pruned") - (other.state === "pruned") || other.score - one.score;
+  const leading = [...new Set(scored.toSorted(order).map(modelOf))].slice(0, MODEL_COLOURS.length);
   const models = [...new Set(scored.map(modelOf))].filter((model) => leading.includes(model));
   return new Map(models.map((model, place) => [model, MODEL_COLOURS[place]]));
 }

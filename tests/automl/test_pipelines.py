@@ -41,7 +41,7 @@ CHEAP = ["GaussianNB", "pca + LinearDiscriminantAnalysis"]
 def plain_scores(problem, params):
     train = problem.table.iloc[problem.dataset.split.train]
     pipeline, scorer = (
-        problem.setup.pipeline_space.builder_for(params).pipeline(params),
+        problem.setup.pipeline_space.pipeline(params),
         problem.setup.metric.scorer(None),
     )
     return cross_val_score(pipeline, train, train["y"], cv=problem.dataset.split.folds, scoring=scorer)
@@ -70,9 +70,10 @@ def test_a_search_of_all_models_has_true_scores_on_any_number_of_workers(target,
         config = config.replace(pipelines=[*CHEAP, "SVC"], n_trials=8)
     result, problem = run_automl_search(table, config), prepare(table, config.replace(n_jobs=1))
     assert len({trial.params["pipeline"] for trial in result.trials}) > 1
-    assert result.best_trial.fold_scores == pytest.approx(plain_scores(problem, result.best_params), abs=1e-9)
+    best = result.history.runnable_params(result.best_trial)
+    assert result.best_trial.fold_scores == pytest.approx(plain_scores(problem, best), abs=1e-9)
     resumed = Journal([*problem.opening_events(), *result.trials[:-2]])
-    assert run_search(problem, resumed).trials == result.trials
+    assert run_search(problem, resumed, result).trials == result.trials
 
 
 def test_listed_points_may_name_their_pipelines():
@@ -102,7 +103,9 @@ def test_auto_moves_its_effort_to_the_pipeline_that_does_well():
     table = pd.DataFrame(rng.normal(size=(200, 2)), columns=["a", "b"]).assign(
         y=lambda t: t["a"] * t["b"] > 0
     )
-    config = ANY.replace(pipelines=["LinearDiscriminantAnalysis", "GaussianNB", "SVC"], n_trials=20)
+    config = ANY.replace(
+        pipelines=["LinearDiscriminantAnalysis", "GaussianNB", "SVC"], n_trials=20, ensemble=False
+    )
     tried = [trial.params["pipeline"] for trial in run_automl_search(table, config).trials]
     assert tried.count("SVC") >= 14
     prior = Prior(center={"GaussianNB.var_smoothing": 1e-3}, at_trial=10, force=True)
@@ -121,7 +124,7 @@ def test_a_search_that_stalls_widens_and_a_resume_does_the_same(engine):
     first = next(trial.number for trial in result.trials if trial.params["pipeline"] == CHEAP[1])
     assert 20 <= expansion.at_trial <= first
     resumed = Journal([*problem.opening_events(), *result.trials[:-3]])
-    assert run_search(problem, resumed).trials == result.trials
+    assert run_search(problem, resumed, result).trials == result.trials
 
 
 def test_theta_keeps_its_quantile_two_at_random_and_more_where_the_trees_disagree():
@@ -168,7 +171,9 @@ def test_an_edited_list_is_final_however_long_the_search_stalls(tmp_path):
     predicted = prepare(mixed_table(), ANY).config
     wanted = ["GaussianNB", "BernoulliNB"]
     struck = [pipeline_name for pipeline_name in predicted.pipelines if pipeline_name not in wanted]
-    config = ANY.replace(add_pipelines=wanted, strike_pipelines=struck, engine="random", n_trials=50)
+    config = ANY.replace(
+        add_pipelines=wanted, strike_pipelines=struck, engine="random", n_trials=50, ensemble=False
+    )
     first = run_automl_search(mixed_table(), config)
     result = run_automl_search(mixed_table(), config.replace(n_trials=80), resume=first)
     assert predicted.reserves and len(result.trials) - result.best_trial.number > 30
@@ -225,7 +230,11 @@ def test_a_meta_feature_that_cannot_be_computed_is_left_out(monkeypatch):
 
 
 def test_a_workspace_learns_and_an_earlier_search_still_repeats(tmp_path, monkeypatch):
-    result = run_automl_search(mixed_table(), ANY.replace(n_trials=10), workspace=tmp_path / "workspace")
+    result = run_automl_search(
+        mixed_table(),
+        ANY.replace(n_trials=10, ensemble=False, metric="neg_log_loss"),
+        workspace=tmp_path / "workspace",
+    )
     meta_records, alike = Workspace(tmp_path / "workspace").meta_records(), mixed_table(seed=1)
     assert max(meta_records[0].ranks, key=meta_records[0].ranks.get) == result.best_params["pipeline"]
     assert (

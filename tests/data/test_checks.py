@@ -48,7 +48,8 @@ def rng():
 )
 def test_a_useless_column_is_left_out_by_name_unless_kept(name, values, code):
     table = mixed_table().assign(**{name: values})
-    problem = check(table)
+    # Only a search of all models uses free text.
+    problem = check(table, model_name="SVC" if code == "column_free_text" else None)
     assert used(problem) == FEATURES and f"'{name}'" in str(notices(problem)[code])
     kept = search(table, keep=[name], model_name="LogisticRegression")
     assert name in kept.history.plan.data.features and code not in notices(kept)

@@ -106,7 +106,7 @@ def command(tmp_path, monkeypatch, capsys):
             "repro_bayesoptuna.py",
             {"repro_bayesoptuna.py", "repro_inputs"},
         ),
-        ("results.export.trials._inert", "BayesOptuna_trials.csv", {"BayesOptuna_trials.csv"}),
+        ("results.export.trials._escape_formula", "BayesOptuna_trials.csv", {"BayesOptuna_trials.csv"}),
     ],
 )
 def test_an_export_that_fails_costs_no_other_and_leaves_no_earlier_file_in_its_place(
@@ -238,7 +238,7 @@ def test_a_download_holds_what_could_be_saved_and_is_built_again_later(tmp_path,
     )
     with monkeypatch.context() as patch:
         break_function(patch, "results.export.plots.png")
-        break_function(patch, "results.export.trials._inert")
+        break_function(patch, "results.export.trials._escape_formula")
         with zipfile.ZipFile(bundle.build()) as archive:
             assert {"model.joblib", "repro_bayesoptuna.py"} < set(archive.namelist())
             assert archive.read("NOT_SAVED.txt").startswith(b"The plots could not be saved: RuntimeError")

@@ -1,7 +1,10 @@
 """How each pipeline of a search is doing."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
+from operator import attrgetter
+from statistics import fmean
 
 from bayesoptuna.core.history import History
 from bayesoptuna.core.trial import Trial
@@ -29,21 +32,29 @@ def leaderboard(history: History) -> list[Standing]:
         if PIPELINE in trial.params:
             by_pipeline[trial.params[PIPELINE]].append(trial)
     standings = [_standing(pipeline, trials, history) for pipeline, trials in by_pipeline.items()]
-    return sorted(
-        standings, key=lambda found: (found.behind is None, found.behind, found.best is not history.best)
-    )
+
+    def place(found: Standing) -> tuple[bool, float, bool]:
+        gap = _gap(
+            [found.best] if found.best else by_pipeline[found.pipeline],
+            history.best,
+            attrgetter("ranking_scores"),
+        )
+        return gap is None, gap or 0.0, found.best is not history.best
+
+    return sorted(standings, key=place)
 
 
 def _standing(pipeline: str, trials: list[Trial], history: History) -> Standing:
     best = None
     for trial in trials:
         best = history.plan.goal.better_of(best, trial)
-    top = history.best.fold_scores if history.best else []
-    gaps = [
-        max(0.0, (sum(top[: len(trial.fold_scores)]) - sum(trial.fold_scores)) / len(trial.fold_scores))
-        for trial in ([best] if best else trials)
-        if trial.fold_scores and top
-    ]
-    return Standing(
-        pipeline, len(trials), sum(trial.cpu_seconds for trial in trials), best, min(gaps, default=None)
-    )
+    behind = _gap([best] if best else trials, history.best, attrgetter("fold_scores"))
+    return Standing(pipeline, len(trials), sum(trial.cpu_seconds for trial in trials), best, behind)
+
+
+def _gap(trials: list[Trial], best: Trial | None, scores: Callable[[Trial], list[float]]) -> float | None:
+    """How far the nearest of `trials` is behind the best trial, on the folds that it was scored on."""
+    scored = [scores(trial) for trial in trials if trial.fold_scores]
+    if best is None or not scored:
+        return None
+    return max(0.0, min(fmean(scores(best)[: len(own)]) - fmean(own) for own in scored))

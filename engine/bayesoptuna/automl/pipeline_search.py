@@ -31,6 +31,9 @@ from bayesoptuna.search.reevaluation import FRESH_ROUNDS
 from bayesoptuna.search.run import SearchRun
 from bayesoptuna.search.running_trial import RunningTrial
 
+# The most CPU time that the untuned model may be expected to take, as a share of the time budget.
+UNTUNED_SHARE = 0.2
+
 
 class PipelineSearch(SearchRun[CrossValidationObjective]):
     """Runs a search on a table. Afterwards `result` is set, unless it was stopped before any trial was complete.
@@ -118,18 +121,29 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
         folds, timeout = self._problem.config.cv, self._problem.config.trial_timeout
         # The baselines take their turn behind the trials that are already waiting.
         turn = len(self.journal.history.trials) + 2
+        measures = [CrossValidationObjective.measure_baseline, CrossValidationObjective.measure]
         self._baselines = [
             RunningTrial(executor, turn, Suggestion({}), folds, timeout, measure=measure)
-            for measure in (CrossValidationObjective.measure_baseline, CrossValidationObjective.measure)
+            for measure in measures[: 1 + self._can_afford_untuned()]
         ]
+
+    def _can_afford_untuned(self) -> bool:
+        """A search of all models with little time spends it on trials, not on the model that it is compared with."""
+        setup, config = self._problem.setup, self._problem.config
+        if not (setup.chooses_model and config.time_budget):
+            return True
+        return (config.cv + 1) * setup.builder.typical_work() / 1e6 <= UNTUNED_SHARE * config.time_budget
 
     def _record_baselines(self) -> None:
         if self.journal.history.references:
             return
-        baseline, untuned = (running.wait().trial() for running in self._baselines)
-        self.journal.record(Baselines(baseline.fold_scores, untuned.fold_scores))
-        if untuned.error:
-            message = f"The untuned model could not be scored, so there is no gain to show. {untuned.error}"
+        baseline, *others = (running.wait().trial() for running in self._baselines)
+        self.journal.record(Baselines(baseline.fold_scores, others[0].fold_scores if others else []))
+        if not others:
+            message = "The time budget is too short to score the untuned model as well, so there is no gain to show."
+            self.journal.record(Notice("untuned_skipped", message, "Raise `time_budget` to see it."))
+        elif error := others[0].error:
+            message = f"The untuned model could not be scored, so there is no gain to show. {error}"
             self.journal.record(Notice("untuned_failed", message))
 
     def _fit_result(self) -> SearchResult:

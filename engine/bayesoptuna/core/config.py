@@ -159,7 +159,7 @@ class AutoMLConfig(LearnedChoices, TableSettings):
         `time_budget` or `patience`, or use the "grid" or "manual" engine. A search that chooses the
         model gets fewer than 50 by default on a large table.
     time_budget : float, default=None
-        Seconds to search. The first trial is always allowed to finish.
+        Seconds for the trials and the final fit. The first trial is always allowed to finish.
     clock : {"wall", "compute"}, default="wall"
         With "compute", `time_budget` counts the search's CPU time.
     patience : int, default=None

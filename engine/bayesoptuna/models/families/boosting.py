@@ -98,7 +98,8 @@ class LightBoosting(Family):
 
     def fixed(self, shape: Shape) -> Params:
         # By default LightGBM picks row-wise or column-wise histograms by timing both, which is not reproducible.
-        repeatable = {"n_jobs": 1, "verbose": -1, "deterministic": True, "force_col_wise": True}
+        # No number of threads is set: a worker has one, and the exported model predicts on all cores.
+        repeatable = {"n_jobs": 0, "verbose": -1, "deterministic": True, "force_col_wise": True}
         # Without the filter, a fold's bins do not depend on `min_child_samples`, so all trials can share them.
         return repeatable | {
             "feature_pre_filter": False,

@@ -46,7 +46,7 @@ def _gain(history: History) -> Figure:
     if references is None or best is None or best.score is None:
         return Figure(label, "–", "Not measured yet")
     if not references.untuned:
-        return Figure(label, "–", "The untuned model could not be scored")
+        return Figure(label, "–", "The untuned model was not scored")
     untuned = fmean(references.untuned)
     gain = best.score - untuned
     # Release 0.1.0 did not record the model, which was a forest.

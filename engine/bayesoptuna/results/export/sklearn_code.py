@@ -40,7 +40,11 @@ class _Writer:
 
     def name(self, thing: Any) -> str:
         package, *path = thing.__module__.split(".")
-        self.imports[".".join([package, *path[:1]]) if package == "sklearn" else package].add(thing.__name__)
+        self.imports[
+            ".".join([package, *(part for part in path if part[0] != "_")])
+            if package == "sklearn"
+            else package
+        ].add(thing.__name__)
         return str(thing.__name__)
 
     def source(self, value: Any) -> str:
