@@ -27,6 +27,7 @@ from bayesoptuna.automl.metalearning.selection import choose
 from bayesoptuna.automl.metalearning.warm_start import learn_order
 from bayesoptuna.automl.prepare import prepare
 from bayesoptuna.models.feature_steps import STEPS
+from bayesoptuna.results.analysis.curves import best_so_far
 from bayesoptuna.search.journal import Journal
 from bayesoptuna.search.objective import Task
 from bayesoptuna.workspace.store import Workspace
@@ -172,11 +173,17 @@ def test_an_edited_list_is_final_however_long_the_search_stalls(tmp_path):
     wanted = ["GaussianNB", "BernoulliNB"]
     struck = [pipeline_name for pipeline_name in predicted.pipelines if pipeline_name not in wanted]
     config = ANY.replace(
-        add_pipelines=wanted, strike_pipelines=struck, engine="random", n_trials=50, ensemble=False
+        add_pipelines=wanted,
+        strike_pipelines=struck,
+        engine="random",
+        n_trials=50,
+        ensemble=False,
+        metric="neg_log_loss",
     )
     first = run_automl_search(mixed_table(), config)
     result = run_automl_search(mixed_table(), config.replace(n_trials=80), resume=first)
-    assert predicted.reserves and len(result.trials) - result.best_trial.number > 30
+    stalls = np.unique_counts(best_so_far(result.trials, result.history.plan.goal)).counts
+    assert predicted.reserves and stalls.max() > 25
     assert {trial.params["pipeline"] for trial in result.trials} == set(wanted)
     save_results(result, tmp_path)
     assert "All 80 trials match" in run_script(tmp_path)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import takewhile
 
 import numpy as np
 
@@ -57,6 +58,10 @@ class PipelineBandit(Optimizer):
         self._chooser = next(spec for spec in self.encoder.specs if spec.name == PIPELINE)
         self._arms: dict[str, _Arm] = {}
         self._portfolio = [point for point in hints.portfolio if point[PIPELINE] in self._chooser.choices]
+        if names := {point[PIPELINE] for point in self._portfolio}:
+            # A pipeline that a person added is listed first, and does not wait for the whole portfolio.
+            ahead = takewhile(lambda name: name not in names, self._chooser.choices)
+            self._portfolio[:0] = [{**hints.branch(name).starts[0], PIPELINE: name} for name in ahead]
 
     def suggest(self, priors: Sequence[LivePrior] = ()) -> Suggestion | None:
         weighting = PriorWeighting(self.encoder, priors) if priors else None
