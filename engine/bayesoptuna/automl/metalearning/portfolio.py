@@ -6,12 +6,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from bayesoptuna.models.families.base import Shape
+from bayesoptuna.models.fast_paths.lightgbm import round_work
 from bayesoptuna.models.pipeline_builder import ENCODING, TARGET
 from bayesoptuna.models.pipeline_space import PipelineSpace
 from bayesoptuna.space import PIPELINE, Params
 
 # A start is left out if it is expected to cost more than this many fits of the first, and more than `CHEAP_WORK`.
 MOST_RELATIVE_WORK, CHEAP_WORK = 2.5, 6e5
+# The most work for one fit of a boosting start.
+BOOSTING_WORK = 1.5e6
 # Histogram boosting's names for LightGBM's parameters, for when it stands in.
 STAND_IN = {
     "n_estimators": "max_iter",
@@ -48,7 +51,11 @@ def _starts(shape: Shape, booster: str) -> Iterator[tuple[str, Params]]:
     speed = float(np.clip((shape.rows * shape.outputs / 5000) ** 0.25, 1, 2.5))
 
     def boosting(rate: float, leaves: int, smallest_leaf: int, **others: object) -> tuple[str, Params]:
-        settings = {"n_estimators": 1500, "learning_rate": round(rate * speed, 3), "num_leaves": leaves}
+        # Where classes are separable, the loss falls for ever, so only this limit ends the fit.
+        rounds = int(
+            np.clip(BOOSTING_WORK / round_work(shape.rows, shape.columns, shape.outputs, leaves), 100, 1500)
+        )
+        settings = {"n_estimators": rounds, "learning_rate": round(rate * speed, 3), "num_leaves": leaves}
         settings |= {
             "min_child_samples": smallest_leaf,
             "reg_lambda": 1.0,

@@ -38,7 +38,7 @@ class LightGBMFastPath(FastPath):
             lambda: lightgbm.Dataset(fold.x_fit, fold.y_fit, params=params).construct(),
         )
         booster, (rows, columns) = lightgbm.Booster(params, binned), fold.x_fit.shape
-        round_work = outputs * (model.num_leaves * (2 + 0.3 * columns) + rows * (0.02 + 0.003 * columns))
+        work = round_work(rows, columns, outputs, model.num_leaves)
         raw, rounds, trees = np.zeros((len(fold.x_score), outputs)), 0, 0
         for size in sweep["n_estimators"]:
             for _ in range(size - rounds):
@@ -49,7 +49,12 @@ class LightGBMFastPath(FastPath):
                     booster.predict(fold.x_score, trees, added, raw_score=True, num_threads=1), raw.shape
                 )
             rounds, trees = size, trees + added
-            yield Outcome(_prediction(raw, fold.classes), size * round_work)
+            yield Outcome(_prediction(raw, fold.classes), size * work)
+
+
+def round_work(rows: int, columns: int, outputs: int, leaves: int) -> float:
+    """The work of one round, which grows a tree for each output."""
+    return outputs * (leaves * (2 + 0.3 * columns) + rows * (0.02 + 0.003 * columns))
 
 
 def _prediction(raw: Floats, classes: int) -> Averages:
