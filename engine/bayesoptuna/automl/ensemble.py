@@ -77,7 +77,7 @@ class GreedyEnsembler:
             wall_seconds=seconds,
             guide_scores=[] if guide_scores == scores else guide_scores,
             members=list(members),
-            single_score=Goal().ranked(trial for trial in trials if not trial.members)[0].score,
+            single_score=single.score if (single := self._history.best_single()) else None,
         )
 
     def _select(self, candidates: list[int]) -> Counter[int]:

@@ -34,6 +34,11 @@ STORED_OUTPUT_KEYS = ("predicted", "classes", "chances", "margins")
 NO_MODEL_WITHOUT_ROWS = "The model cannot be saved without the rows: many kinds of model store training rows."
 
 
+def has_text_labels(model: Pipeline) -> bool:
+    """Whether a fitted model is a classifier whose classes are text."""
+    return isinstance(getattr(model, "classes_", [0])[0], str)
+
+
 def dump_model(model: Pipeline, path: Path, has_own_code: bool) -> None:
     if has_own_code:
         # cloudpickle also stores classes and functions defined in a notebook, and joblib can load its files.
@@ -240,8 +245,7 @@ class SearchResult(Result):
     def target(self) -> pd.Series:
         """The known target values, labelled as the model predicts them and indexed by position in `table`."""
         known = target_column(self.typed_table, self.config)
-        has_text_labels = isinstance(getattr(self.best_estimator, "classes_", [0])[0], str)
-        return known.astype("str") if has_text_labels else known
+        return known.astype("str") if has_text_labels(self.best_estimator) else known
 
     @property
     def scorer(self) -> Any:

@@ -115,6 +115,10 @@ class History:
         """The trials that are points of the space, with only their scores by the metric. Analyses use these."""
         return [replace(trial, guide_scores=[]) for trial in self.trials if not trial.members]
 
+    def best_single(self) -> Trial | None:
+        """The best trial that is not an ensemble."""
+        return next((trial for trial in self.plan.goal.ranked(self.trials) if not trial.members), None)
+
     def runnable_params(self, trial: Trial) -> Params:
         """The parameters from which a trial's pipeline is built. An ensemble's include those of its members."""
         members = [(member, self.trials[member.trial].params) for member in trial.members]

@@ -51,8 +51,8 @@ class SteeringClient:
         history = self._workspace.history(self._run.id)
         encoder = UnitCubeEncoder(history.space)
         middle = {spec.name: spec.decode(0.5) for spec in encoder.specs}
-        best = history.plan.goal.ranked(trial for trial in history.trials if not trial.members)
-        point = encoder.within(middle | (best[0].params if best else {}) | params)
+        best = history.best_single()
+        point = encoder.within(middle | (best.params if best else {}) | params)
         for spec in encoder.specs:
             if spec.name in params and spec.name not in point:
                 raise InputError(f"That point has no {spec.name}, which is searched {spec.describe()}.")

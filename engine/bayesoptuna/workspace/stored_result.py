@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bayesoptuna.automl.result import Result, SearchResult
+from bayesoptuna.automl.result import Result, SearchResult, has_text_labels
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.history import History
@@ -35,7 +35,7 @@ def _as_read_then(result: SearchResult, workspace: Workspace, run: Run) -> Searc
     if run.read_options is None or run.table_id is None or plan.data is None:
         return result
     levels = columns_in(model, "categories")
-    if isinstance(getattr(model, "classes_", [0])[0], str):
+    if has_text_labels(model):
         levels = [*levels, result.config.target]
     if retyped := {name: "category" for name in levels if result.table[name].dtype.kind in "ifM"}:
         options = run.read_options.replace(column_types=run.read_options.column_types | retyped)
