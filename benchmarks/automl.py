@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.stats import gmean
+from scipy import stats
 from sklearn import metrics
 
 from bayesoptuna import AutoMLConfig, read_table, run_automl_search
@@ -48,6 +48,19 @@ TABLES = [
 ]
 METRICS = {"binary": "roc_auc", "multiclass": "neg_log_loss", "regression": "neg_root_mean_squared_error"}
 OURS, QUICK, DEFAULT = "BayesOptuna", "BayesOptuna in a tenth", "BayesOptuna with no settings"
+FIXED = "BayesOptuna in a tenth, with a fixed portfolio"
+# The candidates that were chosen by experiment, before a portfolio was learned, and the models that they use.
+FIXED_STARTS = range(18)
+FIXED_MODELS = {
+    "classification": [
+        "LGBMClassifier",
+        "LogisticRegression",
+        "ExtraTreesClassifier",
+        "MLPClassifier",
+        "SVC",
+    ],
+    "regression": ["LGBMRegressor", "Ridge", "ExtraTreesRegressor", "MLPRegressor", "SVR"],
+}
 TUNERS, UNTUNED = ["AutoGluon", "AutoGluon best_quality", "FLAML"], ["LightGBM", "CatBoost"]
 QUICK_ROWS, TIMED_ROWS = 10_000, 100_000
 
@@ -85,9 +98,14 @@ class Task:
         return {"error": error, "score": score(y, predicted.argmax(axis=1) if labels is None else labels)}
 
 
-def ours(task, seconds, times_predictions):
+def ours(task, seconds, name):
     """With no settings if `seconds` is None. The clock covers the whole call, on workers that have started."""
     settings = {"metric": METRICS[task.kind], "time_budget": seconds} if seconds else {}
+    if name == FIXED:
+        settings |= {
+            "start_order": {"portfolio": FIXED_STARTS},
+            "pipelines": FIXED_MODELS[task.config.task_type],
+        }
     wait_for_workers()
     started = time.perf_counter()
     result = run_automl_search(task.table, task.config.replace(**settings))
@@ -95,7 +113,7 @@ def ours(task, seconds, times_predictions):
     assert list(result.test_rows) == list(task.test)
     model, rows = result.best_estimator, task.table.iloc[task.test]
     predict = model.predict if task.kind == "regression" else model.predict_proba
-    if times_predictions:
+    if name == OURS:
         many, started = task.table.sample(TIMED_ROWS, replace=True, random_state=0), time.perf_counter()
         predict(many)
         found["predict_seconds"] = time.perf_counter() - started
@@ -109,7 +127,7 @@ def peer(task, name, seconds, python):
         # LightGBM refuses some signs in a column's name.
         features = features.set_axis([f"x{place}" for place in range(features.shape[1])], axis=1)
         features.attrs = {}
-        features.assign(target=task.y).to_parquet(Path(folder, "table.parquet"))
+        features.copy().assign(target=task.y).to_parquet(Path(folder, "table.parquet"))
         rows = {"train": task.train.tolist(), "test": task.test.tolist()}
         asked = {
             "peer": name,
@@ -128,6 +146,13 @@ def peer(task, name, seconds, python):
         )
 
 
+def summary(ratios):
+    """The geometric mean, with its 95% interval over the tables."""
+    logs = np.log(ratios.dropna())
+    low, high = np.exp(logs.mean() + stats.t.ppf([0.025, 0.975], len(logs) - 1) * logs.sem())
+    return f"{np.exp(logs.mean()):.3f} ({low:.3f} to {high:.3f}), lower on {(logs < 0).sum()} of {len(logs)}"
+
+
 def report(found):
     """`found` has each contender's measurements, by table. A contender that failed on a table is left out there."""
     errors, scores, seconds, predicting = (
@@ -140,26 +165,27 @@ def report(found):
     # A perfect score would otherwise make every ratio to it infinite.
     errors = errors.clip(lower=1e-4)
     print(errors.to_string(float_format="{:.4g}".format), "\n")
-    print(
-        "| Contender | Tables | Our error / its error | Tables where ours is lower | Median seconds | Longest |"
-    )
-    print("|---" * 6 + "|")
+    print("| Contender | Tables | Our error / its error | Median seconds | Longest |")
+    print("|---" * 5 + "|")
     for name in errors:
         ratios = (errors[OURS] / errors[name]).dropna()
-        cells = [name, len(ratios), f"{gmean(ratios):.3f}", (ratios < 1).sum()]
+        cells = [name, len(ratios), summary(ratios)]
         print(
             "|", " | ".join(map(str, cells)), f"| {seconds[name].median():.1f} | {seconds[name].max():.1f} |"
         )
     peers = [name for name in errors if name in TUNERS + UNTUNED]
-    if peers:
-        behind = (errors[OURS] / errors[peers].min(axis=1)).sort_values(ascending=False)
-        print("\nOur error / the best peer's, worst first:", behind.head(6).round(3).to_dict())
-    if {QUICK, TUNERS[0]} <= set(errors):
-        ratios = (errors[QUICK] / errors[TUNERS[0]]).dropna()
-        print(f"In a tenth of the time, our error / AutoGluon's: {gmean(ratios):.3f} on {len(ratios)} tables")
+    for name in [OURS, *peers] if len(peers) > 1 else ():
+        behind = (errors[name] / errors[[each for each in peers if each != name]].min(axis=1)).round(3)
+        print(
+            f"{name} is above 1.05 of the best other peer on", behind[behind > 1.05].sort_values().to_dict()
+        )
+    for name in (TUNERS[0], FIXED) if QUICK in errors else ():
+        if name in errors:
+            print(
+                f"In a tenth of the time, our error / that of {name}:", summary(errors[QUICK] / errors[name])
+            )
     if {OURS, TUNERS[0]} <= set(errors):
-        ratios = (predicting[OURS] / predicting[TUNERS[0]]).dropna()
-        print(f"Time to predict / AutoGluon's: {gmean(ratios):.2f}, longer on {(ratios > 1).sum()} tables")
+        print("Time to predict / AutoGluon's:", summary(predicting[OURS] / predicting[TUNERS[0]]))
     for name in UNTUNED if DEFAULT in scores else ():
         leads = (scores[DEFAULT] - scores[name]).dropna().round(9)
         print(
@@ -172,24 +198,24 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--peers", required=True)
     parser.add_argument("--tables", nargs="+", default=TABLES)
-    parser.add_argument("--contenders", nargs="+", default=[OURS, QUICK, DEFAULT, *TUNERS, *UNTUNED])
+    parser.add_argument("--contenders", nargs="+", default=[OURS, QUICK, FIXED, DEFAULT, *TUNERS, *UNTUNED])
     parser.add_argument("--seconds", type=float, default=30, help="A table takes about six times this.")
     parser.add_argument("--records", default="results/automl.jsonl")
     options = parser.parse_args()
     index = pd.read_csv(options.folder / "index.csv", index_col="name").loc[options.tables]
     records, seconds, found = Records(options.records), options.seconds, {}
-    budgets = {OURS: seconds, QUICK: seconds / 10, DEFAULT: None}
+    budgets = {OURS: seconds, QUICK: seconds / 10, FIXED: seconds / 10, DEFAULT: None}
     with tempfile.TemporaryDirectory() as knowledge:
         leave_out(index["family"], Path(knowledge))
         warm_rankers()
         for table, task_type in index["task"].items():
             task = Task(options.folder / f"{table}.csv.gz", task_type)
             found[table] = {
-                name: records.get((table, name, seconds), ours, task, budgets[name], name == OURS)
+                name: records.get((table, name, seconds), ours, task, budgets[name], name)
                 if name in budgets
                 else records.get((table, name, seconds), peer, task, name, seconds, options.peers)
                 for name in options.contenders
-                if name != QUICK or len(task.table) <= QUICK_ROWS
+                if name not in (QUICK, FIXED) or len(task.table) <= QUICK_ROWS
             }
     report(found)
 

@@ -1,9 +1,12 @@
-"""How well the forest ranks pairs on the knowledge base's own tables, each with its whole family left out."""
+"""How well ranks and portfolios are predicted for the knowledge base's own tables, each with its family left out."""
 
 import numpy as np
 import pandas as pd
 from scipy import stats
+from sklearn.datasets import load_wine
 
+from bayesoptuna import AutoMLConfig
+from bayesoptuna.automl.metalearning.candidates import FIRST
 from bayesoptuna.automl.metalearning.knowledge_base import (
     METRICS,
     SCORES_FILE,
@@ -12,9 +15,20 @@ from bayesoptuna.automl.metalearning.knowledge_base import (
     knowledge_folder,
     knowledge_for,
 )
+from bayesoptuna.automl.metalearning.portfolio import (
+    LOSS_FLOOR,
+    OVERHEAD_SECONDS,
+    Replay,
+    greedy_order,
+    known_errors,
+    nearness,
+)
 from bayesoptuna.automl.metalearning.ranker import Ranker
+from bayesoptuna.automl.prepare import prepare
 
 SIZES = (1, 3, 8)
+# As multiples of the first start's cost.
+COSTS = (2, 4, 8, 16)
 
 
 def best_on_average(ranks):
@@ -29,8 +43,46 @@ def qualities(predicted, ranks, scores):
     return [np.abs(predicted - ranks).mean(), stats.spearmanr(predicted, ranks).statistic, *regrets]
 
 
-def main():
-    families = pd.read_csv(knowledge_folder() / TABLES_FILE, index_col="name")["family"]
+def losses_by_cost(errors, table, order):
+    """The log loss of the ensemble on one table, when the starts in `order` have taken each of `COSTS`."""
+    replay, spent, found = Replay(errors.products[[table]]), 0.0, []
+    for place in order:
+        replay.add(place)
+        spent += errors.seconds[table, place] + OVERHEAD_SECONDS
+        found.append((spent, np.log(replay.losses[0] + LOSS_FLOOR)))
+    costs, losses = np.transpose(found)
+    return losses[np.searchsorted(costs, costs[0] * np.array(COSTS), side="right") - 1] - losses[0]
+
+
+def report_portfolios(families):
+    names, rows = (
+        tuple(prepare(load_wine(as_frame=True).frame, AutoMLConfig(target="target")).setup.candidates(None)),
+        [],
+    )
+    first = names.index(FIRST)
+    for task in METRICS:
+        features = knowledge_for(task).features
+        errors = known_errors(knowledge_folder(), names, tuple(features.index))
+        for table, name in enumerate(errors.tables):
+            if np.isnan(errors.seconds[table, first]):
+                continue
+            offered = [place for place in np.flatnonzero(errors.seconds[table] >= 0) if place > first]
+            is_known = (families[errors.tables] != families[name]).to_numpy(float)
+            near = is_known * nearness(features.loc[errors.tables], dict(features.loc[name]))
+            orders = [offered, *(greedy_order(errors, each, first, offered) for each in (is_known, near))]
+            rows.append([losses_by_cost(errors, table, [first, *order]) for order in orders])
+    print(f"\n| Portfolio, {len(rows)} tables | {' | '.join(f'At {cost} times' for cost in COSTS)} |")
+    print("|---" * (1 + len(COSTS)) + "|")
+    by_order = np.swapaxes(rows, 0, 1)
+    for label, found in zip(
+        ("fixed", "learned from all tables", "learned from similar ones"), by_order, strict=True
+    ):
+        print(f"| {label} | {' | '.join(f'{value:.3f}' for value in np.exp(found.mean(axis=0)))} |")
+    chances = stats.wilcoxon(by_order[-1], by_order[0]).pvalue
+    print(f"| Wilcoxon's p, last against first | {' | '.join(f'{p:.1g}' for p in chances)} |")
+
+
+def report_ranks(families):
     scores = pd.read_csv(knowledge_folder() / SCORES_FILE).fillna({"score": -np.inf})
     scores = scores.groupby(["table", "pipeline"])["score"].max()
     print(
@@ -57,4 +109,6 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    by_table = pd.read_csv(knowledge_folder() / TABLES_FILE, index_col="name")["family"]
+    report_ranks(by_table)
+    report_portfolios(by_table)

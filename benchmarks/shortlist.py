@@ -6,6 +6,7 @@ interrupted and resumed.
 
 import argparse
 import os
+import shutil
 import tempfile
 import time
 import warnings
@@ -15,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from scipy import stats
+from sklearn.pipeline import make_pipeline
 
 from bayesoptuna import AutoMLConfig, SearchFailedError, read_table
 from bayesoptuna.automl.metalearning.knowledge_base import (
@@ -24,6 +26,7 @@ from bayesoptuna.automl.metalearning.knowledge_base import (
     VARIABLE,
     knowledge_for,
 )
+from bayesoptuna.automl.metalearning.portfolio import PORTFOLIO_FILE
 from bayesoptuna.automl.metalearning.ranker import warm_rankers
 from bayesoptuna.automl.metalearning.warm_start import learn_order
 from bayesoptuna.automl.prepare import prepare
@@ -61,6 +64,7 @@ def leave_out(families, folder):
     tables = tables[~tables["family"].isin(families)]
     tables.to_csv(folder / TABLES_FILE, index=False)
     scores[scores["table"].isin(tables["name"])].to_csv(folder / SCORES_FILE, index=False)
+    shutil.copy(SHIPPED / PORTFOLIO_FILE, folder)
     learn_order(folder)
     os.environ[VARIABLE] = str(folder)
 
@@ -89,7 +93,7 @@ def search(table, config, label, seconds):
         lambda trial: trial.state == "complete" and found.append((time.perf_counter() - started, trial)), None
     )
     with open_executor(problem.objective(), config) as executor, suppress(SearchFailedError):
-        SearchLoop(RunContext(journal), executor, config.cv, problem.hints()).run()
+        SearchLoop(RunContext(journal), executor, problem.config.cv, problem.hints(share * seconds)).run()
     chosen = [
         max(
             (trial for at, trial in found if at <= point * seconds),
@@ -98,16 +102,9 @@ def search(table, config, label, seconds):
         )
         for point in checkpoints
     ]
-    tests = {
-        trial and trial.number: problem.final_fit()
-        .fit_best(
-            problem.setup.pipeline_space.builder_for(trial.params).pipeline(trial.params)
-            if trial
-            else problem.setup.metric.baseline()
-        )
-        .test_score
-        for trial in {trial and trial.number: trial for trial in chosen}.values()
-    }
+    final_fit, steps = problem.final_fit(), problem.setup.pipeline_space.own_steps
+    tests = {trial.number: final_fit.fit_best(steps(trial.params)).test_score for trial in chosen if trial}
+    tests[None] = final_fit.fit_baseline(make_pipeline(problem.setup.metric.baseline())).test_score
     wait_for_workers()
     return {
         "times": [at for at, _ in found],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -94,6 +95,7 @@ def run_automl_search(
     """
     if steering and not replay:
         raise InputError("To repeat `steering`, also pass the trials of the same run as `replay`.", "replay")
+    started = time.monotonic()
     start_workers(config.n_jobs, config.scheduler)
     from bayesoptuna.api.callers_run import callers_run, earlier_history
     from bayesoptuna.automl.pipeline_search import PipelineSearch
@@ -110,7 +112,9 @@ def run_automl_search(
     opening = [*problem.opening_events(), *steering]
     with callers_run(opening, workspace, name or problem.default_name(), resume, table) as context:
         context.journal.subscribe(on_trial, on_notice)
-        search = PipelineSearch(problem, context, watched=workspace is not None, resumed=resumed)
+        search = PipelineSearch(
+            problem.begun_at(started), context, watched=workspace is not None, resumed=resumed
+        )
         search.run(replay)
     if search.result is None:
         raise SearchFailedError("The search was stopped before any trial was complete.")

@@ -13,7 +13,7 @@ from bayesoptuna.automl.shortlist import is_edited
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.formatting import distinct_labels, format_list
 from bayesoptuna.common.parsing import parse_settings
-from bayesoptuna.core.config import AUTO_MODEL, AutoMLConfig, SearchSettings
+from bayesoptuna.core.config import AUTO_MODEL, DEFAULT_FOLDS, AutoMLConfig, SearchSettings
 from bayesoptuna.optimizers.registry import ENGINE_SETTINGS, find_engine
 
 Contestant = dict[str, Any]
@@ -81,6 +81,7 @@ def plan_comparison(
     shared = config.replace(
         **unused,
         n_trials=config.n_trials,
+        cv=config.cv or DEFAULT_FOLDS,
         engine=BASELINE,
         clock="compute",
         confirm_top=max(1, config.confirm_top),

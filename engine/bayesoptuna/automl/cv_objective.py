@@ -112,7 +112,8 @@ class CrossValidationObjective(Objective):
             builder.checked_model({name: values[0] for name, values in task.sweep.items()})
         swept, truth = builder.of_model(task.sweep), self._scoring.truths[task.index]
         sweep = {name: swept.get(name, [getattr(model, name)]) for name in fast_path.sweeps}
-        scores, inexact, outputs = list[float](), set[int](), dict[int, FoldOutput]()
+        scores, merits, inexact, outputs = list[float](), list[float](), set[int](), dict[int, FoldOutput]()
+        points = variants(task.params, task.sweep)
         with (
             _watch_convergence() as has_converged,
             config_context(assume_finite=True, skip_parameter_validation=True),
@@ -121,18 +122,22 @@ class CrossValidationObjective(Objective):
                 _outcomes(fast_path, model, fold, sweep, builder.target_transformer(task.params))
             ):
                 scores.append(float(self._scoring.guide.fast_score(truth, outcome.prediction)))
+                work = builder.prediction_work(points[place]) if self._keeps_outputs else 0.0
+                merits.append(self._scoring.merit(scores[-1], work))
                 if not outcome.is_exact:
                     inexact.add(place)
                 elif self._keeps_outputs:
-                    self._keep_if_among_best(outputs, scores, truth, outcome.prediction)
+                    self._keep_if_among_best(outputs, merits, truth, outcome.prediction)
                 raise_if_cancelled()
-                if fast_path.stops_early and _is_past_its_best(scores, *sweep.values()):
+                if fast_path.stops_early and _is_past_its_best(merits, *sweep.values()):
                     break
         count = math.prod(map(len, sweep.values()))
         inexact |= set(range(count)) - (outputs.keys() if self._keeps_outputs else set(range(len(scores))))
-        scores += scores[-1:] * (count - len(scores))
+        scores, merits = (found + found[-1:] * (count - len(found)) for found in (scores, merits))
         work = builder.step_work() + outcome.work
-        return Measurement(scores, work, has_converged(), frozenset(inexact), outcome.warm_state, outputs)
+        return Measurement(
+            scores, work, has_converged(), frozenset(inexact), outcome.warm_state, outputs, merits
+        )
 
     def _keep_if_among_best(
         self, outputs: dict[int, FoldOutput], scores: list[float], truth: Truth, prediction: Prediction

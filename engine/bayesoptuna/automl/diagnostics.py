@@ -51,14 +51,15 @@ def diagnose(history: History) -> Iterator[Notice]:
         yield from _edges(history.space, best)
 
 
-def is_clear_gain(scores: Sequence[float], reference: Sequence[float]) -> bool:
+def is_clear_gain(scores: Sequence[float], reference: Sequence[float], overlap: float = 1) -> bool:
     """Whether the fold `scores` are significantly higher than those of `reference`.
 
     This is a one-sided paired t-test at 5%, with Nadeau and Bengio's correction for folds that share rows.
     """
     differences = [ours - theirs for ours, theirs in zip(scores, reference, strict=True)]
-    folds = len(differences)
-    error = stdev(differences) * math.sqrt(1 / folds + 1 / (folds - 1))
+    if (folds := len(differences)) == 1:
+        return differences[0] > 0
+    error = stdev(differences) * math.sqrt(1 / folds + overlap / (folds - 1))
     return fmean(differences) > float(stats.t.ppf(0.95, folds - 1)) * error
 
 
@@ -68,14 +69,21 @@ def _against_baselines(history: History, scores: list[float]) -> Iterator[Notice
     loses_on_test = (
         test and test.best is not None and test.baseline is not None and test.best <= test.baseline
     )
-    if baseline and (loses_on_test or not is_clear_gain(scores, baseline)):
+
+    def beats(reference: list[float], on_test: float | None) -> bool:
+        # One validation split has no spread, so the test rows serve as a second fold.
+        if len(scores) == 1 and test and test.best is not None and on_test is not None:
+            return is_clear_gain([*scores, test.best], [*reference, on_test], overlap=0)
+        return is_clear_gain(scores, reference)
+
+    if baseline and (loses_on_test or not beats(baseline, test.baseline if test else None)):
         figures = f"{format_number(fmean(scores))} against {format_number(fmean(baseline))}"
         if loses_on_test and test:
             figures = f"{format_number(test.best)} against {format_number(test.baseline)} on the test rows"
         message = f"The best model does not clearly beat a baseline that ignores every column ({figures})."
         advice = "The columns may say little about the target; check it, or try another model."
         yield Notice("no_better_than_baseline", message, advice, "warning")
-    if untuned and not is_clear_gain(scores, untuned):
+    if untuned and not beats(untuned, test.untuned if test else None):
         gain = fmean(scores) - fmean(untuned)
         message = (
             f"The gain over the untuned model ({format_number(gain)}) is within the noise between folds."
@@ -90,7 +98,7 @@ def _against_baselines(history: History, scores: list[float]) -> Iterator[Notice
 def _against_test(best: Trial, test_score: float) -> Iterator[Notice]:
     score, folds = fmean(best.fold_scores), len(best.fold_scores)
     # The test set is about one fold's size, so it varies as one fold does.
-    noise = stdev(best.fold_scores) * math.sqrt(1 + 1 / folds)
+    noise = stdev(best.fold_scores) * math.sqrt(1 + 1 / folds) if folds > 1 else 0.0
     if score - test_score > max(2 * noise, 0.03 * abs(score)):
         message = (
             f"The test score ({format_number(test_score)}) is far below "

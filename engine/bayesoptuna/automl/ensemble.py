@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 import numpy as np
@@ -12,6 +12,7 @@ from bayesoptuna.automl.out_of_fold import OutOfFold
 from bayesoptuna.core.goal import Goal
 from bayesoptuna.core.history import History
 from bayesoptuna.core.trial import ENSEMBLE, MEMBERS, Member, Trial
+from bayesoptuna.models.pipeline_space import PipelineSpace
 from bayesoptuna.search.objective import FoldOutput
 from bayesoptuna.space import PIPELINE, Floats
 
@@ -24,20 +25,25 @@ LEAST_GAIN = 1e-4
 
 
 class GreedyEnsembler:
-    def __init__(self, scorer: FoldScorer, history: History, predictions: OutOfFold) -> None:
-        self._scorer, self._history, self._predictions = scorer, history, predictions
+    def __init__(
+        self, scorer: FoldScorer, history: History, predictions: OutOfFold, pipelines: PipelineSpace
+    ) -> None:
+        self._scorer, self._history, self._predictions, self._pipelines = (
+            scorer,
+            history,
+            predictions,
+            pipelines,
+        )
 
     def keep(self, number: int, outputs: Sequence[FoldOutput]) -> None:
         self._predictions.add(number, np.concatenate([output.values for output in outputs]))
 
     def propose(self, trials: Sequence[Trial]) -> list[Member]:
         ranked = Goal().ranked(trials)
-        singles = [trial for trial in ranked if not trial.members]
-        best_of_each = {trial.params[PIPELINE]: trial for trial in reversed(singles)}
-        candidates = {trial.number: trial for trial in [*singles[:TOP_CANDIDATES], *best_of_each.values()]}
-        # A trial that is no candidate now never will be.
-        self._predictions.drop({trial.number for trial in singles} - candidates.keys())
-        counts = self._select([number for number in candidates if number in self._predictions.values])
+        candidates = {
+            each.number: each for each in _candidates(ranked) if each.number in self._predictions.values
+        }
+        counts = self._select(candidates)
         if len(counts) < 2:
             return []
         members = [
@@ -47,6 +53,11 @@ class GreedyEnsembler:
         best = Goal().reward(ranked[0])
         gain = fmean(self._scorer.by_fold(self._scorer.guide, self._mean(members))) - best
         return members if gain > LEAST_GAIN * abs(self._scorer.loss(best)) else []
+
+    def release(self, trials: Sequence[Trial]) -> None:
+        # A trial that is no candidate now never will be.
+        kept = {trial.number for trial in _candidates(Goal().ranked(trials))}
+        self._predictions.drop({trial.number for trial in trials} - kept)
 
     def score(self, number: int, members: Sequence[Member]) -> Trial:
         started, trials = time.thread_time(), self._history.trials
@@ -80,16 +91,32 @@ class GreedyEnsembler:
             single_score=single.score if (single := self._history.best_single()) else None,
         )
 
-    def _select(self, candidates: list[int]) -> Counter[int]:
-        """How often each trial is chosen, up to the step at which the mean scored best."""
-        values, chosen, scores = self._predictions.values, list[int](), list[float]()
+    def _select(self, candidates: Mapping[int, Trial]) -> Counter[int]:
+        """How often each trial is chosen, up to the step at which the mean scored best, allowing for its cost."""
+        values, chosen, merits = self._predictions.values, list[int](), list[float]()
+        works = {
+            n: self._pipelines.builder_for(each.params).prediction_work(each.params)
+            for n, each in candidates.items()
+        }
         total: Floats | float = 0.0
         for step in range(1, STEPS + 1) if candidates else ():
-            trying = {number: self._scorer.pooled((total + values[number]) / step) for number in candidates}
+            trying = {
+                number: self._scorer.merit(
+                    self._scorer.pooled((total + values[number]) / step),
+                    sum(works[member] for member in sorted({*chosen, number})),
+                )
+                for number in candidates
+            }
             chosen.append(max(trying, key=trying.__getitem__))
-            scores.append(trying[chosen[-1]])
+            merits.append(trying[chosen[-1]])
             total = total + values[chosen[-1]]
-        return Counter(chosen[: int(np.argmax(scores)) + 1] if scores else ())
+        return Counter(chosen[: int(np.argmax(merits)) + 1] if merits else ())
 
     def _mean(self, members: Sequence[Member]) -> Floats:
         return weighted_mean([self._predictions.values[member.trial] for member in members], members)
+
+
+def _candidates(ranked: Sequence[Trial]) -> list[Trial]:
+    singles = [trial for trial in ranked if not trial.members]
+    best_of_each = {trial.params[PIPELINE]: trial for trial in reversed(singles)}
+    return [*singles[:TOP_CANDIDATES], *best_of_each.values()]

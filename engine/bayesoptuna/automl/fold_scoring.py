@@ -15,6 +15,9 @@ from bayesoptuna.models.fast_paths.base import Averages
 from bayesoptuna.models.metrics import Metric
 from bayesoptuna.space import Floats
 
+# The share of the loss that is given up to predict each row a microsecond sooner.
+LOSS_FOR_WORK = 2e-4
+
 
 class FoldScorer:
     """Holds the training rows' target, with classes as their indices in `labels`.
@@ -51,6 +54,10 @@ class FoldScorer:
     def pooled(self, values: Floats) -> float:
         """The guide's score of all folds' rows together."""
         return float(self.guide.fast_score(self._all, Averages(values)))
+
+    def merit(self, guide_score: float, prediction_work: float) -> float:
+        """The score, less a little for a model that is slow to predict. It chooses rounds and an ensemble's members."""
+        return guide_score - LOSS_FOR_WORK * prediction_work * abs(self.loss(guide_score))
 
     def loss(self, guide_score: float) -> float:
         """How far a score by the guide is from a perfect one."""

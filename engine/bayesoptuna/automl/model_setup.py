@@ -1,13 +1,15 @@
 """The metric and the pipelines of a search, checked against its table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from bayesoptuna.automl.metalearning.candidates import candidates
 from bayesoptuna.automl.prepared_table import PreparedTable
 from bayesoptuna.automl.validation import check_folds, choice_notices, default_metric, slowness_notices
+from bayesoptuna.automl.work_budget import FitAllowance
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import AUTO_MODEL, TableSettings
 from bayesoptuna.data.dataset import TO_USE_TEXT, nothing_left
@@ -26,6 +28,7 @@ from bayesoptuna.models.preprocessing_plan import (
     preprocessing_notices,
 )
 from bayesoptuna.models.registry import LOAD_LIGHTGBM, Model, choose_model
+from bayesoptuna.space import Params
 
 CALIBRATION_FOLDS = 3
 PROBED_ROWS = 100
@@ -51,6 +54,17 @@ class ModelSetup:
     def model_name(self) -> str:
         return AUTO_MODEL if self.chooses_model else self.builder.chosen.name
 
+    def allowance(self, time_budget: float | None) -> FitAllowance:
+        return FitAllowance.of(time_budget, self.builder.table_shape, self.table.dataset.split.cv)
+
+    def candidates(self, time_budget: float | None) -> dict[str, Params | None]:
+        return candidates(self.pipeline_space, self.allowance(time_budget), self.table.dataset.split.cv)
+
+    def starts(self, places: Sequence[int] | None, time_budget: float | None) -> list[Params]:
+        """The candidates at these places that suit the table, or else all that do."""
+        points = dict(enumerate(self.candidates(time_budget).values()))
+        return [point for place in (points if places is None else places) if (point := points.get(place))]
+
     def rows(self, positions: Rows) -> LabelledRows:
         plan = self.builder.preprocessing
         return self.table.rows(plan.columns, positions, bool(plan.raw_columns))
@@ -73,7 +87,7 @@ def set_up_models(table: PreparedTable, config: TableSettings) -> ModelSetup:
         *preprocessing_notices(builder.preprocessing, dataset),
         *metric_notices,
         *choice_notices(config, target, metric),
-        *(_stand_in_notices(model) if chooses_model else slowness_notices(config, builder)),
+        *(_stand_in_notices(model) if chooses_model else slowness_notices(config, builder, dataset.split.cv)),
     ]
     guide = guide_for(metric, target.is_imbalanced) if chooses_model else metric
     if guide is not metric:
@@ -113,7 +127,7 @@ def _builder(
     calibration_folds = None
     # An ensemble averages probabilities.
     if metric.needs_probabilities or (chooses_model and shape.classes):
-        labels = dataset.target.values[dataset.split.train]
+        labels = dataset.target.codes[dataset.split.train]
         rarest = min(pd.Series(labels[rows]).value_counts().min() for rows, _ in dataset.split.folds)
         calibration_folds = int(np.clip(rarest, 2, CALIBRATION_FOLDS))
     builder = PipelineBuilder(

@@ -1,6 +1,8 @@
 """A search on a table from start to finish: the trials, the baselines and the final model."""
 
-from collections.abc import Sequence
+import math
+import time
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
 
@@ -9,19 +11,19 @@ from sklearn.pipeline import Pipeline
 from bayesoptuna.automl.cv_objective import CrossValidationObjective
 from bayesoptuna.automl.diagnostics import diagnose
 from bayesoptuna.automl.ensemble import GreedyEnsembler
-from bayesoptuna.automl.final_fit import FinalFit, assembled, member_pipelines
+from bayesoptuna.automl.final_fit import FinalFit
 from bayesoptuna.automl.out_of_fold import OutOfFold
 from bayesoptuna.automl.problem import Problem
+from bayesoptuna.automl.references import References
 from bayesoptuna.automl.result import SearchResult
 from bayesoptuna.automl.shortlist import meta_record_of
 from bayesoptuna.common.errors import SearchFailedError
-from bayesoptuna.common.notice import Notice
 from bayesoptuna.common.signals import ctrl_c_resisted
-from bayesoptuna.core.events import Baselines, Event, HeldOut
+from bayesoptuna.core.events import Event, HeldOut
 from bayesoptuna.core.lifecycle import Ending
-from bayesoptuna.core.suggestion import Suggestion
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.search.context import RunContext
+from bayesoptuna.search.deadline import Deadline, Overheads
 from bayesoptuna.search.execution.base import Executor, PayloadT, run_all
 from bayesoptuna.search.execution.factory import open_executor
 from bayesoptuna.search.execution.local import worker_count
@@ -29,10 +31,10 @@ from bayesoptuna.search.final_executor import FinalFitExecutor
 from bayesoptuna.search.loop import SearchLoop
 from bayesoptuna.search.reevaluation import FRESH_ROUNDS
 from bayesoptuna.search.run import SearchRun
-from bayesoptuna.search.running_trial import RunningTrial
 
-# The most CPU time that the untuned model may be expected to take, as a share of the time budget.
-UNTUNED_SHARE = 0.2
+# The least time that the untuned model gets once the trials have ended, and all that it gets after a stop.
+UNTUNED_GRACE_SECONDS = 1.0
+CONVERSIONS = 2
 
 
 class PipelineSearch(SearchRun[CrossValidationObjective]):
@@ -53,7 +55,7 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
         super().__init__(context)
         self.result: SearchResult | None = None
         self._problem, self._watched, self._share_group = problem, watched, share_group
-        self._baselines: list[RunningTrial[CrossValidationObjective]] = []
+        self._references, self._created = References(problem, self.journal), time.monotonic()
         self._predictions = OutOfFold(context, resumed.out_of_fold if resumed else {})
 
     def objective(self) -> CrossValidationObjective:
@@ -65,39 +67,41 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
     def open_executor(self, payload: PayloadT) -> closing[Executor[PayloadT]]:
         return open_executor(payload, self._problem.config, self._share_group)
 
-    def search(
+    def loop(
         self, executor: Executor[CrossValidationObjective], task_count: int, replay: Sequence[Trial]
-    ) -> Ending:
-        with self.journal.subscribed(partial(self._score_baselines_early, executor)):
-            problem, ensembler = self._problem, None
-            if problem.setup.chooses_model and problem.config.ensemble:
-                ensembler = GreedyEnsembler(problem.scoring(), self.journal.history, self._predictions)
-            return SearchLoop(
-                self.context,
-                executor,
-                task_count,
-                problem.hints(),
-                replay,
-                ensembler,
-                self._finishing_seconds,
-            ).run()
+    ) -> SearchLoop:
+        problem, history, ensembler = self._problem, self.journal.history, None
+        if problem.setup.chooses_model and problem.config.ensemble:
+            ensembler = GreedyEnsembler(
+                problem.scoring(), history, self._predictions, problem.setup.pipeline_space
+            )
+        # A resumed search keeps the starting points of its first budget.
+        hints, opening = problem.hints(history.plan.config.time_budget), time.monotonic() - self._created
+        overheads = Overheads(
+            problem.seconds_taken + opening, _final_fit_timer(problem, self._references, opening)
+        )
+        return SearchLoop(self.context, executor, task_count, hints, replay, ensembler, overheads)
 
-    def _finishing_seconds(self) -> float:
-        """About how long the final fit will take, by how long the best trial's folds took."""
-        trials, best, config = self.journal.history.trials, self.journal.history.best, self._problem.config
-        fitted = [trials[member.trial] for member in best.members] or [best] if best else []
-        # A fit on all rows has cv / (cv - 1) times the rows of one fold's fit.
-        seconds = [trial.wall_seconds / (config.cv - 1) for trial in fitted]
-        return max(sum(seconds) / worker_count(config.n_jobs), *seconds, 0.0)
+    def search(self, executor: Executor[CrossValidationObjective], loop: SearchLoop) -> Ending:
+        def score_references(event: Event) -> None:
+            # With a time budget they must not be left for the end.
+            is_wanted = self._watched or self._problem.config.time_budget
+            if is_wanted and isinstance(event, Trial) and event.state == "complete":
+                self._references.start(executor)
 
-    def finish(self, executor: Executor[CrossValidationObjective], ending: Ending) -> None:
+        with self.journal.subscribed(score_references):
+            return loop.run()
+
+    def finish(
+        self, executor: Executor[CrossValidationObjective], ending: Ending, deadline: Deadline
+    ) -> None:
         with ctrl_c_resisted("Fitting the best model"):
             self.journal.lifecycle.begin_finishing()
-            self._start_baselines(executor)
-            for running in self._baselines:
-                while not running.done.is_set():
-                    FinalFitExecutor(executor, self.context).wait(running.done, 0.1)
-            self._record_baselines()
+            is_timed = self._problem.config.clock == "wall"
+            spare = 0.0 if ending == "stopped" else deadline.spare_seconds() if is_timed else math.inf
+            self._references.finish(
+                FinalFitExecutor(executor, self.context), max(UNTUNED_GRACE_SECONDS, spare)
+            )
             self.confirm(self._problem.config.confirm_top)
             self.result = self._fit_result()
             if self.context.keep_files:
@@ -107,69 +111,29 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
             for notice in diagnose(self.journal.history):
                 self.journal.record(notice)
 
-    def _score_baselines_early(self, executor: Executor[CrossValidationObjective], event: Event) -> None:
-        # With a time budget they must not be left for the end.
-        is_wanted = self._watched or self._problem.config.time_budget
-        if is_wanted and isinstance(event, Trial) and event.state == "complete":
-            self._start_baselines(executor)
-            if all(running.done.is_set() for running in self._baselines):
-                self._record_baselines()
-
-    def _start_baselines(self, executor: Executor[CrossValidationObjective]) -> None:
-        if self._baselines or self.journal.history.references:
-            return
-        folds, timeout = self._problem.config.cv, self._problem.config.trial_timeout
-        # The baselines take their turn behind the trials that are already waiting.
-        turn = len(self.journal.history.trials) + 2
-        measures = [CrossValidationObjective.measure_baseline, CrossValidationObjective.measure]
-        self._baselines = [
-            RunningTrial(executor, turn, Suggestion({}), folds, timeout, measure=measure)
-            for measure in measures[: 1 + self._can_afford_untuned()]
-        ]
-
-    def _can_afford_untuned(self) -> bool:
-        """A search of all models with little time spends it on trials, not on the model that it is compared with."""
-        setup, config = self._problem.setup, self._problem.config
-        if not (setup.chooses_model and config.time_budget):
-            return True
-        return (config.cv + 1) * setup.builder.typical_work() / 1e6 <= UNTUNED_SHARE * config.time_budget
-
-    def _record_baselines(self) -> None:
-        if self.journal.history.references:
-            return
-        baseline, *others = (running.wait().trial() for running in self._baselines)
-        self.journal.record(Baselines(baseline.fold_scores, others[0].fold_scores if others else []))
-        if not others:
-            message = "The time budget is too short to score the untuned model as well, so there is no gain to show."
-            self.journal.record(Notice("untuned_skipped", message, "Raise `time_budget` to see it."))
-        elif error := others[0].error:
-            message = f"The untuned model could not be scored, so there is no gain to show. {error}"
-            self.journal.record(Notice("untuned_failed", message))
-
     def _fit_result(self) -> SearchResult:
         """Fit the best pipeline and the baselines on all training rows, and score them on the test rows."""
         problem, history = self._problem, self.journal.history
         setup, rows, split = problem.setup, problem.dataset.target.rows, problem.dataset.split
         assert history.best is not None
-        best = setup.pipeline_space.pipeline(history.runnable_params(history.best))
-        others = {}
+        best, others = setup.pipeline_space.own_steps(history.runnable_params(history.best)), {}
         if len(split.test) and history.references and history.references.untuned:
-            others["untuned"] = setup.builder.pipeline({})
+            others["untuned"] = Pipeline(setup.builder.own_steps({}))
         if len(split.test):
             others["baseline"] = Pipeline([("model", setup.metric.baseline())])
         # An ensemble's members are fitted side by side.
-        parts = member_pipelines(best) if history.best.members else []
-        calls = [partial(FinalFit.fit, pipeline=part) for part in parts] or [
-            partial(FinalFit.fit_best, pipeline=best)
+        members = [member for _, member in best[-1].estimators] if history.best.members else []
+        calls = [partial(FinalFit.fit, own_steps=member) for member in members] or [
+            partial(FinalFit.fit_best, own_steps=best)
         ]
         with self.open_executor(final_fit := problem.final_fit()) as executor:
-            baseline_calls = [partial(FinalFit.fit_baseline, pipeline=each) for each in others.values()]
+            baseline_calls = [partial(FinalFit.fit_baseline, own_steps=each) for each in others.values()]
             results = run_all(FinalFitExecutor(executor, self.context), [*calls, *baseline_calls])
         own, rest = results[: len(calls)], results[len(calls) :]
         if errors := [result.error for result in own if result.value is None]:
             raise SearchFailedError(f"The best trial could not be fitted on all training rows. {errors[0]}")
         done = [result.value for result in own if result.value]
-        fitted = final_fit.score(assembled(best, [each.pipeline for each in done])) if parts else done[0]
+        fitted = final_fit.assemble(best[-1], done) if members else done[0]
         baselines = {name: result.value for name, result in zip(others, rest, strict=True) if result.value}
         if len(split.test):
             scores = {name: baseline.test_score for name, baseline in baselines.items()}
@@ -186,3 +150,18 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
             own_estimator=setup.table.own_estimator,
             baseline_outputs={name: each.test_output for name, each in baselines.items() if each.test_output},
         )
+
+
+def _final_fit_timer(
+    problem: Problem, references: References, opening_seconds: float
+) -> Callable[[Sequence[float]], float]:
+    """A function that estimates the final fit's seconds from those of the trials that it fits again."""
+    split, workers = problem.dataset.split, worker_count(problem.config.n_jobs)
+    growth = len(split.train) / sum(len(fitted) for fitted, _ in split.folds)
+
+    def seconds(trial_seconds: Sequence[float]) -> float:
+        fits = [growth * each for each in (*trial_seconds, references.untuned_seconds())]
+        # The rows are converted and sent to the workers, as they were before the first trial.
+        return CONVERSIONS * opening_seconds + max(sum(fits) / workers, *fits)
+
+    return seconds

@@ -10,16 +10,12 @@ from bayesoptuna.automl.prepared_table import PreparedTable, prepare_table
 from bayesoptuna.automl.problem import Problem
 from bayesoptuna.automl.shortlist import learn_choices, space_of
 from bayesoptuna.automl.validation import check_space, default_metric
-from bayesoptuna.core.config import DEFAULT_TRIALS, AutoMLConfig, LearnedChoices
+from bayesoptuna.automl.work_budget import default_trial_count
+from bayesoptuna.core.config import AutoMLConfig, LearnedChoices
 from bayesoptuna.core.events import MetaRecord
 from bayesoptuna.data.dataset import with_exact_names
 from bayesoptuna.optimizers.registry import find_engine, resolve_settings
-from bayesoptuna.search.ensembling import ENSEMBLE_EVERY
 from bayesoptuna.space import ParamSpec
-
-# The work of a default search, counted in fits of the untuned model. It comes to about a minute on two cores.
-DEFAULT_WORK = 7e7
-FEWEST_ROUNDS = 2
 
 
 def prepare(
@@ -42,6 +38,7 @@ def build_problem(table: PreparedTable, asked: AutoMLConfig) -> Problem:
         asked.replace(
             **learned.given(),
             task_type=target.task_type,
+            cv=table.dataset.split.cv,
             model_name=setup.model_name,
             metric=asked.metric or default_metric(target),
             positive_class=target.positive_class,
@@ -56,9 +53,7 @@ def _trial_count(setup: ModelSetup, asked: AutoMLConfig) -> int | None:
     """Unless the user set a budget, a search of all models gets as many trials as suit the table's size."""
     if "n_trials" in asked.model_fields_set or not setup.chooses_model:
         return asked.n_trials
-    affordable = DEFAULT_WORK / (asked.cv * setup.builder.typical_work())
-    # The last trial of each round is its ensemble.
-    return min(DEFAULT_TRIALS, ENSEMBLE_EVERY * max(FEWEST_ROUNDS, int(affordable / ENSEMBLE_EVERY)))
+    return default_trial_count(setup.builder.table_shape, setup.table.dataset.split.cv)
 
 
 def _space(setup: ModelSetup, learned: LearnedChoices, given: list[ParamSpec]) -> list[ParamSpec]:

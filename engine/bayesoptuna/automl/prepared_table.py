@@ -2,12 +2,13 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import pandas as pd
 
 from bayesoptuna.automl.metalearning.meta_features import MetaFeatures
+from bayesoptuna.automl.work_budget import affordable_fits
 from bayesoptuna.core.config import AUTO_MODEL, TableSettings
 from bayesoptuna.core.events import MetaRecord, Shortlist
 from bayesoptuna.data.dataset import Dataset, build_dataset
@@ -54,6 +55,8 @@ def prepare_table(
 ) -> PreparedTable:
     typed = type_table(table, unused=config.drop)
     is_named = config.model_name not in (None, AUTO_MODEL) or own_estimator is not None
-    model_task = choose_model(config.model_name, own_estimator).task_type if is_named else None
-    dataset = build_dataset(typed, config, model_task)
+    if is_named:
+        dataset = build_dataset(typed, config, choose_model(config.model_name, own_estimator).task_type)
+    else:
+        dataset = build_dataset(typed, config, None, partial(affordable_fits, config))
     return PreparedTable(table.copy(deep=False), typed, dataset, own_estimator, meta_records)

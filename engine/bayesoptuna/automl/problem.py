@@ -1,14 +1,16 @@
 """A search on a table that is ready to run. `prepare` makes one."""
 
 import itertools
+import time
 from dataclasses import dataclass, replace
 
 import pandas as pd
+from sklearn.pipeline import Pipeline
 
 from bayesoptuna.automl.cv_objective import CrossValidationObjective
 from bayesoptuna.automl.final_fit import FinalFit
 from bayesoptuna.automl.fold_scoring import FoldScorer
-from bayesoptuna.automl.metalearning.portfolio import portfolio
+from bayesoptuna.automl.metalearning.portfolio import PORTFOLIO
 from bayesoptuna.automl.model_setup import ModelSetup
 from bayesoptuna.automl.shortlist import meta_features_of
 from bayesoptuna.common.notice import Notice
@@ -24,12 +26,18 @@ class Problem:
     """Builds what a run needs: its first events, its objective and its final fit.
 
     `config` has every default filled in. `predicted` is the shortlist, if meta-learning chose the pipelines.
+    `seconds_taken` to prepare it count against the time budget.
     """
 
     setup: ModelSetup
     config: AutoMLConfig
     notices: list[Notice]
     predicted: Shortlist | None
+    seconds_taken: float = 0.0
+
+    def begun_at(self, started: float) -> "Problem":
+        """The problem, charged with the time since the monotonic clock read `started`."""
+        return replace(self, seconds_taken=time.monotonic() - started)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -85,8 +93,11 @@ class Problem:
             target.values[split.train], folds, self.setup.metric, self.setup.guide, target.positive_class
         )
 
-    def hints(self) -> ObjectiveHints:
-        """What optimizers may know of the objective: starting points, costs, sweeps and spaces with more pipelines."""
+    def hints(self, time_budget: float | None = None) -> ObjectiveHints:
+        """What optimizers may know of the objective: starting points, costs, sweeps and spaces with more pipelines.
+
+        The portfolio's fits are sized to `time_budget`.
+        """
         config, space = self.config, self.config.space or []
         order, pipelines = config.start_order or {}, self.setup.pipeline_space
         if not self.setup.chooses_model:
@@ -104,8 +115,14 @@ class Problem:
                 list(dict.fromkeys(itertools.chain(config.pipelines, *config.reserves[:times]))), space
             )
 
-        return ObjectiveHints(portfolio=portfolio(pipelines), branches=branch, wider=wider)
+        return ObjectiveHints(
+            portfolio=self.setup.starts(order.get(PORTFOLIO), time_budget),
+            most_work=self.setup.allowance(time_budget).usual,
+            branches=branch,
+            wider=wider,
+        )
 
     def final_fit(self) -> FinalFit:
         split, scorer = self.dataset.split, self.setup.metric.scorer(self.dataset.target.positive_class)
-        return FinalFit(scorer, self.setup.rows(split.train), self.setup.rows(split.test))
+        first_steps = Pipeline(self.setup.builder.preprocessing.steps())
+        return FinalFit(scorer, first_steps, self.setup.rows(split.train), self.setup.rows(split.test))

@@ -10,7 +10,7 @@ import pandas as pd
 from bayesoptuna.automl.leaderboard import leaderboard
 from bayesoptuna.automl.metalearning.knowledge_base import Knowledge, knowledge_for
 from bayesoptuna.automl.metalearning.meta_features import SAMPLE_ROWS, MetaFeatures, Sample, meta_features
-from bayesoptuna.automl.metalearning.portfolio import portfolio
+from bayesoptuna.automl.metalearning.portfolio import PORTFOLIO, learned_portfolio
 from bayesoptuna.automl.metalearning.ranker import ranker_for
 from bayesoptuna.automl.metalearning.selection import choose
 from bayesoptuna.automl.metalearning.warm_start import learned_order
@@ -46,7 +46,10 @@ def learn_choices(
     if config.engine == "auto" and config.start_order is None and setup.table.own_estimator is None:
         chosen = setup.builder.chosen
         models = models_for(chosen.task_type) if setup.chooses_model else [chosen]
-        learned = learned.replace(start_order=learned_order([model.name for model in models]))
+        order = learned_order([model.name for model in models])
+        if setup.chooses_model:
+            order[PORTFOLIO] = _portfolio(setup, config.time_budget)
+        learned = learned.replace(start_order=order)
     return learned, predicted
 
 
@@ -55,7 +58,7 @@ def predict_shortlist(setup: ModelSetup, config: TableSettings) -> tuple[Shortli
     known = setup.table.shortlist_cache
     key = (config.standardize, config.theta, config.add_pipelines, config.strike_pipelines)
     if key not in known:
-        known[key] = _predict(setup.pipeline_space, config, meta_features_of(setup), _knowledge(setup.table))
+        known[key] = _predict(setup, config)
     return known[key]
 
 
@@ -88,15 +91,20 @@ def _knowledge(table: PreparedTable) -> Knowledge:
     )
 
 
-def _predict(
-    pipeline_space: PipelineSpace, config: TableSettings, features: MetaFeatures, knowledge: Knowledge
-) -> tuple[Shortlist, list[list[str]]]:
-    names = list(pipeline_space.possible_pipelines())
-    model = ranker_for(knowledge)
+def _portfolio(setup: ModelSetup, time_budget: float | None) -> tuple[int, ...]:
+    offered = {name: point is not None for name, point in setup.candidates(time_budget).items()}
+    return learned_portfolio(offered, meta_features_of(setup), knowledge_for(setup.builder.chosen.task_type))
+
+
+def _predict(setup: ModelSetup, config: TableSettings) -> tuple[Shortlist, list[list[str]]]:
+    pipeline_space, features = setup.pipeline_space, meta_features_of(setup)
+    names, model = list(pipeline_space.possible_pipelines()), ranker_for(_knowledge(setup.table))
     by_tree = model.by_tree(features, names)
     works = np.array([OVERHEAD_WORK + pipeline_space.builder(name).typical_work() for name in names])
     choice = choose(names, by_tree, works, config.theta, config.seed)
-    choice = choice.beginning_with([point[PIPELINE] for point in portfolio(pipeline_space)], "portfolio")
+    # The list is the same for any time budget, so that the page can show it before one is chosen.
+    starts = setup.starts(_portfolio(setup, None), None)
+    choice = choice.beginning_with([point[PIPELINE] for point in starts], "portfolio")
     if is_edited(config):
         # An edited list is the user's own, so neither the methods text nor a reproduction may treat it as predicted.
         names = _edited(pipeline_space, config, choice.reasons)

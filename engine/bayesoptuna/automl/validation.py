@@ -73,8 +73,8 @@ def choice_notices(config: TableSettings, target: Target, metric: Metric) -> Ite
         yield Notice("positive_class", message, "Set the positive class to measure the other one.")
 
 
-def slowness_notices(config: TableSettings, builder: PipelineBuilder) -> Iterator[Notice]:
-    seconds = builder.typical_work() * config.cv / 1e6
+def slowness_notices(config: TableSettings, builder: PipelineBuilder, folds: int) -> Iterator[Notice]:
+    seconds = builder.typical_work() * folds / 1e6
     if config.trial_timeout and seconds > max(config.trial_timeout, 10):
         message = (
             f"{builder.chosen.name} needs very roughly {seconds:,.0f} s a trial on a table this "

@@ -24,9 +24,9 @@ def build(
     leave_out: Annotated[
         list[str] | None, option("A table, or a family of tables, to skip. Repeatable.")
     ] = None,
-    rows: Annotated[int, typer.Option(help="Sample longer tables down to this many rows.", min=30)] = 900,
+    rows: Annotated[int, typer.Option(help="Sample longer tables down to this many rows.", min=30)] = 3000,
     seconds: Annotated[
-        float, typer.Option(help="The time limit for one pipeline's three folds.", min=0.1)
+        float, typer.Option(help="The time limit for all folds of one pipeline.", min=0.1)
     ] = 6.0,
     share: Annotated[
         float, typer.Option(help="The share of the pipelines with a feature step to measure.", min=0, max=1)

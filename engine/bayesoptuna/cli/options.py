@@ -61,7 +61,9 @@ def _shared(
     positive_class: Annotated[
         str | None, option("The class that f1 and average_precision are about.")
     ] = None,
-    cv: Annotated[int | None, option("Cross-validation folds. 5 by default.")] = None,
+    cv: Annotated[
+        int | None, option("Cross-validation folds. 5 by default, and fewer on a large table.")
+    ] = None,
     test_size: Annotated[float | None, option("The share of rows held out. 0.2 by default.")] = None,
     trial_timeout: Annotated[float | None, option("Seconds before a trial is ended. 300 by default.")] = None,
     confirm_top: Annotated[

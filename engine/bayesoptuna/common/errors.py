@@ -23,10 +23,10 @@ class InputError(ValueError):
     --------
     >>> from bayesoptuna import AutoMLConfig, InputError
     >>> try:
-    ...     AutoMLConfig(target="Churn", cv=1)
+    ...     AutoMLConfig(target="Churn", cv=0)
     ... except InputError as error:
     ...     print(error.field, "-", error)
-    cv - The setting 'cv' should be greater than or equal to 2, not 1.
+    cv - The setting 'cv' should be greater than or equal to 1, not 0.
     """
 
     def __init__(self, message: str, field: str | None = None) -> None:

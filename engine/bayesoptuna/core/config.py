@@ -16,6 +16,7 @@ ColumnName = Annotated[str, Field(coerce_numbers_to_str=True)]
 Label = bool | int | float | str
 
 DEFAULT_TRIALS = 50
+DEFAULT_FOLDS = 5
 AUTO_MODEL = "auto"
 
 
@@ -102,7 +103,7 @@ class TableSettings(SearchSettings):
     metric: str | None = None
     positive_class: Label | None = None
     trial_timeout: float | None = Field(300.0, gt=0)
-    cv: int = Field(5, ge=2, le=100)
+    cv: int | None = Field(None, ge=1, le=100)
     test_size: float = Field(0.2, ge=0, le=0.9)
     standardize: bool = True
     one_hot: bool = True
@@ -112,6 +113,11 @@ class TableSettings(SearchSettings):
     group_column: ColumnName | None = None
     time_column: ColumnName | None = None
     group_repeats: bool = False
+
+    @property
+    def full_folds(self) -> int:
+        """The folds of a full cross-validation. One validation split is one of these, or smaller."""
+        return self.cv if self.cv and self.cv > 1 else DEFAULT_FOLDS
 
     @property
     def split_rule(self) -> SplitRule:
@@ -159,7 +165,8 @@ class AutoMLConfig(LearnedChoices, TableSettings):
         `time_budget` or `patience`, or use the "grid" or "manual" engine. A search that chooses the
         model gets fewer than 50 by default on a large table.
     time_budget : float, default=None
-        Seconds for the trials and the final fit. The first trial is always allowed to finish.
+        Seconds for the whole search: the checks, the trials, the untuned model and the final fit. The
+        first trial is always allowed to finish.
     clock : {"wall", "compute"}, default="wall"
         With "compute", `time_budget` counts the search's CPU time.
     patience : int, default=None
@@ -168,8 +175,9 @@ class AutoMLConfig(LearnedChoices, TableSettings):
         Seconds for all folds of one trial. A slower trial is killed and recorded as failed.
     early_stop : bool, default=None
         Whether to prune trials whose first folds score badly. By default, only the "auto" engine does.
-    cv : int, default=5
-        The number of cross-validation folds, from 2 to 100.
+    cv : int, default=None
+        The number of cross-validation folds, up to 100. 1 means one validation split. By default 5, or
+        fewer if the table is large, or too large for the time budget of a search that chooses the model.
     test_size : float, default=0.2
         The share of rows to hold out for the test score, from 0 to 0.9.
     split : {"auto", "shuffle"}, default="auto"
@@ -243,8 +251,8 @@ class AutoMLConfig(LearnedChoices, TableSettings):
     --------
     >>> from bayesoptuna import AutoMLConfig
     >>> config = AutoMLConfig(target="Churn", model_name="SVC", metric="roc_auc")
-    >>> config.n_trials, config.cv
-    (50, 5)
+    >>> config.n_trials, config.test_size
+    (50, 0.2)
     >>> config.replace(n_trials=100).n_trials
     100
     """

@@ -1,6 +1,7 @@
 """What an objective can tell an optimizer about itself, and what an optimizer asks of it."""
 
 import itertools
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -26,7 +27,7 @@ class ObjectiveHints:
 
     Where the space chooses among pipelines, `branches(name)` gives each one's hints, and `wider(n)` the space to use
     after the search has stalled n times, or None. Pipelines of one `kind` tend to score alike. The `portfolio` has
-    the points to try first, which complement each other.
+    the points to try first, which complement each other. Other pipelines wait while they need more than `most_work`.
     """
 
     starts: Sequence[Params] = ()
@@ -35,6 +36,7 @@ class ObjectiveHints:
     is_prefix_coarse: bool = False
     work: float = 1.0
     portfolio: Sequence[Params] = ()
+    most_work: float = math.inf
     kind: str = ""
     branches: Callable[[str], "ObjectiveHints"] | None = None
     wider: Callable[[int], list[ParamSpec] | None] = lambda _times: None

@@ -81,13 +81,14 @@ def make_split(
     # A group's time is that of its first row. A row with no time counts as the earliest, and is never scored.
     moments = np.full(groups.max() + 1, np.iinfo(np.intp).max)
     np.minimum.at(moments, groups, columns[rule.time_column].codes)
-    return timed_split(moments[groups], rule, config)
+    return timed_split(target, moments[groups], rule, config)
 
 
 def split_notice(found: SplitRule, used: Split) -> Notice:
     """The notice that dependent rows were `found`, which is a warning if the `used` split ignores them."""
     if used.rule == found:
-        return Notice("split_chosen", f"{found.reason} So there are {used.description}.", TO_SHUFFLE)
+        message = f"{found.reason} So there {'are' if used.cv > 1 else 'is'} {used.description}."
+        return Notice("split_chosen", message, TO_SHUFFLE)
     code = "shuffled_as_asked" if found.group_column or found.time_column else "repeated_rows"
     message = f"{found.reason} The rows are shuffled as asked, so the score may be too good."
     return Notice(code, message, "Set the split to 'auto' to allow for that.", "warning")

@@ -1,6 +1,7 @@
 """A table made ready for a search: its target, its usable columns and its split, with every change noted."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
@@ -14,6 +15,7 @@ from bayesoptuna.core.config import TableSettings, TaskType
 from bayesoptuna.data.choose_split import FoundSplit, explained, find_split, make_split, split_notice
 from bayesoptuna.data.dependence.repeats import row_patterns
 from bayesoptuna.data.dtypes import column_type, find_column
+from bayesoptuna.data.fold_count import with_fewer_folds
 from bayesoptuna.data.leakage import LeakFinder
 from bayesoptuna.data.profiling import Flaw, Profile, profile
 from bayesoptuna.data.split import Split
@@ -60,8 +62,16 @@ class Dataset:
         )
 
 
-def build_dataset(table: TypedTable, config: TableSettings, model_task: TaskType | None) -> Dataset:
-    """Read the target, leave out unusable and leaking columns, and split the rows."""
+def build_dataset(
+    table: TypedTable,
+    config: TableSettings,
+    model_task: TaskType | None,
+    affordable_fits: Callable[[int, int, int], float] = lambda *_size: math.inf,
+) -> Dataset:
+    """Read the target, leave out unusable and leaking columns, and split the rows.
+
+    `affordable_fits(rows, columns, classes)` says how many fits on all training rows one trial may take.
+    """
     config = with_exact_names(table.typed, config)
     notices: list[Notice] = []
     rows = _placeable_rows(table.typed, config, notices)
@@ -76,6 +86,10 @@ def build_dataset(table: TypedTable, config: TableSettings, model_task: TaskType
     if len(columns.used) < candidates and config.split_rule.is_shuffled:
         # A column that gives the target away also hides how the rows depend on each other.
         found, split = _split(columns, target, config)
+    if config.cv is None:
+        fits = affordable_fits(len(split.train), len(columns.used), len(target.class_sizes))
+        split, why = with_fewer_folds(split, fits)
+        columns.notices += why
     if found.rule.reason and not found.rule.is_shuffled:
         columns.notices.append(split_notice(found.rule, split))
     if found.id_column and config.split == "auto":

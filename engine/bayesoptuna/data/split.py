@@ -2,21 +2,27 @@
 
 import hashlib
 import math
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn import model_selection
 
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.core.config import SplitRule, TableSettings
+from bayesoptuna.core.config import DEFAULT_FOLDS, SplitRule, TableSettings
 from bayesoptuna.data.target import Target
 
 Rows = NDArray[np.intp]
 Fold = tuple[Rows, Rows]
+
+
+# From this many rows or groups on, one validation split is an eighth of them instead of a fifth.
+MANY_UNITS, EIGHTH = 40_000, 8
 
 
 @dataclass(frozen=True)
@@ -24,19 +30,43 @@ class Split:
     """The hold-out split and the cross-validation folds.
 
     `train` and `test` are in file order. Folds are positions among the training rows, as `cv=` takes them.
-
-    `folding(0)` gives the search's folds, and each later round a fresh set of the same kind.
+    `cut(count, round_number)` makes them. `units` counts the training rows, or their groups.
     """
 
     train: Rows
     test: Rows
-    folding: Callable[[int], list[Fold]]
+    cut: Callable[[int, int], Iterable[Fold]]
+    cv: int
     rule: SplitRule
-    description: str
+    target: Target
+    units: int
 
     @cached_property
     def folds(self) -> list[Fold]:
         return self.folding(0)
+
+    def folding(self, round_number: int) -> list[Fold]:
+        """Round 0 gives the search's folds, and each later round a fresh set. One split is too few for a fresh set."""
+        if self.cv > 1 or round_number:
+            return list(self.cut(self.cv if self.cv > 1 else DEFAULT_FOLDS, round_number))
+        rarest = (
+            min(self.target.class_sizes.values(), default=math.inf) * len(self.train) / len(self.target.rows)
+        )
+        parts = EIGHTH if self.units >= MANY_UNITS and rarest > EIGHTH + 1 else DEFAULT_FOLDS
+        # In a time split, the last fold has the latest rows.
+        return list(deque(self.cut(parts, 0), maxlen=1))
+
+    @property
+    def description(self) -> str:
+        rule, is_one = self.rule, self.cv == 1
+        count, folds, keep = ("one", "validation split", "keeps") if is_one else (self.cv, "folds", "keep")
+        if rule.is_shuffled:
+            return f"{count} shuffled {'stratified ' * bool(self.target.class_sizes)}{folds}"
+        together = f"that {keep} {unit} together" if (unit := _kept_together(rule)) else ""
+        if not rule.time_column:
+            return f"{count} {folds} {together}"
+        order = f"{count} {folds} in the order of '{rule.time_column}', {'each ' * (not is_one)}scored on later rows"
+        return ", ".join(filter(None, [order, together]))
 
     def checksum(self, table_rows: Rows) -> str:
         """A digest of the test rows and the folds. `table_rows` gives each split row's position in the table."""
@@ -55,39 +85,39 @@ def _seed(config: TableSettings, round_number: int) -> int:
 def shuffled_split(target: Target, rule: SplitRule, config: TableSettings) -> Split:
     rows = len(target.values)
     test_count = math.ceil(rows * config.test_size)
-    if rows - test_count < 2 * config.cv:
-        raise InputError(f"The table has {rows} usable rows, too few for {config.cv} folds.", "cv")
+    if rows - test_count < 2 * config.full_folds:
+        raise InputError(f"The table has {rows} usable rows, too few for {config.full_folds} folds.", "cv")
     train, test = np.arange(rows), np.arange(0)
     if test_count:
-        stratify = target.values if 0 < len(target.class_sizes) <= test_count else None
+        stratify = target.codes if 0 < len(target.class_sizes) <= test_count else None
         train, test = model_selection.train_test_split(
             train, test_size=config.test_size, random_state=config.seed, stratify=stratify
         )
         train, test = np.sort(train), np.sort(test)
     kind = model_selection.StratifiedKFold if target.class_sizes else model_selection.KFold
 
-    def folding(round_number: int) -> list[Fold]:
-        splitter = kind(config.cv, shuffle=True, random_state=_seed(config, round_number))
-        return list(splitter.split(train, target.values[train]))
+    def cut(count: int, round_number: int) -> Iterable[Fold]:
+        splitter = kind(count, shuffle=True, random_state=_seed(config, round_number))
+        folds: Iterable[Fold] = splitter.split(train, target.codes[train])
+        return folds
 
-    stratified = "stratified " if target.class_sizes else ""
-    return Split(train, test, folding, rule, f"{config.cv} shuffled {stratified}folds")
+    return Split(train, test, cut, config.cv or DEFAULT_FOLDS, rule, target, len(train))
 
 
 def grouped_split(target: Target, groups: Rows, rule: SplitRule, config: TableSettings) -> Split:
     """A split in which no group is on both sides of the hold-out split or of any fold."""
     count, unit = len(np.unique(groups)), _kept_together(rule)
-    if count - math.ceil(count * config.test_size) < config.cv:
+    if count - math.ceil(count * config.test_size) < config.full_folds:
         raise InputError(
-            f"There are {count} groups ({unit}), too few for {config.cv} folds after the test rows are "
+            f"There are {count} groups ({unit}), too few for {config.full_folds} folds after the test rows are "
             "taken; use fewer folds or no test rows.",
             "group_column",
         )
     train, test = np.arange(len(groups)), np.arange(0)
     if config.test_size:
         train, test = _hold_out_groups(target, groups, config)
-    folding = partial(_group_folds, target, groups, train, config)
-    return Split(train, test, folding, rule, f"{config.cv} folds that keep {unit} together")
+    cut = partial(_group_folds, target, groups, train, config)
+    return Split(train, test, cut, config.cv or DEFAULT_FOLDS, rule, target, len(pd.unique(groups[train])))
 
 
 def _kept_together(rule: SplitRule) -> str:
@@ -98,7 +128,7 @@ def _kept_together(rule: SplitRule) -> str:
 def _hold_out_groups(target: Target, groups: Rows, config: TableSettings) -> Fold:
     """Of a few random draws, the one whose test rows are nearest the wanted share of every class."""
     draws = model_selection.GroupShuffleSplit(20, test_size=config.test_size, random_state=config.seed)
-    classes = np.unique(target.values, return_inverse=True)[1] if target.class_sizes else groups * 0
+    classes = target.codes if target.class_sizes else groups * 0
     sizes = np.bincount(classes)
 
     def misfit(draw: Fold) -> float:
@@ -110,40 +140,41 @@ def _hold_out_groups(target: Target, groups: Rows, config: TableSettings) -> Fol
 
 
 def _group_folds(
-    target: Target, groups: Rows, train: Rows, config: TableSettings, round_number: int
-) -> list[Fold]:
+    target: Target, groups: Rows, train: Rows, config: TableSettings, count: int, round_number: int
+) -> Iterable[Fold]:
     # StratifiedGroupKFold takes a millisecond a group, and that many groups even out by themselves.
     stratify = bool(target.class_sizes) and len(np.unique(groups)) <= 2000
     kind = model_selection.StratifiedGroupKFold if stratify else model_selection.GroupKFold
-    splitter = kind(config.cv, shuffle=True, random_state=_seed(config, round_number))
-    return list(splitter.split(train, target.values[train], groups[train]))
+    splitter = kind(count, shuffle=True, random_state=_seed(config, round_number))
+    folds: Iterable[Fold] = splitter.split(train, target.codes[train], groups[train])
+    return folds
 
 
-def timed_split(times: NDArray[Any], rule: SplitRule, config: TableSettings) -> Split:
+def timed_split(target: Target, times: NDArray[Any], rule: SplitRule, config: TableSettings) -> Split:
     """A split that always fits on the past and scores on what follows. Rows of one moment stay on one side."""
     moments, moment_of = np.unique(times, return_inverse=True)
     training_moments = len(moments)
     if config.test_size:
         rows_until = np.cumsum(np.bincount(moment_of))
         training_moments = int(np.searchsorted(rows_until, len(times) * (1 - config.test_size), side="right"))
-    if training_moments <= config.cv:
+    if training_moments <= config.full_folds:
         raise InputError(
-            f"The time column '{rule.time_column}' has {len(moments)} different values, too few for {config.cv} folds.",
+            f"The time column '{rule.time_column}' has {len(moments)} different values, "
+            f"too few for {config.full_folds} folds.",
             "time_column",
         )
     train, test = np.flatnonzero(moment_of < training_moments), np.flatnonzero(moment_of >= training_moments)
     moment = moment_of[train]
 
-    def folding(round_number: int) -> list[Fold]:
+    def cut(count: int, round_number: int) -> Iterator[Fold]:
         # Time cannot be shuffled, so fresh folds are cut at other moments.
-        splitter = model_selection.TimeSeriesSplit(min(config.cv + round_number, training_moments - 1))
-        return [
-            (np.flatnonzero(moment < later[0]), np.flatnonzero((moment >= later[0]) & (moment <= later[-1])))
-            for _, later in splitter.split(np.arange(training_moments))
-        ]
+        splitter = model_selection.TimeSeriesSplit(min(count + round_number, training_moments - 1))
+        for _, later in splitter.split(np.arange(training_moments)):
+            yield (
+                np.flatnonzero(moment < later[0]),
+                np.flatnonzero((moment >= later[0]) & (moment <= later[-1])),
+            )
 
-    description = f"{config.cv} folds in the order of '{rule.time_column}', each scored on later rows"
-    unit = _kept_together(rule)
-    return Split(
-        train, test, folding, rule, f"{description}, that keep {unit} together" if unit else description
-    )
+    # A group lies in one moment, so there are at least as many groups as moments.
+    units = training_moments if rule.group_column else len(train)
+    return Split(train, test, cut, config.cv or DEFAULT_FOLDS, rule, target, units)

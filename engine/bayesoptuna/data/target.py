@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,15 @@ class Target:
     class_sizes: dict[Label, int]
     positive_class: Label | None
     notices: list[Notice]
+
+    @cached_property
+    def codes(self) -> NDArray[Any]:
+        """`values`, with each class as its place in `class_sizes`. Numbers are much quicker to sort than text."""
+        return pd.factorize(self.values, sort=True)[0] if self.class_sizes else self.values
+
+    @property
+    def lost_small_classes(self) -> bool:
+        return any(notice.code == "small_classes" for notice in self.notices)
 
     @property
     def is_imbalanced(self) -> bool:
@@ -145,7 +155,7 @@ def _classes(
     small = sizes[sizes < needed]
     if len(sizes) - len(small) < 2:
         raise InputError(
-            f"The target '{name}' needs two classes of at least {needed} rows each for {config.cv} folds "
+            f"The target '{name}' needs two classes of at least {needed} rows each for {config.full_folds} folds "
             f"and has {len(sizes) - len(small)}; add rows, use fewer folds or, "
             "if it holds numbers as text, convert them.",
             "target",
@@ -153,7 +163,7 @@ def _classes(
     if len(small):
         message = (
             f"Set aside {pluralize(int(small.sum()), 'row')} of {pluralize(len(small), 'class', 'classes')} with "
-            f"fewer than the {needed} rows that {config.cv} folds need: {format_list(small.index, 20)}. "
+            f"fewer than the {needed} rows that {config.full_folds} folds need: {format_list(small.index, 20)}. "
             "The model never predicts them, and the scores do not count them."
         )
         advice = "To keep them, use fewer folds, merge them into another class or add rows."
@@ -172,7 +182,7 @@ def _classes(
 
 def _smallest_class(config: TableSettings) -> int:
     """The fewest rows that a class needs: one in every fold, and two to fit on, after the test rows are taken."""
-    rows = training_rows = max(config.cv, 4)
+    rows = training_rows = max(config.full_folds, 4)
     while rows - math.ceil(rows * config.test_size) < training_rows:
         rows += 1
     return rows

@@ -7,8 +7,8 @@ the others, and one that cannot be read raises an error.
 import datetime
 import re
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
-from operator import attrgetter, itemgetter, methodcaller
+from functools import partial, reduce
+from operator import attrgetter, call, itemgetter, methodcaller
 from typing import Any
 
 import numpy as np
@@ -36,16 +36,21 @@ def by_column(converters: Mapping[str, Call]) -> Call:
 def to_levels(columns: int, blank: str) -> Call:
     """A converter from a DataFrame to an array of category levels, as text.
 
-    All cells are cleaned as one Series, which is quick however wide the table is.
+    The distinct cells of all columns are cleaned as one Series, which is quick however long or wide the table is.
     """
+    clean = chain(pd.Series, text_to_levels, methodcaller("to_numpy", dtype=object, na_value=blank))
     return chain(
         methodcaller("astype", "str"),
-        methodcaller("to_numpy", dtype=object),
-        np.ravel,
-        partial(pd.Series, dtype="str"),
-        text_to_levels,
-        methodcaller("to_numpy", dtype=object, na_value=blank),
-        methodcaller("reshape", -1, columns),
+        methodcaller("items"),
+        partial(map, itemgetter(1)),
+        partial(pd.concat, ignore_index=True),
+        # These four make `np.take(clean(distinct), codes)` of `codes, distinct = pd.factorize(cells)`.
+        partial(pd.factorize, use_na_sentinel=False),
+        reversed,
+        partial(map, call, (clean, np.asarray)),
+        partial(reduce, np.take),
+        methodcaller("reshape", columns, -1),
+        np.transpose,
     )
 
 

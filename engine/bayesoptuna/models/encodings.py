@@ -161,11 +161,16 @@ class Encoder:
         return "numbers", make_pipeline(_median(), *[StandardScaler()] * self.layout.standardize), columns
 
     def _others(self, most_levels: int) -> list[Part]:
-        one_hot = OneHotEncoder(drop="if_binary", handle_unknown="ignore", sparse_output=False)
+        one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
         name, encoder, many = self._target_encoded(most_levels)
         return [
             ("missing", MissingIndicator(features="all"), self.layout.with_gaps),
-            ("one_hot", one_hot, self.layout.categories(up_to=most_levels)),
+            (
+                "two_levels",
+                FunctionTransformer(np.nan_to_num, kw_args={"nan": 0.5}),
+                self.layout.categories(up_to=2),
+            ),
+            ("one_hot", one_hot, self.layout.categories(2, most_levels)),
             (name, make_pipeline(encoder, StandardScaler()), many),
         ]
 

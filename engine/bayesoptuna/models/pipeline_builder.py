@@ -105,7 +105,7 @@ class PipelineBuilder:
     def defaults(self) -> Params:
         """The untuned value of every parameter that a space may name."""
         of_step = self.untuned_step.get_params() if self.step else {}
-        own = self.untuned.get_params() | {name: choices[0] for name, choices in self.preparations.items()}
+        own = self._untuned_settings | {name: choices[0] for name, choices in self.preparations.items()}
         return self._named(own) | {self._step_prefix + n: v for n, v in of_step.items()}
 
     def of_model(self, named: Mapping[str, Any]) -> Params:
@@ -181,6 +181,23 @@ class PipelineBuilder:
         family = self.chosen.family
         fits = (self.calibration_folds or 1) * (family.relative_work(self.of_model(params)) if params else 1)
         return self.step_work() + fits * family.typical_work(self.shape)
+
+    def prediction_work(self, params: Params) -> float:
+        """The expected cost of predicting one row, after the preprocessing."""
+        is_kernel = self.step and self.step.approximates_kernel
+        step = (
+            0.05
+            * (self.table_shape.rows if self.step and self.step.name == "kernel_pca" else 200)
+            * bool(is_kernel)
+        )
+        settings = self._untuned_settings | self._settings(params)
+        return (
+            step + 0.05 * self.table_shape.columns + self.chosen.family.prediction_work(settings, self.shape)
+        )
+
+    @cached_property
+    def _untuned_settings(self) -> Params:
+        return dict(self.untuned.get_params())
 
     def start(self, settings: Params) -> Params:
         """The parameters that one of the family's starting settings stands for on this table."""

@@ -41,9 +41,13 @@ class PipelineSpace:
         return self.builder(params[PIPELINE]) if PIPELINE in params else self.default_builder
 
     def pipeline(self, params: Params) -> Pipeline:
-        """The unfitted pipeline of a trial. An ensemble's members share the first step."""
+        """The unfitted pipeline of a trial."""
+        return Pipeline([*self.default_builder.preprocessing.steps(), *self.own_steps(params).steps])
+
+    def own_steps(self, params: Params) -> Pipeline:
+        """The steps of a trial that follow the preprocessing, which an ensemble's members share."""
         if MEMBERS not in params:
-            return self.builder_for(params).pipeline(params)
+            return Pipeline(self.builder_for(params).own_steps(params))
         members = [
             (f"trial_{member.trial}", Pipeline(self.builder_for(own).own_steps(own)))
             for member, own in params[MEMBERS]
@@ -54,7 +58,7 @@ class PipelineSpace:
             if self.default_builder.table_shape.classes
             else VotingRegressor(members, weights=weights)
         )
-        return Pipeline([*self.default_builder.preprocessing.steps(), ("model", model)])
+        return Pipeline([("model", model)])
 
     def builder(self, pipeline_name: str) -> PipelineBuilder:
         if pipeline_name not in self._builders:

@@ -72,6 +72,7 @@ MODELS = {
         _regressor("sklearn.svm:SVR", kernel_knn_mlp.SupportVectors()),
         *_both("sklearn.neighbors:KNeighbors", kernel_knn_mlp.Neighbours()),
         *_both("sklearn.neural_network:MLP", kernel_knn_mlp.Network()),
+        *_both("sklearn.neural_network:MLP", kernel_knn_mlp.DeepNetwork(), "DeepMLP"),
         _classifier("sklearn.linear_model:LogisticRegression", linear.Logistic()),
         _regressor("sklearn.linear_model:Ridge", linear.RidgePenalty()),
         _classifier("sklearn.svm:LinearSVC", linear.LinearMargin()),

@@ -24,6 +24,8 @@ FIRST_ROUND = 8
 COST_EXPONENT = 0.5
 # A first trial's cost is multiplied by this plus the pipeline's position in the list, so position 2 doubles it.
 POSITION_OFFSET = 2
+# A pipeline that was too slow for the first budget is tried once it needs less than this share of the work so far.
+SHARE_OF_SPENT = 0.1
 
 
 @dataclass
@@ -111,7 +113,9 @@ class PipelineBandit(Optimizer):
     def _by_utility(self, weighting: PriorWeighting | None) -> list[str]:
         names = list(self._chooser.choices)
         utilities = self._utilities(names)
+        limit = max(self.hints.most_work, SHARE_OF_SPENT * sum(seen.work or 0 for seen in self.observations))
         untried = [place for place, name in enumerate(names) if name not in self._arms]
+        untried = [place for place in untried if self._branches[place].work <= limit]
         if untried and (len(self._arms) < FIRST_ROUND or len(self.suggested) % 2):
             utilities[min(untried, key=self._first_trial_costs.__getitem__)] = utilities.max() + 1
         if weighting:
@@ -120,13 +124,17 @@ class PipelineBandit(Optimizer):
         return [names[place] for place in np.argsort(-utilities, kind="stable")]
 
     @cached_property
+    def _branches(self) -> list[ObjectiveHints]:
+        return list(map(self.hints.branch, self._chooser.choices))
+
+    @cached_property
     def _first_trial_costs(self) -> list[float]:
         """A cost for each pipeline's first trial; the untried pipeline with the lowest goes next.
 
         The space lists the pipelines best first, but a much cheaper one, or one of a new kind, may go ahead.
         """
         seen, costs = Counter[str](), []
-        for place, hints in enumerate(map(self.hints.branch, self._chooser.choices)):
+        for place, hints in enumerate(self._branches):
             seen[hints.kind] += 1
             costs.append(
                 (POSITION_OFFSET + place) * seen[hints.kind] * (OVERHEAD_WORK + hints.work) ** COST_EXPONENT

@@ -47,8 +47,7 @@ class SweepPlanner:
             self._covered[line], self._longest[line] = last, number
             sizes: Sequence[int] = range(last, first - 1, -math.ceil((last - first + 1) / MAX_VALUES))[::-1]
             if self._is_coarse:
-                steps = range(int(math.log(last / first, COARSE_RATIO)) + 1)
-                sizes = sorted({math.ceil(last / COARSE_RATIO**step) for step in steps})
+                sizes = coarse_sizes(first, last)
             return replace(
                 suggestion,
                 sweep={self._prefix.name: [size for size in sizes if size not in self._alone.get(line, ())]},
@@ -110,6 +109,11 @@ class SweepPlanner:
 
     def _line(self, params: Params) -> Key:
         return self._encoder.key({name: value for name, value in params.items() if name not in self._swept})
+
+
+def coarse_sizes(first: int, last: int) -> list[int]:
+    steps = range(int(math.log(last / first, COARSE_RATIO)) + 1)
+    return sorted({math.ceil(last / COARSE_RATIO**step) for step in steps})
 
 
 def _can_sweep(spec: ParamSpec) -> bool:

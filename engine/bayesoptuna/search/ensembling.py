@@ -19,5 +19,8 @@ class Ensembler(Protocol):
     def propose(self, trials: Sequence[Trial]) -> list[Member]:
         """The members of an ensemble that beats all of `trials`, or none."""
 
+    def release(self, trials: Sequence[Trial]) -> None:
+        """Let go of predictions that no ensemble needs, given that every later proposal includes `trials`."""
+
     def score(self, number: int, members: Sequence[Member]) -> Trial:
         """The ensemble as trial `number`. Its members have been recorded."""

@@ -11,6 +11,7 @@ from bayesoptuna.common.errors import InputError
 from bayesoptuna.core.config import SearchSettings
 from bayesoptuna.core.lifecycle import Ending
 from bayesoptuna.search.context import RunContext
+from bayesoptuna.search.deadline import Deadline
 from bayesoptuna.search.execution.base import Executor, PayloadT
 from bayesoptuna.search.execution.factory import open_executor
 from bayesoptuna.search.execution.inline import InlineExecutor
@@ -35,7 +36,7 @@ class FunctionSearch(SearchRun[FunctionObjective]):
         settings = worker_settings(self._settings)
         return open_executor(payload, settings) if settings else closing(InlineExecutor(payload))
 
-    def finish(self, executor: Executor[FunctionObjective], ending: Ending) -> None:
+    def finish(self, executor: Executor[FunctionObjective], ending: Ending, deadline: Deadline) -> None:
         if ending == "complete":
             # Ctrl-C here gives up the confirmation, not the trials.
             with suppress(KeyboardInterrupt):

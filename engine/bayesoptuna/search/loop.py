@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from bayesoptuna.core.steering import Budget
 from bayesoptuna.core.suggestion import ObjectiveHints, Suggestion
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.search.context import RunContext
+from bayesoptuna.search.deadline import Deadline, Overheads
 from bayesoptuna.search.ensembling import Ensembler
 from bayesoptuna.search.execution.base import Executor
 from bayesoptuna.search.proposer import Proposer
@@ -47,9 +48,9 @@ class SearchLoop:
         hints: ObjectiveHints,
         replay: Sequence[Trial] = (),
         ensembler: Ensembler | None = None,
-        finishing_seconds: Callable[[], float] = float,
+        overheads: Overheads | None = None,
     ) -> None:
-        self._ensembler, self._finishing_seconds = ensembler, finishing_seconds
+        self._ensembler = ensembler
         self._context, journal = context, context.journal
         self._journal = journal
         self._history = journal.history
@@ -64,10 +65,10 @@ class SearchLoop:
         self._told = 0
         # The warm states of the best trials, by number. They only save time, so a resumed search does without.
         self._warm_states: dict[int, list[Any]] = {}
-        self._compute_seconds = sum(trial.compute_seconds for trial in self._history.trials)
         self._exhausted = False
-        self._earlier_seconds = self._history.trials[-1].elapsed if self._history.trials else 0.0
-        self._clock_zero = time.monotonic() - executor.queued_seconds() - self._earlier_seconds
+        self.deadline = Deadline(
+            self._history, executor.queued_seconds, overheads or Overheads(), ensembler, bool(replay)
+        )
 
     def run(self) -> Ending:
         try:
@@ -81,15 +82,15 @@ class SearchLoop:
             self._executor.hold(False)
         self._proposer.report_unused_priors()
         self._report(ending)
-        self._add_last_ensemble()
+        self._add_last_ensemble(ending)
         return ending
 
-    def _add_last_ensemble(self) -> None:
+    def _add_last_ensemble(self, ending: Ending) -> None:
         """A search that ends before its last trial is not left with trials that no ensemble has seen."""
         number, limit = len(self._history.trials), self._budget.n_trials
         if self._ensembler is None or number == limit or number in self._history.steering.points:
             return
-        if members := self._ensembler.propose(self._history.trials):
+        if members := self.deadline.last_ensemble(ending == "stopped"):
             self._record(self._ensembler.score(number, members))
 
     def _loop(self) -> Ending:
@@ -103,7 +104,10 @@ class SearchLoop:
                 if self._context.stop.is_set():
                     return "stopped"
                 if not outcome.done.is_set():
-                    if self._out_of_time() and not self._has_requested_point_pending():
+                    if (
+                        self._out_of_time(outcome.seconds_so_far())
+                        and not self._has_requested_point_pending()
+                    ):
                         return "complete"
                     self._executor.wait(outcome.done, POLL_SECONDS)
                     continue
@@ -188,29 +192,17 @@ class SearchLoop:
         self._told += 1
 
     def _record(self, trial: Trial, running: RunningTrial[Any] | None = None) -> None:
-        self._compute_seconds += trial.compute_seconds
-        now = self._clock()
+        self.deadline.charge(trial.compute_seconds)
+        now = self.deadline.clock()
         self._journal.record(replace(trial, elapsed=now, span=running.span(now) if running else None))
-
-    def _clock(self) -> float:
-        if self._settings.clock == "compute":
-            return self._compute_seconds
-        return time.monotonic() - self._executor.queued_seconds() - self._clock_zero
+        self.deadline.note_last_trial()
 
     def _has_requested_point_pending(self) -> bool:
         return any(number >= self._told for number in self._history.steering.points)
 
-    def _out_of_time(self) -> bool:
-        """Whether the time budget is spent.
-
-        The first trial may always finish, so a short budget still gives an answer.
-        """
-        budget = self._budget.time_budget
-        if budget is None or not self._told:
-            return False
-        # The final fit comes out of the budget, but never takes more than half of what was left when the loop began.
-        reserve = min(self._finishing_seconds(), (budget - self._earlier_seconds) / 2)
-        return self._clock() + (max(0.0, reserve) if self._settings.clock == "wall" else 0.0) >= budget
+    def _out_of_time(self, running_seconds: float = 0.0) -> bool:
+        """Whether the time budget is spent. The first trial may always finish, so a short budget still gives an answer."""
+        return bool(self._told) and self.deadline.spare_seconds(running_seconds) <= 0
 
     def _out_of_patience(self) -> bool:
         patience, best = self._settings.patience, self._history.best

@@ -37,7 +37,8 @@ class Measurement:
     very roughly a microsecond. With the `warm_state`, a later trial that only asks for a longer prefix need not
     begin again.
 
-    An objective that keeps predictions has `outputs` for each exact variant. `scores` then only rank the variants.
+    An objective that keeps predictions has `outputs` for each exact variant. `scores` then only rank the trials.
+    If there are `merits`, they choose among the variants in place of the scores.
     """
 
     scores: Sequence[float]
@@ -46,6 +47,7 @@ class Measurement:
     inexact: frozenset[int] = frozenset()
     warm_state: Any = None
     outputs: Mapping[int, FoldOutput] = field(default_factory=dict)
+    merits: Sequence[float] = ()
 
     def of_variant(self, place: int) -> "Measurement":
         """The measurement of one variant alone, at no further work."""

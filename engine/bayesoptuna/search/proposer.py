@@ -87,7 +87,8 @@ class Proposer:
         period = ENSEMBLE_EVERY * math.ceil((self._settings.parallel_trials or 1) / ENSEMBLE_EVERY)
         if self._ensembler is None or (number + 1) % period or number in self._history.steering.points:
             return []
-        return self._ensembler.propose(self._history.trials[: self._observed])
+        self._ensembler.release(trials := self._history.trials[: self._observed])
+        return self._ensembler.propose(trials)
 
     def pruner_for(self, suggestion: Suggestion) -> Pruner | None:
         """The pruner for the trial that was just asked for, or None if it must run in full."""

@@ -9,6 +9,7 @@ from bayesoptuna.core.lifecycle import Ending
 from bayesoptuna.core.suggestion import ObjectiveHints
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.search.context import RunContext
+from bayesoptuna.search.deadline import Deadline
 from bayesoptuna.search.execution.base import Executor, PayloadT
 from bayesoptuna.search.final_executor import FinalFitExecutor
 from bayesoptuna.search.loop import SearchLoop
@@ -26,13 +27,17 @@ class SearchRun(ABC, Generic[ObjectiveT]):
         """Carry the run out. `replay` has an earlier run's trials, whose time-outs and stop are repeated."""
         lifecycle = self.journal.lifecycle
         with lifecycle.running(), self.open_executor(objective := self.objective()) as executor:
-            ending = self.search(executor, objective.task_count, replay)
+            loop = self.loop(executor, objective.task_count, replay)
+            ending = self.search(executor, loop)
             if self.journal.history.best:
-                self.finish(executor, ending)
+                self.finish(executor, ending, loop.deadline)
         lifecycle.end(ending)
 
-    def search(self, executor: Executor[ObjectiveT], task_count: int, replay: Sequence[Trial]) -> Ending:
-        return SearchLoop(self.context, executor, task_count, ObjectiveHints(), replay).run()
+    def loop(self, executor: Executor[ObjectiveT], task_count: int, replay: Sequence[Trial]) -> SearchLoop:
+        return SearchLoop(self.context, executor, task_count, ObjectiveHints(), replay)
+
+    def search(self, executor: Executor[ObjectiveT], loop: SearchLoop) -> Ending:
+        return loop.run()
 
     def confirm(self, count: int) -> None:
         """Score the `count` best trials again on the fresh objective, unless that has been done."""
@@ -51,5 +56,5 @@ class SearchRun(ABC, Generic[ObjectiveT]):
     def open_executor(self, payload: PayloadT) -> closing[Executor[PayloadT]]: ...
 
     @abstractmethod
-    def finish(self, executor: Executor[ObjectiveT], ending: Ending) -> None:
+    def finish(self, executor: Executor[ObjectiveT], ending: Ending, deadline: Deadline) -> None:
         """Do what follows the last trial. It is called only if some trial is complete."""

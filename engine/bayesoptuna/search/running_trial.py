@@ -113,6 +113,12 @@ class RunningTrial(Generic[ObjectiveT]):
     def warm_states(self) -> list[Any]:
         return [measurement.warm_state for measurement in self._measurements]
 
+    def seconds_so_far(self) -> float:
+        """The time of its tasks, including those that are running."""
+        with self._lock:
+            begun = [job.running_since for job in self._jobs.values()]
+        return self._seconds_used() + sum(time.monotonic() - at for at in begun if at is not None)
+
     def _seconds_used(self) -> float:
         return sum(result.wall_seconds for result in list(self._spent))
 
@@ -170,7 +176,9 @@ class RunningTrial(Generic[ObjectiveT]):
 
     def _best_variant(self) -> tuple[int, list[float]]:
         by_task = np.array([measurement.scores for measurement in self._measurements])
-        totals = by_task.sum(axis=0)
+        totals = np.sum(
+            [measurement.merits or measurement.scores for measurement in self._measurements], axis=0
+        )
         place = int(np.argmax(np.where(np.isfinite(totals), totals, -np.inf)))
         return place, by_task[:, place].tolist()
 

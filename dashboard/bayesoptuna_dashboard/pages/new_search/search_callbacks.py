@@ -27,6 +27,7 @@ SUGGESTED = (
     "model_name",
     "positive_class",
     "n_trials",
+    "cv",
     "parallel_trials",
     "early_stop",
 )

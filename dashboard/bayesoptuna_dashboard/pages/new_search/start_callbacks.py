@@ -1,6 +1,7 @@
 """The form's last step: start what it describes, or export it as a file of settings."""
 
 import re
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -36,11 +37,11 @@ def register(app: Dash, workspace: Workspace) -> None:
     def start(say: Callable[[str], None], _clicks: int, ticket: str, values: Values) -> tuple[Any, Any]:
         try:
             say("Reading the table…")
+            started = time.monotonic()
             table = form.whole_table(workspace, values)
             say("Checking the settings…")
-            return _queue(
-                workspace, form.request(form.model_setup(workspace, table, values), values), values, ticket
-            ), None
+            request = form.request(form.model_setup(workspace, table, values), values)
+            return _queue(workspace, request, values, ticket, started), None
         except InputError as error:
             return no_update, error_message(str(error))
 
@@ -61,7 +62,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         return {"content": request.settings_file(), "filename": "bayesoptuna_settings.json"}, no_update
 
 
-def _queue(workspace: Workspace, request: form.Request, values: Values, ticket: str) -> str:
+def _queue(workspace: Workspace, request: form.Request, values: Values, ticket: str, started: float) -> str:
     """Queue the request and return its page's address. A ticket that was used before queues nothing new."""
     if not re.fullmatch("[0-9a-f]{10}", ticket):
         raise InputError("Reload the page, and start again.")
@@ -76,6 +77,6 @@ def _queue(workspace: Workspace, request: form.Request, values: Values, ticket: 
             comparison_id=ticket,
         )
         return f"/comparisons/{ticket}"
-    search = request.search()
+    search = request.search().begun_at(started)
     queue_problem(workspace, search, name or search.default_name(), *table, ticket)
     return f"/runs/{ticket}"

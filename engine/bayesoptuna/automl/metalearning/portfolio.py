@@ -1,91 +1,131 @@
-"""The trials that a search of all models begins with. They were chosen to complement each other in an ensemble."""
+"""Learns which starting points complement each other in an ensemble, from their errors on the known tables.
 
-import math
-from collections.abc import Iterator
+For a squared loss, an ensemble with weights w has the loss wᵀPw, where P holds the mean products of its members'
+errors. The knowledge base keeps P for each table, so any ensemble can be scored without the table's rows.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from bayesoptuna.models.families.base import Shape
-from bayesoptuna.models.fast_paths.lightgbm import round_work
-from bayesoptuna.models.pipeline_builder import ENCODING, TARGET
-from bayesoptuna.models.pipeline_space import PipelineSpace
-from bayesoptuna.space import PIPELINE, Params
+from bayesoptuna.automl.metalearning.candidates import FIRST, QUICK
+from bayesoptuna.automl.metalearning.knowledge_base import Knowledge, knowledge_folder
+from bayesoptuna.automl.metalearning.meta_features import MetaFeatures
+from bayesoptuna.space import Floats
 
-# A start is left out if it is expected to cost more than this many fits of the first, and more than `CHEAP_WORK`.
-MOST_RELATIVE_WORK, CHEAP_WORK = 2.5, 6e5
-# The most work for one fit of a boosting start.
-BOOSTING_WORK = 1.5e6
-# Histogram boosting's names for LightGBM's parameters, for when it stands in.
-STAND_IN = {
-    "n_estimators": "max_iter",
-    "num_leaves": "max_leaf_nodes",
-    "min_child_samples": "min_samples_leaf",
-    "reg_lambda": "l2_regularization",
-    "colsample_bytree": "max_features",
-}
+PORTFOLIO_FILE = "portfolio.csv"
+PORTFOLIO_COLUMNS = ["table", "start", "seconds", "products"]
+# The key of a search's `start_order` that holds its portfolio, as positions among the candidates.
+PORTFOLIO = "portfolio"
+SIZE = 16
+# Losses are shares of the baseline's. This is added to each, so that a nearly solved table does not decide alone.
+LOSS_FLOOR = 0.02
+OVERHEAD_SECONDS = 0.02
+# A known table counts e times less for each such step in its squared distance from the new one.
+NEARNESS = 0.06
+COMPARED = ("rows", "columns", "categories", "classes", "linear", "tree_lead", "neighbours_lead")
 
 
-def portfolio(pipelines: PipelineSpace) -> list[Params]:
-    """The starting points that suit this table, in order. Each names only some of its pipeline's parameters."""
-    booster, points = pipelines.default_builder, []
-    limit = max(CHEAP_WORK, MOST_RELATIVE_WORK * booster.typical_work())
-    for name, settings in _starts(booster.table_shape, booster.chosen.name):
-        builder = pipelines.builder(name)
-        if name.startswith("Hist"):
-            settings = {STAND_IN.get(key, key): value for key, value in settings.items()} | {"max_iter": 200}
-        is_offered = all(
-            settings[key] in choices for key, choices in builder.preparations.items() if key in settings
+@dataclass(frozen=True)
+class Errors:
+    """By table, the candidates' products of errors and their CPU seconds. A candidate that was not measured has NaN."""
+
+    tables: list[str]
+    products: Floats
+    seconds: Floats
+
+
+class Replay:
+    """The ensemble that the candidates added so far would make on each known table. It begins as the baseline."""
+
+    def __init__(self, products: Floats) -> None:
+        self._products, self._own = np.nan_to_num(products), np.einsum("tcc->tc", products)
+        self._weights, self.losses = np.zeros(self._own.shape), np.ones(len(products))
+
+    def trying(self) -> tuple[Floats, Floats]:
+        """For each table and candidate: the share at which it helps most, and the loss with that share."""
+        loss, shared = self.losses[:, None], np.einsum("tcd,td->tc", self._products, self._weights)
+        curvature = np.maximum(loss - 2 * shared + self._own, 1e-12)
+        share = np.where(
+            self._weights.any(axis=1, keepdims=True), np.clip((loss - shared) / curvature, 0, 1), 1.0
         )
-        if is_offered and (
-            name == booster.chosen.name or builder.typical_work(builder.start(settings)) <= limit
-        ):
-            points.append({PIPELINE: name, **builder.defaults(), **builder.start(settings)})
-    return points
+        return share, (1 - share) ** 2 * loss + 2 * share * (1 - share) * shared + share**2 * self._own
+
+    def add(self, candidate: int) -> None:
+        share, losses = (each[:, candidate] for each in self.trying())
+        known = ~np.isnan(losses)
+        self._weights[known] *= 1 - share[known, None]
+        self._weights[known, candidate] += share[known]
+        self.losses[known] = losses[known]
 
 
-def _starts(shape: Shape, booster: str) -> Iterator[tuple[str, Params]]:
-    kind = "Classifier" if shape.classes else "Regressor"
-    linear = "LogisticRegression" if shape.classes else "Ridge"
-    # A larger table needs more leaves, and larger steps to keep the number of rounds affordable.
-    leaves = int(np.clip(0.33 * math.sqrt(shape.rows), 6, 96))
-    speed = float(np.clip((shape.rows * shape.outputs / 5000) ** 0.25, 1, 2.5))
+def learned_portfolio(
+    offered: Mapping[str, bool], features: MetaFeatures, knowledge: Knowledge
+) -> tuple[int, ...]:
+    """The positions of the candidates to begin with, in order. `offered` says which of them suit the table.
 
-    def boosting(rate: float, leaves: int, smallest_leaf: int, **others: object) -> tuple[str, Params]:
-        # Where classes are separable, the loss falls for ever, so only this limit ends the fit.
-        rounds = int(
-            np.clip(BOOSTING_WORK / round_work(shape.rows, shape.columns, shape.outputs, leaves), 100, 1500)
-        )
-        settings = {"n_estimators": rounds, "learning_rate": round(rate * speed, 3), "num_leaves": leaves}
-        settings |= {
-            "min_child_samples": smallest_leaf,
-            "reg_lambda": 1.0,
-            "colsample_bytree": 0.7,
-            "subsample": 0.8,
-        }
-        # On few rows, or many classes, most of the time goes into scanning the bins.
-        return booster, settings | {"max_bin": 63 if shape.rows < 5000 * shape.outputs else 255} | others
+    A knowledge base that has no errors gives the order in which they are listed.
+    """
+    names = tuple(offered)
+    errors = known_errors(knowledge_folder(), names, tuple(knowledge.features.index))
+    order = [place for place, name in enumerate(names) if name in (QUICK, FIRST)]
+    others = [place for place, name in enumerate(names) if offered[name] and place not in order]
+    if not errors.tables:
+        return (*order, *others[: SIZE - 1])
+    weights = nearness(knowledge.features.loc[errors.tables], features)
+    return (*order, *greedy_order(errors, weights, order[-1], others))
 
-    def penalised(strength: float, encoding: str, **others: object) -> tuple[str, Params]:
-        return linear, {"C": 1 / strength, "alpha": strength, ENCODING: encoding, **others}
 
-    network = {"hidden_layer_sizes": 32, "alpha": 3.0, "activation": "relu"}
-    yield boosting(0.06, leaves, 10)
-    yield penalised(0.3 if shape.classes else 3, "sparse")
-    yield penalised(2, "splines")
-    yield boosting(0.1, max(4, leaves * 2 // 3), 3, extra_trees=True, reg_lambda=3.0, colsample_bytree=0.9)
-    yield (
-        f"ExtraTrees{kind}",
-        {"n_estimators": 60, "max_depth": 32, "min_samples_leaf": 1, "max_features": 0.6},
-    )
-    yield boosting(0.06, leaves, 10, **{TARGET: "log"})
-    yield f"MLP{kind}", network
-    yield penalised(10, "compressed")
-    yield penalised(10, "compressed", **{TARGET: "log"})
-    yield boosting(0.08, max(4, leaves // 3), 30, **{ENCODING: "compressed"})
-    yield boosting(0.06, leaves, 10, **{ENCODING: "rotated"})
-    yield "SVC" if shape.classes else "SVR", {"C": 15, "gamma": 0.6, ENCODING: "compressed"}
-    yield boosting(0.06, leaves, 10, **{ENCODING: "products"})
-    yield f"MLP{kind}", network | {"hidden_layer_sizes": 24, ENCODING: "splines"}
-    yield boosting(0.08, 4, 10, colsample_bytree=0.5)
-    yield boosting(0.04, min(128, 3 * leaves), 3, reg_lambda=10.0, colsample_bytree=0.5)
-    yield f"MLP{kind}", network | {"alpha": 0.5, "activation": "tanh"}
+def greedy_order(errors: Errors, weights: Floats, first: int, others: Sequence[int]) -> Iterator[int]:
+    """After `first`, each next candidate lowers the log loss most for its cost, on the tables as they are weighted."""
+    replay, left = Replay(errors.products), list(others)
+    replay.add(first)
+
+    def mean(values: Floats) -> Floats:
+        return np.asarray(weights @ np.nan_to_num(values) / np.maximum(weights @ ~np.isnan(values), 1e-300))
+
+    costs = np.exp(mean(np.log(errors.seconds + OVERHEAD_SECONDS)))
+    for _ in range(min(SIZE - 1, len(left))):
+        gains = mean(np.log((replay.losses[:, None] + LOSS_FLOOR) / (replay.trying()[1] + LOSS_FLOOR)))
+        chosen = left.pop(int(np.argmax((gains / costs)[left])))
+        replay.add(chosen)
+        yield chosen
+
+
+def nearness(known: pd.DataFrame, features: MetaFeatures) -> Floats:
+    """A weight for each known table, by how far its percentiles of some meta-features are from those of `features`."""
+    both = pd.concat([known[list(COMPARED)], pd.DataFrame([features], columns=list(COMPARED), dtype=float)])
+    places = both.rank(pct=True).to_numpy()
+    return np.asarray(np.exp(-np.nan_to_num((places[:-1] - places[-1]) ** 2).mean(axis=1) / NEARNESS))
+
+
+@cache
+def known_errors(folder: Path, names: tuple[str, ...], tables: tuple[str, ...]) -> Errors:
+    """The errors of the named candidates, on those of `tables` for which `folder` has any."""
+    path = folder / PORTFOLIO_FILE
+    rows = pd.read_csv(path, dtype=str) if path.exists() else pd.DataFrame(columns=PORTFOLIO_COLUMNS)
+    by_table = {str(table): own for table, own in rows.groupby("table") if table in tables}
+    # The last place takes any start that is no longer a candidate.
+    size = len(names) + 1
+    products, seconds = np.full((len(by_table), size, size), np.nan), np.full((len(by_table), size), np.nan)
+    for table, own in enumerate(by_table.values()):
+        places = pd.Index(names).get_indexer(own["start"])
+        later, earlier = (places[side] for side in np.tril_indices(len(own)))
+        values = np.array(" ".join(own["products"]).split(), dtype=float)
+        products[table, later, earlier] = products[table, earlier, later] = values
+        seconds[table, places] = own["seconds"].astype(float)
+    return Errors(list(by_table), products[:, :-1, :-1], seconds[:, :-1])
+
+
+def error_rows(errors: Mapping[str, Floats], baseline: Floats) -> dict[str, str]:
+    """For each start, its products with the starts before it and with itself, as shares of the baseline's loss."""
+    matrix = np.array([each.ravel() for each in errors.values()])
+    products = matrix @ matrix.T / np.sum(baseline**2)
+    return {
+        name: " ".join(f"{value:.4g}" for value in products[place, : place + 1])
+        for place, name in enumerate(errors)
+    }

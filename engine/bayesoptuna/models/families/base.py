@@ -93,6 +93,10 @@ class Family(ABC):
         name, typical = self.typical_size
         return float((settings.get(name) or typical) / typical)
 
+    def prediction_work(self, settings: Params, shape: Shape) -> float:
+        """The cost of predicting one row, in the same units. `settings` has all the estimator's parameters."""
+        return 0.2
+
 
 class Unknown(Family):
     """A user's own estimator."""

@@ -1,5 +1,6 @@
 """Boosted trees: gradient boosting, LightGBM, XGBoost and AdaBoost."""
 
+import math
 from typing import Any, ClassVar
 
 from sklearn.base import is_classifier
@@ -45,6 +46,9 @@ class Boosting(Family):
     def typical_work(self, shape: Shape) -> float:
         return 100 * shape.outputs * (700 + 0.25 * shape.rows * shape.columns)
 
+    def prediction_work(self, settings: Params, shape: Shape) -> float:
+        return float(0.006 * settings["n_estimators"] * shape.outputs * (settings["max_depth"] or 10))
+
 
 class Histograms(Family):
     encodings, is_unit_free = ("native", "rotated", "products"), True
@@ -73,6 +77,11 @@ class Histograms(Family):
 
     def typical_work(self, shape: Shape) -> float:
         return 100 * shape.outputs * (1500 + shape.columns * (20 + 0.005 * shape.rows))
+
+    def prediction_work(self, settings: Params, shape: Shape) -> float:
+        return float(
+            0.012 * settings["max_iter"] * shape.outputs * math.log2(settings["max_leaf_nodes"] or 256)
+        )
 
 
 class LightBoosting(Family):
@@ -123,8 +132,15 @@ class LightBoosting(Family):
         return 100 * shape.outputs * (150 + shape.columns * (8 + 0.005 * shape.rows))
 
     def relative_work(self, settings: Params) -> float:
-        leaves = settings.get("num_leaves") or 2 ** min(7, settings.get("max_depth") or 5)
-        return float(super().relative_work(settings) * (0.25 + leaves / 64))
+        return float(super().relative_work(settings) * (0.25 + _leaves(settings) / 64))
+
+    def prediction_work(self, settings: Params, shape: Shape) -> float:
+        trees = (settings["n_estimators"] or 100) * shape.outputs
+        return float(0.012 * trees * (math.log2(_leaves(settings)) + 2 * settings.get("linear_tree", 0)))
+
+
+def _leaves(settings: Params) -> int:
+    return int(settings.get("num_leaves") or 2 ** min(7, settings.get("max_depth") or 5))
 
 
 def _xgboost_settings(*rows: tuple[float, ...]) -> tuple[Params, ...]:
@@ -183,6 +199,9 @@ class Adaptive(Family):
 
     def typical_work(self, shape: Shape) -> float:
         return 50 * (2000 + 0.25 * shape.rows * shape.columns)
+
+    def prediction_work(self, settings: Params, shape: Shape) -> float:
+        return float(0.15 * settings["n_estimators"])
 
 
 # AdaBoost's own default trees, spelt out so that their depth can be searched.

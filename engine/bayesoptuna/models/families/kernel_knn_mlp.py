@@ -1,4 +1,7 @@
-"""Support vector machines, nearest neighbours and a small neural network."""
+"""Support vector machines, nearest neighbours and neural networks."""
+
+import math
+from typing import Any
 
 import numpy as np
 
@@ -51,6 +54,10 @@ class SupportVectors(Family):
     def typical_work(self, shape: Shape) -> float:
         return 500 + shape.rows**2 * (0.02 + 0.001 * shape.columns)
 
+    def prediction_work(self, settings: Params, shape: Shape) -> float:
+        # About half the rows are support vectors.
+        return shape.rows / 2 * (0.07 + 0.0007 * shape.columns)
+
 
 class Neighbours(Family):
     fast_path = NeighboursFastPath()
@@ -71,6 +78,9 @@ class Neighbours(Family):
 
     def typical_work(self, shape: Shape) -> float:
         return 1000 + shape.rows**2 * (3e-4 + 2e-5 * shape.columns)
+
+    def prediction_work(self, settings: Params, shape: Shape) -> float:
+        return 5 + shape.rows * (0.003 + 1e-4 * shape.columns)
 
 
 class Network(Family):
@@ -104,3 +114,45 @@ class Network(Family):
 
     def relative_work(self, settings: Params) -> float:
         return 0.4 + 0.6 * float(np.sum(settings.get("hidden_layer_sizes", 100))) / 32
+
+
+class DeepNetwork(Family):
+    """A multi-layer perceptron with two hidden layers, fitted in batches. `hidden_layer_sizes` is the first one's."""
+
+    encodings = Network.encodings
+    is_unit_free = needs_scaled_target = True
+    start_candidates = table_of("hidden_layer_sizes alpha max_iter", (64, 0.03, 30), (128, 0.3, 30))
+
+    def space(self, shape: Shape | None) -> list[ParamSpec]:
+        return [
+            ParamSpec("hidden_layer_sizes", "int", 16, 512, log=True),
+            ParamSpec("alpha", "float", 1e-4, 10.0, log=True),
+            ParamSpec("learning_rate_init", "float", 3e-4, 1e-2, log=True),
+            ParamSpec("max_iter", "int", 10, 200, log=True),
+        ]
+
+    def fixed(self, shape: Shape) -> Params:
+        return {"batch_size": _batch(shape), "learning_rate_init": 0.003, "max_iter": 30}
+
+    def wrapped(self, model: Any) -> Any:
+        width = model.hidden_layer_sizes
+        return model.set_params(hidden_layer_sizes=(width, width // 2)) if isinstance(width, int) else model
+
+    def typical_work(self, shape: Shape) -> float:
+        return 30 * epoch_work(shape, 100)
+
+    def relative_work(self, settings: Params) -> float:
+        width = float(np.max(settings.get("hidden_layer_sizes", 100)))
+        return float(settings.get("max_iter", 30) / 30 * (0.4 + 0.6 * (width / 100) ** 1.5))
+
+
+def epoch_work(shape: Shape, width: int) -> float:
+    """The work of one pass of a `DeepNetwork` over the rows."""
+    weights = width * (shape.columns + width / 2 + shape.outputs / 2)
+    return shape.rows / _batch(shape) * (330 + 0.008 * weights) + shape.rows * (
+        0.008 * width + 0.00015 * weights
+    )
+
+
+def _batch(shape: Shape) -> int:
+    return int(np.clip(1.5 * math.sqrt(shape.rows), min(32, shape.rows), 512))

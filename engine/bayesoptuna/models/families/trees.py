@@ -61,6 +61,9 @@ class Forest(Family):
     def typical_work(self, shape: Shape) -> float:
         return 100 * (700 + 0.05 * shape.sorting * math.sqrt(shape.columns))
 
+    def prediction_work(self, settings: Params, shape: Shape) -> float:
+        return float(settings["n_estimators"] * (0.01 * math.log2(shape.rows) + 0.003 * shape.classes))
+
 
 class ExtraTrees(Forest):
     fast_path = ForestFastPath(is_extra=True)

@@ -213,7 +213,7 @@ class Comparison:
         if self.test == "over_repeats":
             return judge(labels, np.column_stack([each.mean(axis=1) for each in scores]))
         if self.test == "over_shuffled_folds":
-            return judge(labels, scores[0], overlap=1 / (getattr(self.plan.config, "cv", 2) - 1))
+            return judge(labels, scores[0], overlap=1 / (getattr(self.plan.config, "full_folds", 2) - 1))
         splits: dict[Hashable, list[Floats]] = {}
         for entries, each in zip(self.repeats, scores, strict=True):
             splits.setdefault(fresh_folds_of(entries[0].history.plan), []).append(each)

@@ -173,7 +173,7 @@ def _pipelines(history: History) -> str:
             f"Of {len(history.shortlist.predicted)} candidate pipelines, {len(config.pipelines)} were "
             f"shortlisted (θ = {config.theta:g}) by a random forest, trained on other tables, from the training rows' "
             "meta-features, with each pipeline's expected cost counted against it"
-            + ", or belonged to a fixed portfolio"
+            + ", or belonged to a portfolio of starting points learned from those tables"
             * ("portfolio" in history.shortlist.reasons.values())
         )
     later = "".join(

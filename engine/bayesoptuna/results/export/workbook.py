@@ -243,7 +243,9 @@ def _metrics(result: SearchResult) -> Sheet:
         ("baseline", references.baseline if references else [], test and test.baseline),
     )
     header = ["model", "metric", "cv_score", "cv_spread", "test_score"]
-    rows: list[list[Any]] = [[name, metric, fmean(cv), pstdev(cv), held] for name, cv, held in models if cv]
+    rows: list[list[Any]] = [
+        [name, metric, fmean(cv), pstdev(cv) if cv[1:] else None, held] for name, cv, held in models if cv
+    ]
     if error := plain_error(metric, 0.0):
         header += [f"cv {error[0]}", f"test {error[0]}", "note"]
         for row in rows:

@@ -41,6 +41,8 @@ class Job(Generic[PayloadT]):
     priority: tuple[int, ...] = ()
     seconds_left: Callable[[], float] = lambda: math.inf
     cancelled: bool = False
+    # When a worker took the job, on the monotonic clock, or None unless it is running.
+    running_since: float | None = None
     # An entry for each worker lost while running this job: True if its whole machine left the cluster.
     worker_losses: list[bool] = field(default_factory=list)
 

@@ -149,22 +149,20 @@ def _level_with(others: Iterable[Share]) -> Share:
 
 def _attempt(worker: WorkerHandle, executor: PoolExecutor, job: Job[Any]) -> JobResult[Any] | None:
     """Run a job on a worker. Returns None if the worker died and the job should be tried again."""
+    executor.count(evaluating=1)
     try:
         if (loaded := worker.load(executor.payload)).failure:
             return loaded
-        call = cloudpickle.dumps(job.call)
-        request = WorkerRequest(
-            executor.payload,
-            call,
-            job.seconds_left,
-            lambda: job.cancelled or executor.closed,
-            executor.gigabytes,
+        call, job.running_since = cloudpickle.dumps(job.call), time.monotonic()
+        return worker.run(
+            WorkerRequest(
+                executor.payload,
+                call,
+                job.seconds_left,
+                lambda: job.cancelled or executor.closed,
+                executor.gigabytes,
+            )
         )
-        executor.count(evaluating=1)
-        try:
-            return worker.run(request)
-        finally:
-            executor.count(evaluating=-1)
     except WorkerDiedError:
         log.warning("A worker %s during a task.", "left the cluster" if worker.is_gone else "died")
         job.worker_losses.append(worker.is_gone)
@@ -175,3 +173,6 @@ def _attempt(worker: WorkerHandle, executor: PoolExecutor, job: Job[Any]) -> Job
     except Exception as error:
         # Such as a result that cannot be unpickled. The job must get some answer.
         return JobResult(failure="crash", error=f"{type(error).__name__}: {error}")
+    finally:
+        job.running_since = None
+        executor.count(evaluating=-1)
