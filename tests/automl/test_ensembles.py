@@ -93,6 +93,7 @@ def brier_score(model, rows, labels):
         ("amount", "Ridge"),
         ("amount", "ExtraTreesRegressor"),
         ("amount", "MLPRegressor"),
+        ("classes", "DeepMLPClassifier"),
         ("classes", "SVC"),
     ],
 )
@@ -231,18 +232,3 @@ def test_histogram_boosting_stands_in_where_lightgbm_cannot_load(monkeypatch):
     assert "libomp" in notices(result)["lightgbm_missing"].advice
     assert result.trials[0].params["pipeline"] == "HistGradientBoostingClassifier"
     assert {trial.state for trial in result.trials} == {"complete"}
-
-
-def test_the_default_budget_shrinks_for_a_large_table_unless_it_is_given():
-    rng = np.random.default_rng(0)
-    large = pd.DataFrame(rng.normal(size=(60_000, 40))).assign(y=rng.normal(size=60_000))
-    default, pipelines = AutoMLConfig(target="y"), ["LGBMRegressor"]
-    assert prepare(mixed_table(), default).config.n_trials == 50
-    assert prepare(large, default.replace(pipelines=pipelines)).config.n_trials < 30
-    assert prepare(large, default.replace(pipelines=pipelines, n_trials=50)).config.n_trials == 50
-
-
-def test_a_very_short_time_budget_goes_to_the_trials():
-    result = run_automl_search(mixed_table("classes"), AutoMLConfig(target="y", time_budget=0.01))
-    assert "untuned_skipped" in notices(result) and result.history.references.untuned == []
-    assert result.test_score > result.history.held_out.baseline

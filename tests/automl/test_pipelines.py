@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.model_selection import cross_val_score
+from sklearn.metrics import r2_score
+from sklearn.model_selection import cross_val_predict, cross_val_score
 
 from bayesoptuna import (
     AutoMLConfig,
@@ -276,10 +277,14 @@ def test_meta_build_resumes_and_its_knowledge_can_be_used(tmp_path, monkeypatch)
     build_knowledge_base(tmp_path / "tables", tmp_path / "knowledge", [], Limits(900, 6, 0), said.append)
     assert "3 measured" in said[0]
     assert pd.read_csv(scores)["score"].equals(whole["score"])
-    ridge = prepare(mixed_table("amount", 60), ANY.replace(model_name="Ridge", test_size=0))
-    assert whole.query("pipeline == 'Ridge'")["score"].iloc[0] == pytest.approx(
-        plain_scores(ridge, {}).mean(), abs=1e-4
-    )
+    problem = prepare(mixed_table("amount", 60), ANY.replace(pipelines=["Ridge"], test_size=0))
+    table, ridge = problem.table, problem.setup.pipeline_space.builder("Ridge")
+    plain = cross_val_score(ridge.pipeline({}), table, table["y"], cv=problem.dataset.split.folds)
+    assert whole.query("pipeline == 'Ridge'")["score"].iloc[0] == pytest.approx(plain.mean(), abs=1e-4)
+    starts = pd.read_csv(tmp_path / "knowledge" / "portfolio.csv", index_col="start")["products"]
+    linear = ridge.pipeline({"Ridge.alpha": 10, "Ridge.encoding": "compressed"})
+    predicted = cross_val_predict(linear, table, table["y"], cv=problem.dataset.split.folds)
+    assert float(starts["linear"].split()[-1]) == pytest.approx(1 - r2_score(table["y"], predicted), abs=1e-3)
     monkeypatch.setenv(VARIABLE, str(tmp_path / "knowledge"))
     assert prepare(mixed_table("amount"), ANY).shortlist.predicted["Ridge"] > 0.5
 

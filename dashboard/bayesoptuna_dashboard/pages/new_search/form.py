@@ -23,7 +23,7 @@ from bayesoptuna.automl.shortlist import ALL_STRUCK, is_edited, predict_shortlis
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.formatting import format_settings
 from bayesoptuna.common.parsing import parse_settings, parse_value
-from bayesoptuna.core.config import AUTO_MODEL, AutoMLConfig
+from bayesoptuna.core.config import AUTO_MODEL, DEFAULT_FOLDS, AutoMLConfig
 from bayesoptuna.core.events import Shortlist
 from bayesoptuna.core.prior import parse_prior
 from bayesoptuna.data.io import read_as_written
@@ -152,6 +152,8 @@ def table_settings(table: pd.DataFrame, values: Values) -> Values:
 def model_setup(workspace: Workspace, table: pd.DataFrame, values: Values) -> ModelSetup:
     """The checked table and its model, which do not depend on the engine, the pipelines or the space."""
     config = _table_config(table, values)
+    if is_race(values):
+        config = config.replace(cv=config.cv or DEFAULT_FOLDS)
     # A race predicts its shortlists from the shipped knowledge base alone.
     prepared = prepare_table(table, config, meta_records=() if is_race(values) else workspace.meta_records())
     return set_up_models(prepared, config)

@@ -146,11 +146,11 @@ def _data(plan: RunSpec) -> list[str]:
 
 
 def _goal(plan: RunSpec) -> str:
-    return (
-        f"the mean {plan.guide_metric or plan.metric} over {plan.data.folds}"
-        if plan.data
-        else "the objective"
-    )
+    if plan.data is None:
+        return "the objective"
+    score = plan.guide_metric or plan.metric
+    is_one_split = getattr(plan.config, "cv", None) == 1
+    return f"the {score} on {plan.data.folds}" if is_one_split else f"the mean {score} over {plan.data.folds}"
 
 
 def _engine(plan: RunSpec) -> str:
