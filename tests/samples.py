@@ -52,6 +52,8 @@ def plain_fold_scores(result, params):
     pipeline = clone(result.best_estimator)
     wrappers = {"model__ensemble": "model__estimator__", "model__voting": "model__model__"}
     prefix = next((inner for mark, inner in wrappers.items() if mark in pipeline.get_params()), "model__")
+    if result.config.model_name.startswith("DeepMLP") and (width := params.get("hidden_layer_sizes")):
+        params = params | {"hidden_layer_sizes": (width, width // 2)}
     pipeline.set_params(**{prefix + name: value for name, value in params.items()})
     train = result.table.iloc[result.train_rows]
     target = result.config.target

@@ -16,6 +16,7 @@ from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.model_selection import cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
+from threadpoolctl import threadpool_limits
 
 from bayesoptuna import AutoMLConfig, InputError, predict, run_automl_search, save_results, sklearn_code
 from bayesoptuna.automl.prepare import prepare
@@ -55,7 +56,9 @@ def test_an_ensemble_is_a_plain_pipeline_with_true_scores(target):
     assert len(best.members) > 1 and model[-1].weights == [member.weight for member in best.members]
     assert best.fold_scores == pytest.approx(plain_scores(result, clone(model)), abs=1e-9)
     train, test = (result.table.iloc[rows] for rows in (result.train_rows, result.test_rows))
-    plain = clone(model).fit(train, train["y"])
+    # A network magnifies the rounding of sums, which depends on the number of threads.
+    with threadpool_limits(1):
+        plain = clone(model).fit(train, train["y"])
     method = "predict" if target == "amount" else "predict_proba"
     assert getattr(model, method)(test) == pytest.approx(getattr(plain, method)(test), abs=1e-9)
     assert result.test_score == pytest.approx(result.scorer(plain, test, test["y"]))

@@ -286,7 +286,8 @@ def test_meta_build_resumes_and_its_knowledge_can_be_used(tmp_path, monkeypatch)
     predicted = cross_val_predict(linear, table, table["y"], cv=problem.dataset.split.folds)
     assert float(starts["linear"].split()[-1]) == pytest.approx(1 - r2_score(table["y"], predicted), abs=1e-3)
     monkeypatch.setenv(VARIABLE, str(tmp_path / "knowledge"))
-    assert prepare(mixed_table("amount"), ANY).shortlist.predicted["Ridge"] > 0.5
+    predicted = pd.Series(prepare(mixed_table("amount"), ANY).shortlist.predicted)
+    assert predicted.corr(whole.groupby("pipeline")["score"].max(), method="spearman") > 0.8
 
 
 def test_the_shipped_knowledge_is_small_and_credited_and_leaves_out_the_samples():

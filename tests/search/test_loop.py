@@ -8,16 +8,21 @@ import textwrap
 import time
 from contextlib import closing
 from operator import methodcaller
+from types import SimpleNamespace
 
 import pytest
 from threadpoolctl import threadpool_info
 
 from bayesoptuna import AutoMLConfig, InputError, ParamSpec, SearchFailedError, run_automl_search
 from bayesoptuna.automl.prepare import prepare
+from bayesoptuna.core.suggestion import Suggestion
 from bayesoptuna.optimizers.registry import ENGINES
-from bayesoptuna.search.execution.base import Job, raise_if_cancelled, run_all
+from bayesoptuna.search.execution.base import Job, JobResult, raise_if_cancelled, run_all
 from bayesoptuna.search.execution.local import shared_pool
 from bayesoptuna.search.journal import Journal
+from bayesoptuna.search.objective import Measurement
+from bayesoptuna.search.prefetch import Prefetcher
+from bayesoptuna.search.running_trial import RunningTrial
 from samples import mixed_table, notices, run_search
 
 ENDLESS = ParamSpec("n_estimators", "categorical", choices=[2, 10**7, 3, 4])
@@ -196,3 +201,16 @@ def test_a_mistake_gets_one_sentence(settings, field, words):
     with pytest.raises(InputError, match=words) as raised:
         search(**settings)
     assert raised.value.field == field and "\n" not in str(raised.value)
+
+
+def test_planned_trials_are_begun_early_handed_over_once_and_cancelled_if_not_wanted():
+    jobs, (first, second, third) = [], (Suggestion({"x": x}, in_full=True) for x in range(3))
+    queue = SimpleNamespace(submit=jobs.append)
+    prefetcher, start = Prefetcher(), lambda number, point: RunningTrial(queue, number, point, 1, None)
+    prefetcher.expect([first, second, third], 2, start)
+    prefetcher.expect([third, first], 3, start)
+    assert [job.cancelled for job in jobs] == [False, True, False] and jobs[2].priority < jobs[0].priority
+    running = prefetcher.take(7, first)
+    jobs[0].on_done(JobResult(Measurement([0.5], work=1.0)))
+    assert (running.trial().number, running.trial().score) == (7, 0.5)
+    assert prefetcher.take(8, first) is None and len(jobs) == 3

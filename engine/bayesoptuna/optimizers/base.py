@@ -84,6 +84,10 @@ class Optimizer(ABC):
             params = None if self.is_exhausted() else self.propose()
         return None if params is None else Suggestion(self._add_suggested(params))
 
+    def planned(self) -> Sequence[Suggestion]:
+        """Suggestions that will probably come next, whatever the results. Each is scored `in_full`."""
+        return ()
+
     def adopt(self, params: Params) -> Suggestion:
         """Make a given point the next suggestion, to be scored exactly as it is and never pruned."""
         return Suggestion(self._add_suggested(params), in_full=True)

@@ -51,7 +51,7 @@ class CostAwareOptimizer(BayesianOptimizer):
         self._unfinished: dict[int, Observation] = {}
 
     def suggest(self, priors: Sequence[LivePrior] = ()) -> Suggestion | None:
-        if self._sweeps.must_wait(len(self.observations)):
+        if self.must_wait():
             return None
         may_revisit = len(self.suggested) % REVISIT_EVERY == 0 and all(live.age for live in priors)
         if may_revisit and (revisit := self._revisit(REVISIT_STD_ERRORS)):
@@ -61,9 +61,13 @@ class CostAwareOptimizer(BayesianOptimizer):
             return self._revisit(np.inf)
         return self._sweeps.plan(suggestion, len(self.suggested) - 1)
 
+    def must_wait(self) -> bool:
+        """Whether nothing may be suggested until more results are in."""
+        return self._sweeps.must_wait(len(self.observations))
+
     def suggest_near(self, start: Params) -> Suggestion | None:
         """Suggest the point of the space that is nearest to `start`, never to be pruned. None if it is not new."""
-        if self._sweeps.must_wait(len(self.observations)) or not self.is_new(point := self._nearest(start)):
+        if not self.is_new(point := self._nearest(start)):
             return None
         suggestion = Suggestion(self._add_suggested(point), in_full=True)
         return self._sweeps.plan(suggestion, len(self.suggested) - 1)

@@ -68,16 +68,27 @@ class PipelineBandit(Optimizer):
     def suggest(self, priors: Sequence[LivePrior] = ()) -> Suggestion | None:
         weighting = PriorWeighting(self.encoder, priors) if priors else None
         # A prior that has just been given goes ahead of the portfolio, until it has faded.
-        while self._portfolio and not (weighting and weighting.share > 0.5):
-            arm = self._arm((point := self._portfolio.pop(0))[PIPELINE])
-            if found := arm.optimizer.suggest_near(point):
-                return self._from_arm(arm, found, weighting)
+        for point in list(self._portfolio) if not (weighting and weighting.share > 0.5) else ():
+            if not (arm := self._arm(point[PIPELINE])).optimizer.must_wait():
+                self._portfolio.remove(point)
+                if found := arm.optimizer.suggest_near(point):
+                    return self._from_arm(arm, found, weighting)
         for name in self._by_utility(weighting):
             arm = self._arm(name)
             arm.optimizer.best_elsewhere = max(other.best for other in self._arms.values())
             if found := arm.optimizer.suggest(_priors_for(arm.optimizer, priors)):
                 return self._from_arm(arm, found, weighting)
         return None
+
+    def planned(self) -> list[Suggestion]:
+        return [found for point, found in self._as_first_trials if found and point in self._portfolio]
+
+    @cached_property
+    def _as_first_trials(self) -> list[tuple[Params, Suggestion | None]]:
+        """What each point of the portfolio would be as its pipeline's first trial, which is usually what it will be."""
+        return [
+            (point, self._new_optimizer(point[PIPELINE]).suggest_near(point)) for point in self._portfolio
+        ]
 
     def _from_arm(self, arm: _Arm, found: Suggestion, weighting: PriorWeighting | None) -> Suggestion:
         finishes, extends = (
@@ -179,12 +190,15 @@ class PipelineBandit(Optimizer):
 
     def _arm(self, name: str) -> _Arm:
         if name not in self._arms:
-            seed = (self.settings.seed + len(self._arms)) % 2**32
-            settings = self.settings.model_copy(
-                update={"space": _space_of(name, self.encoder.specs), "seed": seed}
-            )
-            self._arms[name] = _Arm(CostAwareOptimizer(settings, self.notify, self.hints.branch(name)))
+            self._arms[name] = _Arm(self._new_optimizer(name))
         return self._arms[name]
+
+    def _new_optimizer(self, name: str) -> CostAwareOptimizer:
+        seed = (self.settings.seed + len(self._arms)) % 2**32
+        settings = self.settings.model_copy(
+            update={"space": _space_of(name, self.encoder.specs), "seed": seed}
+        )
+        return CostAwareOptimizer(settings, self.notify, self.hints.branch(name))
 
 
 def _space_of(name: str, specs: Sequence[ParamSpec]) -> list[ParamSpec]:

@@ -17,6 +17,7 @@ from bayesoptuna.search.context import RunContext
 from bayesoptuna.search.deadline import Deadline, Overheads
 from bayesoptuna.search.ensembling import Ensembler
 from bayesoptuna.search.execution.base import Executor
+from bayesoptuna.search.prefetch import Prefetcher
 from bayesoptuna.search.proposer import Proposer
 from bayesoptuna.search.running_trial import RunningTrial
 from bayesoptuna.space import PIPELINE
@@ -62,6 +63,7 @@ class SearchLoop:
         self._known = {trial.number: trial for trial in replay if trial.failure not in (None, "error")}
         self._known |= {trial.number: trial for trial in self._history.trials}
         self._in_flight: deque[_Asked] = deque()
+        self._prefetcher = Prefetcher()
         self._told = 0
         # The warm states of the best trials, by number. They only save time, so a resumed search does without.
         self._warm_states: dict[int, list[Any]] = {}
@@ -79,6 +81,7 @@ class SearchLoop:
             for asked in self._in_flight:
                 if isinstance(asked.outcome, RunningTrial):
                     asked.outcome.cancel()
+            self._prefetcher.cancel()
             self._executor.hold(False)
         self._proposer.report_unused_priors()
         self._report(ending)
@@ -97,6 +100,7 @@ class SearchLoop:
         while True:
             self._take_steering()
             self._ask_ahead()
+            self._prefetch()
             if not self._in_flight:
                 return "complete"
             outcome = self._in_flight[0].outcome
@@ -112,13 +116,22 @@ class SearchLoop:
                     self._executor.wait(outcome.done, POLL_SECONDS)
                     continue
             self._tell(self._in_flight.popleft())
-            is_spent = self._out_of_time() or self._out_of_patience()
-            if (
-                is_spent
-                and self._told == len(self._history.trials)
-                and not self._has_requested_point_pending()
-            ):
+            if self._told < len(self._history.trials) or self._has_requested_point_pending():
+                continue
+            if self._out_of_patience():
                 return "complete"
+            if self._out_of_time():
+                self._tell_finished()
+                return "complete"
+
+    def _tell_finished(self) -> None:
+        """Record the trials that had finished while an earlier one was still running."""
+        while self._in_flight and isinstance(outcome := self._in_flight[0].outcome, RunningTrial):
+            if not outcome.done.is_set():
+                return
+            self._tell(self._in_flight.popleft())
+            if self._prefetcher:
+                self._ask_ahead()
 
     @property
     def _asked(self) -> int:
@@ -153,9 +166,17 @@ class SearchLoop:
                 self._exhausted = not self._in_flight
                 return
             outcome = self._known.get(number) or (
-                None if suggestion.members else self._start(number, suggestion)
+                None
+                if suggestion.members
+                else self._prefetcher.take(number, suggestion) or self._start(number, suggestion)
             )
             self._in_flight.append(_Asked(suggestion, seconds, outcome))
+
+    def _prefetch(self) -> None:
+        if self._asked >= len(self._history.trials):
+            limit = self._budget.n_trials
+            room = None if limit is None else max(0, limit - self._asked)
+            self._prefetcher.expect(self._proposer.planned()[:room], self._asked, self._start)
 
     def _start(self, number: int, suggestion: Suggestion) -> RunningTrial[Any]:
         timeout = None if self._replayed else self._settings.trial_timeout

@@ -90,6 +90,9 @@ class Proposer:
         self._ensembler.release(trials := self._history.trials[: self._observed])
         return self._ensembler.propose(trials)
 
+    def planned(self) -> Sequence[Suggestion]:
+        return self._optimizer.planned()
+
     def pruner_for(self, suggestion: Suggestion) -> Pruner | None:
         """The pruner for the trial that was just asked for, or None if it must run in full."""
         is_spared = self._optimizer.spares_cheap_trials and self._top_trials.are_nearly_free()

@@ -69,6 +69,11 @@ class RunningTrial(Generic[ObjectiveT]):
             self._executor.wait(self.done, 0.1)
         return self
 
+    def renumber(self, number: int) -> None:
+        with self._lock:
+            self._number = number
+            self._reprioritise()
+
     def cancel(self) -> None:
         # The jobs refer back to this, and such a cycle would keep the executor's table in memory.
         jobs, self._jobs = self._jobs, {}
@@ -153,8 +158,11 @@ class RunningTrial(Generic[ObjectiveT]):
                 self._fail("timeout", f"Timed out: it needed more than {self._timeout:g} s.")
             while not self.done.is_set() and len(self._measurements) in self._results:
                 self._judge(self._results[len(self._measurements)])
-            for waiting, job in self._jobs.items():
-                job.priority = self._priority(waiting)
+            self._reprioritise()
+
+    def _reprioritise(self) -> None:
+        for task, job in self._jobs.items():
+            job.priority = self._priority(task)
 
     def _judge(self, result: JobResult[Measurement]) -> None:
         if result.value is None:

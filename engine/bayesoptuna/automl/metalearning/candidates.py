@@ -18,7 +18,7 @@ TOTAL_RATE, LARGEST_RATE = 20, 0.35
 # If 150 rounds on all folds take more than `SLOW_WORK`, a search begins with a fit of `QUICK_WORK`.
 SLOW_WORK, QUICK_WORK = 1.5e6, 3e5
 FEWEST_EPOCHS, MOST_EPOCHS = 12, 40
-QUICK, FIRST = "quick boosting", "boosting"
+QUICK, FIRST, SPARSE = "quick boosting", "boosting", "sparse linear"
 # Histogram boosting's names for LightGBM's parameters, for when it stands in.
 STAND_IN = {
     "n_estimators": "max_iter",
@@ -109,7 +109,7 @@ def _settings(shape: Shape, booster: str, allowance: FitAllowance) -> dict[str, 
     return {
         QUICK: boosting(0.2, min(leaves, 31), 20, FitAllowance(QUICK_WORK, QUICK_WORK)),
         FIRST: boosting(0.06, leaves, 10),
-        "sparse linear": linear(0.3 if shape.classes else 3, "sparse"),
+        SPARSE: linear(0.3 if shape.classes else 3, "sparse"),
         "splines": linear(2, "splines"),
         "boosting with random splits": boosting(0.1, max(4, leaves * 2 // 3), 3, allowance, **random_splits),
         "extra trees": forest("ExtraTrees", 1, 0.6),

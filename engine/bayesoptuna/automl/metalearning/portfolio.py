@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bayesoptuna.automl.metalearning.candidates import FIRST, QUICK
+from bayesoptuna.automl.metalearning.candidates import FIRST, QUICK, SPARSE
 from bayesoptuna.automl.metalearning.knowledge_base import Knowledge, knowledge_folder
 from bayesoptuna.automl.metalearning.meta_features import MetaFeatures
 from bayesoptuna.space import Floats
@@ -72,12 +72,13 @@ def learned_portfolio(
     """
     names = tuple(offered)
     errors = known_errors(knowledge_folder(), names, tuple(knowledge.features.index))
-    order = [place for place, name in enumerate(names) if name in (QUICK, FIRST)]
+    # The sparse model suits only tables with free text or very many levels, of which too few are known to learn from.
+    order = [names.index(name) for name in (QUICK, FIRST, SPARSE)]
     others = [place for place, name in enumerate(names) if offered[name] and place not in order]
     if not errors.tables:
         return (*order, *others[: SIZE - 1])
     weights = nearness(knowledge.features.loc[errors.tables], features)
-    return (*order, *greedy_order(errors, weights, order[-1], others))
+    return (*order, *greedy_order(errors, weights, names.index(FIRST), others))
 
 
 def greedy_order(errors: Errors, weights: Floats, first: int, others: Sequence[int]) -> Iterator[int]:
