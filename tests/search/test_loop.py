@@ -105,6 +105,16 @@ def test_a_time_budget_alone_ends_an_unlimited_search():
     )
 
 
+@pytest.mark.slow
+def test_a_trial_too_slow_for_the_time_budget_gives_way_to_the_next_ones():
+    points = [{"n_estimators": size} for size in ENDLESS.choices]
+    settings = {"model_name": "RandomForestClassifier", "engine": "manual", "points": points, "cv": 2}
+    result = search(**settings, time_budget=10)
+    assert [trial.failure for trial in result.trials] == [None, "timeout", None, None]
+    assert "too slow for the time budget" in result.trials[1].error
+    assert search(**settings, replay=result.trials).trials == result.trials
+
+
 def test_ctrl_c_keeps_the_finished_trials():
     def interrupt(trial):
         if trial.number == 4:

@@ -11,6 +11,8 @@ from bayesoptuna.search.ensembling import Ensembler
 
 # After a trial whose final fit would take this share of the budget, the last ensemble's members are chosen anew.
 NOTABLE_SHARE = 0.01
+# A trial that is too slow ends the search, unless this share of the budget is left for others.
+USEFUL_SHARE = 0.2
 # The last ensemble may overrun the budget by this share of it. After a stop, it may take this many seconds.
 OVERRUN_SHARE, SECONDS_AFTER_A_STOP = 0.03, 3.0
 
@@ -70,6 +72,9 @@ class Deadline:
             # Time that a person adds goes to trials too, however slow the final fit is.
             reserve = min(reserve, max(0.0, self._budget - self._earlier) / 2)
         return self._budget - self.clock() - reserve
+
+    def has_time_for_other_trials(self) -> bool:
+        return self.spare_seconds() > USEFUL_SHARE * self._budget
 
     def last_ensemble(self, is_stopped: bool) -> list[Member]:
         """The best ensemble that can be fitted in the time left. Its slowest members are left out until it can."""

@@ -108,13 +108,12 @@ class SearchLoop:
                 if self._context.stop.is_set():
                     return "stopped"
                 if not outcome.done.is_set():
-                    if (
-                        self._out_of_time(outcome.seconds_so_far())
-                        and not self._has_requested_point_pending()
-                    ):
+                    if self._has_requested_point_pending() or not self._out_of_time(outcome.seconds_so_far()):
+                        self._executor.wait(outcome.done, POLL_SECONDS)
+                        continue
+                    if not self.deadline.has_time_for_other_trials():
                         return "complete"
-                    self._executor.wait(outcome.done, POLL_SECONDS)
-                    continue
+                    outcome.time_out("Timed out: it was too slow for the time budget.")
             self._tell(self._in_flight.popleft())
             if self._told < len(self._history.trials) or self._has_requested_point_pending():
                 continue
@@ -248,5 +247,5 @@ class SearchLoop:
         if self._history.best is None and ending != "stopped":
             raise SearchFailedError(f"Every trial failed. The commonest error ({count} of {done}): {error}")
         message = f"{errors.total():,} of {done} failed. The commonest error ({count:,} of them): {error}"
-        advice = "Narrow the space to avoid these settings, or raise trial_timeout if they timed out."
+        advice = "Narrow the space to avoid these settings, or allow more time if they timed out."
         self._journal.record(Notice("failed_trials", message, advice))

@@ -74,6 +74,13 @@ class RunningTrial(Generic[ObjectiveT]):
             self._number = number
             self._reprioritise()
 
+    def time_out(self, error: str) -> None:
+        running = JobResult[Measurement](wall_seconds=self.seconds_so_far() - self._seconds_used())
+        with self._lock:
+            if not self.done.is_set():
+                self._spend(running)
+                self._fail("timeout", error)
+
     def cancel(self) -> None:
         # The jobs refer back to this, and such a cycle would keep the executor's table in memory.
         jobs, self._jobs = self._jobs, {}
@@ -151,14 +158,17 @@ class RunningTrial(Generic[ObjectiveT]):
             if self.done.is_set():
                 return
             self._results[task] = result
-            self._spent.append(result)
-            self._ended = time.monotonic()
-            self._began = min(self._began, self._ended - result.wall_seconds)
+            self._spend(result)
             if result.failure == "timeout" or self._seconds_left() < 0:
                 self._fail("timeout", f"Timed out: it needed more than {self._timeout:g} s.")
             while not self.done.is_set() and len(self._measurements) in self._results:
                 self._judge(self._results[len(self._measurements)])
             self._reprioritise()
+
+    def _spend(self, result: JobResult[Measurement]) -> None:
+        self._spent.append(result)
+        self._ended = time.monotonic()
+        self._began = min(self._began, self._ended - result.wall_seconds)
 
     def _reprioritise(self) -> None:
         for task, job in self._jobs.items():

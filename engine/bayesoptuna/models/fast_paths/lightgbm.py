@@ -54,7 +54,7 @@ class LightGBMFastPath(FastPath):
 
 def round_work(rows: int, columns: int, outputs: int, leaves: int) -> float:
     """The work of one round, which grows a tree for each output."""
-    return outputs * (leaves * (2 + 0.3 * columns) + rows * (0.02 + 0.003 * columns))
+    return outputs * (leaves * (2 + 0.3 * columns) + rows * (0.04 + 0.003 * columns))
 
 
 def _prediction(raw: Floats, classes: int) -> Averages:
