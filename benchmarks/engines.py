@@ -93,7 +93,7 @@ def main():
     print("Won-tied-lost against random search\n")
     print("| Engine | Functions | Their runs | Tables | Their runs |\n|---|---|---|---|---|")
     for engine in options.engines:
-        print(f"| `{engine}` | {' | '.join(map(tally, scores(engine), random))} |", flush=True)
+        print(f"| `{engine}` | {' | '.join(map(tally, scores(engine), random, strict=True))} |", flush=True)
 
 
 if __name__ == "__main__":

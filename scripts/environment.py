@@ -35,8 +35,8 @@ def uv(*arguments: str) -> None:
 
 def install(requirement: str, installer: Callable[..., None]) -> None:
     """Install the pinned versions, unless that was done since they last changed."""
-    if sys.version_info < (3, 11):  # noqa: UP036 - this script is what tells an older Python so
-        sys.exit("BayesOptuna needs Python 3.11 or later.")
+    if sys.version_info < (3, 14):  # noqa: UP036 - this script is what tells an older Python so
+        sys.exit("BayesOptuna needs Python 3.14 or later.")
     declared = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
     receipt = HOME / f"installed-{hashlib.sha256(requirement.encode() + declared).hexdigest()[:16]}"
     if receipt.exists():

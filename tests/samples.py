@@ -54,6 +54,8 @@ def plain_fold_scores(result, params):
     prefix = next((inner for mark, inner in wrappers.items() if mark in pipeline.get_params()), "model__")
     if result.config.model_name.startswith("DeepMLP") and (width := params.get("hidden_layer_sizes")):
         params = params | {"hidden_layer_sizes": (width, width // 2)}
+    if result.config.model_name == "LogisticRegression" and "C" in params:
+        params = {name: value for name, value in params.items() if name != "C"} | {"alpha": 1 / params["C"]}
     pipeline.set_params(**{prefix + name: value for name, value in params.items()})
     train = result.table.iloc[result.train_rows]
     target = result.config.target

@@ -100,7 +100,7 @@ def list_accounts(workspace: WorkspaceOption = DEFAULT_WORKSPACE) -> None:
         print(f"{person.name}\t{person.role}")
 
 
-def _accounts(workspace: "Path") -> "Accounts":
+def _accounts(workspace: Path) -> Accounts:
     from bayesoptuna.workspace.database import open_database
     from bayesoptuna_dashboard.auth.accounts import Accounts
 

@@ -151,7 +151,7 @@ class BayesOptunaSearchCV(RandomizedSearchCV):  # type: ignore[misc]
             self._add_failures(scoring)
         del self._scored
 
-    def _add_failures(self, scoring: "_Scoring") -> None:
+    def _add_failures(self, scoring: _Scoring) -> None:
         """Add the candidates whose fits all failed to the results.
 
         scikit-learn does not record a batch in which every fit failed, and here each candidate is one batch.

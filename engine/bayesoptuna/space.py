@@ -211,7 +211,8 @@ class ParamSpec(Frozen):
 
     def to_unit(self, numbers: ArrayLike) -> Floats:
         start, end = self._scaled_ends()
-        scaled = np.log(numbers) if self.log else np.asarray(numbers, dtype=float)
+        values = np.asarray(numbers, dtype=float)
+        scaled = np.log(values) if self.log else values
         return np.asarray((scaled - start) / ((end - start) or 1.0))
 
     def from_unit(self, units: ArrayLike) -> Floats:
@@ -221,7 +222,7 @@ class ParamSpec(Frozen):
         numbers = np.exp(scaled) if self.log else scaled
         low, high = self.bounds
         numbers = np.clip(numbers if self.kind == "float" else np.round(numbers), low, high)
-        return np.where(places <= 0, low, np.where(places >= 1, high, numbers))
+        return np.asarray(np.where(places <= 0, low, np.where(places >= 1, high, numbers)))
 
     def _scaled_ends(self) -> tuple[float, float]:
         low, high = self.bounds
@@ -233,7 +234,7 @@ class ParamSpec(Frozen):
     def contains(self, value: Any) -> bool:
         try:
             position = self.to_number(value)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return False
         low, high = self.bounds
         return low <= position <= high and (self.kind == "float" or position % 1 == 0)

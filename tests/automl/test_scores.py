@@ -69,7 +69,7 @@ def test_a_classification_can_be_checked_by_hand():
     result = search(table, model_name="LogisticRegression", metric="f1", positive_class="no", seed=7)
     train, test = train_test_split(table, test_size=0.2, stratify=table["y"], random_state=7)
     train = train.sort_index()
-    model = by_hand(LogisticRegression(max_iter=1000, **result.best_params))
+    model = by_hand(LogisticRegression(max_iter=1000, alpha=1 / result.best_params["C"]))
     scores = [
         f1_score(
             train["y"].iloc[scored],

@@ -21,6 +21,10 @@ def outlined_pairs(page):
     return set(page.locator(OUTLINED).evaluate_all("cells => cells.map(cell => cell.dataset.pair)"))
 
 
+def pair_button(page, name):
+    return page.locator(f'button[data-pair="{name}"]')
+
+
 def set_and_wait_for_the_checks(page, label, value):
     with page.expect_response(lambda answer: "cacheKey" in answer.url and '"pipeline-map"' in answer.text()):
         fill(page, label, value)
@@ -50,8 +54,8 @@ def test_the_shortlist_is_shown_edited_and_searched(page, dashboard):
     page.get_by_role("slider", name="θ").press("End")
     expect(outlined).not_to_have_count(usual)
     struck, added = outlined.first.get_attribute("data-pair"), "pca + DecisionTreeRegressor"
-    page.get_by_role("button", name=struck, exact=True).click()
-    page.get_by_role("button", name=added, exact=True).click()
+    pair_button(page, struck).click()
+    pair_button(page, added).click()
     fill(page, "Trials", 8)
     run_id = start(page)
     wait_for_state(page, "complete")
@@ -100,11 +104,11 @@ def test_an_edited_list_outlasts_other_settings_the_export_duplicate_and_a_race(
     open_sample(page, dashboard, "auto")
     page.get_by_role("slider", name="θ").press("End")
     predicted = outlined_pairs(page)
-    page.get_by_role("button", name=min(predicted), exact=True).click()
+    pair_button(page, min(predicted)).click()
     press(page, "Use the predicted list")
     assert outlined_pairs(page) == predicted
     for pair in predicted ^ wanted:
-        page.get_by_role("button", name=pair, exact=True).click()
+        pair_button(page, pair).click()
     expect(page.locator("#pipeline-map")).to_contain_text("tries only the 2 outlined pipelines")
     page.get_by_text("More settings").click()
     set_and_wait_for_the_checks(page, "Seed", 5)

@@ -2,7 +2,7 @@
 
 import ipaddress
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 from dash import Dash
@@ -12,8 +12,6 @@ from bayesoptuna.workspace.current_user import current_person
 
 PROXY_HEADERS = ("Forwarded", "Via", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-IP")
 ONLY_WATCHING = "Your account can only watch."
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def is_loopback(host: str) -> bool:
@@ -54,7 +52,7 @@ def refuse_other_machines(server: Flask) -> None:
             abort(403, "This server answers only under a loopback address.")
 
 
-def for_viewers(callback: Function) -> Function:
+def for_viewers[Function: Callable[..., Any]](callback: Function) -> Function:
     """Marks a callback that changes nothing and shows no rows. Viewers are refused all others."""
     vars(callback)["is_for_viewers"] = True
     return callback

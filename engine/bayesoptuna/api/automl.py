@@ -1,5 +1,6 @@
 """Tune a model on a table, from a Python program or a notebook."""
 
+# `inspect.signature` would otherwise evaluate the names that are imported only for type checks.
 from __future__ import annotations
 
 import time

@@ -111,7 +111,8 @@ class CrossValidationObjective(Objective):
             # Swept parameters have only lower limits, so checking the smallest values is enough.
             builder.checked_model({name: values[0] for name, values in task.sweep.items()})
         swept, truth = builder.of_model(task.sweep), self._scoring.truths[task.index]
-        sweep = {name: swept.get(name, [getattr(model, name)]) for name in fast_path.sweeps}
+        settings = builder.untuned_settings | builder.of_model(task.params)
+        sweep = {name: swept.get(name, [settings[name]]) for name in fast_path.sweeps}
         scores, merits, inexact, outputs = list[float](), list[float](), set[int](), dict[int, FoldOutput]()
         points = variants(task.params, task.sweep)
         with (

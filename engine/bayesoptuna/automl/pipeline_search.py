@@ -24,7 +24,7 @@ from bayesoptuna.core.lifecycle import Ending
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.search.context import RunContext
 from bayesoptuna.search.deadline import Deadline, Overheads
-from bayesoptuna.search.execution.base import Executor, PayloadT, run_all
+from bayesoptuna.search.execution.base import Executor, run_all
 from bayesoptuna.search.execution.factory import open_executor
 from bayesoptuna.search.execution.local import worker_count
 from bayesoptuna.search.final_executor import FinalFitExecutor
@@ -64,7 +64,7 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
     def fresh_objective(self) -> CrossValidationObjective:
         return self._problem.objective(fresh_rounds=FRESH_ROUNDS)
 
-    def open_executor(self, payload: PayloadT) -> closing[Executor[PayloadT]]:
+    def open_executor[PayloadT](self, payload: PayloadT) -> closing[Executor[PayloadT]]:
         return open_executor(payload, self._problem.config, self._share_group)
 
     def loop(

@@ -35,7 +35,7 @@ class Problem:
     predicted: Shortlist | None
     seconds_taken: float = 0.0
 
-    def begun_at(self, started: float) -> "Problem":
+    def begun_at(self, started: float) -> Problem:
         """The problem, charged with the time since the monotonic clock read `started`."""
         return replace(self, seconds_taken=time.monotonic() - started)
 

@@ -25,6 +25,7 @@ from bayesoptuna.data.typed_table import TypedTable, type_table
 from bayesoptuna.models.metrics import METRICS
 from bayesoptuna.models.model_output import ModelOutput
 from bayesoptuna.models.preprocessing import columns_in
+from bayesoptuna.models.stored_model import load_model
 from bayesoptuna.space import Floats, Params
 
 MODEL_FILE = "model.joblib"
@@ -282,5 +283,5 @@ class SearchResult(Result):
             name: ModelOutput(*(stored[key] for key in STORED_OUTPUT_KEYS))
             for name, stored in joblib.load(folder / BASELINES_FILE).items()
         }
-        model = joblib.load(folder / MODEL_FILE)
+        model = load_model(folder / MODEL_FILE)
         return cls(history, table, model, train, test, folds, run_id=run_id, baseline_outputs=outputs)

@@ -40,7 +40,7 @@ class FitAllowance:
     most: float
 
     @classmethod
-    def of(cls, time_budget: float | None, shape: Shape, folds: int) -> "FitAllowance":
+    def of(cls, time_budget: float | None, shape: Shape, folds: int) -> FitAllowance:
         default = max(DEFAULT_WORK, DEFAULT_FITS * _untuned_work(shape))
         each = (WORK_A_SECOND * time_budget if time_budget else default) / (folds + 1)
         return cls(USUAL_SHARE * each, LARGEST_SHARE * each)

@@ -60,7 +60,7 @@ class ExportError(InputError):
         self.failures = list(failures)
         self._ending = ending
 
-    def __reduce__(self) -> tuple[type["ExportError"], tuple[list[str], str]]:
+    def __reduce__(self) -> tuple[type[ExportError], tuple[list[str], str]]:
         return type(self), (self.failures, self._ending)
 
 

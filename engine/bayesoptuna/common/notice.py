@@ -39,7 +39,7 @@ class Notice:
     level: Literal["info", "warning"] = "info"
     discreet: str = field(default="", repr=False)
 
-    def without_cells(self) -> "Notice":
+    def without_cells(self) -> Notice:
         return replace(self, message=self.discreet or self.message, discreet="")
 
     def __str__(self) -> str:

@@ -1,7 +1,7 @@
 """The settings of a search."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
@@ -256,9 +256,6 @@ class AutoMLConfig(LearnedChoices, TableSettings):
     >>> config.replace(n_trials=100).n_trials
     100
     """
-
-
-Settings = TypeVar("Settings", bound=SearchSettings)
 
 
 def share_of_budget(trials: int, n_trials: int | None, seconds: float, time_budget: float | None) -> float:

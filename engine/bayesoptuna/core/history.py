@@ -72,7 +72,7 @@ class History:
             case Note():
                 self.notes.append(event)
 
-    def without_rows(self) -> "History":
+    def without_rows(self) -> History:
         """A copy whose notices quote no cells, for users who may not see the table."""
         return History(event.without_cells() if isinstance(event, Notice) else event for event in self.events)
 

@@ -38,10 +38,10 @@ class ObjectiveHints:
     portfolio: Sequence[Params] = ()
     most_work: float = math.inf
     kind: str = ""
-    branches: Callable[[str], "ObjectiveHints"] | None = None
+    branches: Callable[[str], ObjectiveHints] | None = None
     wider: Callable[[int], list[ParamSpec] | None] = lambda _times: None
 
-    def branch(self, pipeline: str) -> "ObjectiveHints":
+    def branch(self, pipeline: str) -> ObjectiveHints:
         return self.branches(pipeline) if self.branches else ObjectiveHints()
 
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
 
 import pandas as pd
 
@@ -21,8 +20,6 @@ from bayesoptuna.data.profiling import Flaw, Profile, profile
 from bayesoptuna.data.split import Split
 from bayesoptuna.data.target import Target, read_target
 from bayesoptuna.data.typed_table import TypedTable
-
-ConfigT = TypeVar("ConfigT", bound=TableSettings)
 
 TO_KEEP = "To use a column anyway, set it to Use or list it in `keep`."
 TO_USE_TEXT = "To use it, let the search choose the model."
@@ -100,7 +97,7 @@ def build_dataset(
     )
 
 
-def _split(columns: "_Columns", target: Target, config: TableSettings) -> tuple[FoundSplit, Split]:
+def _split(columns: _Columns, target: Target, config: TableSettings) -> tuple[FoundSplit, Split]:
     """The split that the table calls for, and the one that is made, which the settings may overrule."""
     columns.check_some_are_used()
     rule, features = config.split_rule, list(columns.used.values()) or columns.texts
@@ -118,7 +115,7 @@ def nothing_left(target: str, left_out: dict[str, str], advice: str = "") -> Inp
     return InputError(f"No column is left to predict '{target}' from: {reasons}. {advice}".strip(), "keep")
 
 
-def with_exact_names(table: pd.DataFrame, config: ConfigT) -> ConfigT:
+def with_exact_names[ConfigT: TableSettings](table: pd.DataFrame, config: ConfigT) -> ConfigT:
     """The config with its columns named as the table spells them. Raises `InputError` if their roles conflict."""
     target = find_column(table, config.target, "target")
     roles = {

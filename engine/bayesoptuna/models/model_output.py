@@ -20,7 +20,7 @@ class ModelOutput:
     probabilities: Floats | None = None
     decision_scores: Floats | None = None
 
-    def take(self, rows: NDArray[Any]) -> "ModelOutput":
+    def take(self, rows: NDArray[Any]) -> ModelOutput:
         probabilities, decision_scores = (
             None if part is None else part[rows] for part in (self.probabilities, self.decision_scores)
         )

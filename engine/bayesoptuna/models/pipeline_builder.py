@@ -105,7 +105,7 @@ class PipelineBuilder:
     def defaults(self) -> Params:
         """The untuned value of every parameter that a space may name."""
         of_step = self.untuned_step.get_params() if self.step else {}
-        own = self._untuned_settings | {name: choices[0] for name, choices in self.preparations.items()}
+        own = self.untuned_settings | {name: choices[0] for name, choices in self.preparations.items()}
         return self._named(own) | {self._step_prefix + n: v for n, v in of_step.items()}
 
     def of_model(self, named: Mapping[str, Any]) -> Params:
@@ -190,14 +190,14 @@ class PipelineBuilder:
             * (self.table_shape.rows if self.step and self.step.name == "kernel_pca" else 200)
             * bool(is_kernel)
         )
-        settings = self._untuned_settings | self._settings(params)
+        settings = self.untuned_settings | self._settings(params)
         return (
             step + 0.05 * self.table_shape.columns + self.chosen.family.prediction_work(settings, self.shape)
         )
 
     @cached_property
-    def _untuned_settings(self) -> Params:
-        return dict(self.untuned.get_params())
+    def untuned_settings(self) -> Params:
+        return dict(self.untuned.get_params()) | self.chosen.family.converted_defaults
 
     def start(self, settings: Params) -> Params:
         """The parameters that one of the family's starting settings stands for on this table."""
@@ -230,11 +230,12 @@ class PipelineBuilder:
 
     def _settings(self, params: Params) -> Params:
         """The estimator's own parameters, with those that its encoding calls for."""
+        own = self.chosen.family.arguments(self.of_model(params))
         if self.encoder is None or self.step:
-            return self.of_model(params)
+            return own
         is_native = self.preparation(ENCODING, params) in NATIVE_ENCODINGS
         native = len(self.encoder.layout.categories(up_to=MOST_NATIVE)) if is_native else None
-        return self.chosen.family.for_encoding(native) | self.of_model(params)
+        return self.chosen.family.for_encoding(native) | own
 
     @property
     def _model_prefix(self) -> str:

@@ -104,7 +104,7 @@ def _can_load(package: str) -> bool:
     """A booster may be installed and still fail to load, as LightGBM does on a Mac without libomp."""
     try:
         import_module(package)
-    except (ImportError, OSError, ValueError):
+    except ImportError, OSError, ValueError:
         return False
     return True
 

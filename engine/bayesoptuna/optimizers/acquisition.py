@@ -12,7 +12,7 @@ def expected_improvement(mean: Floats, deviation: Floats, best: float, xi: float
     margin = mean - best - xi
     z = margin / np.where(uncertain, deviation, 1.0)
     density = np.exp(-0.5 * z**2) / np.sqrt(2 * np.pi)
-    return np.where(uncertain, margin * ndtr(z) + deviation * density, 0.0)
+    return np.asarray(np.where(uncertain, margin * ndtr(z) + deviation * density, 0.0))
 
 
 def log_expected_improvement(mean: Floats, deviation: Floats, best: float) -> Floats:

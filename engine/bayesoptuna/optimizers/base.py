@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from bayesoptuna.common.notice import Notice
-from bayesoptuna.core.config import SearchSettings, Settings
+from bayesoptuna.core.config import SearchSettings
 from bayesoptuna.core.steering import LivePrior
 from bayesoptuna.core.suggestion import ObjectiveHints, Suggestion
 from bayesoptuna.optimizers.blas_threads import one_blas_thread
@@ -71,7 +71,7 @@ class Optimizer(ABC):
         return None
 
     @classmethod
-    def resolve_settings(cls, settings: Settings) -> tuple[Settings, list[Notice]]:
+    def resolve_settings[Settings: SearchSettings](cls, settings: Settings) -> tuple[Settings, list[Notice]]:
         """Before the search, check the settings and fill in what this engine decides, with notices that say so."""
         return settings, []
 
@@ -92,7 +92,7 @@ class Optimizer(ABC):
         """Make a given point the next suggestion, to be scored exactly as it is and never pruned."""
         return Suggestion(self._add_suggested(params), in_full=True)
 
-    def inherit(self, narrower: "Optimizer") -> None:
+    def inherit(self, narrower: Optimizer) -> None:
         """Take over the trials of an optimizer of the same kind, whose space lies within this one's."""
         for number, params in enumerate(narrower.suggested):
             self.adopt(params)

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from bayesoptuna.common.notice import Notice
-from bayesoptuna.core.config import DEFAULT_TRIALS, SearchSettings, Settings
+from bayesoptuna.core.config import DEFAULT_TRIALS, SearchSettings
 from bayesoptuna.core.steering import LivePrior
 from bayesoptuna.core.suggestion import ObjectiveHints, Suggestion
 from bayesoptuna.optimizers import acquisition
@@ -61,7 +61,7 @@ class BayesianOptimizer(Optimizer):
         self.points.append(self.encoder.encode(self.learns_at(observation)))
 
     @classmethod
-    def resolve_settings(cls, settings: Settings) -> tuple[Settings, list[Notice]]:
+    def resolve_settings[Settings: SearchSettings](cls, settings: Settings) -> tuple[Settings, list[Notice]]:
         priors = [prior.checked(settings.space or []) for prior in settings.priors]
         return settings.replace(priors=priors), []
 
@@ -107,7 +107,7 @@ class BayesianOptimizer(Optimizer):
     def _most_promising(self) -> Params:
         try:
             candidates, acquisition_value = self.candidates(self._fit())
-        except (np.linalg.LinAlgError, ValueError):
+        except np.linalg.LinAlgError, ValueError:
             self.notify(FIT_FAILED)
             return self.random_point()
         return self._first_new(candidates[np.argsort(-acquisition_value, kind="stable")])

@@ -55,4 +55,4 @@ class Genetic(Optimizer):
         mutant = np.where(
             self._is_choice, self.rng.random(size), child + self.rng.normal(0, MUTATION_STEP, size)
         )
-        return np.clip(np.where(self.rng.random(size) < MUTATION_RATE, mutant, child), 0, 1)
+        return np.asarray(np.where(self.rng.random(size) < MUTATION_RATE, mutant, child).clip(0, 1))

@@ -10,7 +10,7 @@ import numpy as np
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.formatting import pluralize
 from bayesoptuna.common.notice import Notice
-from bayesoptuna.core.config import DEFAULT_TRIALS, SearchSettings, Settings
+from bayesoptuna.core.config import DEFAULT_TRIALS, SearchSettings
 from bayesoptuna.core.suggestion import ObjectiveHints
 from bayesoptuna.optimizers.base import Optimizer
 from bayesoptuna.optimizers.encoding import UnitCubeEncoder, all_values
@@ -43,7 +43,7 @@ class Grid(_Listed):
         self.points = (points[place] for place in self.rng.permutation(len(points)))
 
     @classmethod
-    def resolve_settings(cls, settings: Settings) -> tuple[Settings, list[Notice]]:
+    def resolve_settings[Settings: SearchSettings](cls, settings: Settings) -> tuple[Settings, list[Notice]]:
         encoder = UnitCubeEncoder(settings.space or [])
         count = settings.grid_points or _most_that_fit(encoder, settings.n_trials or DEFAULT_TRIALS)
         size = _grid_size(encoder, count)
@@ -62,7 +62,7 @@ class Grid(_Listed):
 def grid_values(spec: ParamSpec, count: int) -> list[Any]:
     if spec.kind == "categorical" or spec.size <= count:
         return list(all_values(spec))
-    numbers = (np.geomspace if spec.log else np.linspace)(*spec.bounds, count)
+    numbers = np.geomspace(*spec.bounds, count) if spec.log else np.linspace(*spec.bounds, count)
     if spec.kind == "int":
         return sorted({round(number) for number in numbers})
     return [float(np.clip(float(f"{number:.12g}"), *spec.bounds)) for number in numbers]
@@ -103,7 +103,7 @@ class Manual(_Listed):
         ]
 
     @classmethod
-    def resolve_settings(cls, settings: Settings) -> tuple[Settings, list[Notice]]:
+    def resolve_settings[Settings: SearchSettings](cls, settings: Settings) -> tuple[Settings, list[Notice]]:
         encoder, points = UnitCubeEncoder(settings.space or []), _required(settings.points)
         distinct = len({encoder.key(encoder.within(point)) for point in points})
         trials = min(distinct, settings.n_trials or distinct)

@@ -11,7 +11,7 @@ import optuna
 
 from bayesoptuna.common.formatting import format_list
 from bayesoptuna.common.notice import Notice
-from bayesoptuna.core.config import Direction, SearchSettings, Settings
+from bayesoptuna.core.config import Direction, SearchSettings
 from bayesoptuna.core.suggestion import ObjectiveHints, Suggestion
 from bayesoptuna.optimizers.base import Observation, Optimizer
 from bayesoptuna.space import Params, ParamSpec
@@ -118,7 +118,7 @@ class CmaEs(OptunaOptimizer):
         return spec.kind != "categorical" and not spec.when
 
     @classmethod
-    def resolve_settings(cls, settings: Settings) -> tuple[Settings, list[Notice]]:
+    def resolve_settings[Settings: SearchSettings](cls, settings: Settings) -> tuple[Settings, list[Notice]]:
         drawn = [spec.name for spec in settings.space or [] if not cls.samples(spec) and spec.size > 1]
         message = f"CMA-ES cannot search categorical or conditional parameters, so it draws {format_list(drawn)} at random."
         return settings, [

@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 from bayesoptuna.common.errors import unknown_name
 from bayesoptuna.common.formatting import format_list
 from bayesoptuna.common.notice import Notice
-from bayesoptuna.core.config import SearchSettings, Settings
+from bayesoptuna.core.config import SearchSettings
 from bayesoptuna.core.suggestion import ObjectiveHints
 from bayesoptuna.optimizers.base import Optimizer
 
@@ -67,7 +67,7 @@ def engines_that_take_priors() -> list[str]:
     return [name for name, engine in ENGINES.items() if "priors" in engine.optimizer_class().own_settings]
 
 
-def resolve_settings(settings: Settings) -> tuple[Settings, list[Notice]]:
+def resolve_settings[Settings: SearchSettings](settings: Settings) -> tuple[Settings, list[Notice]]:
     """The settings with their engine's defaults, checked against that engine. They must have a space."""
     engine = find_engine(settings.engine)
     optimizer = engine.optimizer_class()

@@ -53,7 +53,7 @@ class Assessment:
     def is_whole(self) -> bool:
         return bool(self.importance or self.error or not self.rows)
 
-    def without_rows(self) -> "Assessment":
+    def without_rows(self) -> Assessment:
         return replace(self, charts=[chart for chart in self.charts if not chart.shows_rows], worst=[])
 
 
@@ -73,7 +73,7 @@ class HoldoutEvaluator:
     groups: Rows | None
 
     @classmethod
-    def of(cls, result: SearchResult) -> "HoldoutEvaluator":
+    def of(cls, result: SearchResult) -> HoldoutEvaluator:
         table, data, config = result.typed_table, result.history.plan.data, result.config
         assert data is not None
         test, actual = table.given.take(result.test_rows), result.target[result.test_rows].to_numpy()

@@ -40,7 +40,7 @@ class ModelSignature(Frozen):
     `table` is the searched file in `repro_inputs/`, which is read with `read` unless it is a saved DataFrame.
 
     `settings` also say which new rows belong together, for the intervals of their scores. `requires` has
-    the libraries that the model needs in order to load, with the versions that fitted it.
+    the libraries that the model needs in order to load, with the versions that saved it.
     """
 
     settings: AutoMLConfig
@@ -50,7 +50,7 @@ class ModelSignature(Frozen):
     read: ReadOptions | None = None
 
     @classmethod
-    def of(cls, result: SearchResult, **place: Any) -> "ModelSignature":
+    def of(cls, result: SearchResult, **place: Any) -> ModelSignature:
         model, table, data = result.best_estimator, result.typed_table, result.history.plan.data
         assert data is not None
         used = {}
@@ -69,7 +69,7 @@ class ModelSignature(Frozen):
         return cls(settings=settings, expected=expected, requires=_libraries(result), **place)
 
     @classmethod
-    def load(cls, folder: Path) -> "ModelSignature":
+    def load(cls, folder: Path) -> ModelSignature:
         try:
             return cls(**json.loads((folder / SIGNATURE_FILE).read_bytes()))
         except (OSError, json.JSONDecodeError) as error:
@@ -81,7 +81,7 @@ class ModelSignature(Frozen):
     def features(self) -> list[str]:
         return [name for name in self.expected.used if name != self.settings.target]
 
-    def with_levels_of(self, table: pd.DataFrame) -> "ModelSignature":
+    def with_levels_of(self, table: pd.DataFrame) -> ModelSignature:
         """The signature of the model that `refit` gives, which has seen the test rows' levels too."""
         rows, _ = _usable_rows(table, self.settings)
         used = {
@@ -99,10 +99,7 @@ class ModelSignature(Frozen):
 def _libraries(result: SearchResult) -> dict[str, str]:
     parts = result.best_estimator.get_params().values()
     packages = {type(part).__module__.partition(".")[0] for part in parts} & {"lightgbm", "xgboost"}
-    fitted_with = result.history.plan.versions
-    return {
-        name: fitted_with.get(name) or version(name) for name in ("scikit-learn", "pandas", *sorted(packages))
-    }
+    return {name: version(name) for name in ("scikit-learn", "pandas", *sorted(packages))}
 
 
 def refit(model: Pipeline, table: pd.DataFrame, settings: AutoMLConfig) -> Pipeline:

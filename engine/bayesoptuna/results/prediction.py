@@ -9,7 +9,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
@@ -22,6 +21,7 @@ from bayesoptuna.data.inference.reader import read_new_rows
 from bayesoptuna.data.snapshot import Snapshot
 from bayesoptuna.data.typed_table import type_table
 from bayesoptuna.models.model_output import model_output
+from bayesoptuna.models.stored_model import load_model
 from bayesoptuna.results.analysis.bootstrap import resampling_groups
 from bayesoptuna.results.analysis.holdout_metrics import Estimate, holdout_metrics, labelled_output
 from bayesoptuna.results.export.predictions import write_predictions
@@ -198,7 +198,7 @@ def predict(
         Snapshot(folder / INPUTS / signature.table, signature.read and signature.expected.reading).load
     )
     try:
-        model = joblib.load(folder / MODEL_FILE)
+        model = load_model(folder / MODEL_FILE)
         if refit_on_all_rows:
             model = refit(model, searched(), signature.settings)
     except OSError as error:

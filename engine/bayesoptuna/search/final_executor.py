@@ -1,14 +1,13 @@
 """Runs the jobs that follow a search's last trial, when the loop no longer watches for stops and lost workers."""
 
 from threading import Event
-from typing import Generic
 
 from bayesoptuna.common.errors import SearchFailedError
 from bayesoptuna.search.context import RunContext
-from bayesoptuna.search.execution.base import Executor, Job, PayloadT
+from bayesoptuna.search.execution.base import Executor, Job
 
 
-class FinalFitExecutor(Generic[PayloadT]):
+class FinalFitExecutor[PayloadT]:
     """Shows the run as paused while `executor` has no workers, and fails it if it is stopped then."""
 
     def __init__(self, executor: Executor[PayloadT], context: RunContext) -> None:

@@ -12,7 +12,7 @@ from bayesoptuna.core.config import SearchSettings
 from bayesoptuna.core.lifecycle import Ending
 from bayesoptuna.search.context import RunContext
 from bayesoptuna.search.deadline import Deadline
-from bayesoptuna.search.execution.base import Executor, PayloadT
+from bayesoptuna.search.execution.base import Executor
 from bayesoptuna.search.execution.factory import open_executor
 from bayesoptuna.search.execution.inline import InlineExecutor
 from bayesoptuna.search.function_objective import FunctionObjective
@@ -32,7 +32,7 @@ class FunctionSearch(SearchRun[FunctionObjective]):
         first = self._settings.seed + 1
         return FunctionObjective(self._function, range(first, first + FRESH_SEEDS))
 
-    def open_executor(self, payload: PayloadT) -> closing[Executor[PayloadT]]:
+    def open_executor[PayloadT](self, payload: PayloadT) -> closing[Executor[PayloadT]]:
         settings = worker_settings(self._settings)
         return open_executor(payload, settings) if settings else closing(InlineExecutor(payload))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from bayesoptuna.core.suggestion import Sweep
 from bayesoptuna.space import Floats, Params
@@ -49,7 +49,7 @@ class Measurement:
     outputs: Mapping[int, FoldOutput] = field(default_factory=dict)
     merits: Sequence[float] = ()
 
-    def of_variant(self, place: int) -> "Measurement":
+    def of_variant(self, place: int) -> Measurement:
         """The measurement of one variant alone, at no further work."""
         outputs = {0: self.outputs[place]} if self.outputs else {}
         return Measurement([self.scores[place]], 0.0, self.converged, outputs=outputs)
@@ -66,9 +66,6 @@ class Objective(Protocol):
 
         The answer must not depend on what ran before or where, nor on whether there is a `warm_state`.
         """
-
-
-ObjectiveT = TypeVar("ObjectiveT", bound=Objective)
 
 
 def measure_task(objective: Objective, task: Task) -> Measurement:

@@ -10,7 +10,7 @@ from bayesoptuna.core.suggestion import Suggestion
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.search.execution.base import JobQueue
 from bayesoptuna.search.journal import Journal
-from bayesoptuna.search.objective import ObjectiveT
+from bayesoptuna.search.objective import Objective
 from bayesoptuna.search.running_trial import RunningTrial
 
 FRESH_ROUNDS = 2
@@ -25,7 +25,9 @@ def unconfirmed(history: History, count: int) -> list[Trial]:
     return [trial for trial in best if trial.number not in history.confirmations]
 
 
-def confirm(journal: Journal, executor: JobQueue[ObjectiveT], task_count: int, trials: list[Trial]) -> None:
+def confirm[ObjectiveT: Objective](
+    journal: Journal, executor: JobQueue[ObjectiveT], task_count: int, trials: list[Trial]
+) -> None:
     """Score `trials` on the executor's fresh objective, and record the results."""
     timeout = journal.history.plan.config.trial_timeout
     running_trials = [

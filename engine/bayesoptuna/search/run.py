@@ -3,21 +3,20 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import closing
-from typing import Generic
 
 from bayesoptuna.core.lifecycle import Ending
 from bayesoptuna.core.suggestion import ObjectiveHints
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.search.context import RunContext
 from bayesoptuna.search.deadline import Deadline
-from bayesoptuna.search.execution.base import Executor, PayloadT
+from bayesoptuna.search.execution.base import Executor
 from bayesoptuna.search.final_executor import FinalFitExecutor
 from bayesoptuna.search.loop import SearchLoop
-from bayesoptuna.search.objective import ObjectiveT
+from bayesoptuna.search.objective import Objective
 from bayesoptuna.search.reevaluation import confirm, unconfirmed
 
 
-class SearchRun(ABC, Generic[ObjectiveT]):
+class SearchRun[ObjectiveT: Objective](ABC):
     """Starts a run, searches, finishes it and records how it ended. A subclass says what is searched."""
 
     def __init__(self, context: RunContext) -> None:
@@ -53,7 +52,7 @@ class SearchRun(ABC, Generic[ObjectiveT]):
         """The objective on folds or seeds that the search has not used."""
 
     @abstractmethod
-    def open_executor(self, payload: PayloadT) -> closing[Executor[PayloadT]]: ...
+    def open_executor[PayloadT](self, payload: PayloadT) -> closing[Executor[PayloadT]]: ...
 
     @abstractmethod
     def finish(self, executor: Executor[ObjectiveT], ending: Ending, deadline: Deadline) -> None:

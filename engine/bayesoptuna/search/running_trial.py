@@ -6,27 +6,27 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, Generic, Self
+from typing import Any, Self
 
 import numpy as np
 
 from bayesoptuna.core.suggestion import Suggestion, variants
 from bayesoptuna.core.trial import Failure, Trial, TrialState
 from bayesoptuna.search.execution.base import Job, JobQueue, JobResult
-from bayesoptuna.search.objective import FoldOutput, Measurement, ObjectiveT, Task, measure_task
+from bayesoptuna.search.objective import FoldOutput, Measurement, Objective, Task, measure_task
 from bayesoptuna.search.pruning import Pruner
 
 # A trial that has survived this many folds will probably need them all, so the rest need not wait their turn.
 FOLDS_BEFORE_FULL_PRIORITY = 2
 
 
-def _run_task(
+def _run_task[ObjectiveT: Objective](
     measure: Callable[[ObjectiveT, Task], Measurement], task: Task, objective: ObjectiveT
 ) -> Measurement:
     return measure(objective, task)
 
 
-class RunningTrial(Generic[ObjectiveT]):
+class RunningTrial[ObjectiveT: Objective]:
     """A trial whose tasks have been submitted to an executor. `done` is set when it ends.
 
     Results are judged in task order, so the verdict does not depend on which worker answers first. `timeout` limits

@@ -20,13 +20,13 @@ class Forecast:
     seed: int
 
     @classmethod
-    def of(cls, shortlist: Shortlist, config: AutoMLConfig) -> "Forecast":
+    def of(cls, shortlist: Shortlist, config: AutoMLConfig) -> Forecast:
         return cls(shortlist, config.pipelines, config.reserves, config.theta, config.seed)
 
     def stored(self) -> dict[str, Any]:
         return asdict(self)
 
-    def or_as_shown(self, stored: dict[str, Any] | None) -> "Forecast":
+    def or_as_shown(self, stored: dict[str, Any] | None) -> Forecast:
         """The stored forecast if it has the same inputs as this one, and otherwise this one.
 
         With the same inputs, they can differ only by what the workspace has learned in between.

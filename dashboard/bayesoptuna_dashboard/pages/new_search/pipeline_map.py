@@ -110,13 +110,13 @@ def _scope(forecast: Forecast, values: Values, total: int) -> str:
 
 
 def _cell(name: str, rank: float | None, reason: str | None) -> View:
+    text, shade = ("?", 0.0) if rank is None else (f"{100 * rank:.0f}", 55 * rank**3)
     marks: dict[str, Any] = {
         "id": "pair-" + "-".join(split_pipeline_name(name)),
         "data-pair": name,
         "aria-pressed": str(reason is not None).lower(),
-        "aria-label": name,
+        "aria-label": f"{name}: {text}",
     }
-    text, shade = ("?", 0.0) if rank is None else (f"{100 * rank:.0f}", 55 * rank**3)
     title = f"{name}, {reason}" if reason else name
     return html.Button(text, title=title, style={"--rank": f"{shade:.0f}%"}, **marks)
 

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import dash_mantine_components as dmc
-import joblib
 from dash import Dash, Input, Output, State, dcc, html
 from flask import Blueprint, Response, request, send_file
 
 from bayesoptuna.automl.result import SearchResult
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.formatting import pluralize
+from bayesoptuna.models.stored_model import load_model
 from bayesoptuna.results.export.html_report import part
 from bayesoptuna.results.model_signature import ModelSignature
 from bayesoptuna.results.prediction import predict_with
@@ -167,11 +167,8 @@ def _predicted(
     file = next(folder.glob("file/*"), None)
     if file is None or not isinstance(result, SearchResult):
         raise InputError("There is no such file; drop it again.")
-    model = (
-        joblib.load(Download(workspace, "runs", run_id, "refit", True).build())
-        if is_refitted
-        else result.best_estimator
-    )
+    refitted = is_refitted and Download(workspace, "runs", run_id, "refit", True).build()
+    model = load_model(refitted) if refitted else result.best_estimator
     found = predict_with(model, ModelSignature.of(result), file, options, lambda: result.table)
     shutil.rmtree(folder / "predicted", ignore_errors=True)
     name = f"{file.name.split('.')[0]}_predicted{'_by_all_rows' * is_refitted}{ending}"

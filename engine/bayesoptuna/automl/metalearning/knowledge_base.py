@@ -33,7 +33,7 @@ class Knowledge:
     features: pd.DataFrame
     ranks: pd.DataFrame
 
-    def with_meta_records(self, meta_records: Sequence[MetaRecord]) -> "Knowledge":
+    def with_meta_records(self, meta_records: Sequence[MetaRecord]) -> Knowledge:
         """This knowledge with one more table for each earlier search."""
         if not meta_records:
             return self

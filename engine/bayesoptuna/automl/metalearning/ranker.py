@@ -82,7 +82,7 @@ class Ranker:
             [np.repeat(rows, len(pipeline_rows), axis=0), np.tile(pipeline_rows, (len(rows), 1))]
         ).astype(np.float32)
         by_tree = [tree.predict(x, check_input=False) for tree in self._forest.estimators_]
-        return np.cbrt(by_tree).reshape(TREES, len(rows), len(pipeline_rows))
+        return np.asarray(np.cbrt(by_tree)).reshape(TREES, len(rows), len(pipeline_rows))
 
     def _pipeline_features(self, pipeline_names: Sequence[str]) -> Floats:
         """A row for each pipeline: summaries of its own past ranks, its step's and its model's."""

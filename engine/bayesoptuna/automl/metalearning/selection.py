@@ -30,7 +30,7 @@ class Choice:
     reasons: dict[str, str]
     reserves: list[list[str]]
 
-    def beginning_with(self, names: Sequence[str], reason: str) -> "Choice":
+    def beginning_with(self, names: Sequence[str], reason: str) -> Choice:
         first = dict.fromkeys(names, reason)
         reserves = ([name for name in group if name not in first] for group in self.reserves)
         return Choice(first | self.reasons | first, list(filter(None, reserves)))

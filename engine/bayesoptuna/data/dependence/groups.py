@@ -61,7 +61,7 @@ def find_group_column(
 ) -> GroupColumn | None:
     """The one of `columns`, if any, that ties `rows` together. `features` are the columns that a model would see."""
     rng = np.random.default_rng(0)
-    compared = [features[place] for place in rng.permutation(len(features))[:MOST_COLUMNS_COMPARED]]
+    compared = [features[int(place)] for place in rng.permutation(len(features))[:MOST_COLUMNS_COMPARED]]
     evidence = _Evidence(compared, target, rng.permutation(rows))
     found = sorted(filter(None, map(evidence.judge, columns)), key=lambda group: group.changes)
     if not found:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bayesoptuna.common.errors import InputError
 
-Cells: TypeAlias = pa.ChunkedArray
+type Cells = pa.ChunkedArray
 
 _SPREADSHEET_ERRORS = (
     *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#FIELD!"),

@@ -39,7 +39,7 @@ def _transcode(data: bytes, encoding: str) -> bytes:
                 utf8.write(block.encode())
     except UnicodeError:
         raise InputError(f"The file is not {encoding} text; set another encoding.", "encoding") from None
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         message = f"There is no encoding called '{encoding}'; try utf-8, gb18030, cp1252 or utf-16."
         raise InputError(message, "encoding") from None
     return utf8.getvalue()

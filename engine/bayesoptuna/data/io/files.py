@@ -41,7 +41,7 @@ def unpacked(data: bytes, max_bytes: int) -> bytes:
             while block := packed.read(1 << 20):
                 content.write(block)
                 check_size(content.tell(), max_bytes)
-    except (OSError, EOFError, zlib.error):
+    except OSError, EOFError, zlib.error:
         raise InputError("The gzip file is damaged or cut short; copy or pack it again.") from None
     return content.getvalue()
 

@@ -64,7 +64,7 @@ def find_layout(rows: list[Row], options: ReadOptions, report: Report, searched:
     return Layout(rows[header], header + 1 + has_units)
 
 
-def _header_of_new_rows(rows: list[Row], top: "_Top", searched: Searched) -> int | None:
+def _header_of_new_rows(rows: list[Row], top: _Top, searched: Searched) -> int | None:
     """The row with the most of the searched table's names. If that had none, a header must be beyond doubt."""
     if searched.has_header:
         names = {clean_name(name).casefold() for name in searched.names}

@@ -44,7 +44,7 @@ def _load(data: bytes, max_bytes: int) -> pa.Table:
             batches.append(batch)
         table = pa.Table.from_batches(batches, file.schema_arrow)
         table.validate(full=True)
-    except (pa.ArrowException, OSError, UnicodeError):
+    except pa.ArrowException, OSError, UnicodeError:
         raise InputError("The file is damaged, or is not a Parquet file.") from None
     return table
 

@@ -48,7 +48,7 @@ def _rows(data: bytes, options: ReadOptions, report: Report) -> list[list[Any]]:
             # Rows keep their numbers, for header_row; the margin on the left is not part of the table.
             above = sheet.start[0] if sheet.start else 0
             return [[None] * sheet.width] * above + sheet.to_python(empty_as_none=True, preserve_errors=True)
-    except (InputError, KeyboardInterrupt, SystemExit, MemoryError):
+    except InputError, KeyboardInterrupt, SystemExit, MemoryError:
         raise
     except BaseException as error:  # A panic in the library is not an Exception.
         if isinstance(error, PasswordError) or _ENCRYPTED in data:

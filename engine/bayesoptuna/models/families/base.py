@@ -56,6 +56,8 @@ class Family(ABC):
     # Whether its space means the same in any unit of the target, so that it can be fitted to the logarithm.
     is_unit_free: ClassVar[bool] = False
     needs_scaled_target: ClassVar[bool] = False
+    # The untuned values of any parameters that `arguments` converts.
+    converted_defaults: ClassVar[Params] = {}
 
     @abstractmethod
     def space(self, shape: Shape | None) -> list[ParamSpec]:
@@ -74,6 +76,10 @@ class Family(ABC):
 
     def scaled(self, settings: Params, shape: Shape) -> Params:
         """Convert one of the starting settings to parameter values for this shape."""
+        return settings
+
+    def arguments(self, settings: Params) -> Params:
+        """The estimator's own arguments for these parameters."""
         return settings
 
     def adapter(self) -> Any:

@@ -1,5 +1,8 @@
 """Linear models."""
 
+from numbers import Real
+from typing import ClassVar
+
 from bayesoptuna.models.families.base import Family, Shape, in_target_units, rounded, table_of
 from bayesoptuna.models.fast_paths.linear import LogisticFastPath, RidgeFastPath
 from bayesoptuna.space import Params, ParamSpec
@@ -17,6 +20,7 @@ class _Linear(Family):
 class Logistic(_Linear):
     encodings = LINEAR_ENCODINGS
     fast_path = LogisticFastPath()
+    converted_defaults: ClassVar[Params] = {"C": 1.0}
     start_candidates = table_of("C", (1.0,), (0.1,), (20.0,), (0.02,))
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
@@ -24,6 +28,16 @@ class Logistic(_Linear):
 
     def fixed(self, shape: Shape) -> Params:
         return {"max_iter": 1000}
+
+    def arguments(self, settings: Params) -> Params:
+        """scikit-learn takes the penalty as `alpha`, which is 1 / C. A bad C is left for it to refuse."""
+        others = dict(settings)
+        strength = others.pop("C", None)
+        return (
+            {"alpha": 1 / float(strength)} | others
+            if isinstance(strength, Real) and not strength <= 0
+            else settings
+        )
 
     def settings_for_many_rows(self, shape: Shape) -> tuple[Params, ...]:
         # Many rows for each column need little regularisation.

@@ -85,7 +85,7 @@ class LogisticFastPath(FastPath):
             for weights in _path(x_fit, fold.y_fit, fold.classes, sweep["C"]):
                 yield Outcome(_Logits(weights @ x_score.T), 1000 + rows * weights.size / 10, is_exact=False)
             return
-        model.C = sweep["C"][0]
+        model.alpha = 1 / sweep["C"][0]
         steps = int(model.fit(fold.x_fit, fold.y_fit).n_iter_.max())
         yield Outcome(
             EstimatorPrediction(model, fold.x_score),

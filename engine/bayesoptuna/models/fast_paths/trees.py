@@ -58,6 +58,8 @@ class _Grower:
         # A best split sorts its node's rows once for every column that it tries; a random one only passes over them.
         self._work_per_row = self._tried * (0.012 if is_extra else 0.04)
         self._classes = np.array([classes or 1], dtype=np.intp)
+        # -1 marks a column as numeric.
+        self._categories = np.full(columns, -1, dtype=np.intp)
         criterion = Gini(1, self._classes) if classes else MSE(1, rows)
         splitter = (RandomSplitter if is_extra else BestSplitter)(
             criterion, self._tried, leaf, 0.0, random, None
@@ -65,7 +67,7 @@ class _Grower:
         self._builder = DepthFirstTreeBuilder(splitter, split, leaf, 0.0, model.max_depth or MAX_INT, 0.0)
 
     def grow(self, target: Floats, weights: Floats, ensemble: _Ensemble) -> Any:
-        tree = Tree(self.x_fit.shape[1], self._classes, 1)
+        tree = Tree(self.x_fit.shape[1], self._classes, 1, self._categories)
         self._builder.build(tree, self.x_fit, np.ascontiguousarray(target).reshape(-1, 1), weights, None)
         ensemble.work += 80 + self._work_per_row * int(tree.n_node_samples[1:].sum())
         return tree
@@ -212,19 +214,13 @@ def _initial_ensemble(model: Any, fold: PreparedFold, loss: Any) -> _Ensemble:
 
 
 def _newton_steps(leaves: NDArray[np.intp], residual: Floats, probability: Floats, classes: int) -> Floats:
-    """Each leaf's mean residual over its mean curvature, by node number.
+    """Each leaf's residuals over its curvature, by node number.
 
-    The last bit matters, since later trees break ties by it. `reduceat` adds a run's first value to the sum
-    of the rest, so with a zero leading each leaf's rows, it rounds just as the model's own `sum` does.
+    The last bit matters, since later trees break ties by it, so the sums are taken as the model takes them.
     """
-    counts = np.bincount(leaves)
-    order = np.argsort(np.concatenate([np.arange(len(counts)), leaves]), kind="stable")
-    starts = np.cumsum(counts + 1) - (counts + 1)
-    slope, curvature = (
-        np.add.reduceat(np.concatenate([np.zeros(len(counts)), values])[order], starts)
-        / np.maximum(counts, 1)
-        for values in (residual, probability * (1 - probability))
-    )
+    slope, curvature = np.bincount(leaves, residual), np.bincount(leaves, probability * (1 - probability))
     if classes > 2:
-        slope *= (classes - 1) / classes
-    return np.divide(slope, curvature, out=np.zeros(len(counts)), where=np.abs(curvature) >= 1e-150)
+        slope = slope * ((classes - 1) / classes)
+    steps = np.zeros(len(slope))
+    np.divide(slope, curvature, out=steps, where=np.abs(curvature) > 1e-150)
+    return steps

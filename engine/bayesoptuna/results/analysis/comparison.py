@@ -169,7 +169,7 @@ class Comparison:
         values = {name: [found.get(name) for found in facts] for name in names}
         return {name: found for name, found in values.items() if any(value != found[0] for value in found)}
 
-    def without_rows(self) -> "Comparison":
+    def without_rows(self) -> Comparison:
         entries = [replace(entry, history=entry.history.without_rows()) for entry in self.entries]
         return replace(self, entries=entries, source_table=None)
 
@@ -300,7 +300,7 @@ class Comparison:
                 reached.append(
                     (hits[0] + 1, compute_seconds(trials)[hits[0]]) if len(hits) else (np.inf, np.inf)
                 )
-        medians = np.median(reached, axis=0) if reached else (np.nan, np.nan)
+        medians = np.median(np.array(reached), axis=0) if reached else (np.nan, np.nan)
         return {"trials_to_random": float(medians[0]), "seconds_to_random": float(medians[1])}
 
     def _random_search_beside(self, entry: Entry) -> float | None:

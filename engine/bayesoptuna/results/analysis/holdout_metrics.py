@@ -66,7 +66,7 @@ class LabelledOutput:
     def can_rank(self) -> bool:
         return self.class_probabilities is not None or self.decision_scores is not None
 
-    def take(self, rows: Rows) -> "LabelledOutput":
+    def take(self, rows: Rows) -> LabelledOutput:
         probabilities, decision_scores = (
             None if part is None else part[rows] for part in (self.class_probabilities, self.decision_scores)
         )

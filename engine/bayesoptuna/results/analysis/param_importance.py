@@ -119,7 +119,7 @@ def landscape(trials: Sequence[Scored], across: ParamSpec, up: ParamSpec) -> dic
     reach = float(np.clip(0.6 / np.sqrt(len(trials) or 1), 0.04, 0.1))
     (x, near_x), (y, near_y) = (_nearness(spec, trials, reach) for spec in (across, up))
     weights, totals = near_y @ near_x.T, (near_y * [score for _, score in trials]) @ near_x.T
-    means = np.where(weights > np.exp(-1.5), totals / np.maximum(weights, 1e-300), None)  # type: ignore[call-overload]
+    means = np.ma.masked_where(weights <= np.exp(-1.5), totals / np.maximum(weights, 1e-300))
     return {"x": x, "y": y, "z": means.tolist()}
 
 

@@ -6,19 +6,16 @@ from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from threading import Event
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
 from bayesoptuna.core.trial import Failure
-
-PayloadT = TypeVar("PayloadT")
-ValueT = TypeVar("ValueT")
 
 # Set by whatever runs jobs, if it can tell a running one that it has been cancelled.
 is_cancelled_check: ContextVar[Callable[[], bool]] = ContextVar("is_cancelled_check", default=lambda: False)
 
 
 @dataclass(frozen=True)
-class JobResult(Generic[ValueT]):
+class JobResult[ValueT]:
     """What a job returned, or else why it failed."""
 
     value: ValueT | None = None
@@ -29,7 +26,7 @@ class JobResult(Generic[ValueT]):
 
 
 @dataclass(eq=False)
-class Job(Generic[PayloadT]):
+class Job[PayloadT]:
     """A `call` to apply to an executor's payload.
 
     The executor starts the lowest `priority` first, and priorities may change while jobs wait. `on_done` may run on
@@ -47,7 +44,7 @@ class Job(Generic[PayloadT]):
     worker_losses: list[bool] = field(default_factory=list)
 
 
-class JobQueue(Protocol[PayloadT]):
+class JobQueue[PayloadT](Protocol):
     """Runs jobs on one payload, such as a table's folds or a user's function."""
 
     def submit(self, job: Job[PayloadT]) -> None: ...
@@ -56,7 +53,7 @@ class JobQueue(Protocol[PayloadT]):
         """Let jobs run until `done` is set, or for about `seconds`."""
 
 
-class Executor(JobQueue[PayloadT], Protocol):
+class Executor[PayloadT](JobQueue[PayloadT], Protocol):
     """One run's job queue, which the run can also pause and close."""
 
     def hold(self, is_held: bool) -> None:
@@ -84,7 +81,7 @@ def take_first(queue: list[Job[Any]]) -> Job[Any]:
     return job
 
 
-def run_timed(call: Callable[[PayloadT], ValueT], payload: PayloadT) -> JobResult[ValueT]:
+def run_timed[PayloadT, ValueT](call: Callable[[PayloadT], ValueT], payload: PayloadT) -> JobResult[ValueT]:
     wall, cpu = time.perf_counter(), time.process_time()
     try:
         value, error = call(payload), None
@@ -94,7 +91,7 @@ def run_timed(call: Callable[[PayloadT], ValueT], payload: PayloadT) -> JobResul
     return JobResult(value, failure, error, time.process_time() - cpu, time.perf_counter() - wall)
 
 
-def run_all(
+def run_all[PayloadT, ValueT](
     executor: JobQueue[PayloadT], calls: Sequence[Callable[[PayloadT], ValueT]]
 ) -> list[JobResult[ValueT]]:
     """Run `calls` side by side, with no time limit, and wait for them all."""

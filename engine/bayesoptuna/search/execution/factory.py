@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.core.config import SearchSettings
-from bayesoptuna.search.execution.base import Executor, PayloadT
+from bayesoptuna.search.execution.base import Executor
 from bayesoptuna.search.execution.local import shared_pool, worker_count
 from bayesoptuna.search.execution.pool import Pool
 
@@ -32,7 +32,7 @@ def start_workers(n_jobs: int | None, scheduler: str | None) -> None:
         shared_pool().grow(worker_count(n_jobs))
 
 
-def open_executor(
+def open_executor[PayloadT](
     payload: PayloadT, settings: SearchSettings, share_group: str = ""
 ) -> closing[Executor[PayloadT]]:
     return closing(
