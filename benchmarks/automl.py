@@ -62,7 +62,7 @@ FIXED_MODELS = {
     "regression": ["LGBMRegressor", "Ridge", "ExtraTreesRegressor", "MLPRegressor", "SVR"],
 }
 TUNERS, UNTUNED = ["AutoGluon", "AutoGluon best_quality", "FLAML"], ["LightGBM", "CatBoost"]
-QUICK_ROWS, TIMED_ROWS = 10_000, 100_000
+SECONDS, QUICK_ROWS, TIMED_ROWS = 30, 10_000, 100_000
 
 
 class Task:
@@ -133,7 +133,8 @@ def peer(task, name, seconds, python):
             "peer": name,
             "kind": task.kind,
             "seconds": seconds,
-            "timed_rows": TIMED_ROWS * (name == TUNERS[0]),
+            # AutoGluon's larger models take many minutes over these rows.
+            "timed_rows": TIMED_ROWS * (name == TUNERS[0] and seconds <= SECONDS),
         }
         Path(folder, "task.json").write_text(json.dumps(asked | rows))
         done = subprocess.run(
@@ -150,7 +151,8 @@ def summary(ratios):
     """The geometric mean, with its 95% interval over the tables."""
     logs = np.log(ratios.dropna())
     low, high = np.exp(logs.mean() + stats.t.ppf([0.025, 0.975], len(logs) - 1) * logs.sem())
-    return f"{np.exp(logs.mean()):.3f} ({low:.3f} to {high:.3f}), lower on {(logs < 0).sum()} of {len(logs)}"
+    mean = f"{np.exp(logs.mean()):.3f} ({low:.3f} to {high:.3f})"
+    return f"{mean}, median {ratios.median():.3f}, lower on {(logs < 0).sum()} of {len(logs)}"
 
 
 def report(found):
@@ -184,7 +186,7 @@ def report(found):
             print(
                 f"In a tenth of the time, our error / that of {name}:", summary(errors[QUICK] / errors[name])
             )
-    if {OURS, TUNERS[0]} <= set(errors):
+    if TUNERS[0] in errors and predicting[TUNERS[0]].notna().any():
         print("Time to predict / AutoGluon's:", summary(predicting[OURS] / predicting[TUNERS[0]]))
     for name in UNTUNED if DEFAULT in scores else ():
         leads = (scores[DEFAULT] - scores[name]).dropna().round(9)
@@ -199,7 +201,7 @@ def main():
     parser.add_argument("--peers", required=True)
     parser.add_argument("--tables", nargs="+", default=TABLES)
     parser.add_argument("--contenders", nargs="+", default=[OURS, QUICK, FIXED, DEFAULT, *TUNERS, *UNTUNED])
-    parser.add_argument("--seconds", type=float, default=30, help="A table takes about six times this.")
+    parser.add_argument("--seconds", type=float, default=SECONDS, help="A table takes about six times this.")
     parser.add_argument("--records", default="results/automl.jsonl")
     options = parser.parse_args()
     index = pd.read_csv(options.folder / "index.csv", index_col="name").loc[options.tables]
