@@ -68,8 +68,8 @@ SECONDS, QUICK_ROWS, TIMED_ROWS = 30, 10_000, 100_000
 class Task:
     """A table with the split that BayesOptuna gives it by default. Every contender is fitted on the same rows."""
 
-    def __init__(self, path, task_type):
-        self.table, self.config = read_table(path), AutoMLConfig(target="target", task_type=task_type)
+    def __init__(self, table, task_type=None):
+        self.table, self.config = table, AutoMLConfig(target="target", task_type=task_type)
         dataset = prepare_table(self.table, self.config).dataset
         target, classes = dataset.target, len(dataset.target.class_sizes)
         self.train, self.test = target.rows[dataset.split.train], target.rows[dataset.split.test]
@@ -97,31 +97,36 @@ class Task:
         score = metrics.accuracy_score if self.reported == "accuracy" else metrics.balanced_accuracy_score
         return {"error": error, "score": score(y, predicted.argmax(axis=1) if labels is None else labels)}
 
+    def judge_model(self, model):
+        rows = self.table.iloc[self.test]
+        if self.kind == "regression":
+            return self.judge(model.predict(rows))
+        return self.judge(model.predict_proba(rows), np.searchsorted(model.classes_, model.predict(rows)))
 
-def ours(task, seconds, name):
+
+def timed_search(task, seconds, **settings):
     """With no settings if `seconds` is None. The clock covers the whole call, on workers that have started."""
-    settings = {"metric": METRICS[task.kind], "time_budget": seconds} if seconds else {}
-    if name == FIXED:
-        settings |= {
-            "start_order": {"portfolio": FIXED_STARTS},
-            "pipelines": FIXED_MODELS[task.config.task_type],
-        }
+    settings |= {"metric": METRICS[task.kind], "time_budget": seconds} if seconds else {}
     wait_for_workers()
     started = time.perf_counter()
     result = run_automl_search(task.table, task.config.replace(**settings))
-    found = {"seconds": time.perf_counter() - started, "trials": len(result.trials)}
-    assert list(result.test_rows) == list(task.test)
-    model, rows = result.best_estimator, task.table.iloc[task.test]
-    predict = model.predict if task.kind == "regression" else model.predict_proba
+    seconds = time.perf_counter() - started
+    assert np.array_equal(result.train_rows, task.train)
+    return result, seconds
+
+
+def ours(task, seconds, name):
+    fixed = {"start_order": {"portfolio": FIXED_STARTS}, "pipelines": FIXED_MODELS[task.config.task_type]}
+    result, seconds = timed_search(task, seconds, **fixed if name == FIXED else {})
+    found, model = {"seconds": seconds, "trials": len(result.trials)}, result.best_estimator
     if name == OURS:
         many, started = task.table.sample(TIMED_ROWS, replace=True, random_state=0), time.perf_counter()
-        predict(many)
+        (model.predict if task.kind == "regression" else model.predict_proba)(many)
         found["predict_seconds"] = time.perf_counter() - started
-    labels = None if task.kind == "regression" else np.searchsorted(model.classes_, model.predict(rows))
-    return found | task.judge(predict(rows), labels) | {"chosen": str(result.best_params)}
+    return found | task.judge_model(model) | {"chosen": str(result.best_params)}
 
 
-def peer(task, name, seconds, python):
+def peer(task, name, seconds, python, is_prediction_timed=True):
     with tempfile.TemporaryDirectory() as folder:
         features = task.table.drop(columns="target")
         # LightGBM refuses some signs in a column's name.
@@ -134,7 +139,7 @@ def peer(task, name, seconds, python):
             "kind": task.kind,
             "seconds": seconds,
             # AutoGluon's larger models take many minutes over these rows.
-            "timed_rows": TIMED_ROWS * (name == TUNERS[0] and seconds <= SECONDS),
+            "timed_rows": TIMED_ROWS * (is_prediction_timed and name == TUNERS[0] and seconds <= SECONDS),
         }
         Path(folder, "task.json").write_text(json.dumps(asked | rows))
         done = subprocess.run(
@@ -211,7 +216,7 @@ def main():
         leave_out(index["family"], Path(knowledge))
         warm_rankers()
         for table, task_type in index["task"].items():
-            task = Task(options.folder / f"{table}.csv.gz", task_type)
+            task = Task(read_table(options.folder / f"{table}.csv.gz"), task_type)
             found[table] = {
                 name: records.get((table, name, seconds), ours, task, budgets[name], name)
                 if name in budgets

@@ -16,9 +16,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from scipy import stats
-from sklearn.pipeline import make_pipeline
 
 from bayesoptuna import AutoMLConfig, SearchFailedError, read_table
+from bayesoptuna.automl.final_fit import FinalFit
 from bayesoptuna.automl.metalearning.knowledge_base import (
     SCORES_FILE,
     SHIPPED,
@@ -33,6 +33,7 @@ from bayesoptuna.automl.prepare import prepare
 from bayesoptuna.search.context import RunContext
 from bayesoptuna.search.execution.base import run_all
 from bayesoptuna.search.execution.factory import open_executor
+from bayesoptuna.search.execution.inline import InlineExecutor
 from bayesoptuna.search.execution.local import shared_pool, worker_count
 from bayesoptuna.search.journal import Journal
 from bayesoptuna.search.loop import SearchLoop
@@ -102,9 +103,11 @@ def search(table, config, label, seconds):
         )
         for point in checkpoints
     ]
-    final_fit, steps = problem.final_fit(), problem.setup.pipeline_space.own_steps
-    tests = {trial.number: final_fit.fit_best(steps(trial.params)).test_score for trial in chosen if trial}
-    tests[None] = final_fit.fit_baseline(make_pipeline(problem.setup.metric.baseline())).test_score
+    final_fit, tests = FinalFit(problem.setup, np.arange(len(problem.dataset.split.train))), {}
+    inline, steps = InlineExecutor(problem.objective()), problem.setup.pipeline_space.own_steps
+    for number, params in {trial.number: trial.params for trial in chosen if trial}.items():
+        tests[number] = final_fit.run(inline, [steps(params)])[0].test_score
+    tests[None] = final_fit.blind_baseline().test_score
     wait_for_workers()
     return {
         "times": [at for at, _ in found],

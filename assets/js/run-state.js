@@ -7,6 +7,9 @@ export class RunState {
   improvements = [];
   bestSingle = null;
   budget = null;
+  // The search's clock, and how far a long fit has come.
+  elapsed = 0;
+  fit = null;
   space = [];
   hasPipelines = false;
   widenings = [];
@@ -30,7 +33,8 @@ export class RunState {
     if (kind === "plan") [this.plan, this.budget, this.space] = [data, data.config, data.config.space];
     if (kind === "shortlist") this.hasPipelines = true;
     if (kind === "widening") [this.widenings, this.space] = [[...this.widenings, data.at_trial], data.space];
-    if (kind === "state") this.state = data.state;
+    if (kind === "state") [this.state, this.fit] = [data.state, null];
+    if (kind === "progress") [this.elapsed, this.fit] = [data.elapsed, data];
     if (kind === "references" && data.untuned.length) this.untuned = mean(data.untuned);
     if (kind === "trial") this.#add(data);
     if (kind === "steer") this.#steer(data);
@@ -49,6 +53,7 @@ export class RunState {
 
   #add(trial) {
     this.trials.push(trial);
+    [this.elapsed, this.fit] = [trial.elapsed, null];
     if (trial.state !== "complete") return;
     const beats = (other) => !other || this.#reward(trial) > this.#reward(other);
     if (beats(this.best)) this.improvements.push(trial);

@@ -35,6 +35,7 @@ export function mountRun(root, signal) {
     const best = run.best;
     events.forEach((event) => run.apply(event));
     tell(run.state, showProgress(root, run));
+    if (events.length && events.every((event) => event.kind === "progress")) return;
     redraw();
     addRows();
     refit();
@@ -42,7 +43,7 @@ export function mountRun(root, signal) {
     showModel(events);
     showSteering(events);
     if (run.hasPipelines) pulsePipelines();
-    if (run.best !== best || events.some((event) => event.kind !== "trial")) pulse();
+    if (run.best !== best || events.some((event) => !["trial", "progress"].includes(event.kind))) pulse();
   }, signal);
 }
 
@@ -83,7 +84,7 @@ function liveCharts(root, run, signal) {
 // Returns the share that is done.
 function showProgress(root, run) {
   const { n_trials: planned, time_budget: budget } = run.budget;
-  const [count, elapsed] = [run.trials.length, run.trials.at(-1)?.elapsed ?? 0];
+  const [count, elapsed] = [run.trials.length, run.elapsed];
   const done = run.state === "complete"
     ? 1
     : Math.min(1, Math.max(planned ? count / planned : 0, budget ? elapsed / budget : 0));
@@ -93,8 +94,12 @@ function showProgress(root, run) {
     }`,
   ];
   if (run.hasEnded) parts.push(`took ${duration(elapsed)}`);
-  else if (run.state === "finishing") parts.push("fitting the best model");
-  else if (done > 0 && run.state !== "paused") parts.push(`about ${duration((elapsed * (1 - done)) / done)} left`);
+  else if (run.state !== "paused") {
+    const share = run.fit?.share ? ` (${Math.round(100 * run.fit.share)}%)` : "";
+    if (run.state === "finishing") parts.push(`fitting the best model${share}`);
+    else if (run.fit) parts.push(`fitting trial ${run.fit.trial}${share}`);
+    if (done > 0 && done < 1) parts.push(`about ${duration((elapsed * (1 - done)) / done)} left`);
+  }
   root.querySelector(".progress-row progress").value = done;
   root.querySelector("#run-count").textContent = parts.join(" · ");
   return done;

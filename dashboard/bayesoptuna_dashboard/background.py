@@ -1,20 +1,23 @@
 """Background callbacks: checks, launches and exports run in short-lived processes, never in the web server."""
 
+import os
+import signal
 import sqlite3
 import threading
 from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
+import dill
 import diskcache
-import multiprocess
 import psutil
 from dash import DiskcacheManager
-from multiprocess import forkserver
 
-from bayesoptuna.workspace.current_user import Person, acting_person, current_person
+from bayesoptuna.search.execution.forkserver import ForkServer
+from bayesoptuna.workspace.current_user import acting_person, current_person
 
 POLL_MILLISECONDS = 60
 RESULT_SECONDS = 600
@@ -29,15 +32,18 @@ def forget_results(workspace: Path) -> None:
         database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
-def start_job_server() -> None:
-    """Start the fork server: an idle process, with the libraries loaded, from which jobs are forked.
+def _run_job(pipe: Connection) -> None:
+    # Ctrl-C reaches every process of the terminal, and the server ends its jobs.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    pickled = pipe.recv_bytes()
+    pipe.send(os.getpid())
+    person, job = dill.loads(pickled)
+    acting_person.set(person)
+    job()
 
-    Forked from the threaded server instead, they would inherit its locks and its port.
-    """
-    if "forkserver" in multiprocess.get_all_start_methods():
-        multiprocess.set_start_method("forkserver", force=True)
-        multiprocess.set_forkserver_preload(["bayesoptuna_dashboard.preload"])
-        forkserver.ensure_running()
+
+# Jobs are forked from an idle process. Forked from the threaded server, they would inherit its locks and its port.
+job_server = ForkServer(_run_job, ["bayesoptuna_dashboard.preload"])
 
 
 class JobManager(DiskcacheManager):
@@ -53,11 +59,14 @@ class JobManager(DiskcacheManager):
         len(self._keeper)
         self._poll = threading.local()
 
-    def call_job_fn(self, key: str, job: Callable[..., None], *arguments: Any) -> Any:
-        with self._lock:
-            return DiskcacheManager.call_job_fn(
-                self, key, partial(_run_as, current_person(), job), *arguments
-            )
+    def call_job_fn(self, key: str, job: Callable[..., None], arguments: Any, context: Any) -> int:
+        call = partial(
+            job, key, DiskcacheManager._make_progress_key(key), arguments, context, expire=self.expire
+        )
+        with self._lock, job_server.start() as pipe:
+            # Dash's jobs are closures that only dill can pickle.
+            pipe.send_bytes(dill.dumps((current_person(), call)))
+            return int(pipe.recv())
 
     def terminate_job(self, job: Any) -> None:
         with self._lock, suppress(psutil.NoSuchProcess):
@@ -75,11 +84,6 @@ class JobManager(DiskcacheManager):
         Dash looks for the result first and asks this second, and drops a job that ends in between.
         """
         return bool(self._poll.is_pending)
-
-
-def _run_as(person: Person, job: Callable[..., None], *arguments: Any, **options: Any) -> None:
-    acting_person.set(person)
-    job(*arguments, **options)
 
 
 def _is_alive(job: Any) -> bool:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bayesoptuna.cli.options import DEFAULT_WORKSPACE, MEMORY_HELP, SCHEDULER_HELP, WorkspaceOption, option
+from bayesoptuna.common.imports import quick_imports
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -52,8 +53,9 @@ def dashboard(
             "user": {name: {"workspace": workspace} for name in ("add", "password", "role", "remove", "list")}
         }
         return
-    from bayesoptuna.workspace.runner.supervisor import RunnerOptions
-    from bayesoptuna_dashboard.server import serve
+    with quick_imports():
+        from bayesoptuna.workspace.runner.supervisor import RunnerOptions
+        from bayesoptuna_dashboard.server import serve
 
     options = RunnerOptions(max_running=max_running, memory_limit=memory_limit, scheduler=scheduler)
     serve(host, port, workspace, open_browser, behind_proxy, options)

@@ -19,9 +19,10 @@ from bayesoptuna.search.execution.factory import require_dask
 from bayesoptuna.workspace.logs import start_logging
 from bayesoptuna.workspace.runner.supervisor import RunnerOptions, supervised_runner
 from bayesoptuna.workspace.store import Workspace
+from bayesoptuna_dashboard.app import create_app
 from bayesoptuna_dashboard.auth.access import is_loopback
 from bayesoptuna_dashboard.auth.accounts import FIRST_NAME, Accounts
-from bayesoptuna_dashboard.background import start_job_server
+from bayesoptuna_dashboard.background import job_server
 from bayesoptuna_dashboard.stream import MAX_STREAMS
 
 PAGE_THREADS = 16
@@ -33,6 +34,7 @@ def serve(
 ) -> None:
     if options.scheduler:
         require_dask()
+    job_server.fork_from_here()
     listener, workspace = _listen(host, port), Workspace(workspace_path)
     accounts = Accounts(workspace.database) if behind_proxy or not is_loopback(host) else None
     # A service manager's SIGTERM ends things as cleanly as Ctrl-C does.
@@ -41,10 +43,6 @@ def serve(
     start_logging(workspace.path, "server")
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     with suppress(KeyboardInterrupt), listener, supervised_runner(workspace.path, options):
-        start_job_server()
-        # Imported here so that the runner and the job server load their libraries meanwhile.
-        from bayesoptuna_dashboard.app import create_app
-
         threading.Thread(target=warm_up, daemon=True).start()
         server = waitress.create_server(
             create_app(workspace, accounts).server,

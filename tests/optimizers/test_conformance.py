@@ -10,9 +10,10 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.model_selection import ParameterGrid
 
-from bayesoptuna import ParamSpec
+from bayesoptuna import InputError, ParamSpec
 from bayesoptuna.core.config import SearchSettings
 from bayesoptuna.core.suggestion import ObjectiveHints
+from bayesoptuna.optimizers import grid
 from bayesoptuna.optimizers.acquisition import (
     expected_improvement,
     log_expected_improvement,
@@ -276,3 +277,14 @@ def test_autos_process_predicts_as_scikit_learns_does_and_has_the_right_gradient
     squares, logs = (x[:, None] - x[None]).reshape(-1, 2) ** 2, np.array([-1.0, 0.3, 0.5, -3.0])
     slope = optimize.approx_fprime(logs, lambda at: process.loss(at, squares, y)[0])
     assert process.loss(logs, squares, y)[1] == pytest.approx(slope, rel=1e-4)
+
+
+@pytest.mark.parametrize("count", [2, 7, 60, 5000])
+@pytest.mark.parametrize("log", [False, True])
+def test_a_grids_size_is_counted_without_making_its_values(count, log, monkeypatch):
+    space = [ParamSpec("n", "int", 1, 900, log=log), ParamSpec("x", "float", 1, 2, log=log)]
+    size = len(grid.grid_values(space[0], count)) * count
+    monkeypatch.setattr(grid, "grid_values", lambda *_, **__: pytest.fail("The values were made."))
+    monkeypatch.setattr(grid, "MAX_GRID", 3)
+    with pytest.raises(InputError, match=f"has {size:,} points"):
+        grid.Grid.resolve_settings(SearchSettings(space=space, grid_points=count))

@@ -1,5 +1,7 @@
 """What mattered, and how good the model is, against scikit-learn, SciPy and Optuna."""
 
+from datetime import datetime, timedelta
+
 import numpy as np
 import optuna
 import pandas as pd
@@ -110,6 +112,13 @@ def test_the_trials_are_exported_as_csv_and_as_a_study(searched, tmp_path):
         trial.params["rate"] for trial in searched.trials
     ]
     assert study.best_trial.distributions["rate"].log
+    assert [(each.state.name[:4].lower(), each.value) for each in study.trials] == [
+        (trial.state[:4], trial.score) for trial in searched.trials
+    ]
+    assert study.best_trial.user_attrs == {"fold_scores": searched.best_trial.fold_scores}
+    assert abs(study.trials[-1].datetime_complete - datetime.now()) < timedelta(minutes=10)
+    study.optimize(lambda trial: trial.suggest_float("more", 0, 1), n_trials=1)
+    assert study.trials[-1].number == len(searched.trials)
 
 
 @pytest.mark.parametrize(

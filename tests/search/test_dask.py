@@ -64,6 +64,18 @@ def test_the_api_the_command_and_the_runner_give_the_local_trials(cluster, tmp_p
     )
 
 
+def test_a_large_table_is_sent_once_for_the_trials_and_the_final_fit(cluster, monkeypatch):
+    sent, scatter = [], Client.scatter
+    monkeypatch.setattr(Client, "scatter", lambda *given, **named: sent.append(1) or scatter(*given, **named))
+    table, config = (
+        mixed_table("amount", 30_000),
+        AutoMLConfig(target="y", model_name="LGBMRegressor", n_trials=5),
+    )
+    local = run_automl_search(table, config)
+    remote = run_automl_search(table, config.replace(scheduler=cluster.address))
+    assert (remote.trials, remote.test_score, len(sent)) == (local.trials, local.test_score, 1)
+
+
 def test_data_is_sent_once_and_let_go_of_afterwards(cluster):
     with Client(cluster.address, set_as_default=False) as client:
 

@@ -21,7 +21,7 @@ from bayesoptuna.core.events import StateChange
 from bayesoptuna.core.steering import Pause
 from bayesoptuna.search.execution.base import Job, run_all
 from bayesoptuna.search.execution.local import LocalPool
-from bayesoptuna.search.execution.worker import Payload
+from bayesoptuna.search.execution.payload import Payload
 from bayesoptuna.search.scheduler import QueuedRun, Scheduler
 from bayesoptuna.workspace import disk_full
 from bayesoptuna.workspace.run_queue import places

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
     from bayesoptuna.api.callers_run import Folder
     from bayesoptuna.automl.result import SearchResult
+    from bayesoptuna.core.events import Progress
 
 
 def run_automl_search(
@@ -28,6 +29,7 @@ def run_automl_search(
     *,
     estimator: Any = None,
     on_notice: Callable[[Notice], object] | None = None,
+    on_progress: Callable[[Progress], object] | None = None,
     on_start: Callable[[AutoMLConfig], object] | None = None,
     workspace: Folder | None = None,
     name: str | None = None,
@@ -52,6 +54,9 @@ def run_automl_search(
         Your own estimator, to tune over `config.space`. It receives the preprocessed matrix.
     on_notice : callable, default=None
         Called with each `Notice`.
+    on_progress : callable, default=None
+        Called about once a second during a long fit. Its argument has `trial` (the number, or None for
+        the final fit), `share` (from 0 to 1) and `elapsed` (the search's seconds so far).
     on_start : callable, default=None
         Called once before the first trial, with the config in which every default is filled in.
     workspace : str or path-like, default=None
@@ -112,7 +117,7 @@ def run_automl_search(
     resumed = None if isinstance(resume, str) or workspace else resume
     opening = [*problem.opening_events(), *steering]
     with callers_run(opening, workspace, name or problem.default_name(), resume, table) as context:
-        context.journal.subscribe(on_trial, on_notice)
+        context.journal.subscribe(on_trial, on_notice, on_progress)
         search = PipelineSearch(
             problem.begun_at(started), context, watched=workspace is not None, resumed=resumed
         )

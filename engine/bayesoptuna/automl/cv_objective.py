@@ -20,14 +20,16 @@ from sklearn.utils import check_array
 
 from bayesoptuna.automl.fold_scoring import FoldScorer, weighted_mean
 from bayesoptuna.core.suggestion import Sweep, variants
-from bayesoptuna.core.trial import MEMBERS
+from bayesoptuna.core.trial import MEMBERS, Trial
+from bayesoptuna.data.split import Fold, Rows
 from bayesoptuna.models.encodings import NATIVE_ENCODINGS
 from bayesoptuna.models.fast_metrics import Truth
 from bayesoptuna.models.fast_paths.base import Averages, FastPath, Outcome, Prediction, PreparedFold
 from bayesoptuna.models.fold_matrices import FoldMatrices
 from bayesoptuna.models.pipeline_builder import ENCODING, TARGET, PipelineBuilder
 from bayesoptuna.models.pipeline_space import PipelineSpace
-from bayesoptuna.search.execution.base import raise_if_cancelled
+from bayesoptuna.models.threads import fitting_threads
+from bayesoptuna.search.execution.base import raise_if_cancelled, report_progress, thread_count
 from bayesoptuna.search.execution.cache import process_cache
 from bayesoptuna.search.objective import FoldOutput, Measurement, Objective, Task
 from bayesoptuna.space import Floats
@@ -36,6 +38,10 @@ from bayesoptuna.space import Floats
 PATIENCE_FACTOR, PATIENCE_ROUNDS = 1.5, 20
 # A task sends back the predictions of its best variants: as many as fit in so many cells, and at least three.
 KEPT_CELLS, FEWEST_KEPT = 200_000, 3
+# The sample's place among the folds. Its scored rows are those of the last one, and it has one of so many parts of
+# the fitted rows. A trial is dropped if its loss there is above its rival's by this share.
+SAMPLE, SAMPLE_PARTS, SAMPLE_MARGIN = -1, 5, 0.02
+LARGE_CELLS = 1_000_000
 
 
 class CrossValidationObjective(Objective):
@@ -44,21 +50,34 @@ class CrossValidationObjective(Objective):
     In a search of all models it also gives back each trial's predictions, for ensembles.
     """
 
-    def __init__(self, features: pd.DataFrame, scoring: FoldScorer, pipeline_space: PipelineSpace) -> None:
+    def __init__(
+        self,
+        features: pd.DataFrame,
+        scoring: FoldScorer,
+        pipeline_space: PipelineSpace,
+        sample: Fold | None = None,
+    ) -> None:
+        """`sample` is the only fold with fewer of its fitted rows, on which to compare a task with its rival."""
         preprocessing = pipeline_space.default_builder.preprocessing
         self._matrices, self._keeps_outputs = (
             FoldMatrices(features, preprocessing),
             bool(preprocessing.layout),
         )
-        self._scoring, self._folds, self._pipeline_space = scoring, scoring.folds, pipeline_space
+        self._scoring, self._pipeline_space = scoring, pipeline_space
+        self._folds = dict(enumerate(scoring.folds)) | ({SAMPLE: sample} if sample else {})
+        # A search of all models would otherwise keep a large table once for every encoding.
+        self._is_large = self._keeps_outputs and features.size >= LARGE_CELLS
+        self._cache_bytes = 8 * features.size * (2 + len(scoring.folds)) if self._is_large else math.inf
 
     @property
     def task_count(self) -> int:
-        return len(self._folds)
+        return len(self._scoring.folds)
 
     def measure(self, task: Task) -> Measurement:
         if MEMBERS in task.params:
             return self._measure_ensemble(task)
+        if task.rival:
+            return self._measure_on_sample(task, task.rival)
         builder, classes = self._pipeline_space.builder_for(task.params), len(self._scoring.labels)
         fast_path, fold = builder.fast_path_for(task.params), self._prepared(builder, task)
         has_every_class = not classes or np.bincount(fold.y_fit, minlength=classes).all()
@@ -83,6 +102,30 @@ class CrossValidationObjective(Objective):
         x_fit, x_score = (np.zeros((len(rows), 1)) for rows in self._folds[task.index])
         with _watch_convergence():
             return Measurement([self._score(self._scoring.metric.baseline(), x_fit, x_score, task.index)])
+
+    def fit(self, own_steps: Pipeline, rows: Rows) -> None:
+        """Fit a pipeline's own steps on these rows. The search is over, so its cached matrices make way."""
+        process_cache().forget(self._cache_owner)
+        with warnings.catch_warnings(action="ignore"):
+            matrix, _ = self._matrices.of((rows, rows[:1]))
+            with fitting_threads(own_steps[-1], len(rows), thread_count.get()):
+                own_steps.fit(matrix, self._scoring.labelled(rows))
+
+    def _measure_on_sample(self, task: Task, rival: Trial) -> Measurement:
+        own = self.measure(Task(task.params, SAMPLE, task.sweep))
+        theirs = self._remember(
+            (SAMPLE, repr(rival.params)), partial(self.measure, Task(rival.params, SAMPLE))
+        )
+        if not max(own.scores) < theirs.scores[0] - SAMPLE_MARGIN * abs(self._scoring.loss(theirs.scores[0])):
+            return Measurement([])
+        # The gap to the rival is taken to be the same on all rows.
+        shift = rival.ranking_scores[0] - theirs.scores[0]
+        outputs = {
+            place: FoldOutput(output.score + rival.fold_scores[0] - theirs.outputs[0].score, np.empty(0))
+            for place, output in own.outputs.items()
+        }
+        scores, work = [score + shift for score in own.scores], own.work * SAMPLE_PARTS
+        return Measurement(scores, work, outputs=outputs, merits=own.merits)
 
     def _measure_ensemble(self, task: Task) -> Measurement:
         members, own_params = zip(*task.params[MEMBERS], strict=True)
@@ -118,6 +161,7 @@ class CrossValidationObjective(Objective):
         with (
             _watch_convergence() as has_converged,
             config_context(assume_finite=True, skip_parameter_validation=True),
+            fitting_threads(model, len(fold.y_fit), thread_count.get()),
         ):
             for place, outcome in enumerate(
                 _outcomes(fast_path, model, fold, sweep, builder.target_transformer(task.params))
@@ -177,9 +221,12 @@ class CrossValidationObjective(Objective):
             len(self._scoring.labels),
             lambda key, make: self._remember((stage, builder.preparation(TARGET, params), key), make),
             task.warm_state,
+            report_progress,
         )
 
     def _matrices_of(self, index: int) -> tuple[Floats, Floats]:
+        if self._is_large:
+            return self._matrices.of(self._folds[index])
         found: tuple[Floats, Floats] = self._remember(
             index, lambda: _read_only(*self._matrices.of(self._folds[index]))
         )
@@ -187,7 +234,7 @@ class CrossValidationObjective(Objective):
         return (copy(found[0]), copy(found[1])) if isinstance(found[0], pd.DataFrame) else found
 
     def _remember(self, key: Hashable, make: Callable[[], Any]) -> Any:
-        return process_cache().get(self._cache_owner, key, make)
+        return process_cache().get(self._cache_owner, key, make, self._cache_bytes)
 
     @cached_property
     def _cache_owner(self) -> object:

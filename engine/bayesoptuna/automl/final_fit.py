@@ -1,23 +1,26 @@
-"""After the search: fit on all training rows and score the test rows, once."""
+"""After the search: fit on the training rows and score the test rows, once."""
 
 import math
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone, is_classifier
-from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import LabelEncoder
 from sklearn.utils import Bunch
 
-from bayesoptuna.data.rows import LabelledRows
+from bayesoptuna.automl.cv_objective import CrossValidationObjective
+from bayesoptuna.automl.model_setup import ModelSetup
+from bayesoptuna.common.errors import SearchFailedError
+from bayesoptuna.data.split import Rows
 from bayesoptuna.models.model_output import ModelOutput, model_output
+from bayesoptuna.search.execution.base import JobQueue, run_all
 
 
 @dataclass(frozen=True)
@@ -33,61 +36,100 @@ class Fitted:
 
 
 @dataclass(frozen=True)
-class FinalFit:
-    """Fits models on all training rows and scores them on the test rows. It is sent to a worker.
-
-    Every model comes after the same `first_steps`, which a worker fits only once. `own_steps` are the rest.
-    """
+class _TestRows:
+    """The test rows as the first steps have prepared them."""
 
     scorer: Any
-    first_steps: Pipeline
-    train: LabelledRows
-    test: LabelledRows
+    matrix: Any
+    target: Any
 
-    def fit(self, own_steps: Pipeline) -> Fitted:
-        first_steps, matrix = self._prepared
+    def score(self, model: Any) -> float | None:
+        score = math.nan
+        # Some metrics are undefined on test rows that lack a class.
+        with warnings.catch_warnings(action="ignore"), suppress(ValueError):
+            score = float(self.scorer(model, self.matrix, self.target)) if len(self.target) else score
+        return score if math.isfinite(score) else None
+
+    def baseline(self, model: Any) -> Fitted:
+        """The model is dropped, as it serves only for comparison."""
+        return Fitted(self.score(model), test_output=model_output(model, self.matrix))
+
+
+class FinalFit:
+    """Fits models on the training rows at the positions `rows`, and scores them on the test rows.
+
+    Every model comes after the same first steps, which are fitted here. Its own steps are fitted by a worker, on the
+    rows that the worker already holds.
+    """
+
+    def __init__(self, setup: ModelSetup, rows: Rows) -> None:
+        self._setup, self._rows, split = setup, rows, setup.table.dataset.split
+        self._first_steps = Pipeline(setup.builder.preprocessing.steps())
+        train, test = setup.rows(self._enough_to_prepare(split.train[rows])), setup.rows(split.test)
         with warnings.catch_warnings(action="ignore"):
-            # A step may write to its input.
-            own_steps.fit(
-                matrix.copy() if isinstance(matrix, pd.DataFrame) else np.copy(matrix), self.train.target
-            )
-        return Fitted(None, Pipeline([*first_steps.steps, *own_steps.steps]))
+            self._first_steps.fit(train.features, train.target)
+            matrix = self._first_steps.transform(test.features) if len(split.test) else None
+        self._test = _TestRows(setup.metric.scorer(split.target.positive_class), matrix, test.target)
 
-    def fit_best(self, own_steps: Pipeline) -> Fitted:
-        return self._score(self.fit(own_steps).pipeline)
+    def run(
+        self,
+        executor: JobQueue[CrossValidationObjective],
+        parts: Sequence[Pipeline],
+        vote: Any = None,
+        untuned: Pipeline | None = None,
+    ) -> tuple[Fitted, Fitted | None]:
+        """Fit the best trial and the untuned model side by side.
 
-    def fit_baseline(self, own_steps: Pipeline) -> Fitted:
-        """Fit a baseline and keep its test predictions. The model is dropped, as it serves only for comparison."""
-        is_blind = isinstance(own_steps[-1], DummyClassifier | DummyRegressor)
-        fitted = (
-            own_steps.fit(self.train.features, self.train.target)
-            if is_blind
-            else self.fit(own_steps).pipeline
-        )
-        return Fitted(self._score(fitted).test_score, test_output=model_output(fitted, self.test.features))
+        `parts` has the best trial's own steps, or for an ensemble the members of its `vote`.
+        """
+        calls = [partial(_fit, self._rows, part, None if vote is not None else self._test) for part in parts]
+        others = [partial(_fit_baseline, self._rows, untuned, self._test)] if untuned else []
+        results = run_all(executor, [*calls, *others])
+        own, rest = results[: len(calls)], results[len(calls) :]
+        if errors := [result.error for result in own if result.value is None]:
+            raise SearchFailedError(f"The best trial could not be fitted on all training rows. {errors[0]}")
+        done = [result.value for result in own if result.value]
+        fitted = done[0] if vote is None else self._assemble(vote, done)
+        assert fitted.pipeline is not None
+        pipeline = Pipeline([*self._first_steps.steps, *fitted.pipeline.steps])
+        return Fitted(fitted.test_score, pipeline), rest[0].value if rest else None
 
-    def assemble(self, vote: Any, members: Sequence[Fitted]) -> Fitted:
-        """Score the ensemble that its own `fit` would make, from members that were fitted side by side."""
-        shared, steps = (
-            len(self.first_steps),
-            [member.pipeline.steps for member in members if member.pipeline],
-        )
-        vote.estimators_ = [Pipeline(own[shared:]) for own in steps]
+    def blind_baseline(self) -> Fitted:
+        """Fit and score the model that ignores every column."""
+        split = self._setup.table.dataset.split
+        target = split.target.values[split.train[self._rows]]
+        return self._test.baseline(self._setup.metric.baseline().fit(np.zeros((len(target), 1)), target))
+
+    def _assemble(self, vote: Any, members: Sequence[Fitted]) -> Fitted:
+        """Score the ensemble that its own `fit` would make from these members."""
+        vote.estimators_ = [member.pipeline for member in members]
         vote.named_estimators_ = Bunch(**dict(zip(vote.named_estimators, vote.estimators_, strict=True)))
         if is_classifier(vote):
             vote.le_ = LabelEncoder().fit(vote.estimators_[0].classes_)
             vote.classes_ = vote.le_.classes_
-        return self._score(Pipeline([*steps[0][:shared], ("model", vote)]))
+        return Fitted(self._test.score(vote), Pipeline([("model", vote)]))
 
-    @cached_property
-    def _prepared(self) -> tuple[Pipeline, Any]:
-        first_steps = clone(self.first_steps)
-        with warnings.catch_warnings(action="ignore"):
-            return first_steps, first_steps.fit_transform(self.train.features, self.train.target)
+    def _enough_to_prepare(self, rows: Rows) -> Rows:
+        """In a search of all models the first steps learn only the categories' levels, so a row of each is enough."""
+        plan, features = self._setup.builder.preprocessing, self._setup.table.dataset.features
+        if not plan.layout:
+            return rows
+        is_needed = np.arange(len(rows)) == 0
+        for column in features:
+            if column.name in plan.categories:
+                is_needed |= ~pd.Index(column.codes[rows]).duplicated()
+        return rows[is_needed]
 
-    def _score(self, fitted: Pipeline) -> Fitted:
-        score = math.nan
-        # Some metrics are undefined on test rows that lack a class.
-        with warnings.catch_warnings(action="ignore"), suppress(ValueError):
-            score = float(self.scorer(fitted, self.test.features, self.test.target))
-        return Fitted(score if math.isfinite(score) else None, fitted)
+
+def _fit(
+    rows: Rows, own_steps: Pipeline, test: _TestRows | None, objective: CrossValidationObjective
+) -> Fitted:
+    objective.fit(own_steps, rows)
+    return Fitted(test.score(own_steps) if test else None, own_steps)
+
+
+def _fit_baseline(
+    rows: Rows, own_steps: Pipeline, test: _TestRows, objective: CrossValidationObjective
+) -> Fitted:
+    objective.fit(own_steps, rows)
+    return test.baseline(own_steps)

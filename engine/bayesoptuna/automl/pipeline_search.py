@@ -2,39 +2,39 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
-from functools import partial
 
+import numpy as np
 from sklearn.pipeline import Pipeline
 
 from bayesoptuna.automl.cv_objective import CrossValidationObjective
 from bayesoptuna.automl.diagnostics import diagnose
 from bayesoptuna.automl.ensemble import GreedyEnsembler
 from bayesoptuna.automl.final_fit import FinalFit
+from bayesoptuna.automl.final_fit_timer import FinalFitTimer
 from bayesoptuna.automl.out_of_fold import OutOfFold
 from bayesoptuna.automl.problem import Problem
 from bayesoptuna.automl.references import References
 from bayesoptuna.automl.result import SearchResult
 from bayesoptuna.automl.shortlist import meta_record_of
-from bayesoptuna.common.errors import SearchFailedError
+from bayesoptuna.common.notice import Notice
 from bayesoptuna.common.signals import ctrl_c_resisted
-from bayesoptuna.core.events import Event, HeldOut
+from bayesoptuna.core.events import Event, FinalSample, HeldOut
 from bayesoptuna.core.lifecycle import Ending
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.search.context import RunContext
 from bayesoptuna.search.deadline import Deadline, Overheads
-from bayesoptuna.search.execution.base import Executor, run_all
+from bayesoptuna.search.execution.base import Executor
 from bayesoptuna.search.execution.factory import open_executor
-from bayesoptuna.search.execution.local import worker_count
 from bayesoptuna.search.final_executor import FinalFitExecutor
 from bayesoptuna.search.loop import SearchLoop
+from bayesoptuna.search.progress import ProgressRecorder
 from bayesoptuna.search.reevaluation import FRESH_ROUNDS
 from bayesoptuna.search.run import SearchRun
 
 # The least time that the untuned model gets once the trials have ended, and all that it gets after a stop.
 UNTUNED_GRACE_SECONDS = 1.0
-CONVERSIONS = 2
 
 
 class PipelineSearch(SearchRun[CrossValidationObjective]):
@@ -77,8 +77,9 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
             )
         # A resumed search keeps the starting points of its first budget.
         hints, opening = problem.hints(history.plan.config.time_budget), time.monotonic() - self._created
+        self._timer = FinalFitTimer(problem, opening, self._references.untuned_seconds)
         overheads = Overheads(
-            problem.seconds_taken + opening, _final_fit_timer(problem, self._references, opening)
+            problem.seconds_taken + opening, self._timer.least_seconds, self._timer.wanted_seconds
         )
         return SearchLoop(self.context, executor, task_count, hints, replay, ensembler, overheads)
 
@@ -97,47 +98,54 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
     ) -> None:
         with ctrl_c_resisted("Fitting the best model"):
             self.journal.lifecycle.begin_finishing()
+            progress = ProgressRecorder(self.journal, deadline.clock)
             is_timed = self._problem.config.clock == "wall"
             spare = 0.0 if ending == "stopped" else deadline.spare_seconds() if is_timed else math.inf
             self._references.finish(
                 FinalFitExecutor(executor, self.context), max(UNTUNED_GRACE_SECONDS, spare)
             )
             self.confirm(self._problem.config.confirm_top)
-            self.result = self._fit_result()
+            self.result = self._fit_result(executor, ending, deadline, progress)
             if self.context.keep_files:
                 self.context.keep_files(self.result.save_fitted)
             if meta_record := meta_record_of(self.journal.history):
                 self.journal.record(meta_record)
             for notice in diagnose(self.journal.history):
                 self.journal.record(notice)
+            progress.finish()
 
-    def _fit_result(self) -> SearchResult:
-        """Fit the best pipeline and the baselines on all training rows, and score them on the test rows."""
-        problem, history = self._problem, self.journal.history
+    def _fit_result(
+        self,
+        executor: Executor[CrossValidationObjective],
+        ending: Ending,
+        deadline: Deadline,
+        progress: ProgressRecorder,
+    ) -> SearchResult:
+        """Fit the best pipeline and the baselines on the training rows, and score them on the test rows."""
+        problem, history, began = self._problem, self.journal.history, deadline.clock()
         setup, rows, split = problem.setup, problem.dataset.target.rows, problem.dataset.split
         assert history.best is not None
-        best, others = setup.pipeline_space.own_steps(history.runnable_params(history.best)), {}
-        if len(split.test) and history.references and history.references.untuned:
-            others["untuned"] = Pipeline(setup.builder.own_steps({}))
+        count = self._timer.rows_within(
+            deadline.trial_seconds(), deadline.seconds_for_final_fit(ending == "stopped")
+        )
+        expected, final_fit = self._timer.seconds(deadline.trial_seconds(), count), self._final_fit(count)
+        best = setup.pipeline_space.own_steps(history.runnable_params(history.best))
+        vote = best[-1] if history.best.members else None
+        has_untuned = len(split.test) and history.references and history.references.untuned
+        fitted, untuned = final_fit.run(
+            FinalFitExecutor(
+                executor, self.context, lambda: progress.note(None, (deadline.clock() - began) / expected)
+            ),
+            [best] if vote is None else [member for _, member in vote.estimators],
+            vote,
+            Pipeline(setup.builder.own_steps({})) if has_untuned else None,
+        )
+        baselines = {"untuned": untuned} if untuned else {}
         if len(split.test):
-            others["baseline"] = Pipeline([("model", setup.metric.baseline())])
-        # An ensemble's members are fitted side by side.
-        members = [member for _, member in best[-1].estimators] if history.best.members else []
-        calls = [partial(FinalFit.fit, own_steps=member) for member in members] or [
-            partial(FinalFit.fit_best, own_steps=best)
-        ]
-        with self.open_executor(final_fit := problem.final_fit()) as executor:
-            baseline_calls = [partial(FinalFit.fit_baseline, own_steps=each) for each in others.values()]
-            results = run_all(FinalFitExecutor(executor, self.context), [*calls, *baseline_calls])
-        own, rest = results[: len(calls)], results[len(calls) :]
-        if errors := [result.error for result in own if result.value is None]:
-            raise SearchFailedError(f"The best trial could not be fitted on all training rows. {errors[0]}")
-        done = [result.value for result in own if result.value]
-        fitted = final_fit.assemble(best[-1], done) if members else done[0]
-        baselines = {name: result.value for name, result in zip(others, rest, strict=True) if result.value}
-        if len(split.test):
-            scores = {name: baseline.test_score for name, baseline in baselines.items()}
-            self.journal.record(HeldOut(fitted.test_score, scores.get("baseline"), scores.get("untuned")))
+            baselines["baseline"] = blind = final_fit.blind_baseline()
+            self.journal.record(
+                HeldOut(fitted.test_score, blind.test_score, untuned.test_score if untuned else None)
+            )
         return SearchResult(
             history,
             problem.table,
@@ -151,17 +159,13 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
             baseline_outputs={name: each.test_output for name, each in baselines.items() if each.test_output},
         )
 
-
-def _final_fit_timer(
-    problem: Problem, references: References, opening_seconds: float
-) -> Callable[[Sequence[float]], float]:
-    """A function that estimates the final fit's seconds from those of the trials that it fits again."""
-    split, workers = problem.dataset.split, worker_count(problem.config.n_jobs)
-    growth = len(split.train) / sum(len(fitted) for fitted, _ in split.folds)
-
-    def seconds(trial_seconds: Sequence[float]) -> float:
-        fits = [growth * each for each in (*trial_seconds, references.untuned_seconds())]
-        # The rows are converted and sent to the workers, as they were before the first trial.
-        return CONVERSIONS * opening_seconds + max(sum(fits) / workers, *fits)
-
-    return seconds
+    def _final_fit(self, rows: int) -> FinalFit:
+        split = self._problem.dataset.split
+        if rows < len(split.train):
+            message = f"The final model is fitted on a sample of {rows:,} of the {len(split.train):,} training rows."
+            advice = (
+                "To use more of them, allow more time, or download the model that is refitted on all rows."
+            )
+            self.journal.record(FinalSample(rows))
+            self.journal.record(Notice("final_fit_sampled", message, advice))
+        return FinalFit(self._problem.setup, split.sample(np.arange(len(split.train)), rows))

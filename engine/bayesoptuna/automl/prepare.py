@@ -39,6 +39,7 @@ def build_problem(table: PreparedTable, asked: AutoMLConfig) -> Problem:
             **learned.given(),
             task_type=target.task_type,
             cv=table.dataset.split.cv,
+            trial_rows=table.dataset.split.trial_rows or "all",
             model_name=setup.model_name,
             metric=asked.metric or default_metric(target),
             positive_class=target.positive_class,

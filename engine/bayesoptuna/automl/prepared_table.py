@@ -1,22 +1,29 @@
 """A table that has been typed, checked and split. Searches with other models, engines or budgets can share it."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
 import pandas as pd
 
 from bayesoptuna.automl.metalearning.meta_features import MetaFeatures
-from bayesoptuna.automl.work_budget import affordable_fits
+from bayesoptuna.automl.work_budget import affordable_fits, affordable_rows
 from bayesoptuna.core.config import AUTO_MODEL, TableSettings
 from bayesoptuna.core.events import MetaRecord, Shortlist
 from bayesoptuna.data.dataset import Dataset, build_dataset
 from bayesoptuna.data.dtypes import frame_checksum
+from bayesoptuna.data.fold_count import with_trial_rows
 from bayesoptuna.data.rows import LabelledRows
 from bayesoptuna.data.split import Rows
 from bayesoptuna.data.typed_table import TypedTable, type_table
+from bayesoptuna.models.families.base import Family, Shape
+from bayesoptuna.models.families.boosting import LightBoosting
+from bayesoptuna.models.preprocessing_plan import MAX_LEVELS
 from bayesoptuna.models.registry import choose_model
+
+# The smallest sample for a named model, and for a search of all models, which first makes its fits smaller.
+FEWEST_NAMED, FEWEST_CHOSEN = 2000, 10_000
 
 
 @dataclass(frozen=True)
@@ -56,7 +63,23 @@ def prepare_table(
     typed = type_table(table, unused=config.drop)
     is_named = config.model_name not in (None, AUTO_MODEL) or own_estimator is not None
     if is_named:
-        dataset = build_dataset(typed, config, choose_model(config.model_name, own_estimator).task_type)
+        model = choose_model(config.model_name, own_estimator)
+        dataset = _sampled(build_dataset(typed, config, model.task_type), config, model.family, is_named)
     else:
         dataset = build_dataset(typed, config, None, partial(affordable_fits, config))
+        dataset = _sampled(dataset, config, LightBoosting(), is_named)
     return PreparedTable(table.copy(deep=False), typed, dataset, own_estimator, meta_records)
+
+
+def _sampled(dataset: Dataset, config: TableSettings, family: Family, is_named: bool) -> Dataset:
+    """The dataset with as many rows for each trial as were asked for, or as the time budget allows."""
+    split, rows = dataset.split, config.trial_rows
+    if rows == "all":
+        return dataset
+    if rows is None:
+        one_hot = [min(len(each.levels), MAX_LEVELS) for each in dataset.features if each.type == "category"]
+        columns = len(dataset.features) + (sum(one_hot) - len(one_hot) if is_named else 0)
+        shape = Shape(max(len(fitted) for fitted, _ in split.folds), columns, len(dataset.target.class_sizes))
+        rows = affordable_rows(config, family, shape, split.cv, FEWEST_NAMED if is_named else FEWEST_CHOSEN)
+    split, notices = with_trial_rows(split, rows, is_asked_for=not config.time_budget)
+    return replace(dataset, split=split, notices=[*dataset.notices, *notices])

@@ -5,10 +5,8 @@ import time
 from dataclasses import dataclass, replace
 
 import pandas as pd
-from sklearn.pipeline import Pipeline
 
-from bayesoptuna.automl.cv_objective import CrossValidationObjective
-from bayesoptuna.automl.final_fit import FinalFit
+from bayesoptuna.automl.cv_objective import SAMPLE_PARTS, CrossValidationObjective
 from bayesoptuna.automl.fold_scoring import FoldScorer
 from bayesoptuna.automl.metalearning.portfolio import PORTFOLIO
 from bayesoptuna.automl.model_setup import ModelSetup
@@ -20,10 +18,12 @@ from bayesoptuna.core.suggestion import ObjectiveHints
 from bayesoptuna.data.dataset import Dataset
 from bayesoptuna.space import ParamSpec, is_literal
 
+ROWS_FOR_A_SAMPLE = 15_000
+
 
 @dataclass(frozen=True)
 class Problem:
-    """Builds what a run needs: its first events, its objective and its final fit.
+    """Builds what a run needs: its first events and its objective.
 
     `config` has every default filled in. `predicted` is the shortlist, if meta-learning chose the pipelines.
     `seconds_taken` to prepare it count against the time budget.
@@ -84,7 +84,17 @@ class Problem:
     def objective(self, fresh_rounds: int = 0) -> CrossValidationObjective:
         """The objective on the search's folds, or on that many fresh sets of folds."""
         features = self.setup.rows(self.dataset.split.train).features
-        return CrossValidationObjective(features, self.scoring(fresh_rounds), self.setup.pipeline_space)
+        (fitted, scored), sample = self.dataset.split.folds[-1], None
+        if self._prunes_on_sample and not fresh_rounds:
+            sample = self.dataset.split.sample(fitted, len(fitted) // SAMPLE_PARTS), scored
+        return CrossValidationObjective(
+            features, self.scoring(fresh_rounds), self.setup.pipeline_space, sample
+        )
+
+    @property
+    def _prunes_on_sample(self) -> bool:
+        """With one validation split, there is no first fold to judge a trial by."""
+        return self.dataset.split.cv == 1 and self.setup.builder.table_shape.rows >= ROWS_FOR_A_SAMPLE
 
     def scoring(self, fresh_rounds: int = 0) -> FoldScorer:
         split, target = self.dataset.split, self.dataset.target
@@ -101,7 +111,8 @@ class Problem:
         config, space = self.config, self.config.space or []
         order, pipelines = config.start_order or {}, self.setup.pipeline_space
         if not self.setup.chooses_model:
-            return self.setup.builder.hints((spec.name for spec in space), order)
+            hints = self.setup.builder.hints((spec.name for spec in space), order)
+            return replace(hints, has_sample=self._prunes_on_sample)
 
         def branch(name: str) -> ObjectiveHints:
             return pipelines.builder(name).hints(
@@ -120,9 +131,5 @@ class Problem:
             most_work=self.setup.allowance(time_budget).usual,
             branches=branch,
             wider=wider,
+            has_sample=self._prunes_on_sample,
         )
-
-    def final_fit(self) -> FinalFit:
-        split, scorer = self.dataset.split, self.setup.metric.scorer(self.dataset.target.positive_class)
-        first_steps = Pipeline(self.setup.builder.preprocessing.steps())
-        return FinalFit(scorer, first_steps, self.setup.rows(split.train), self.setup.rows(split.test))

@@ -1,12 +1,13 @@
-"""Shares out the counted work of a search of all models. A unit of work is very roughly a microsecond on one core.
+"""Shares out the counted work of a search. A unit of work is very roughly a microsecond on one core.
 
 The trials must not depend on the machine, so a time budget is always taken to buy the work of two cores.
 """
 
-from dataclasses import dataclass
+from bisect import bisect_right
+from dataclasses import dataclass, replace
 
 from bayesoptuna.core.config import DEFAULT_TRIALS, SearchSettings
-from bayesoptuna.models.families.base import Shape
+from bayesoptuna.models.families.base import Family, Shape, rounded
 from bayesoptuna.models.families.boosting import LightBoosting
 from bayesoptuna.search.ensembling import ENSEMBLE_EVERY
 
@@ -18,12 +19,28 @@ FEWEST_ENSEMBLES = 2
 PORTFOLIO_TRIALS = 35
 # The shares of the work that one trial may take with its final fit: as a rule, and on a table that needs more.
 USUAL_SHARE, LARGEST_SHARE = 0.2, 0.35
+# The share of the work that a typical trial may take before it gets a sample, which must cut its work to this share.
+TYPICAL_SHARE, WORTH_SAMPLING = 1 / 12, 0.7
+ROWS_OF_A_CLASS = 30
 
 
 def affordable_fits(settings: SearchSettings, rows: int, columns: int, classes: int) -> float:
     """How many fits on all rows a trial may take, if the first trials are to end within the budget."""
     work = WORK_A_SECOND * settings.time_budget if settings.time_budget else DEFAULT_WORK
     return work / (PORTFOLIO_TRIALS * _untuned_work(Shape(rows, columns, classes)))
+
+
+def affordable_rows(settings: SearchSettings, family: Family, shape: Shape, folds: int, fewest: int) -> int:
+    """How many rows a trial may be fitted on in each fold, if a typical one is to take a small part of the budget."""
+
+    def work(rows: int) -> float:
+        return family.typical_work(replace(shape, rows=rows))
+
+    if not settings.time_budget or settings.clock != "wall":
+        return shape.rows
+    allowed = TYPICAL_SHARE * WORK_A_SECOND * settings.time_budget / folds
+    rows = max(fewest, ROWS_OF_A_CLASS * shape.classes, bisect_right(range(shape.rows), allowed, key=work))
+    return int(rounded(rows)) if work(rows) < WORTH_SAMPLING * work(shape.rows) else shape.rows
 
 
 def default_trial_count(shape: Shape, folds: int) -> int:

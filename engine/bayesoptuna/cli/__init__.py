@@ -14,6 +14,7 @@ from bayesoptuna.cli.options import (
     with_reading_options,
     with_shared_options,
 )
+from bayesoptuna.common.imports import quick_imports
 
 app = typer.Typer(
     help="Tune machine-learning models on tables.",
@@ -42,7 +43,8 @@ def run(
 ) -> None:
     """Search for a model's best parameters, and save a workbook, the model and a repro script."""
     _start_workers(options)
-    from bayesoptuna.cli.run import run_search
+    with quick_imports():
+        from bayesoptuna.cli.run import run_search
 
     run_search({**options, "model_name": model_name, "engine": engine, "extras": extras or []})
 
@@ -82,7 +84,8 @@ def predict(
     **options: Any,
 ) -> None:
     """Add a model's predictions to a file. If the file holds the target, report every metric too."""
-    from bayesoptuna.cli.predict import run_prediction
+    with quick_imports():
+        from bayesoptuna.cli.predict import run_prediction
 
     run_prediction(results, file, out, {**options, "refit": refit, "as_json": as_json})
 

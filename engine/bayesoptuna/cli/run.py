@@ -12,6 +12,7 @@ from bayesoptuna.cli.saved import show_saved
 from bayesoptuna.cli.terminal import INTERRUPTED, console, printable, progress_bar, show_notice
 from bayesoptuna.common.formatting import format_number, format_settings, pluralize
 from bayesoptuna.core.config import AutoMLConfig, share_of_budget
+from bayesoptuna.core.events import Progress
 from bayesoptuna.core.goal import Goal
 from bayesoptuna.core.trial import MEMBERS, Trial
 from bayesoptuna.models.pipeline_space import split_pipeline_name
@@ -29,18 +30,27 @@ def run_search(options: Options) -> None:
     bar = progress_bar(terminal)
     task = bar.add_task("", total=1)
     best: Trial | None = None
+    count = 0
 
     def follow(resolved: AutoMLConfig) -> None:
         nonlocal config
         config = resolved
 
-    def advance(trial: Trial) -> None:
-        nonlocal best
-        best = Goal().better_of(best, trial)
-        text = pluralize(trial.number + 1, "trial") + (f", best {format_number(best.score)}" if best else "")
-        done = share_of_budget(trial.number + 1, config.n_trials, trial.elapsed, config.time_budget)
-        bar.update(task, completed=done, description=text)
+    def show(elapsed: float, fit: str = "") -> None:
+        text = pluralize(count, "trial") + (f", best {format_number(best.score)}" if best else "")
+        done = share_of_budget(count, config.n_trials, elapsed, config.time_budget)
+        bar.update(task, completed=done, description=text + fit)
         bar.start()
+
+    def advance(trial: Trial) -> None:
+        nonlocal best, count
+        best, count = Goal().better_of(best, trial), trial.number + 1
+        show(trial.elapsed)
+
+    def show_fit(progress: Progress) -> None:
+        name = "the best model" if progress.trial is None else f"trial {progress.trial}"
+        share = f" ({progress.share:.0%})" if progress.share else ""
+        show(progress.elapsed, f", fitting {name}{share}" if progress.share < 1 else "")
 
     try:
         result = run_automl_search(
@@ -48,6 +58,7 @@ def run_search(options: Options) -> None:
             config,
             advance,
             on_start=follow,
+            on_progress=show_fit,
             on_notice=partial(show_notice, terminal),
             workspace=options["workspace"],
         )

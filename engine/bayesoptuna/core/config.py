@@ -104,6 +104,8 @@ class TableSettings(SearchSettings):
     positive_class: Label | None = None
     trial_timeout: float | None = Field(300.0, gt=0)
     cv: int | None = Field(None, ge=1, le=100)
+    trial_rows: Annotated[int, Field(ge=100)] | Literal["all"] | None = None
+    final_rows: int | None = Field(None, ge=100)
     test_size: float = Field(0.2, ge=0, le=0.9)
     standardize: bool = True
     one_hot: bool = True
@@ -165,8 +167,8 @@ class AutoMLConfig(LearnedChoices, TableSettings):
         `time_budget` or `patience`, or use the "grid" or "manual" engine. A search that chooses the
         model gets fewer than 50 by default on a large table.
     time_budget : float, default=None
-        Seconds for the whole search: the checks, the trials, the untuned model and the final fit. The
-        first trial is always allowed to finish.
+        Seconds for the whole search: the checks, the trials, the untuned model and the final fit. One
+        trial is always allowed to finish.
     clock : {"wall", "compute"}, default="wall"
         With "compute", `time_budget` counts the search's CPU time.
     patience : int, default=None
@@ -178,6 +180,12 @@ class AutoMLConfig(LearnedChoices, TableSettings):
     cv : int, default=None
         The number of cross-validation folds, up to 100. 1 means one validation split. By default 5, or
         fewer if the table is large, or too large for the time budget of a search that chooses the model.
+    trial_rows : int or "all", default=None
+        The most rows that a trial is fitted on in each fold. By default all, unless the table is too
+        large for the time budget.
+    final_rows : int, default=None
+        The most rows that the final model is fitted on. By default all training rows, unless the trials
+        had a sample and too little of the time budget is left.
     test_size : float, default=0.2
         The share of rows to hold out for the test score, from 0 to 0.9.
     split : {"auto", "shuffle"}, default="auto"

@@ -141,6 +141,22 @@ class Confirmation:
 
 
 @dataclass(frozen=True)
+class Progress:
+    """The share of a long fit that is done, at `elapsed` on the search's clock. `trial` is None for the final fit."""
+
+    trial: int | None
+    share: float
+    elapsed: float
+
+
+@dataclass(frozen=True)
+class FinalSample:
+    """The final model is fitted on a sample of so many training rows."""
+
+    rows: int
+
+
+@dataclass(frozen=True)
 class Note:
     """What someone wrote about the run, and when, in seconds since 1970."""
 
@@ -168,4 +184,6 @@ Event = (
     | SpaceExpansion
     | MetaRecord
     | Note
+    | Progress
+    | FinalSample
 )

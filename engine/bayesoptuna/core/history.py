@@ -9,8 +9,10 @@ from bayesoptuna.core.events import (
     Baselines,
     Confirmation,
     Event,
+    FinalSample,
     HeldOut,
     Note,
+    Progress,
     RunSpec,
     Shortlist,
     SpaceExpansion,
@@ -40,6 +42,9 @@ class History:
         self.references: Baselines | None = None
         self.held_out: HeldOut | None = None
         self.confirmations: dict[int, Confirmation] = {}
+        self.final_rows: int | None = None
+        # The latest reading of the search's clock.
+        self.elapsed = 0.0
         self.status = FIRST_STATE
         for event in events:
             self.apply(event)
@@ -52,17 +57,13 @@ class History:
                 self.steering = Steering(Budget(event.config.n_trials, event.config.time_budget))
             case Trial():
                 self.trials.append(event)
-                self.best = self.plan.goal.better_of(self.best, event)
+                self.best, self.elapsed = self.plan.goal.better_of(self.best, event), event.elapsed
             case Notice():
                 self._add_notice(event)
             case Baselines():
                 self.references = event
-            case HeldOut():
-                self.held_out = event
             case StateChange():
                 self._change_state(event)
-            case Confirmation():
-                self.confirmations[event.number] = event
             case Steer():
                 self.steering.apply(event)
             case Shortlist():
@@ -71,6 +72,19 @@ class History:
                 self.expansions.append(event)
             case Note():
                 self.notes.append(event)
+            case _:
+                self._apply_to_ending(event)
+
+    def _apply_to_ending(self, event: Event) -> None:
+        match event:
+            case HeldOut():
+                self.held_out = event
+            case Confirmation():
+                self.confirmations[event.number] = event
+            case FinalSample():
+                self.final_rows = event.rows
+            case Progress():
+                self.elapsed = event.elapsed
 
     def without_rows(self) -> History:
         """A copy whose notices quote no cells, for users who may not see the table."""
@@ -84,7 +98,7 @@ class History:
     def _change_state(self, status: StateChange) -> None:
         if self.has_ended and status.state not in ENDED_STATES:
             # The run is starting again, so its closing notices and test scores no longer hold.
-            self.notices, self.held_out = list(self.opening_notices), None
+            self.notices, self.held_out, self.final_rows = list(self.opening_notices), None, None
             self.steering.is_paused = False
         self.status = status
 

@@ -53,7 +53,7 @@ class Dataset:
         """Whether two training rows agree in every used column and yet differ in their target."""
         rows = self.split.train
         patterns = row_patterns((column.codes[rows] for column in self.features), len(rows))
-        return bool(
+        return bool(patterns.max() + 1 < len(rows)) and bool(
             row_patterns([patterns, pd.factorize(self.target.values[rows])[0]], len(rows)).max()
             > patterns.max()
         )

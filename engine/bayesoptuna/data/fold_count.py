@@ -1,4 +1,4 @@
-"""How many folds a table gets when the user has not said."""
+"""How many folds a table gets when the user has not said, and how many rows in each."""
 
 from dataclasses import replace
 
@@ -32,3 +32,18 @@ def with_fewer_folds(split: Split, affordable_fits: float) -> tuple[Split, list[
     split = replace(split, cv=cv)
     message = f"{reason}, so trials are scored on {split.description}."
     return split, [Notice("fewer_folds", message, "Set the number of folds to overrule this.")]
+
+
+def with_trial_rows(split: Split, rows: int, is_asked_for: bool) -> tuple[Split, list[Notice]]:
+    """The split in which a trial is fitted on at most so many rows in each fold."""
+    if rows >= max(len(fitted) for fitted, _ in split.folds):
+        return split, []
+    sampled = split.sampled(rows)
+    message = (
+        f"{'As asked' if is_asked_for else 'To keep to the time budget'}, trials are fitted on a sample of {rows:,} "
+        f"of the {len(split.train):,} training rows."
+    )
+    if len(sampled.test) < len(split.test):
+        message += f" The test rows are a sample of {len(sampled.test):,} of the {len(split.test):,} that are held out."
+    advice = "" if is_asked_for else "To use more rows, raise the time budget."
+    return sampled, [Notice("rows_sampled", message, advice)]

@@ -1,10 +1,12 @@
 """Detects target leakage: columns that give the target away."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.feature_selection import SelectKBest
 from sklearn.tree import DecisionTreeClassifier
 
 from bayesoptuna.data.linear_leakage import FEW_COLUMNS, MIN_ROWS, exact_weights
@@ -17,6 +19,9 @@ SAMPLE_ROWS = 2000
 FORMULA_ROWS = 400
 AGREEMENT = 0.99
 NEAR_AGREEMENT = 0.95
+
+# In a wider table, a rule is looked for among the columns that say most about the target.
+RULE_COLUMNS = 500
 
 Codes = NDArray[np.intp]
 
@@ -103,6 +108,10 @@ class LeakFinder:
         if leaves < classes:
             return None
         matrix = np.column_stack([self._ordered_codes(column) for column in columns])
+        if len(columns) > RULE_COLUMNS:
+            with warnings.catch_warnings(action="ignore"):
+                strongest = SelectKBest(k=RULE_COLUMNS).fit(matrix, self._codes).get_support(indices=True)
+            matrix, columns = matrix[:, strongest], [columns[place] for place in strongest]
         tree = DecisionTreeClassifier(max_leaf_nodes=leaves, min_samples_leaf=5, random_state=0)
         nodes = tree.fit(matrix, self._codes).tree_
         used = np.unique(nodes.feature[nodes.feature >= 0])
@@ -114,7 +123,7 @@ class LeakFinder:
         """The column's codes, with categories ordered by mean class so that one threshold can separate any set."""
         codes = column.codes[self._rows] + 1
         if column.type != "category" or len(column.levels) > len(codes) / 5:
-            return codes.astype(float)
+            return np.asarray(codes, dtype=float)
         return np.asarray((np.bincount(codes, self._codes) / np.maximum(np.bincount(codes), 1))[codes])
 
 

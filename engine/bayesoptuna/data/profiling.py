@@ -35,7 +35,7 @@ class Profile:
 
     name: str
     type: ColumnType | Literal["mark"]
-    codes: NDArray[np.intp]
+    codes: NDArray[Any]
     levels: Any
     gaps: int
     flaw: Flaw | None
@@ -44,6 +44,7 @@ class Profile:
 def profile(column: pd.Series) -> Profile:
     name, kind = str(column.name), column_type(column)
     codes, levels = factorize_levels(column) if kind == "category" else pd.factorize(column, sort=True)
+    codes = codes.astype(np.int32)
     present = codes[codes >= 0]
     if len(levels) == 1 and len(present) < len(codes):
         return Profile(name, "mark", codes + 1, np.array([0.0, 1.0]), 0, None)
@@ -63,7 +64,7 @@ def name_words(name: str) -> str:
     return re.sub(r"[\W_]+", " ", spaced).strip().lower()
 
 
-def _number_flaw(name: str, codes: NDArray[np.intp], levels: NDArray[np.float64]) -> Flaw | None:
+def _number_flaw(name: str, codes: NDArray[Any], levels: NDArray[np.float64]) -> Flaw | None:
     if len(levels) < 10 or not np.isfinite(levels).all() or (levels % 1).any():
         return None
     distinct_share = len(levels) / len(codes)
@@ -75,7 +76,7 @@ def _number_flaw(name: str, codes: NDArray[np.intp], levels: NDArray[np.float64]
     return "identifier" if _named_like_an_id(name, len(levels), is_code) else None
 
 
-def _is_numbering(codes: NDArray[np.intp], levels: NDArray[np.float64]) -> bool:
+def _is_numbering(codes: NDArray[Any], levels: NDArray[np.float64]) -> bool:
     """Whether the values are row numbers, which fill their range even with rows deleted.
 
     Measurements that never repeat lie much further apart.
@@ -88,7 +89,7 @@ def _is_numbering(codes: NDArray[np.intp], levels: NDArray[np.float64]) -> bool:
     return bool(density > 0.5 or (in_order and density > 0.01))
 
 
-def _text_flaw(name: str, codes: NDArray[np.intp], levels: Any) -> Flaw | None:
+def _text_flaw(name: str, codes: NDArray[Any], levels: Any) -> Flaw | None:
     distinct_share = len(levels) / len(codes)
     sample = [str(level) for level in levels[:: max(1, len(levels) // 200)]]
     # Chinese and Japanese are written without spaces, at about two characters a word.

@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -23,6 +23,9 @@ Fold = tuple[Rows, Rows]
 
 # From this many rows or groups on, one validation split is an eighth of them instead of a fifth.
 MANY_UNITS, EIGHTH = 40_000, 8
+# Where trials are fitted on a sample: the limits on a fold's scored rows, and on the test rows.
+FEWEST_SCORED, FEWEST_TESTED, MOST_SCORED = 5000, 10_000, 100_000
+FEWEST_OF_A_CLASS = 3
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,8 @@ class Split:
     """The hold-out split and the cross-validation folds.
 
     `train` and `test` are in file order. Folds are positions among the training rows, as `cv=` takes them.
-    `cut(count, round_number)` makes them. `units` counts the training rows, or their groups.
+    `cut(count, round_number)` makes them. `units` counts the training rows, or their groups. With
+    `trial_rows`, each fold is cut down to a sample.
     """
 
     train: Rows
@@ -40,6 +44,8 @@ class Split:
     rule: SplitRule
     target: Target
     units: int
+    seed: int
+    trial_rows: int | None = None
 
     @cached_property
     def folds(self) -> list[Fold]:
@@ -47,6 +53,37 @@ class Split:
 
     def folding(self, round_number: int) -> list[Fold]:
         """Round 0 gives the search's folds, and each later round a fresh set. One split is too few for a fresh set."""
+        folds = self._whole_folds(round_number)
+        if not self.trial_rows:
+            return folds
+        scored_rows = int(np.clip(self.trial_rows // 4, FEWEST_SCORED, MOST_SCORED))
+        return [
+            (self.sample(fitted, self.trial_rows), self.sample(scored, scored_rows))
+            for fitted, scored in folds
+        ]
+
+    def sample(self, positions: Rows, count: int) -> Rows:
+        """At most `count` of these positions among the training rows."""
+        return positions[self._drawn(self.train[positions], count)] if len(positions) > count else positions
+
+    def sampled(self, trial_rows: int) -> Split:
+        """The split in which a trial is fitted on so many rows. Scoring takes time too, so those rows are limited."""
+        test_rows = int(np.clip(trial_rows, FEWEST_TESTED, MOST_SCORED))
+        test = self.test[self._drawn(self.test, test_rows)] if len(self.test) > test_rows else self.test
+        return replace(self, trial_rows=trial_rows, test=test)
+
+    def _drawn(self, rows: Rows, count: int) -> Rows:
+        """Random places in `rows`, in order. Each class keeps its share, and at least a few rows."""
+        places = np.random.default_rng(self.seed).permutation(len(rows))
+        if self.target.class_sizes:
+            classes = self.target.codes[rows[places]]
+            ranks = pd.Series(classes).groupby(classes).cumcount().to_numpy()
+            places = places[
+                np.argsort((ranks - FEWEST_OF_A_CLASS) / np.bincount(classes)[classes], kind="stable")
+            ]
+        return np.sort(places[:count])
+
+    def _whole_folds(self, round_number: int) -> list[Fold]:
         if self.cv > 1 or round_number:
             return list(self.cut(self.cv if self.cv > 1 else DEFAULT_FOLDS, round_number))
         rarest = (
@@ -58,6 +95,11 @@ class Split:
 
     @property
     def description(self) -> str:
+        sample = f", with trials fitted on a sample of {self.trial_rows:,} rows" if self.trial_rows else ""
+        return self._kind + sample
+
+    @property
+    def _kind(self) -> str:
         rule, is_one = self.rule, self.cv == 1
         count, folds, keep = ("one", "validation split", "keeps") if is_one else (self.cv, "folds", "keep")
         if rule.is_shuffled:
@@ -101,7 +143,7 @@ def shuffled_split(target: Target, rule: SplitRule, config: TableSettings) -> Sp
         folds: Iterable[Fold] = splitter.split(train, target.codes[train])
         return folds
 
-    return Split(train, test, cut, config.cv or DEFAULT_FOLDS, rule, target, len(train))
+    return Split(train, test, cut, config.cv or DEFAULT_FOLDS, rule, target, len(train), config.seed)
 
 
 def grouped_split(target: Target, groups: Rows, rule: SplitRule, config: TableSettings) -> Split:
@@ -117,7 +159,9 @@ def grouped_split(target: Target, groups: Rows, rule: SplitRule, config: TableSe
     if config.test_size:
         train, test = _hold_out_groups(target, groups, config)
     cut = partial(_group_folds, target, groups, train, config)
-    return Split(train, test, cut, config.cv or DEFAULT_FOLDS, rule, target, len(pd.unique(groups[train])))
+    return Split(
+        train, test, cut, config.cv or DEFAULT_FOLDS, rule, target, len(pd.unique(groups[train])), config.seed
+    )
 
 
 def _kept_together(rule: SplitRule) -> str:
@@ -177,4 +221,4 @@ def timed_split(target: Target, times: NDArray[Any], rule: SplitRule, config: Ta
 
     # A group lies in one moment, so there are at least as many groups as moments.
     units = training_moments if rule.group_column else len(train)
-    return Split(train, test, cut, config.cv or DEFAULT_FOLDS, rule, target, units)
+    return Split(train, test, cut, config.cv or DEFAULT_FOLDS, rule, target, units, config.seed)

@@ -38,7 +38,9 @@ MOST_ENCODED_CLASSES = 20
 ROTATED_COLUMNS, MULTIPLIED_COLUMNS = 12, 8
 KNOTS = 5
 # The encodings that add columns are offered only while the matrix stays this small.
-MOST_CELLS, MOST_SPLINED_COLUMNS = 20_000_000, 200
+MOST_CELLS, MOST_SPLINED_CELLS, MOST_SPLINED_COLUMNS = 20_000_000, 8_000_000, 200
+# With more numbers than this, boosting may use only the strongest, and the mean stands in for the slower median.
+VERY_WIDE, STRONGEST_COLUMNS = 1000, 200
 TOPICS, TERMS, VOCABULARY = 24, 40, 50_000
 # Chinese and Japanese have no spaces, so each character is a token, and pairs of tokens stand for words.
 TOKEN = r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]{2,}"
@@ -64,6 +66,10 @@ class MatrixLayout:
     @property
     def numbers(self) -> list[int]:
         return sorted(self.continuous + self.coarse)
+
+    @property
+    def is_very_wide(self) -> bool:
+        return len(self.continuous) + len(self.coarse) > VERY_WIDE
 
     def categories(self, above: int = 0, up_to: float = np.inf) -> list[int]:
         """The categories with more levels than `above`, and at most `up_to`."""
@@ -92,10 +98,10 @@ class Encoder:
             return bool(self.layout.texts or self.layout.categories(MOST_ONE_HOT))
         if name == "splines":
             width = shape.columns + (KNOTS + 1) * continuous
-            return 0 < continuous <= MOST_SPLINED_COLUMNS and width * shape.rows <= MOST_CELLS
+            return 0 < continuous <= MOST_SPLINED_COLUMNS and width * shape.rows <= MOST_SPLINED_CELLS
         if name in ("rotated", "products"):
             return continuous > 1 and shape.columns * shape.rows <= MOST_CELLS
-        return True
+        return name != "strongest" or self.layout.is_very_wide
 
     def transformer(self, name: str) -> Any:
         is_sparse = name == "sparse"
@@ -115,6 +121,11 @@ class Encoder:
             self._target_encoded(MOST_FOR_TREES),
         ]
 
+    def strongest(self) -> list[Part]:
+        categories, _, encoded = self.native()
+        numbers = make_pipeline(self._filler(), SelectKBest(self._strength, k=STRONGEST_COLUMNS))
+        return [categories, ("numbers", numbers, self.layout.numbers), encoded]
+
     def rotated(self) -> list[Part]:
         """Principal components let a tree split across several columns at once."""
         count = min(ROTATED_COLUMNS, len(self.layout.continuous), self.shape.rows)
@@ -129,7 +140,7 @@ class Encoder:
         return [*self.native(), ("products", products, self.layout.continuous)]
 
     def filled(self) -> list[Part]:
-        return [("numbers", _median(), self.layout.numbers), *self._others(MOST_FOR_TREES)]
+        return [("numbers", self._filler(), self.layout.numbers), *self._others(MOST_FOR_TREES)]
 
     def scaled(self) -> list[Part]:
         return [self._scaled(self.layout.numbers), *self._others(MOST_ONE_HOT)]
@@ -141,7 +152,7 @@ class Encoder:
     def splines(self) -> list[Part]:
         """The knots lie at quantiles, and the splines are constant beyond the training rows' range."""
         ranks = QuantileTransformer(n_quantiles=min(100, self.shape.rows), random_state=self.seed)
-        splines = make_pipeline(_median(), ranks, SplineTransformer(KNOTS, degree=2))
+        splines = make_pipeline(self._filler(), ranks, SplineTransformer(KNOTS, degree=2))
         return [*self.compressed(), ("splines", splines, self.layout.continuous)]
 
     def sparse(self) -> list[Part]:
@@ -153,12 +164,21 @@ class Encoder:
     def _compressing(self) -> list[Any]:
         """Centres and scales, and pulls in outliers and long tails."""
         if not self.layout.standardize:
-            return [_median()]
+            return [self._filler()]
         robust = RobustScaler(quantile_range=(10, 90), unit_variance=True)
-        return [_median(), robust, FunctionTransformer(np.arcsinh), StandardScaler()]
+        return [self._filler(), robust, FunctionTransformer(np.arcsinh), StandardScaler()]
+
+    def _filler(self) -> SimpleImputer:
+        return SimpleImputer(
+            strategy="mean" if self.layout.is_very_wide else "median", keep_empty_features=True
+        )
 
     def _scaled(self, columns: list[int]) -> Part:
-        return "numbers", make_pipeline(_median(), *[StandardScaler()] * self.layout.standardize), columns
+        return (
+            "numbers",
+            make_pipeline(self._filler(), *[StandardScaler()] * self.layout.standardize),
+            columns,
+        )
 
     def _others(self, most_levels: int) -> list[Part]:
         one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
@@ -203,6 +223,7 @@ class Encoder:
 
 ENCODINGS: dict[str, Callable[[Encoder], list[Part]]] = {
     "native": Encoder.native,
+    "strongest": Encoder.strongest,
     "rotated": Encoder.rotated,
     "products": Encoder.products,
     "filled": Encoder.filled,
@@ -212,15 +233,11 @@ ENCODINGS: dict[str, Callable[[Encoder], list[Part]]] = {
     "sparse": Encoder.sparse,
 }
 # These leave missing values and category codes for the model to handle.
-NATIVE_ENCODINGS = ("native", "rotated", "products")
+NATIVE_ENCODINGS = ("native", "strongest", "rotated", "products")
 
 
 def _columns(parts: Iterable[Part], is_sparse: bool) -> ColumnTransformer:
     return ColumnTransformer([part for part in parts if part[2] != []], sparse_threshold=float(is_sparse))
-
-
-def _median() -> SimpleImputer:
-    return SimpleImputer(strategy="median", keep_empty_features=True)
 
 
 def _topics(words: int) -> int:

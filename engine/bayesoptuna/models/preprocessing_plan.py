@@ -128,7 +128,7 @@ def preprocessing_notices(preprocessing: Preprocessing, dataset: Dataset) -> Ite
         if preprocessing.layout:
             message = (
                 f"Missing values in {format_list(names)} go to boosting models as they are. Other models get the "
-                "training rows' median, and a column that marks them."
+                f"training rows' {'mean' if preprocessing.layout.is_very_wide else 'median'}, and a column that marks them."
             )
         yield Notice("gaps_filled", message, "Fill them in the file if you know better values.")
     if names := [column.name for column in features if column.gaps and column.type == "category"]:

@@ -69,7 +69,17 @@ def grid_values(spec: ParamSpec, count: int) -> list[Any]:
 
 
 def _grid_size(encoder: UnitCubeEncoder, count: int) -> int:
-    return int(encoder.count(lambda spec: len(grid_values(spec, count)), partial(grid_values, count=count)))
+    return int(encoder.count(partial(_value_count, count=count), partial(grid_values, count=count)))
+
+
+def _value_count(spec: ParamSpec, count: int) -> float:
+    """`len(grid_values(spec, count))`, without making the values."""
+    if spec.kind == "categorical" or spec.size <= count:
+        return spec.size
+    # Only on a log scale do two values round to the same integer.
+    if spec.kind == "int" and spec.log:
+        return 1 + int(np.count_nonzero(np.diff(np.geomspace(*spec.bounds, count).round())))
+    return count
 
 
 def _most_that_fit(encoder: UnitCubeEncoder, budget: int) -> int:

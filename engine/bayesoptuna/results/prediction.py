@@ -24,8 +24,8 @@ from bayesoptuna.models.model_output import model_output
 from bayesoptuna.models.stored_model import load_model
 from bayesoptuna.results.analysis.bootstrap import resampling_groups
 from bayesoptuna.results.analysis.holdout_metrics import Estimate, holdout_metrics, labelled_output
+from bayesoptuna.results.export.paths import INPUTS
 from bayesoptuna.results.export.predictions import write_predictions
-from bayesoptuna.results.export.repro import INPUTS
 from bayesoptuna.results.model_signature import ModelSignature, refit
 
 # The scores get a warning if at least this share of the scored rows is also in the searched table.

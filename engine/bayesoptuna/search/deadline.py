@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from bayesoptuna.core.history import History
 from bayesoptuna.core.trial import Member
 from bayesoptuna.search.ensembling import Ensembler
+from bayesoptuna.search.fit_times import FitTimes
 
 # After a trial whose final fit would take this share of the budget, the last ensemble's members are chosen anew.
 NOTABLE_SHARE = 0.01
@@ -21,12 +22,13 @@ OVERRUN_SHARE, SECONDS_AFTER_A_STOP = 0.03, 3.0
 class Overheads:
     """What a search takes besides its trials.
 
-    `before` is the seconds that it has taken when the loop begins. `after` estimates the seconds of the final fit,
-    from those that each trial in the final model took.
+    `before` is the seconds that it has taken when the loop begins. `after` estimates the least seconds of the final
+    fit, from those that each trial in the final model took. `wanted` also takes the time budget, and may ask for more.
     """
 
     before: float = 0.0
     after: Callable[[Sequence[float]], float] = lambda _trial_seconds: 0.0
+    wanted: Callable[[Sequence[float], float], float] = lambda _trial_seconds, _budget: 0.0
 
 
 class Deadline:
@@ -42,11 +44,12 @@ class Deadline:
     ) -> None:
         self._history, self._queued_seconds, self._ensembler = history, queued_seconds, ensembler
         self._is_replay, self._is_wall = is_replay, history.plan.config.clock == "wall"
-        self._after = overheads.after if self._is_wall else Overheads().after
+        self._overheads = overheads if self._is_wall else Overheads()
         self._earlier = history.trials[-1].elapsed if history.trials else 0.0
         self._zero = time.monotonic() - queued_seconds() - self._earlier - overheads.before
         self._compute_seconds = sum(trial.compute_seconds for trial in history.trials)
         self._likely: Sequence[Member] = ()
+        self._fit_times = FitTimes(history.trials)
 
     def clock(self) -> float:
         return (
@@ -56,22 +59,37 @@ class Deadline:
     def charge(self, compute_seconds: float) -> None:
         self._compute_seconds += compute_seconds
 
-    def note_last_trial(self) -> None:
+    def note_last_trial(self, builds_on: int | None = None) -> None:
         """Find out whether the trial that was just recorded would join the last ensemble."""
         trial = self._history.trials[-1]
-        cost = self._after([trial.wall_seconds]) - self._after([])
+        self._fit_times.add(trial, builds_on)
+        cost = self._overheads.after([self._fit_times.of(trial.number)]) - self._overheads.after([])
         if trial.members:
             self._likely = ()
         elif self._ensembler and trial.state == "complete" and cost > NOTABLE_SHARE * self._budget:
             self._likely = self._ensembler.propose(self._history.trials)
 
-    def spare_seconds(self, running_seconds: float = 0.0) -> float:
+    def spare_seconds(self, running_seconds: float = 0.0, builds_on: int | None = None) -> float:
         """What the final fit would leave of the budget. A trial that has run so long might yet be the one to fit."""
-        reserve = max(self._finishing(self._likely), self._finishing(), self._after([running_seconds]))
+        if self._budget == math.inf:
+            return math.inf
+        running_seconds += 0.0 if builds_on is None else self._fit_times.of(builds_on)
+        reserve = max(
+            self._finishing(self._likely), self._finishing(), self._overheads.after([running_seconds])
+        )
         if self._earlier:
             # Time that a person adds goes to trials too, however slow the final fit is.
             reserve = min(reserve, max(0.0, self._budget - self._earlier) / 2)
         return self._budget - self.clock() - reserve
+
+    def seconds_for_final_fit(self, is_stopped: bool) -> float:
+        if is_stopped:
+            return SECONDS_AFTER_A_STOP
+        return self._budget - self.clock() if self._is_wall else math.inf
+
+    def trial_seconds(self, members: Sequence[Member] = ()) -> list[float]:
+        """The time that each trial in an ensemble took, or else each one in the best trial."""
+        return list(map(self._fit_times.of, self._parts(members)))
 
     def has_time_for_other_trials(self) -> bool:
         return self.spare_seconds() > USEFUL_SHARE * self._budget
@@ -85,7 +103,7 @@ class Deadline:
             optional = set(self._parts(members)) - set(needed)
             if not optional or self._finishing(members) <= max(left, self._finishing()):
                 return members
-            slowest = max(optional, key=lambda number: self._history.trials[number].wall_seconds)
+            slowest = max(optional, key=self._fit_times.of)
             trials = [trial for trial in trials if trial.number != slowest]
         return []
 
@@ -99,4 +117,5 @@ class Deadline:
         return [member.trial for member in members or best.members] or [best.number] if best else []
 
     def _finishing(self, members: Sequence[Member] = ()) -> float:
-        return self._after([self._history.trials[number].wall_seconds for number in self._parts(members)])
+        seconds = self.trial_seconds(members)
+        return max(self._overheads.after(seconds), self._overheads.wanted(seconds, self._budget))

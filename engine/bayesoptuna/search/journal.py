@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.common.signals import ctrl_c_deferred
-from bayesoptuna.core.events import Event, StateChange
+from bayesoptuna.core.events import Event, Progress, StateChange
 from bayesoptuna.core.history import History
 from bayesoptuna.core.lifecycle import RunLifecycle
 from bayesoptuna.core.trial import Trial
@@ -38,13 +38,18 @@ class Journal:
         """Make the event durable."""
 
     def subscribe(
-        self, on_trial: Callable[[Trial], object] | None, on_notice: Callable[[Notice], object] | None
+        self,
+        on_trial: Callable[[Trial], object] | None,
+        on_notice: Callable[[Notice], object] | None,
+        on_progress: Callable[[Progress], object] | None = None,
     ) -> None:
-        """Pass on each new trial, and each notice, including those so far."""
+        """Pass on each new trial and record of progress, and each notice, including those so far."""
 
         def pass_on(event: Event) -> None:
             if on_trial and isinstance(event, Trial):
                 on_trial(event)
+            if on_progress and isinstance(event, Progress):
+                on_progress(event)
             if on_notice and isinstance(event, Notice):
                 on_notice(event)
             if on_notice and isinstance(event, StateChange) and event.state == "paused" and event.reason:

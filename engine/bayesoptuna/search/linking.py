@@ -31,6 +31,7 @@ def linked_settings(earlier: History) -> dict[str, Any]:
     added = [pipeline for expansion in earlier.expansions for pipeline in expansion.added]
     return {
         "split": config.split,
+        "trial_rows": config.trial_rows or "all",
         "task_type": config.task_type,
         "space": earlier.space,
         "pipelines": (*config.pipelines, *added),

@@ -18,6 +18,7 @@ from bayesoptuna.search.deadline import Deadline, Overheads
 from bayesoptuna.search.ensembling import Ensembler
 from bayesoptuna.search.execution.base import Executor
 from bayesoptuna.search.prefetch import Prefetcher
+from bayesoptuna.search.progress import ProgressRecorder
 from bayesoptuna.search.proposer import Proposer
 from bayesoptuna.search.running_trial import RunningTrial
 from bayesoptuna.space import PIPELINE
@@ -64,13 +65,14 @@ class SearchLoop:
         self._known |= {trial.number: trial for trial in self._history.trials}
         self._in_flight: deque[_Asked] = deque()
         self._prefetcher = Prefetcher()
-        self._told = 0
+        self._told = self._given_up = 0
         # The warm states of the best trials, by number. They only save time, so a resumed search does without.
         self._warm_states: dict[int, list[Any]] = {}
         self._exhausted = False
         self.deadline = Deadline(
             self._history, executor.queued_seconds, overheads or Overheads(), ensembler, bool(replay)
         )
+        self._progress = ProgressRecorder(journal, self.deadline.clock)
 
     def run(self) -> Ending:
         try:
@@ -108,12 +110,14 @@ class SearchLoop:
                 if self._context.stop.is_set():
                     return "stopped"
                 if not outcome.done.is_set():
-                    if self._has_requested_point_pending() or not self._out_of_time(outcome.seconds_so_far()):
+                    if not self._must_give_up(outcome):
+                        self._progress.note(self._told, outcome.share_done())
                         self._executor.wait(outcome.done, POLL_SECONDS)
                         continue
-                    if not self.deadline.has_time_for_other_trials():
+                    if self._history.best and not self.deadline.has_time_for_other_trials():
                         return "complete"
                     outcome.time_out("Timed out: it was too slow for the time budget.")
+                    self._given_up += 1
             self._tell(self._in_flight.popleft())
             if self._told < len(self._history.trials) or self._has_requested_point_pending():
                 continue
@@ -180,12 +184,22 @@ class SearchLoop:
     def _start(self, number: int, suggestion: Suggestion) -> RunningTrial[Any]:
         timeout = None if self._replayed else self._settings.trial_timeout
         # A pruned trial's predictions are not kept, so a search of several pipelines scores its folds again.
-        finishes = None if PIPELINE in suggestion.params else suggestion.finishes
+        # With only one task, a pruned trial's score is an estimate.
+        finishes = None if PIPELINE in suggestion.params or self._task_count == 1 else suggestion.finishes
         known = () if finishes is None else self._history.trials[finishes].fold_scores
         warm_states = () if suggestion.extends is None else self._warm_states.get(suggestion.extends, ())
         pruner = self._proposer.pruner_for(suggestion)
         return RunningTrial(
-            self._executor, number, suggestion, self._task_count, timeout, pruner, known, warm_states
+            self._executor,
+            number,
+            suggestion,
+            self._task_count,
+            timeout,
+            pruner,
+            known,
+            warm_states,
+            rival=self._proposer.rival_for(suggestion),
+            trials_at_once=self._settings.parallel_trials or 1,
         )
 
     def _tell(self, asked: _Asked) -> None:
@@ -215,14 +229,29 @@ class SearchLoop:
         self.deadline.charge(trial.compute_seconds)
         now = self.deadline.clock()
         self._journal.record(replace(trial, elapsed=now, span=running.span(now) if running else None))
-        self.deadline.note_last_trial()
+        self.deadline.note_last_trial(running.builds_on if running else None)
 
     def _has_requested_point_pending(self) -> bool:
         return any(number >= self._told for number in self._history.steering.points)
 
-    def _out_of_time(self, running_seconds: float = 0.0) -> bool:
-        """Whether the time budget is spent. The first trial may always finish, so a short budget still gives an answer."""
-        return bool(self._told) and self.deadline.spare_seconds(running_seconds) <= 0
+    def _must_give_up(self, running: RunningTrial[Any]) -> bool:
+        """Whether there is no time to wait for this trial. So that a short budget still gives an answer, the first
+        one is given up only for another that is complete, or that has time to be.
+        """
+        if (
+            self._has_requested_point_pending()
+            or self.deadline.spare_seconds(running.seconds_so_far(), running.builds_on) > 0
+        ):
+            return False
+        if self._history.best:
+            return True
+        later = [each.outcome for each in self._in_flight if isinstance(each.outcome, RunningTrial)][1:]
+        return any(each.is_complete for each in later) or (
+            any(not each.seconds_so_far() for each in later) and self.deadline.has_time_for_other_trials()
+        )
+
+    def _out_of_time(self) -> bool:
+        return self._told > self._given_up and self.deadline.spare_seconds() <= 0
 
     def _out_of_patience(self) -> bool:
         patience, best = self._settings.patience, self._history.best

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from bayesoptuna.core.suggestion import Sweep
+from bayesoptuna.core.trial import Trial
 from bayesoptuna.space import Floats, Params
 
 
@@ -13,12 +14,16 @@ class Task:
     """One part of a trial, as a worker gets it. `index` says which fold, or which seed.
 
     `sweep` lists further values of some parameters to score too. `warm_state` is from an earlier `Measurement`.
+
+    With a `rival`, the parameters are only compared with that trial's, on a sample of the rows. The measurement is
+    then empty if they may beat it, and otherwise has estimates of their full scores.
     """
 
     params: Params
     index: int
     sweep: Sweep = field(default_factory=dict)
     warm_state: Any = None
+    rival: Trial | None = None
 
 
 @dataclass(frozen=True)

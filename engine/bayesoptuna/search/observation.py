@@ -16,7 +16,9 @@ def to_observation(trial: Trial, goal: Goal, top_trials: TopTrials) -> Observati
     folds = len(trial.fold_scores)
     pruner = top_trials.pruner() if trial.state == "pruned" else None
     if pruner is None:
-        return Observation(trial.params, goal.reward(trial), trial.work / max(1, folds))
+        # A trial that was pruned on a sample of the rows already has an estimate of its full score.
+        std_error = 0.0 if trial.state == "pruned" else None
+        return Observation(trial.params, goal.reward(trial), trial.work / max(1, folds), std_error)
     # The first folds may be easier or harder than the rest, so the estimate is the best trial's score less the pruned
     # trial's gap to it on those folds.
     estimate = fmean(pruner.best_scores) + min(0.0, pruner.lead(trial.ranking_scores))

@@ -95,12 +95,16 @@ class Proposer:
 
     def pruner_for(self, suggestion: Suggestion) -> Pruner | None:
         """The pruner for the trial that was just asked for, or None if it must run in full."""
+        return self._top_trials.pruner() if self._may_prune(suggestion) else None
+
+    def rival_for(self, suggestion: Suggestion) -> Trial | None:
+        """The trial that the one just asked for must come near on a sample of the rows, if there is one."""
+        is_compared = self._hints.has_sample and self._may_prune(suggestion) and suggestion.extends is None
+        return self._top_trials.best if is_compared else None
+
+    def _may_prune(self, suggestion: Suggestion) -> bool:
         is_spared = self._optimizer.spares_cheap_trials and self._top_trials.are_nearly_free()
-        return (
-            None
-            if is_spared or suggestion.in_full or not self._settings.early_stop
-            else self._top_trials.pruner()
-        )
+        return bool(self._settings.early_stop) and not (is_spared or suggestion.in_full)
 
     def report_unused_priors(self) -> None:
         for prior in self._planned.values():

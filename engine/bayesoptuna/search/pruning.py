@@ -45,7 +45,7 @@ class TopTrials:
         self._trials: list[Trial] = []
 
     def add(self, trial: Trial) -> None:
-        if trial.state == "complete" and len(trial.fold_scores) > 1:
+        if trial.state == "complete":
             self._trials = heapq.nlargest(COMPARED_TRIALS + 1, [*self._trials, trial], Goal().reward)
 
     @property
@@ -56,7 +56,7 @@ class TopTrials:
         return any(trial.number == number for trial in self._trials)
 
     def pruner(self) -> Pruner | None:
-        if not self._trials:
+        if not self._trials or len(self._trials[0].fold_scores) == 1:
             return None
         best, *others = (np.array(trial.ranking_scores) for trial in self._trials)
         # Until there is a second trial to go by, half of the first one's own spread is a fair guess.

@@ -27,7 +27,7 @@ def resumed_config(config: AutoMLConfig, earlier: History) -> AutoMLConfig:
     first = earlier.plan.config
     if not isinstance(first, AutoMLConfig):
         raise InputError("That search was of a function, not of a table.", "resume")
-    config = config.replace(cv=config.cv or first.cv)
+    config = config.replace(cv=config.cv or first.cv, trial_rows=config.trial_rows or first.trial_rows)
     if not earlier.plan.is_of_this_release:
         return config.replace(**linked_settings(earlier))
     # A list of pipelines or a split that the caller gives must be the earlier one, and is never replaced by it.

@@ -27,6 +27,8 @@ class SearchRun[ObjectiveT: Objective](ABC):
         lifecycle = self.journal.lifecycle
         with lifecycle.running(), self.open_executor(objective := self.objective()) as executor:
             loop = self.loop(executor, objective.task_count, replay)
+            # The workers have it now.
+            del objective
             ending = self.search(executor, loop)
             if self.journal.history.best:
                 self.finish(executor, ending, loop.deadline)

@@ -31,7 +31,8 @@ class RunningTrial[ObjectiveT: Objective]:
 
     Results are judged in task order, so the verdict does not depend on which worker answers first. `timeout` limits
     the time of all its tasks together. `known` are the scores of the first tasks, from an earlier trial. Under a
-    `pruner`, tasks that may not be needed run only on workers with nothing else to do.
+    `pruner`, tasks that may not be needed run only on workers with nothing else to do. With a `rival`, the trial is
+    first compared with that one on a sample of the rows.
     """
 
     def __init__(
@@ -45,11 +46,16 @@ class RunningTrial[ObjectiveT: Objective]:
         known: Sequence[float] = (),
         warm_states: Sequence[Any] = (),
         measure: Callable[[ObjectiveT, Task], Measurement] = measure_task,
+        rival: Trial | None = None,
+        trials_at_once: float = math.inf,
     ) -> None:
+        self._rival, self._jobs_at_once = rival, trials_at_once * task_count
         self.done = threading.Event()
         self._executor, self._number, self._task_count = executor, number, task_count
         self._warm_states, self._measure = dict(enumerate(warm_states)), measure
         self._proposed = self._suggestion = suggestion
+        # The earlier trial whose folds or trees this one does not fit again.
+        self.builds_on = suggestion.finishes if known else suggestion.extends if any(warm_states) else None
         self._timeout, self._pruner = timeout or math.inf, pruner
         self._lock = threading.Lock()
         self._jobs: dict[int, Job[ObjectiveT]] = {}
@@ -131,6 +137,15 @@ class RunningTrial[ObjectiveT: Objective]:
             begun = [job.running_since for job in self._jobs.values()]
         return self._seconds_used() + sum(time.monotonic() - at for at in begun if at is not None)
 
+    def share_done(self) -> float:
+        with self._lock:
+            running = sum(job.share_done for task, job in self._jobs.items() if task not in self._results)
+            return 0.0 if self._rival else (len(self._results) + running) / self._task_count
+
+    @property
+    def is_complete(self) -> bool:
+        return self.done.is_set() and self._state == "complete"
+
     def _seconds_used(self) -> float:
         return sum(result.wall_seconds for result in list(self._spent))
 
@@ -142,9 +157,12 @@ class RunningTrial[ObjectiveT: Objective]:
             if task not in self._results:
                 params, sweep = self._suggestion.params, self._suggestion.sweep
                 call = partial(
-                    _run_task, self._measure, Task(params, task, sweep, self._warm_states.get(task))
+                    _run_task,
+                    self._measure,
+                    Task(params, task, sweep, self._warm_states.get(task), self._rival),
                 )
-                job = Job(call, partial(self._receive, task), self._priority(task), self._seconds_left)
+                receive = partial(self._receive, task)
+                job = Job(call, receive, self._priority(task), self._seconds_left, self._jobs_at_once)
                 self._jobs[task] = job
                 self._executor.submit(job)
 
@@ -177,12 +195,17 @@ class RunningTrial[ObjectiveT: Objective]:
     def _judge(self, result: JobResult[Measurement]) -> None:
         if result.value is None:
             return self._fail(result.failure or "error", result.error)
+        if self._rival and not result.value.scores:
+            self._rival, self._results = None, {}
+            return self._submit_missing()
         self._measurements.append(result.value)
         self._work += result.value.work
         place, scores = self._best_variant()
         for score in [*scores, *(output.score for output in self.outputs())]:
             if not math.isfinite(score):
                 return self._fail("error", f"The score is {score}, not a finite number.")
+        if self._rival:
+            return self._end("pruned")
         is_exact = not any(place in measurement.inexact for measurement in self._measurements)
         if len(scores) < self._task_count:
             return (

@@ -11,9 +11,11 @@ from bayesoptuna.core.events import (
     Baselines,
     Confirmation,
     Event,
+    FinalSample,
     HeldOut,
     MetaRecord,
     Note,
+    Progress,
     RunSpec,
     Shortlist,
     SpaceExpansion,
@@ -36,6 +38,8 @@ KINDS: dict[type, str] = {
     SpaceExpansion: "widening",
     MetaRecord: "lesson",
     Note: "note",
+    Progress: "progress",
+    FinalSample: "final_sample",
 }
 # The event data that browsers get. Notices are rendered by the server instead, as they can quote cells of the table.
 FOR_PAGES = """CASE
@@ -86,8 +90,8 @@ class EventLog:
         return self._select("run_id = ? AND id > ? ORDER BY id", run_id, after, data=FOR_PAGES)
 
     def last_but_trials(self, run_id: str) -> int:
-        """The id of the run's latest event that is not a trial, or 0."""
-        sql = "SELECT max(id) FROM events WHERE run_id = ? AND kind != 'trial'"
+        """The id of the run's latest event that is neither a trial nor progress, or 0."""
+        sql = "SELECT max(id) FROM events WHERE run_id = ? AND kind NOT IN ('trial', 'progress')"
         return int(self._database.query(sql, run_id)[0][0] or 0)
 
     def of_run(self, run_id: str, after: int = 0) -> list[StoredEvent]:
@@ -96,7 +100,7 @@ class EventLog:
     def outline(self, run_id: str) -> list[StoredEvent]:
         """A run's events without its trials, but for the best one."""
         best = self._select("id = (SELECT best_event FROM runs WHERE id = ?)", run_id)
-        return self._select("run_id = ? AND kind != 'trial' ORDER BY id", run_id) + best
+        return self._select("run_id = ? AND kind NOT IN ('trial', 'progress') ORDER BY id", run_id) + best
 
     def meta_records(self, limit: int) -> list[StoredEvent]:
         """The latest `MetaRecord` of each run that has one, newest first."""

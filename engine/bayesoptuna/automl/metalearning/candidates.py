@@ -1,10 +1,12 @@
 """The settings from which a portfolio is chosen, each sized to the table and to the work that a fit may take."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from bayesoptuna.automl.work_budget import FitAllowance
+from bayesoptuna.models.encodings import STRONGEST_COLUMNS
 from bayesoptuna.models.families.base import Shape
 from bayesoptuna.models.families.kernel_knn_mlp import epoch_work
 from bayesoptuna.models.fast_paths.lightgbm import round_work
@@ -13,7 +15,7 @@ from bayesoptuna.models.pipeline_space import PipelineSpace
 from bayesoptuna.space import PIPELINE, Params
 
 # Boosting gets its largest allowance for up to `ENOUGH_ROUNDS`. With few rounds, they sum to `TOTAL_RATE`.
-FEWEST_ROUNDS, ENOUGH_ROUNDS, MOST_ROUNDS = 10, 300, 1500
+FEWEST_ROUNDS, USEFUL_ROUNDS, ENOUGH_ROUNDS, MOST_ROUNDS = 10, 150, 300, 1500
 TOTAL_RATE, LARGEST_RATE = 20, 0.35
 # If 150 rounds on all folds take more than `SLOW_WORK`, a search begins with a fit of `QUICK_WORK`.
 SLOW_WORK, QUICK_WORK = 1.5e6, 3e5
@@ -34,8 +36,15 @@ def candidates(pipelines: PipelineSpace, allowance: FitAllowance, folds: int) ->
     """Each candidate's point by its name, or None if it does not suit the table. The names are always the same."""
     booster, shape = pipelines.default_builder.chosen.name, pipelines.default_builder.table_shape
     points: dict[str, Params | None] = {}
+    # On a very wide table, boosting on all columns may get through too few rounds to be of use.
+    selects = "strongest" in pipelines.default_builder.preparations[ENCODING] and (
+        allowance.usual < USEFUL_ROUNDS * round_work(shape.rows, shape.columns, shape.outputs, _leaves(shape))
+    )
+    selected = _settings(replace(shape, columns=STRONGEST_COLUMNS), booster, allowance) if selects else {}
     for name, (model, settings) in _settings(shape, booster, allowance).items():
         builder = pipelines.builder(model)
+        if selects and model == booster and ENCODING not in settings:
+            settings = selected[name][1] | {ENCODING: "strongest"}
         if model.startswith("Hist"):
             settings = {STAND_IN.get(key, key): value for key, value in settings.items()}
             settings["max_iter"] = min(settings["max_iter"], STAND_IN_ROUNDS)
@@ -43,7 +52,8 @@ def candidates(pipelines: PipelineSpace, allowance: FitAllowance, folds: int) ->
         is_offered = all(
             settings[key] in choices for key, choices in builder.preparations.items() if key in settings
         )
-        is_affordable = model == booster or builder.typical_work(start) <= allowance.most
+        is_sized = model == booster and (not selects or settings[ENCODING] == "strongest")
+        is_affordable = is_sized or builder.typical_work(start) <= allowance.most
         points[name] = (
             {PIPELINE: model, **builder.defaults(), **start} if is_offered and is_affordable else None
         )

@@ -21,7 +21,8 @@ CLEAR_ID_LIMITS, OTHER_LIMITS = (10, 0.05), (20, 0.15)
 FEWEST_PAIRS = 15
 LARGEST_SHARE = 0.25
 MOST_PAIRS = 3000
-MOST_COLUMNS_COMPARED = 30
+# Each column is compared with so many others. In a very wide table, that is limited to so many comparisons in all.
+FEWEST_COMPARED, MOST_COMPARED, MOST_COMPARISONS = 6, 30, 15_000
 # Thresholds on the mean difference within groups, as a share of the mean difference between groups.
 CONSTANT = 0.05
 HARDLY_CHANGES = {"regression": 0.15, "classification": 0.3}
@@ -61,7 +62,8 @@ def find_group_column(
 ) -> GroupColumn | None:
     """The one of `columns`, if any, that ties `rows` together. `features` are the columns that a model would see."""
     rng = np.random.default_rng(0)
-    compared = [features[int(place)] for place in rng.permutation(len(features))[:MOST_COLUMNS_COMPARED]]
+    count = int(np.clip(MOST_COMPARISONS // len(columns), FEWEST_COMPARED, MOST_COMPARED))
+    compared = [features[int(place)] for place in rng.permutation(len(features))[:count]]
     evidence = _Evidence(compared, target, rng.permutation(rows))
     found = sorted(filter(None, map(evidence.judge, columns)), key=lambda group: group.changes)
     if not found:
@@ -91,6 +93,7 @@ class _Evidence:
 
     def __init__(self, features: Sequence[Profile], target: Target, shuffled_rows: Rows) -> None:
         self._features, self._target, self._rows = features, target, shuffled_rows
+        self._is_used = np.bincount(shuffled_rows, minlength=len(target.values)) > 0
         self._outcomes = pd.factorize(target.values)[0] if target.class_sizes else rankdata(target.values)
 
     def judge(self, column: Profile) -> GroupColumn | None:
@@ -98,14 +101,16 @@ class _Evidence:
         is_named = bool(ID_NAME.search(words) or PERSON_NAME.match(words))
         if len(column.levels) < CLEAR_ID_LIMITS[0]:
             return None
-        sizes = np.bincount(column.codes[self._rows] + 1)[1:]
+        sizes = np.bincount(column.codes[self._is_used] + 1)[1:]
         if not _has_groups(column, sizes, len(self._rows), is_named):
             return None
         pairs, others = self._pairs(column), [other for other in self._features if other is not column]
         target = _change(self._outcomes, bool(self._target.class_sizes), pairs) if others else 1.0
+        is_id = is_named or column.type == "category" or _is_numbering(column)
+        if target > ALIKE and not is_id:
+            return None
         changes = [_change(other.codes, other.type == "category", pairs) for other in others] or [1.0]
         steadiest, typical = np.quantile(changes, [0.25, 0.5])
-        is_id = is_named or column.type == "category" or _is_numbering(column)
         is_predictor = not is_named and bool(PREDICTOR_NAME.search(words))
         if target <= (CONSTANT if is_predictor else HARDLY_CHANGES[self._target.task_type]):
             reason = f"Rows with the same '{column.name}' have nearly always the same '{self._target.name}'."

@@ -18,12 +18,20 @@ LARGEST_MULTIPLE = 20
 
 def row_patterns(columns: Iterable[Rows], rows: int) -> Rows:
     """A number for each row, shared by exactly the rows that agree in every column."""
-    patterns = np.zeros(rows, dtype=np.intp)
+    patterns, size = np.zeros(rows, dtype=np.intp), 1
     for codes in columns:
-        patterns, distinct = pd.factorize(patterns * (codes.max() + 2) + codes + 1)
-        if len(distinct) == rows:
-            break
-    return patterns
+        # Numbering the patterns is slow, so it waits until one more column would overflow.
+        if size * (levels := int(codes.max()) + 2) >= 2**62:
+            patterns = _numbered(patterns)
+            if (size := int(patterns.max()) + 1) == rows:
+                return patterns
+        patterns, size = patterns * levels + codes + 1, size * levels
+    return _numbered(patterns)
+
+
+def _numbered(values: Rows) -> Rows:
+    """The values numbered in the order in which they first occur. Sorting is much quicker than hashing."""
+    return np.arange(len(values)) if np.diff(np.sort(values)).all() else np.asarray(pd.factorize(values)[0])
 
 
 def has_copies(features: Sequence[Profile], patterns: Rows, target: Target) -> bool:

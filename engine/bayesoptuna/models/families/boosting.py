@@ -51,7 +51,7 @@ class Boosting(Family):
 
 
 class Histograms(Family):
-    encodings, is_unit_free = ("native", "rotated", "products"), True
+    encodings, is_unit_free = ("native", "strongest", "rotated", "products"), True
     fast_path = HistogramFastPath()
     typical_size = ("max_iter", 100)
     names = "max_iter learning_rate max_leaf_nodes min_samples_leaf"
@@ -86,7 +86,7 @@ class Histograms(Family):
 
 class LightBoosting(Family):
     fast_path: ClassVar[FastPath | None] = LightGBMFastPath()
-    encodings: ClassVar[tuple[str, ...]] = ("native", "rotated", "products", "compressed")
+    encodings: ClassVar[tuple[str, ...]] = ("native", "strongest", "rotated", "products", "compressed")
     is_unit_free = True
     names = "n_estimators learning_rate num_leaves min_child_samples"
     start_candidates = table_of(names, *LEAF_WISE)

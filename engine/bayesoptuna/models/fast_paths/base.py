@@ -16,7 +16,8 @@ class PreparedFold:
     """One fold's matrices, ready for the model.
 
     Classes are numbered from 0, and each occurs in `y_fit`. `remember(key, make)` caches a value that trials can
-    share. `warm_state` comes from an outcome of the same model with fewer trees, or is None.
+    share. `warm_state` comes from an outcome of the same model with fewer trees, or is None. A long fit calls
+    `on_progress` with the share that is done, which raises if the fit is no longer wanted.
     """
 
     x_fit: Floats
@@ -25,6 +26,7 @@ class PreparedFold:
     classes: int
     remember: Callable[[Hashable, Callable[[], Any]], Any]
     warm_state: Any = None
+    on_progress: Callable[[float], None] = lambda _share: None
 
 
 class Prediction(Protocol):

@@ -41,7 +41,8 @@ class LightGBMFastPath(FastPath):
         work = round_work(rows, columns, outputs, model.num_leaves)
         raw, rounds, trees = np.zeros((len(fold.x_score), outputs)), 0, 0
         for size in sweep["n_estimators"]:
-            for _ in range(size - rounds):
+            for done in range(rounds, size):
+                fold.on_progress(done / sweep["n_estimators"][-1])
                 booster.update()
             # A round that finds no split adds no tree, so the booster may hold fewer than `size`.
             if added := booster.current_iteration() - trees:

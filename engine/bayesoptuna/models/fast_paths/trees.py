@@ -110,8 +110,9 @@ class ForestFastPath(FastPath):
         )
         random = np.random.RandomState(0)
         grower = _Grower(model, fold, fold.classes, random, self._is_extra)
-        weights = np.ones(rows)
-        for seed in forest.random.randint(MAX_INT, size=max(sizes) - forest.size):
+        weights, largest = np.ones(rows), max(sizes)
+        for seed in forest.random.randint(MAX_INT, size=largest - forest.size):
+            fold.on_progress(forest.size / largest)
             # A tree's seed draws its bootstrap sample and then, afresh, its columns.
             if not self._is_extra:
                 random.seed(seed)
@@ -161,8 +162,9 @@ class BoostingFastPath(FastPath):
         loss = model._get_loss(sample_weight=weights)
         ensemble = fold.warm_state or _initial_ensemble(model, fold, loss)
         grower = _Grower(model, fold, 0, ensemble.random)
-        fitted, scored = ensemble.fitted, ensemble.scored
-        for _ in range(max(sizes) - ensemble.size):
+        fitted, scored, largest = ensemble.fitted, ensemble.scored, max(sizes)
+        for done in range(ensemble.size, largest):
+            fold.on_progress(done / largest)
             residuals = -loss.gradient(y_true=target, raw_prediction=fitted, sample_weight=None).reshape(
                 fitted.shape
             )

@@ -42,7 +42,11 @@ def run_methods(history: History) -> str:
         + (f" ({', '.join(others)})" if others else "")
         + f", with seed {config.seed}, to {plan.direction} {_goal(plan)}.",
         _pipelines(history) if history.shortlist else _space(plan),
-        *(notice.message for notice in history.notices if notice.code == "linked_search"),
+        *(
+            notice.message
+            for notice in history.notices
+            if notice.code in ("linked_search", "final_fit_sampled")
+        ),
         *steering_sentences(history),
     ]
     if history.status.state == "stopped":

@@ -12,9 +12,8 @@ from bayesoptuna.common.errors import ExportError, InputError
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.results.analysis.holdout_metrics import Estimate
 from bayesoptuna.results.export.failures import reason_for
-from bayesoptuna.results.export.staging import unused_path
-from bayesoptuna.results.export.workbook import notices_sheet
-from bayesoptuna.results.export.xlsx import Sheet, limit_exceeded, write_xlsx
+from bayesoptuna.results.export.paths import unused_path
+from bayesoptuna.results.export.xlsx import Sheet, limit_exceeded, notices_sheet, write_xlsx
 
 ENDINGS = (".csv", ".xlsx")
 

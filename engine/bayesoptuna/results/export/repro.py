@@ -13,10 +13,10 @@ from bayesoptuna.core.steering import save_steering
 from bayesoptuna.core.trial import save_release, save_trials
 from bayesoptuna.data.snapshot import Snapshot, save_snapshot
 from bayesoptuna.results.analysis.comparison import Comparison
+from bayesoptuna.results.export.paths import INPUTS
 from bayesoptuna.space import ParamSpec, is_literal
 
 SCRIPT_NAME = "repro_bayesoptuna.py"
-INPUTS = "repro_inputs"
 # Written even where they have their default, so that a change of default cannot change the search.
 ALWAYS_WRITTEN = (
     "target",
@@ -101,7 +101,7 @@ def write_repro(result: SearchResult, folder: Path, rows: bool) -> Snapshot:
         save_steering(log, folder / INPUTS / "steering.json")
     body = SEARCH.format(
         own_code=own_code,
-        config=_config_source(config, pickled),
+        config=_config_source(config.replace(final_rows=result.history.final_rows), pickled),
         steering='steering = load_steering(INPUTS / "steering.json")\n' * bool(log),
         arguments="estimator=estimator, " * pickled + "replay=recorded" + ", steering=steering" * bool(log),
     )

@@ -1,11 +1,9 @@
 """New results are written in a hidden subfolder, and then take the place of the earlier ones."""
 
-import datetime
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from itertools import count
 from pathlib import Path
 
 from bayesoptuna.automl.result import MODEL_FILE
@@ -13,8 +11,9 @@ from bayesoptuna.common.errors import ExportError
 from bayesoptuna.common.signals import ctrl_c_deferred, ctrl_c_resisted
 from bayesoptuna.results.export.failures import Failures, reason_for
 from bayesoptuna.results.export.optional import EXTRAS
+from bayesoptuna.results.export.paths import INPUTS, unused_path
 from bayesoptuna.results.export.plots import COMPARISON_PLOTS, RUN_PLOTS
-from bayesoptuna.results.export.repro import INPUTS, SCRIPT_NAME
+from bayesoptuna.results.export.repro import SCRIPT_NAME
 from bayesoptuna.results.export.xlsx import workbooks_in
 from bayesoptuna.results.model_signature import SIGNATURE_FILE
 
@@ -72,12 +71,6 @@ def staged(folder: Path) -> Iterator[Staging]:
         with ctrl_c_deferred():
             ending = _deliver(staging, folder)
     staging.failures.raise_if_any(ending)
-
-
-def unused_path(folder: Path, prefix: str, suffix: str = "") -> Path:
-    stem = f"{prefix}_{datetime.datetime.now():%Y%m%d_%H%M%S}"
-    paths = (folder / f"{stem}{f'_{number}' * (number > 1)}{suffix}" for number in count(1))
-    return next(path for path in paths if not path.exists())
 
 
 def _deliver(staging: Staging, folder: Path) -> str:

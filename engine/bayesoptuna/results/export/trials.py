@@ -1,15 +1,19 @@
 """A run's trials for other programs: as CSV, and as an Optuna study."""
 
 import csv
+import json
 import sqlite3
-from datetime import datetime, timedelta
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from optuna.distributions import distribution_to_json
 from optuna.storages import RDBStorage
-from optuna.trial import TrialState
+from optuna.trial import FrozenTrial, TrialState
 
 from bayesoptuna.automl.result import Result
+from bayesoptuna.core.trial import Trial
 from bayesoptuna.optimizers.optuna_samplers import new_study
 from bayesoptuna.results.analysis.to_optuna import Translator
 from bayesoptuna.results.export.workbook import trials_sheet
@@ -43,21 +47,48 @@ def write_study(result: Result, path: Path, _rows: bool) -> None:
         Translator(history.space),
     )
     study.set_user_attr("metric", history.plan.metric)
-    start = datetime.now() - timedelta(seconds=history.trials[-1].elapsed)
-    for trial in history.trials:
-        notes = {"error": trial.error} if trial.error else {"fold_scores": trial.fold_scores}
-        frozen = translator.frozen(
-            trial,
-            STATES[trial.state],
-            trial.score,
-            user_attrs=notes | (trial.params if trial.members else {}),
-        )
-        frozen.datetime_start, frozen.datetime_complete = (
-            start + timedelta(seconds=at) for at in trial.span or (trial.elapsed,) * 2
-        )
-        study.add_trial(frozen)
     storage.remove_session()
     storage.engine.dispose()
+    start = datetime.now(UTC).replace(tzinfo=None) - timedelta(seconds=history.trials[-1].elapsed)
+    with closing(_connect(path)) as database, database:
+        for trial in history.trials:
+            _insert(database, trial, translator.frozen(trial, STATES[trial.state], trial.score), start)
+
+
+def _insert(database: sqlite3.Connection, trial: Trial, frozen: FrozenTrial, start: datetime) -> None:
+    """Add a trial to the tables of Optuna's storage. Its own `add_trial` takes dozens of queries for each."""
+
+    def insert(table: str, **row: object) -> None:
+        row = {"trial_id": trial.number + 1} | row
+        database.execute(
+            f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", [*row.values()]
+        )
+
+    began, ended = (
+        (start + timedelta(seconds=at)).isoformat(" ", "microseconds")
+        for at in trial.span or (trial.elapsed,) * 2
+    )
+    insert(
+        "trials",
+        number=trial.number,
+        study_id=1,
+        state=frozen.state.name,
+        datetime_start=began,
+        datetime_complete=ended,
+    )
+    if trial.score is not None:
+        insert("trial_values", objective=0, value=trial.score, value_type="FINITE")
+    for name, distribution in frozen.distributions.items():
+        value = distribution.to_internal_repr(frozen.params[name])
+        insert(
+            "trial_params",
+            param_name=name,
+            param_value=value,
+            distribution_json=distribution_to_json(distribution),
+        )
+    notes = {"error": trial.error} if trial.error else {"fold_scores": trial.fold_scores}
+    for key, note in (notes | (trial.params if trial.members else {})).items():
+        insert("trial_user_attributes", key=key, value_json=json.dumps(note))
 
 
 def _connect(path: Path) -> sqlite3.Connection:

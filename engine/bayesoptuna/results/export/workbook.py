@@ -12,7 +12,6 @@ from bayesoptuna.automl.leaderboard import leaderboard
 from bayesoptuna.automl.metalearning.meta_features import FEATURES
 from bayesoptuna.automl.result import Result, SearchResult
 from bayesoptuna.common.formatting import format_settings
-from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.events import RunSpec
 from bayesoptuna.core.history import History
 from bayesoptuna.core.trial import MEMBERS
@@ -22,7 +21,7 @@ from bayesoptuna.results.analysis.steering_log import steering_log
 from bayesoptuna.results.export.data_sheets import data_sheets
 from bayesoptuna.results.export.failures import SheetMakers, save_sheets
 from bayesoptuna.results.export.plots import run_plots
-from bayesoptuna.results.export.xlsx import Sheet, unused_workbook_path
+from bayesoptuna.results.export.xlsx import Sheet, notices_sheet, unused_workbook_path
 from bayesoptuna.space import Params, ParamSpec
 
 FAILED_SCORE = -1e18
@@ -139,11 +138,6 @@ def _confirmed(history: History) -> Sheet | None:
         for again in history.confirmed()
     ]
     return Sheet("Confirmed", header, rows) if rows else None
-
-
-def notices_sheet(notices: Sequence[Notice]) -> Sheet:
-    rows = [(notice.level, notice.code, notice.message, notice.advice) for notice in notices]
-    return Sheet("Warnings", ("level", "code", "message", "what to do"), rows)
 
 
 def _value(params: Params, name: str) -> Any:

@@ -17,6 +17,7 @@ from openpyxl.styles import Alignment, Font, PatternFill
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.cell_range import CellRange
 
+from bayesoptuna.common.notice import Notice
 from bayesoptuna.results.export.cell_values import MAX_CHARACTERS, cell_value, is_too_long, stored_text
 
 MAX_SHEET_ROWS = 1_048_576
@@ -49,6 +50,11 @@ class Sheet:
     note: str = ""
     is_data: bool = False
     rows_left_out: int = 0
+
+
+def notices_sheet(notices: Sequence[Notice]) -> Sheet:
+    rows = [(notice.level, notice.code, notice.message, notice.advice) for notice in notices]
+    return Sheet("Warnings", ("level", "code", "message", "what to do"), rows)
 
 
 def unused_workbook_path(folder: Path, kind: str = "results") -> Path:

@@ -12,6 +12,11 @@ from bayesoptuna.core.trial import Failure
 
 # Set by whatever runs jobs, if it can tell a running one that it has been cancelled.
 is_cancelled_check: ContextVar[Callable[[], bool]] = ContextVar("is_cancelled_check", default=lambda: False)
+# Set likewise: what a job tells its share of work done, and how many threads it may use.
+progress_listener: ContextVar[Callable[[float], None]] = ContextVar(
+    "progress_listener", default=lambda _: None
+)
+thread_count: ContextVar[int] = ContextVar("thread_count", default=1)
 
 
 @dataclass(frozen=True)
@@ -30,14 +35,17 @@ class Job[PayloadT]:
     """A `call` to apply to an executor's payload.
 
     The executor starts the lowest `priority` first, and priorities may change while jobs wait. `on_done` may run on
-    any thread, and does not run once the job is cancelled.
+    any thread, and does not run once the job is cancelled. If its run expects only `jobs_at_once`, it may be given
+    several threads.
     """
 
     call: Callable[[PayloadT], object]
     on_done: Callable[[JobResult[Any]], None]
     priority: tuple[int, ...] = ()
     seconds_left: Callable[[], float] = lambda: math.inf
+    jobs_at_once: float = math.inf
     cancelled: bool = False
+    share_done: float = 0.0
     # When a worker took the job, on the monotonic clock, or None unless it is running.
     running_since: float | None = None
     # An entry for each worker lost while running this job: True if its whole machine left the cluster.
@@ -75,6 +83,12 @@ def raise_if_cancelled() -> None:
         raise InterruptedError("The job was cancelled.")
 
 
+def report_progress(share: float) -> None:
+    """Say how much of the current job is done, and raise if it is cancelled."""
+    progress_listener.get()(share)
+    raise_if_cancelled()
+
+
 def take_first(queue: list[Job[Any]]) -> Job[Any]:
     job = min(queue, key=lambda waiting: waiting.priority)
     queue.remove(job)
@@ -107,7 +121,7 @@ def run_all[PayloadT, ValueT](
         return collect
 
     for position, call in enumerate(calls):
-        executor.submit(Job(call, collector(position), (position,)))
+        executor.submit(Job(call, collector(position), (position,), jobs_at_once=len(calls)))
     while not done.is_set():
         executor.wait(done, 0.1)
     return [results[position] for position in range(len(calls))]

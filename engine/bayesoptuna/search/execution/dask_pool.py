@@ -14,8 +14,9 @@ from bayesoptuna.common.errors import InputError
 from bayesoptuna.core.events import library_versions
 from bayesoptuna.search.execution import dask_worker
 from bayesoptuna.search.execution.base import JobResult
+from bayesoptuna.search.execution.payload import Payload
 from bayesoptuna.search.execution.pool import Pool
-from bayesoptuna.search.execution.worker import Payload, WorkerDiedError, WorkerRequest
+from bayesoptuna.search.execution.worker import WorkerDiedError, WorkerRequest
 
 CONNECT_SECONDS = 5
 FETCH_SECONDS = 120

@@ -10,7 +10,8 @@ import cloudpickle
 from distributed import get_worker
 
 from bayesoptuna.search.execution.base import JobResult
-from bayesoptuna.search.execution.worker import Payload, Worker, WorkerDiedError, WorkerRequest
+from bayesoptuna.search.execution.payload import Payload
+from bayesoptuna.search.execution.worker import Worker, WorkerDiedError, WorkerRequest
 
 
 class _DaskWorkerHost:

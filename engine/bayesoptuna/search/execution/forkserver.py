@@ -1,10 +1,10 @@
-"""Starts workers by forking an idle process that has the libraries loaded, which takes milliseconds, not seconds."""
+"""Starts processes by forking an idle process that has the libraries loaded, which takes milliseconds, not seconds."""
 
-import gc
+import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib import import_module
 from multiprocessing import reduction
@@ -14,22 +14,40 @@ from typing import Any
 import psutil
 from loky.backend.context import LokyContext
 
+from bayesoptuna.common.imports import quick_imports
+
 # The workers already fill the cores, and a thread count would change the order of floating-point sums.
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
 
-# Nothing here uses these modules. Loading them once saves each worker the imports that a search on a table needs.
-PRELOAD = ("bayesoptuna.automl.cv_objective", "lightgbm")
-
 Serve = Callable[[Connection], None]
 
 
 class ForkServer:
-    def __init__(self, serve: Serve) -> None:
-        self._serve = serve
+    """Starts processes that run `serve`. Where it can, it imports the modules in `preload` once for them all."""
+
+    def __init__(self, serve: Serve, preload: Sequence[str]) -> None:
+        self._serve, self._preload = serve, preload
         self._lock = threading.Lock()
         self._parent: Any = None
+
+    def fork_from_here(self) -> None:
+        """Make the idle process a fork of this one, with which it then shares the libraries' memory.
+
+        Call it before this process starts a thread or opens a file, a lock or a port, which the fork would inherit.
+        """
+        if hasattr(os, "fork"):
+            self._requests, far = LokyContext().Pipe()
+            self._parent = multiprocessing.get_context("fork").Process(
+                target=self._be_forked, args=(far,), daemon=True
+            )
+            with far:
+                self._parent.start()
+
+    def _be_forked(self, requests: Connection) -> None:
+        self._requests.close()
+        _fork_on_request(requests, self._serve, self._preload)
 
     def start(self) -> Connection:
         """A pipe to a new process that runs `serve`. If that cannot start, the pipe is found closed."""
@@ -38,7 +56,7 @@ class ForkServer:
         near, far = LokyContext().Pipe()
         with far, self._lock, suppress(OSError):
             if self._parent is None or not self._parent.is_alive():
-                self._requests, self._parent = _spawn(_fork_on_request, self._serve)
+                self._requests, self._parent = _spawn(_fork_on_request, self._serve, self._preload)
             reduction.send_handle(self._requests, far.fileno(), self._parent.pid)
         pipe: Connection = near
         return pipe
@@ -54,16 +72,13 @@ def _spawn(target: Callable[..., None], *arguments: Any) -> tuple[Connection, An
     return near, process
 
 
-def _fork_on_request(requests: Connection, serve: Serve) -> None:
+def _fork_on_request(requests: Connection, serve: Serve, preload: Sequence[str]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    # Collecting would slow the imports, and each worker's first collection would copy every page.
-    gc.disable()
-    for module in PRELOAD:
-        with suppress(ImportError, OSError):
-            import_module(module)
-    gc.freeze()
-    gc.enable()
+    with quick_imports():
+        for module in preload:
+            with suppress(ImportError, OSError):
+                import_module(module)
     signal.signal(signal.SIGTERM, _end)
     with suppress(EOFError, OSError):
         while True:

@@ -44,6 +44,19 @@ class LocalPool(Pool):
         self.grow(worker_count(n_jobs))
         return worker_count(n_jobs)
 
+    def _threads(self, executor: PoolExecutor, job: Job[Any]) -> int:
+        """The job's share of the cores that its run may use. Beside another search it gets one, as threads that wait
+        for each other are very slow on a busy machine.
+        """
+        if job.jobs_at_once > executor.width / 2:
+            return 1
+        with self._changed:
+            others = (each for each in self._open_executors() if each is not executor)
+            if any(each.queue or each.own.running for each in others):
+                return 1
+            jobs = max(job.jobs_at_once, executor.own.running + len(executor.queue))
+        return max(1, int(executor.width // jobs))
+
     def _lend_spares(self) -> None:
         """Give each stuck search its own spare worker, since a spare's job may turn out to be long too."""
         while not self._is_closing:

@@ -7,14 +7,16 @@ import secrets
 import threading
 import time
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, Protocol
 from weakref import WeakValueDictionary
 
 import cloudpickle
 
 from bayesoptuna.search.execution.base import Job, JobResult, take_first
+from bayesoptuna.search.execution.payload import Payload, pack
 from bayesoptuna.search.execution.pool_executor import PoolExecutor, Share
-from bayesoptuna.search.execution.worker import Payload, WorkerDiedError, WorkerRequest
+from bayesoptuna.search.execution.worker import WorkerDiedError, WorkerRequest
 
 ATTEMPTS = 3
 # A machine that leaves a cluster is seldom the task's fault.
@@ -66,7 +68,7 @@ class Pool:
 
         The executors of one `share_group` together get one share of the workers.
         """
-        width, held = self._width(n_jobs), Payload(secrets.token_hex(8), cloudpickle.dumps(payload))
+        width, held = self._width(n_jobs), pack(secrets.token_hex(8), payload)
         with self._changed:
             ours = self._share_groups.setdefault(
                 share_group, _level_with(executor.share_group for executor in self._open_executors())
@@ -85,6 +87,9 @@ class Pool:
 
     def _width(self, n_jobs: int | None) -> float:
         return math.inf if n_jobs in (None, -1) else n_jobs or 1
+
+    def _threads(self, executor: PoolExecutor, job: Job[Any]) -> int:
+        return 1
 
     def _open_executors(self) -> list[PoolExecutor]:
         self._executors = [executor for executor in self._executors if not executor.closed]
@@ -123,7 +128,7 @@ class Pool:
         if taken is None:
             return
         executor, job = taken
-        result = _attempt(worker, executor, job)
+        result = _attempt(worker, executor, job, self._threads(executor, job))
         if result is None:
             executor.submit(job)
         elif not (job.cancelled or executor.closed or self._is_closing):
@@ -147,7 +152,9 @@ def _level_with(others: Iterable[Share]) -> Share:
     return Share(served_seconds=min((share.served_seconds for share in others), default=0.0))
 
 
-def _attempt(worker: WorkerHandle, executor: PoolExecutor, job: Job[Any]) -> JobResult[Any] | None:
+def _attempt(
+    worker: WorkerHandle, executor: PoolExecutor, job: Job[Any], threads: int
+) -> JobResult[Any] | None:
     """Run a job on a worker. Returns None if the worker died and the job should be tried again."""
     executor.count(evaluating=1)
     try:
@@ -161,6 +168,8 @@ def _attempt(worker: WorkerHandle, executor: PoolExecutor, job: Job[Any]) -> Job
                 job.seconds_left,
                 lambda: job.cancelled or executor.closed,
                 executor.gigabytes,
+                threads,
+                partial(setattr, job, "share_done"),
             )
         )
     except WorkerDiedError:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bayesoptuna.search.execution.base import Job
-from bayesoptuna.search.execution.worker import Payload
+from bayesoptuna.search.execution.payload import Payload
 
 
 @dataclass(eq=False)
@@ -35,7 +35,7 @@ class PoolExecutor:
         self.queue: list[Job[Any]] = []
         self.last_job_seconds = 0.0
         self.closed = False
-        self._changed, self._width = changed, width
+        self._changed, self.width = changed, width
         self._is_held = False
         self._unfinished = 0
         self._evaluating = 0
@@ -80,7 +80,7 @@ class PoolExecutor:
         if len(wanted) < len(self.queue):
             self.count(unfinished=len(wanted) - len(self.queue))
             self.queue = wanted
-        return bool(self.queue) and self.own.running < self._width and not self._is_held
+        return bool(self.queue) and self.own.running < self.width and not self._is_held
 
     def claim(self) -> tuple[float, ...]:
         """This executor's sort key for the next free worker. The lowest is served first."""

@@ -8,31 +8,32 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from multiprocessing import reduction
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import IO, Any
 
 import cloudpickle
 import psutil
 
-from bayesoptuna.search.execution.base import JobResult, is_cancelled_check, run_timed
+from bayesoptuna.search.execution.base import (
+    JobResult,
+    is_cancelled_check,
+    progress_listener,
+    run_timed,
+    thread_count,
+)
 from bayesoptuna.search.execution.forkserver import ForkServer
+from bayesoptuna.search.execution.payload import Payload, Span, mapped
 
 POLL_SECONDS = 0.005
+PROGRESS_SECONDS = 0.25
 # A new worker begins with an empty cache, so a cancelled job may first try to end by itself.
 CANCEL_GRACE_SECONDS = 0.25
 
 
 class WorkerDiedError(Exception):
     pass
-
-
-@dataclass(frozen=True)
-class Payload:
-    """What an executor's jobs are applied to. `key` is unique even among the users of a cluster."""
-
-    key: str
-    pickled: bytes
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class WorkerRequest:
     seconds_left: Callable[[], float]
     is_cancelled: Callable[[], bool]
     gigabytes: float | None
+    threads: int = 1
+    on_progress: Callable[[float], None] = lambda _share: None
 
 
 class Worker:
@@ -64,8 +67,10 @@ class Worker:
             self._replace()
         if payload.key in self.payloads:
             return JobResult()
-        self._send(("load", payload.key, payload.pickled))
+        spans = payload.spans if payload.file else []
+        self._send(("load", payload.key, (payload.pickled, payload.buffers, spans)), payload.file)
         pid, result = self._receive()
+        assert isinstance(result, JobResult)
         with suppress(psutil.NoSuchProcess):
             self._process = psutil.Process(pid)
         if result.failure is None:
@@ -81,9 +86,13 @@ class Worker:
         """Run a job whose payload is loaded. The process is killed if it exceeds the time or memory limit."""
         limit = 1e9 * request.gigabytes if request.gigabytes else _machine_bytes() / 2
         held, started = self._bytes(), time.monotonic()
-        self._send(("run", request.payload.key, request.pickled_call))
+        self._send(("run", request.payload.key, (request.pickled_call, request.threads)))
         deadline = None
-        while not self._pipe.poll(POLL_SECONDS):
+        while True:
+            if self._pipe.poll(POLL_SECONDS):
+                if isinstance(answer := self._receive()[1], JobResult):
+                    return answer
+                request.on_progress(answer)
             seconds = time.monotonic() - started
             if deadline is None and request.is_cancelled():
                 self._send(("cancel", "", None))
@@ -95,10 +104,9 @@ class Worker:
                 self._replace()
                 error = f"Out of memory: it needed more than {limit / 1e9:.3g} GB."
                 return JobResult(None, "memory", error, seconds, seconds)
-        return self._receive()[1]
 
     def _begin(self) -> None:
-        self._pipe = _fork_server.start()
+        self._pipe = fork_server.start()
         self._process = None
         self.payloads: set[str] = set()
 
@@ -117,17 +125,19 @@ class Worker:
             return int(self._process.memory_info().rss) if self._process else 0
         return 0
 
-    def _send(self, message: tuple[str, str, bytes | None]) -> None:
+    def _send(self, message: tuple[str, str, object], file: IO[bytes] | None = None) -> None:
         try:
             self._pipe.send(message)
+            if file:
+                reduction.send_handle(self._pipe, file.fileno(), None)
         except OSError as error:
             self._replace()
             raise WorkerDiedError from error
 
-    def _receive(self) -> tuple[int, JobResult[Any]]:
-        """The process's next answer: its process id and the job's result."""
+    def _receive(self) -> tuple[int, JobResult[Any] | float]:
+        """The process's next answer: its process id, and the job's result or the share of it that is done."""
         try:
-            answer: tuple[int, JobResult[Any]] = pickle.loads(self._pipe.recv_bytes())
+            answer: tuple[int, JobResult[Any] | float] = pickle.loads(self._pipe.recv_bytes())
         except (EOFError, OSError) as error:
             self._replace()
             raise WorkerDiedError from error
@@ -143,38 +153,57 @@ def _serve(pipe: Connection) -> None:
     # Ctrl-C reaches every process of the terminal; the parent decides what becomes of the work.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
-    is_cancelled_check.set(_throttled(pipe.poll))
+    # Any message during a job is a cancellation. Polling takes as long as growing a small tree.
+    is_cancelled_check.set(_throttled(pipe.poll, POLL_SECONDS))
+
+    def answer(content: JobResult[Any] | float) -> None:
+        pipe.send_bytes(cloudpickle.dumps((os.getpid(), content)))
+
     payloads: dict[str, object] = {}
     with suppress(EOFError, OSError):
         while True:
-            action, key, pickled = pipe.recv()
+            action, key, details = pipe.recv()
             if action == "forget":
                 payloads.pop(key, None)
-            elif action != "cancel":
-                pipe.send_bytes(cloudpickle.dumps((os.getpid(), _answer(action, key, pickled, payloads))))
+            elif action == "load":
+                answer(run_timed(partial(_load, pipe, key, *details), payloads))
+            elif action == "run":
+                progress_listener.set(
+                    _throttled(answer, PROGRESS_SECONDS, time.monotonic() + PROGRESS_SECONDS)
+                )
+                answer(run_timed(partial(_run, *details), payloads[key]))
 
 
-def _throttled(has_message: Callable[[], bool]) -> Callable[[], bool]:
-    """A check for cancellation that polls the pipe at most every `POLL_SECONDS`.
+def _throttled(call: Callable[..., Any], seconds: float, next_call: float = 0.0) -> Callable[..., Any]:
+    """`call`, made at most every so many seconds. In between, the answer is False."""
 
-    Any message during a job is a cancellation. Polling takes as long as growing a small tree.
-    """
-    next_look = 0.0
-
-    def look() -> bool:
-        nonlocal next_look
-        if time.monotonic() < next_look:
+    def throttled(*arguments: Any) -> Any:
+        nonlocal next_call
+        if time.monotonic() < next_call:
             return False
-        next_look = time.monotonic() + POLL_SECONDS
-        return has_message()
+        next_call = time.monotonic() + seconds
+        return call(*arguments)
 
-    return look
+    return throttled
 
 
-def _answer(action: str, key: str, pickled: bytes, payloads: dict[str, object]) -> JobResult[Any]:
-    if action == "load":
-        return run_timed(lambda held: held.update({key: pickle.loads(pickled)}), payloads)
-    return run_timed(lambda payload: pickle.loads(pickled)(payload), payloads[key])
+def _load(
+    pipe: Connection,
+    key: str,
+    pickled: bytes,
+    buffers: list[Any],
+    spans: list[Span],
+    payloads: dict[str, object],
+) -> None:
+    if spans:
+        with os.fdopen(reduction.recv_handle(pipe)) as file:
+            buffers = mapped(file.fileno(), spans)
+    payloads[key] = pickle.loads(pickled, buffers=buffers)
+
+
+def _run(pickled_call: bytes, threads: int, payload: object) -> object:
+    thread_count.set(threads)
+    return pickle.loads(pickled_call)(payload)
 
 
 def _exit_with_parent(parent: int) -> None:
@@ -183,4 +212,5 @@ def _exit_with_parent(parent: int) -> None:
     os._exit(1)
 
 
-_fork_server = ForkServer(_serve)
+# Loading these once saves each worker the imports that a search on a table needs.
+fork_server = ForkServer(_serve, ("bayesoptuna.automl.final_fit", "lightgbm"))

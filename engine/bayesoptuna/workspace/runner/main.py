@@ -20,6 +20,7 @@ from bayesoptuna.data.io import warm_up
 from bayesoptuna.optimizers.registry import ENGINES
 from bayesoptuna.search.execution.factory import pool_at, start_workers
 from bayesoptuna.search.execution.local import shared_pool
+from bayesoptuna.search.execution.worker import fork_server
 from bayesoptuna.search.scheduler import POLL_SECONDS, RunTask, RunThreads, Scheduler
 from bayesoptuna.workspace.disk_full import is_full_disk
 from bayesoptuna.workspace.evaluation_cache import make_assessment
@@ -208,6 +209,8 @@ def main(permit_path: str, options_json: str) -> None:
         # The workers fill every core, and pages must not wait behind them.
         os.nice(5)
     permit, options = Path(permit_path), RunnerOptions.model_validate_json(options_json)
+    if not options.scheduler:
+        fork_server.fork_from_here()
     workspace = Workspace(permit.parent)
     start_logging(workspace.path, "runner")
     # The server never writes, so this ends when the server does.

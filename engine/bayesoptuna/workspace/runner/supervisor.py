@@ -25,6 +25,13 @@ RESTART_SECONDS = 0.5
 RUNNER_LOCK = "runner.lock"
 # Each search has a thread, and glibc would give each a heap of its own that keeps what the search has freed.
 ONE_HEAP = {"MALLOC_ARENA_MAX": "1"}
+PROGRAM = """
+import sys
+from bayesoptuna.common.imports import quick_imports
+with quick_imports():
+    from bayesoptuna.workspace.runner.main import main
+main(*sys.argv[1:])
+"""
 
 log = logging.getLogger(__name__)
 
@@ -64,8 +71,7 @@ def has_runner(workspace: Path) -> bool:
 
 def _supervise(permit: Path, options: RunnerOptions, leave: threading.Event) -> None:
     # -P keeps the working folder, which may hold anyone's files, off the runner's import path.
-    program = "import sys; from bayesoptuna.workspace.runner.main import main; main(*sys.argv[1:])"
-    command = [sys.executable, "-P", "-c", program, str(permit), options.model_dump_json()]
+    command = [sys.executable, "-P", "-c", PROGRAM, str(permit), options.model_dump_json()]
     while not leave.is_set():
         # In a process group of its own, so that Ctrl-C reaches it only through this process.
         group = 0 if os.name == "posix" else None

@@ -1,0 +1,66 @@
+"""How long the final fit will take, and how many rows it has time for."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from bayesoptuna.automl.problem import Problem
+from bayesoptuna.search.execution.local import worker_count
+
+# Where trials are fitted on a sample, at most this share of the time budget is kept back for the final fit.
+FINAL_SHARE = 0.45
+# A final fit that needs no more than this many times the time that is left still gets all rows.
+TOLERANCE = 1.1
+
+
+@dataclass(frozen=True)
+class FinalFitTimer:
+    """Estimates the final fit from the seconds that each trial in the final model took.
+
+    `opening_seconds` is the time that converting the rows took before the first trial.
+    """
+
+    problem: Problem
+    opening_seconds: float
+    untuned_seconds: Callable[[], float]
+
+    def seconds(self, trial_seconds: Sequence[float], rows: int) -> float:
+        setup, split = self.problem.setup, self.problem.dataset.split
+        family, shape = setup.builder.chosen.family, setup.builder.shape
+        larger = replace(shape, rows=rows)
+        growth = max(rows / shape.rows, family.typical_work(larger) / family.typical_work(shape))
+        growth *= shape.rows / sum(len(fitted) for fitted, _ in split.folds)
+        testing = len(split.test) * family.prediction_work(setup.builder.untuned_settings, larger) / 1e6
+        fits = [growth * each for each in (*trial_seconds, self.untuned_seconds())]
+        # A named model's first steps learn from all rows, which are converted again for that.
+        converted = 2 * len(split.test) + rows * (0.5 if setup.chooses_model else 2)
+        converting = self.opening_seconds * converted / len(split.train)
+        return converting + testing + max(sum(fits) / worker_count(self.problem.config.n_jobs), *fits)
+
+    def least_seconds(self, trial_seconds: Sequence[float]) -> float:
+        return self.seconds(trial_seconds, self._fewest_rows)
+
+    def wanted_seconds(self, trial_seconds: Sequence[float], time_budget: float) -> float:
+        at_most = max(self.least_seconds(trial_seconds), FINAL_SHARE * time_budget)
+        return min(self.seconds(trial_seconds, self._most_rows), at_most)
+
+    def rows_within(self, trial_seconds: Sequence[float], seconds: float) -> int:
+        """The number of rows to fit the final model on. It is never less than the trials had."""
+        if (
+            self.problem.config.final_rows
+            or self.seconds(trial_seconds, self._most_rows) <= TOLERANCE * seconds
+        ):
+            return self._most_rows
+        counts = range(self._fewest_rows, self._most_rows, 10 ** int(math.log10(self._fewest_rows) - 1))
+        affordable = bisect_right(counts, seconds, key=lambda rows: self.seconds(trial_seconds, rows))
+        return counts[affordable - 1] if affordable else self._fewest_rows
+
+    @property
+    def _most_rows(self) -> int:
+        rows = len(self.problem.dataset.split.train)
+        return min(rows, self.problem.config.final_rows or rows)
+
+    @property
+    def _fewest_rows(self) -> int:
+        return min(self._most_rows, self.problem.dataset.split.trial_rows or self._most_rows)

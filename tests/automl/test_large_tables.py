@@ -1,0 +1,143 @@
+"""Samples of the rows, threads and progress, on tables that are large for their budget."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.metrics import r2_score
+from sklearn.model_selection import cross_val_score
+
+from bayesoptuna import AutoMLConfig, ParamSpec, run_automl_search, save_results
+from bayesoptuna.automl.final_fit_timer import FinalFitTimer
+from bayesoptuna.automl.prepare import prepare
+from bayesoptuna.core.trial import Trial
+from bayesoptuna.search import progress
+from bayesoptuna.search.fit_times import FitTimes
+from samples import mixed_table, notices, plain_fold_scores, run_script
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+DEFAULT = AutoMLConfig(target="y")
+FOREST = DEFAULT.replace(model_name="RandomForestRegressor")
+# So short a budget leaves out the untuned model.
+ONE_TRIAL = {"time_budget": 0.01, "trial_rows": "all", "test_size": 0}
+
+
+@pytest.fixture(scope="module")
+def long_table():
+    return mixed_table("amount", 60_000)
+
+
+def test_trials_get_a_sample_only_if_the_time_budget_calls_for_it(long_table):
+    def rows(**settings):
+        return prepare(long_table, FOREST.replace(**settings)).config.trial_rows
+
+    assert rows() == rows(time_budget=3600) == rows(time_budget=5, clock="compute") == "all"
+    assert rows(time_budget=5, trial_rows="all") == rows(time_budget=5, model_name="Ridge") == "all"
+    assert 2000 <= rows(time_budget=5) < rows(time_budget=20) < 42_000
+    assert "rows_sampled" in notices(prepare(long_table, FOREST.replace(time_budget=5)))
+
+
+@pytest.mark.parametrize("rule", [{}, {"group_column": "unit"}, {"time_column": "unit"}])
+def test_a_sample_lies_within_its_fold_and_keeps_every_class(rule):
+    table = mixed_table("binary", 3000).assign(unit=np.arange(3000) // 3)
+    table.loc[::100, "y"] = "rare"
+    config = DEFAULT.replace(model_name="LogisticRegression", split="shuffle", cv=3, **rule)
+    whole, sampled = (prepare(table, config.replace(trial_rows=rows)).dataset.split for rows in ("all", 120))
+    labels = table["y"].to_numpy()[whole.train]
+    for (fitted, scored), (fewer, same) in zip(whole.folds, sampled.folds, strict=True):
+        assert len(set(fewer)) == 120 and set(fewer) < set(fitted) and np.array_equal(scored, same)
+        assert (labels[fewer] == "rare").sum() >= 3
+        assert np.mean(labels[fewer] == "yes") == pytest.approx(np.mean(labels[fitted] == "yes"), abs=0.03)
+
+
+@pytest.mark.slow
+def test_a_short_search_of_a_long_table_is_true_and_is_repeated_with_its_final_sample(long_table, tmp_path):
+    result = run_automl_search(long_table, FOREST.replace(time_budget=0.01))
+    assert {"rows_sampled", "final_fit_sampled"} <= notices(result).keys()
+    assert result.history.final_rows == len(result.folds[0][0]) == 2000 and len(result.test_rows) == 10_000
+    assert result.best_trial.fold_scores == pytest.approx(
+        plain_fold_scores(result, result.best_params), abs=1e-9
+    )
+    test = long_table.iloc[result.test_rows]
+    assert result.test_score == pytest.approx(r2_score(test["y"], result.best_estimator.predict(test)))
+    assert result.best_estimator[-1].estimators_[0].tree_.weighted_n_node_samples[0] == 2000
+    save_results(result, tmp_path)
+    assert (
+        "match" in run_script(tmp_path)
+        and "final_rows=2000" in (tmp_path / "repro_bayesoptuna.py").read_text()
+    )
+    longer = run_automl_search(long_table, FOREST.replace(time_budget=600, n_trials=3), resume=result)
+    assert longer.config.trial_rows == 2000 and longer.history.final_rows is None
+    assert "final_fit_sampled" not in notices(longer)
+
+
+def test_the_final_fit_gets_the_rows_that_there_is_time_for(long_table):
+    problem = prepare(long_table, DEFAULT.replace(model_name="Ridge", trial_rows=2000))
+    timer = FinalFitTimer(problem, 0.0, lambda: 0.0)
+    assert [timer.rows_within([1.0], seconds) for seconds in (0, 5.05, 23)] == [2000, 10_000, 48_000]
+    assert timer.wanted_seconds([1.0], time_budget=20) == 9
+
+
+def test_a_trial_that_built_on_another_or_on_a_cache_counts_in_full():
+    def trial(number, seconds, work):
+        return Trial(number, "complete", {}, 0.0, [0.0], work=work, wall_seconds=seconds)
+
+    trials = [trial(0, 4.0, 100)]
+    times = FitTimes(trials)
+    for later, builds_on in ((trial(1, 0.01, 50), None), (trial(2, 3.0, 175), 0)):
+        trials.append(later)
+        times.add(later, builds_on)
+    assert [times.of(number) for number in range(3)] == [4.0, 2.0, 7.0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("target", "model"), [("amount", "LGBMRegressor"), ("binary", "auto")])
+def test_poor_trials_are_pruned_on_a_sample_and_the_others_are_true(target, model):
+    table = mixed_table(target, 30_000)
+    pipelines = (
+        {"pipelines": ["GaussianNB", "DecisionTreeClassifier", "LogisticRegression"]}
+        if model == "auto"
+        else {}
+    )
+    config = DEFAULT.replace(model_name=model, n_trials=14, ensemble=False, **pipelines)
+    result = run_automl_search(table, config)
+    pruned = [trial for trial in result.trials if trial.state == "pruned"]
+    assert pruned and all(trial.ranking_scores < result.best_trial.ranking_scores for trial in pruned)
+    train = table.iloc[result.train_rows]
+    plain = cross_val_score(clone(result.best_estimator), train, train["y"], cv=result.folds)
+    assert result.best_trial.fold_scores == pytest.approx(plain, abs=1e-9)
+    first = run_automl_search(table, config.replace(n_trials=9, n_jobs=1))
+    assert run_automl_search(table, config, resume=first).trials == result.trials
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", ["LGBMRegressor", "ExtraTreesRegressor", "auto"])
+def test_a_fit_that_runs_alone_gives_the_same_model_on_several_threads(long_table, model):
+    points = {"engine": "manual", "points": [{"n_estimators": 12}]} if model != "auto" else {"n_trials": 1}
+    config = DEFAULT.replace(model_name=model, parallel_trials=1, **points, **ONE_TRIAL)
+    one, several = (run_automl_search(long_table, config.replace(n_jobs=count)) for count in (1, 2))
+    plain = clone(one.best_estimator).fit(long_table, long_table["y"]).predict(long_table[:500])
+    assert one.trials == several.trials
+    for result in (one, several):
+        np.testing.assert_array_equal(result.best_estimator.predict(long_table[:500]), plain)
+
+
+@pytest.mark.slow
+def test_a_long_fit_reports_its_progress(long_table, monkeypatch):
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0.0)
+    config, seen = FOREST.replace(engine="grid", space=[ParamSpec("n_estimators", "int", 20, 20)]), []
+    run_automl_search(long_table, config.replace(**ONE_TRIAL), on_progress=seen.append)
+    shares = [each.share for each in seen if each.trial == 0]
+    assert shares == sorted(shares) and 0 < shares[-1] < 1
+    assert (seen[-1].trial, seen[-1].share) == (None, 1)
+
+
+@pytest.mark.slow
+def test_boosting_on_a_very_wide_table_begins_with_its_strongest_columns():
+    values = np.random.default_rng(0).normal(size=(300, 1200))
+    table = pd.DataFrame(values).add_prefix("x").assign(y=values[:, 7] + values[:, 1100] + values[:, 3] ** 3)
+    result = run_automl_search(table, DEFAULT.replace(time_budget=0.01))
+    assert result.trials[0].params["LGBMRegressor.encoding"] == "strongest"
+    train = table.iloc[result.train_rows]
+    plain = cross_val_score(clone(result.best_estimator), train, train["y"], cv=result.folds)
+    assert result.best_trial.fold_scores == pytest.approx(plain, abs=1e-9)
