@@ -78,6 +78,14 @@ def test_the_final_fit_gets_the_rows_that_there_is_time_for(long_table):
     assert timer.wanted_seconds([1.0], time_budget=20) == 9
 
 
+@pytest.mark.parametrize(("asked", "rows"), [(None, [14_000, 21_000]), ("all", [48_000, 48_000])])
+def test_a_trial_that_ends_late_is_fitted_on_fewer_rows_instead_of_being_lost(long_table, asked, rows):
+    problem = prepare(long_table, DEFAULT.replace(model_name="Ridge", trial_rows=asked))
+    timer = FinalFitTimer(problem, 0.0, lambda: 0.0)
+    assert [timer.rows_within([10.0], seconds) for seconds in (0, 5.1)] == rows
+    assert timer.rows_within([10.0], 0, is_stopped=True) == 48_000
+
+
 def test_a_trial_that_built_on_another_or_on_a_cache_counts_in_full():
     def trial(number, seconds, work):
         return Trial(number, "complete", {}, 0.0, [0.0], work=work, wall_seconds=seconds)
