@@ -8,10 +8,11 @@ import time
 import warnings
 from dataclasses import dataclass
 
+import lightgbm
 import numpy as np
 import optuna
 from scipy import stats
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.compose import make_column_transformer
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.impute import SimpleImputer
@@ -20,6 +21,11 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from bayesoptuna.automl.problem import Problem
+from bayesoptuna.models.fast_metrics import Truth
+from bayesoptuna.models.fast_paths.base import Averages
+from bayesoptuna.models.fast_paths.lightgbm import WRAPPERS_OWN
+
+WARM_UP_ROUNDS, PATIENCE_ROUNDS = 10, 50
 
 warnings.simplefilter("ignore")
 optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -41,9 +47,8 @@ class Task:
         )
         numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
         encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=plan.max_levels)
-        levels = make_pipeline(SimpleImputer(strategy="most_frequent"), encoder)
         columns = make_column_transformer(
-            (numbers, plan.numbers), (levels, plan.categories), ("passthrough", plan.marks)
+            (numbers, plan.numbers), (encoder, plan.categories), ("passthrough", list(plan.marks))
         )
         model = clone(problem.setup.builder.untuned)
         if "algorithm" in model.get_params():
@@ -110,8 +115,44 @@ def tpe(task, seconds=None):
     return _optuna(task, seconds, _tpe_sampler(task), lambda _, params: task.score(params))
 
 
-def tpe_with_pruner(task, seconds):
+def _lightgbm_with_pruner(task):
+    """`lightgbm.cv` with early stopping, and a callback that reports every round, as in Optuna's example."""
+    labels, y = np.unique(task.y, return_inverse=True) if is_classifier(task.pipeline({})) else ((), task.y)
+    x, metric = task.pipeline({})[0].fit_transform(task.x), task.problem.setup.metric
+    goal = {"objective": "binary" if len(labels) else "regression", "metric": "None"}
+    goal |= {"objective": "multiclass", "num_class": len(labels)} if len(labels) > 2 else {}
+
+    def score(predicted, fold):
+        values = np.column_stack([1 - predicted, predicted]) if len(labels) == 2 else predicted
+        truth = fold.get_label().astype(int if len(labels) else float)
+        return "score", metric.fast_score(Truth(truth, len(labels), 1), Averages(values)), True
+
     def evaluate(trial, params):
+        def report(state):
+            trial.report(state.evaluation_result_list[0][2], state.iteration)
+            if state.iteration >= WARM_UP_ROUNDS and trial.should_prune():
+                raise optuna.TrialPruned
+
+        settings = task.pipeline(params)[-1].get_params() | goal
+        settings = {name: value for name, value in settings.items() if name not in WRAPPERS_OWN}
+        rows = lightgbm.Dataset(x, y)
+        callbacks = [lightgbm.early_stopping(PATIENCE_ROUNDS, verbose=False), report]
+        scores = lightgbm.cv(
+            settings, rows, params["n_estimators"], task.folds, feval=score, callbacks=callbacks
+        )
+        params["n_estimators"] = int(np.argmax(scores["valid score-mean"])) + 1
+        return max(scores["valid score-mean"])
+
+    return evaluate
+
+
+def tpe_with_pruner(task, seconds):
+    model_name = task.problem.config.model_name
+    if model_name.startswith("LGBM"):
+        return _optuna(task, seconds, _tpe_sampler(task), _lightgbm_with_pruner(task))
+
+    def evaluate(trial, params):
+        params |= {"early_stopping": True} if model_name.startswith("Hist") else {}
         # Two folds at a time, so that the pruner does not cost it a core.
         total = 0.0
         for first in range(0, len(task.folds), 2):

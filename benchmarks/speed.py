@@ -20,6 +20,8 @@ from speed_report import BASELINE, OURS, report
 MODELS = {
     "forest": ("RandomForestClassifier", "RandomForestRegressor"),
     "boosting": ("GradientBoostingClassifier", "GradientBoostingRegressor"),
+    "lightgbm": ("LGBMClassifier", "LGBMRegressor"),
+    "histograms": ("HistGradientBoostingClassifier", "HistGradientBoostingRegressor"),
     "svm": ("SVC", "SVR"),
     "neighbours": ("KNeighborsClassifier", "KNeighborsRegressor"),
     "linear": ("LogisticRegression", "Ridge"),
@@ -28,13 +30,18 @@ MAX_ROWS = 20_000
 LARGE_ROWS = 3000
 TRIALS = 50
 # For the families whose trials on a large table take seconds.
-FEWER_TRIALS = {"forest": 15, "boosting": 15, "svm": 15}
+FEWER_TRIALS = {"forest": 15, "boosting": 15, "lightgbm": 30, "histograms": 30, "svm": 15}
 
 
 def auto(task, seconds):
     """From the call, so the checks of the table, which no peer makes, are timed too."""
     config = AutoMLConfig(
-        target="target", model_name=task.problem.config.model_name, time_budget=seconds, seed=task.seed
+        target="target",
+        model_name=task.problem.config.model_name,
+        time_budget=seconds,
+        seed=task.seed,
+        # Scores on a sample of the rows could not be compared with the peers'.
+        trial_rows="all",
     )
     started, found = time.perf_counter(), []
 

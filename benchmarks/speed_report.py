@@ -114,7 +114,7 @@ def _print_held_out(tasks, peers):
 
 
 def _plot(curves, path):
-    figure = Figure(figsize=(13, 3.4), layout="constrained")
+    figure = Figure(figsize=(2.6 * len(curves), 3.4), layout="constrained")
     panels = figure.subplots(1, len(curves), sharey=True, squeeze=False)[0]
     colours = ["#E69F00", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#8A8F98", "#56B4E9"]
     for axes, (family, found) in zip(panels, curves.items(), strict=True):

@@ -22,17 +22,19 @@ class FoldMatrices:
         self._preprocessing = preprocessing
         self._raw = features if preprocessing.raw_columns else None
         blocks = preprocessing.blocks() if self._raw is None else []
-        self._blocks = [(block, _converted(block, features[block.columns])) for block in blocks]
+        self._blocks = [
+            (block, np.asfortranarray(_converted(block, features[block.columns]))) for block in blocks
+        ]
 
     def of(self, fold: Fold) -> tuple[Floats, Floats]:
         """The matrices of the fitted rows and the scored rows, with preprocessing learned from the fitted rows only."""
         if self._raw is not None:
             return self._raw.iloc[fold[0]], self._raw.iloc[fold[1]]
         parts = [
-            self._learn(block, *(np.asfortranarray(values[rows]) for rows in fold))
+            self._learn(block, *(values.T.take(rows, axis=1).T for rows in fold))
             for block, values in self._blocks
         ]
-        x_fit, x_score = (np.hstack(side) for side in zip(*parts, strict=True))
+        x_fit, x_score = (np.hstack(side) if side[1:] else side[0] for side in zip(*parts, strict=True))
         return x_fit, x_score
 
     def _learn(self, block: Block, fit: Floats, score: Floats) -> tuple[Floats, Floats]:

@@ -52,7 +52,8 @@ class SupportVectors(Family):
         return cap | {"C": rounded(scale), "epsilon": rounded(scale / 10), "tol": rounded(scale / 1000)}
 
     def typical_work(self, shape: Shape) -> float:
-        return 500 + shape.rows**2 * (0.02 + 0.001 * shape.columns)
+        # Each pair of classes has a model of its own, and a column in the decision function.
+        return 500 + shape.rows**2 * (0.02 + 0.001 * shape.columns) + 0.01 * shape.rows * shape.classes**2
 
     def prediction_work(self, settings: Params, shape: Shape) -> float:
         # About half the rows are support vectors.
