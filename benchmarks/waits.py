@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 from playwright.sync_api import sync_playwright
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
@@ -48,6 +49,9 @@ def main():
             print(f"Server start: {time.perf_counter() - started:.1f} s")
             page.goto(dashboard.address)
             time.sleep(6)
+            server = psutil.Process(dashboard.process.pid)
+            held = sum(each.memory_full_info().pss for each in (server, *server.children(recursive=True)))
+            print(f"Idle server: {held / 1e6:.0f} MB")
 
             def visit(path, is_ready):
                 page.goto(dashboard.address + path)

@@ -121,3 +121,14 @@ def test_time_is_kept_back_for_the_likely_ensemble_or_for_a_slower_trial_that_is
 def test_the_last_ensemble_leaves_out_members_that_there_is_no_time_to_fit(spent, members):
     ensemble = deadline_after([1000, 500, 2000], spent).last_ensemble(is_stopped=False)
     assert [member.trial for member in ensemble] == members
+
+
+@pytest.mark.slow
+def test_with_one_validation_split_only_a_real_drop_on_the_test_rows_is_warned_of():
+    table, config = numbers(500).drop(columns="x1"), RIDGE.replace(cv=1, n_trials=1, split="shuffle")
+    results = [run_automl_search(table, config.replace(seed=seed)) for seed in range(12)]
+    assert sum(result.test_score < 0.97 * result.best_score for result in results) >= 3
+    assert sum("test_far_below" in notices(result) for result in results) <= 1
+    table = numbers(500)
+    table.loc[results[0].test_rows, "y"] += 3
+    assert "test_far_below" in notices(run_automl_search(table, config))

@@ -8,6 +8,10 @@ import pytest
 import requests
 from playwright.sync_api import expect
 
+from bayesoptuna import AutoMLConfig
+from bayesoptuna.api.callers_run import callers_run
+from bayesoptuna.automl.prepare import prepare
+from bayesoptuna.core.events import Progress
 from bayesoptuna.workspace.store import Workspace
 from browser import (
     CHARTED,
@@ -24,6 +28,25 @@ from browser import (
     wait_for_trials,
 )
 from samples import mixed_table, queue_sample, read_sheet, run_script
+
+
+def test_a_long_fit_shows_its_progress_and_the_time_taken_includes_the_final_fit(page, dashboard):
+    workspace = Workspace(dashboard.workspace)
+    config = AutoMLConfig(target="y", model_name="Ridge", time_budget=60)
+    with callers_run(
+        prepare(mixed_table("amount"), config).opening_events(), workspace.path, "long", None
+    ) as run:
+        journal, count = run.journal, page.locator("#run-count")
+        journal.lifecycle.start()
+        page.goto(f"{dashboard.address}/runs/{run.run_id}")
+        journal.record(Progress(0, 0.4, 20.0))
+        expect(count).to_have_text("0 trials · fitting trial 0 (40%) · about 40 s left")
+        journal.lifecycle.begin_finishing()
+        journal.record(Progress(None, 0.5, 45.0))
+        expect(count).to_have_text("0 trials · fitting the best model (50%) · about 15 s left")
+        journal.record(Progress(None, 1.0, 58.0))
+        journal.lifecycle.end("stopped")
+        expect(count).to_have_text("0 trials · took 58 s")
 
 
 def start_sample(page, dashboard, trials, name=""):

@@ -25,15 +25,18 @@ NATURAL_FLOORS = {
 NATURAL_CEILINGS = {"max_features"}
 
 
-def diagnose(history: History) -> Iterator[Notice]:
-    """Yield a notice for each reason to doubt the best score."""
+def diagnose(history: History, one_split_noise: float = 0.0) -> Iterator[Notice]:
+    """Yield a notice for each reason to doubt the best score.
+
+    `one_split_noise` is the standard error of the gap between the test score and that on one validation split.
+    """
     best = history.best
     if best is None or best.score is None:
         return
     if history.references:
         yield from _against_baselines(history, best.fold_scores)
     if history.held_out and history.held_out.best is not None:
-        yield from _against_test(best, history.held_out.best)
+        yield from _against_test(best, history.held_out.best, one_split_noise)
     elif history.plan.data and history.plan.data.test_rows:
         message = f"There is no test score: {history.plan.metric} is undefined on the test rows."
         yield Notice("no_test_score", message, "Hold out more rows, so that they include every class.")
@@ -95,10 +98,10 @@ def _against_baselines(history: History, scores: list[float]) -> Iterator[Notice
         yield Notice("gain_within_noise", message, "Do not report it as an improvement from tuning.")
 
 
-def _against_test(best: Trial, test_score: float) -> Iterator[Notice]:
+def _against_test(best: Trial, test_score: float, one_split_noise: float) -> Iterator[Notice]:
     score, folds = fmean(best.fold_scores), len(best.fold_scores)
     # The test set is about one fold's size, so it varies as one fold does.
-    noise = stdev(best.fold_scores) * math.sqrt(1 + 1 / folds) if folds > 1 else 0.0
+    noise = stdev(best.fold_scores) * math.sqrt(1 + 1 / folds) if folds > 1 else one_split_noise
     if score - test_score > max(2 * noise, 0.03 * abs(score)):
         message = (
             f"The test score ({format_number(test_score)}) is far below "

@@ -13,7 +13,7 @@ import pandas as pd
 from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import LabelEncoder
-from sklearn.utils import Bunch
+from sklearn.utils import Bunch, _safe_indexing
 
 from bayesoptuna.automl.cv_objective import CrossValidationObjective
 from bayesoptuna.automl.model_setup import ModelSetup
@@ -21,6 +21,9 @@ from bayesoptuna.common.errors import SearchFailedError
 from bayesoptuna.data.split import Rows
 from bayesoptuna.models.model_output import ModelOutput, model_output
 from bayesoptuna.search.execution.base import JobQueue, run_all
+
+# The noise of a score is estimated from so many parts of the test rows, of at most this size.
+PARTS, PART_ROWS = 10, 500
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,21 @@ class FinalFit:
         split = self._setup.table.dataset.split
         target = split.target.values[split.train[self._rows]]
         return self._test.baseline(self._setup.metric.baseline().fit(np.zeros((len(target), 1)), target))
+
+    def one_split_noise(self, fitted: Pipeline) -> float:
+        """The standard error of the gap between the test score and that on one validation split, or else 0."""
+        split, test = self._setup.table.dataset.split, self._test
+        if split.cv > 1 or (size := min(PART_ROWS, len(split.test) // PARTS)) < 2:
+            return 0.0
+        parts = np.random.default_rng(0).permutation(len(split.test))[: PARTS * size].reshape(PARTS, size)
+        own_steps = fitted[len(self._first_steps) :]
+        scores = [
+            _TestRows(test.scorer, _safe_indexing(test.matrix, rows), test.target[rows]).score(own_steps)
+            for rows in parts
+        ]
+        known = [score for score in scores if score is not None]
+        rows = size / len(split.test) + size / len(split.folds[0][1])
+        return float(np.std(known, ddof=1) * math.sqrt(rows)) if len(known) > 1 else 0.0
 
     def _assemble(self, vote: Any, members: Sequence[Fitted]) -> Fitted:
         """Score the ensemble that its own `fit` would make from these members."""

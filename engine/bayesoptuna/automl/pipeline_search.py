@@ -105,12 +105,12 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
                 FinalFitExecutor(executor, self.context), max(UNTUNED_GRACE_SECONDS, spare)
             )
             self.confirm(self._problem.config.confirm_top)
-            self.result = self._fit_result(executor, ending, deadline, progress)
+            self.result, noise = self._fit_result(executor, ending, deadline, progress)
             if self.context.keep_files:
                 self.context.keep_files(self.result.save_fitted)
             if meta_record := meta_record_of(self.journal.history):
                 self.journal.record(meta_record)
-            for notice in diagnose(self.journal.history):
+            for notice in diagnose(self.journal.history, noise):
                 self.journal.record(notice)
             progress.finish()
 
@@ -120,8 +120,8 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
         ending: Ending,
         deadline: Deadline,
         progress: ProgressRecorder,
-    ) -> SearchResult:
-        """Fit the best pipeline and the baselines on the training rows, and score them on the test rows."""
+    ) -> tuple[SearchResult, float]:
+        """Fit the best pipeline and the baselines, and score them on the test rows. Also gives that score's noise."""
         problem, history, began = self._problem, self.journal.history, deadline.clock()
         setup, rows, split = problem.setup, problem.dataset.target.rows, problem.dataset.split
         assert history.best is not None
@@ -147,7 +147,7 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
             self.journal.record(
                 HeldOut(fitted.test_score, blind.test_score, untuned.test_score if untuned else None)
             )
-        return SearchResult(
+        result = SearchResult(
             history,
             problem.table,
             fitted.pipeline,
@@ -159,6 +159,7 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
             own_estimator=setup.table.own_estimator,
             baseline_outputs={name: each.test_output for name, each in baselines.items() if each.test_output},
         )
+        return result, final_fit.one_split_noise(fitted.pipeline)
 
     def _final_fit(self, rows: int) -> FinalFit:
         split = self._problem.dataset.split

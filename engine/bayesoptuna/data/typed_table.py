@@ -84,7 +84,7 @@ def _may_hold_values(column: pd.Series) -> bool:
 
 
 def _read(table: pd.DataFrame, names: list[str]) -> tuple[dict[str, Any], Report]:
-    cells = {name: pa.chunked_array([pa.array(table[name].astype("str"), pa.string())]) for name in names}
+    cells = {name: pa.chunked_array(table[name].astype("str")).cast(pa.string()) for name in names}
     # A yearly period's text is a number. A sentinel stays, as it does in a column of numbers.
     periods = {name: "date" for name in names if isinstance(table[name].dtype, pd.PeriodDtype)}
     options, report = ReadOptions(column_types=periods, keep_sentinels=True), Report()
