@@ -29,8 +29,8 @@ MODELS = {
 MAX_ROWS = 20_000
 LARGE_ROWS = 3000
 TRIALS = 50
-# For the families whose trials on a large table take seconds.
-FEWER_TRIALS = {"forest": 15, "boosting": 15, "lightgbm": 30, "histograms": 30, "svm": 15}
+# On a large table, these families' trials take seconds. Every tuner then gets a minute, instead of TPE's time.
+SLOW_FAMILIES, SLOW_SECONDS = ("forest", "boosting", "lightgbm", "histograms", "svm"), 60
 
 
 def auto(task, seconds):
@@ -58,6 +58,7 @@ def measure(tuner, task, seconds):
     in_time = [point for point in found if not seconds or point[0] <= seconds] or found[:1]
     chosen = max(in_time, key=lambda point: point[1])[2]
     return {
+        "budget": seconds or found[-1][0],
         "times": [p[0] for p in found],
         "scores": [p[1] for p in found],
         "test": task.test_score(chosen),
@@ -70,7 +71,11 @@ def task_of(table, family, seed):
     problem = prepare(
         table, AutoMLConfig(target="target", model_name=MODELS[family][is_regression], seed=seed)
     )
-    return Task(problem, FEWER_TRIALS.get(family, TRIALS) if len(table) >= LARGE_ROWS else TRIALS)
+    return Task(problem, TRIALS)
+
+
+def is_slow(family, size):
+    return family in SLOW_FAMILIES and size == "large"
 
 
 def queues(tables, families, seeds):
@@ -82,7 +87,7 @@ def queues(tables, families, seeds):
         names = [name for name, table in tables.items() if (len(table) >= LARGE_ROWS) == (size == "large")]
         names.sort(
             key=lambda name: task_of(tables[name], family, 0).problem.setup.builder.typical_work(),
-            reverse=family not in FEWER_TRIALS,
+            reverse=family not in SLOW_FAMILIES,
         )
         # Each table has seeds of its own, or the peers' first random trials would be the same on all of them.
         yield (
@@ -120,13 +125,16 @@ def main():
         # A cheap family gets more tables and seeds than a costly one, but less of the time.
         cell = min(waiting, key=spent.get)
         name, seed = waiting[cell].pop(0)
-        task, budget = task_of(tables[name], cell[0], seed), None
+        task, budget = task_of(tables[name], cell[0], seed), SLOW_SECONDS if is_slow(*cell) else None
         for label, tuner in tuners.items():
             found = records.get((*cell, name, seed, label), measure, tuner, task, budget)
-            budget = budget or found["times"][-1]
+            budget = budget or found["budget"]
         spent[cell] += budget**0.5
         waiting = {cell: tasks for cell, tasks in waiting.items() if tasks}
-    report(records.values, list(tuners), options.plot)
+    for title, wanted in (("Where TPE gets a minute", True), ("Quicker searches", False)):
+        if chosen := {key: run for key, run in records.values.items() if is_slow(*key[:2]) == wanted}:
+            print(f"\n{title}\n")
+            report(chosen, list(tuners), options.plot if wanted else None)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ CLOSE = 0.01
 
 def regret_curves(found):
     """Regret is 0 at the best score that anyone found and 1 at the median of TPE's first ten, or worse."""
-    budget = found[BASELINE]["times"][-1]
+    budget = found[BASELINE]["budget"]
     reached = {
         label: np.append(-np.inf, np.maximum.accumulate(run["scores"]))[
             np.searchsorted(run["times"], CLOCK * budget, "right")
@@ -50,7 +50,6 @@ def report(records, labels, plot=None):
     groups = defaultdict(list)
     for (family, size, *_), found in by_task.items():
         groups[family, size].append(found)
-        groups[family, "all"].append(found)
     peers = [label for label in labels if label != OURS]
     curves = {group: mean_curves(tasks) for group, tasks in sorted(groups.items())}
     _print_ratios(curves, groups, peers)
@@ -58,7 +57,7 @@ def report(records, labels, plot=None):
     _print_held_out(list(by_task.values()), peers)
     print(f"\n{len(by_task)} tasks on {len({task[2] for task in by_task})} tables.")
     if plot:
-        _plot({family: found for (family, size), found in curves.items() if size == "all"}, plot)
+        _plot({family: found for (family, _), found in curves.items()}, plot)
 
 
 def _print_ratios(curves, groups, peers):
@@ -69,7 +68,7 @@ def _print_ratios(curves, groups, peers):
     overall = []
     for (family, size), found in curves.items():
         ratios = [*_ratios(found, peers), _ceiling(groups[family, size], found)]
-        overall += [ratios] * (size == "all")
+        overall.append(ratios)
         regrets = f"{found[OURS][-1]:.2f}, {min(found[peer][-1] for peer in peers):.2f}"
         print(f"| {family} | {size} | {len(groups[family, size])} | {_cells(ratios)} | {regrets} |")
     print(f"| Geometric mean | all | | {_cells(stats.gmean(overall, nan_policy='omit'))} | |")
@@ -83,15 +82,15 @@ def _ratios(curves, peers):
 
 def _ceiling(tasks, curves):
     """The ratio against TPE if `auto`'s very first trial had the best score of all."""
-    firsts = np.array([found[OURS]["times"][0] / found[BASELINE]["times"][-1] for found in tasks])
+    firsts = np.array([found[OURS]["times"][0] / found[BASELINE]["budget"] for found in tasks])
     return times_sooner({**curves, OURS: np.mean(firsts[:, None] > CLOCK, axis=0)}, BASELINE)
 
 
 def _print_uncertainty(by_task, peers):
-    """Each family's tasks are drawn again, with replacement."""
+    """The tasks of each family and size are drawn again, with replacement."""
     rng, families, means = np.random.default_rng(0), defaultdict(list), []
-    for (family, *_), found in by_task.items():
-        families[family].append(regret_curves(found))
+    for task, found in by_task.items():
+        families[task[:2]].append(regret_curves(found))
     for _ in range(500):
         drawn = (rng.choice(tasks, len(tasks)) for tasks in families.values())
         means.append(stats.gmean([_ratios(_mean(tasks), peers) for tasks in drawn], nan_policy="omit"))
@@ -114,7 +113,7 @@ def _print_held_out(tasks, peers):
 
 
 def _plot(curves, path):
-    figure = Figure(figsize=(2.6 * len(curves), 3.4), layout="constrained")
+    figure = Figure(figsize=(max(9, 2.6 * len(curves)), 3.4), layout="constrained")
     panels = figure.subplots(1, len(curves), sharey=True, squeeze=False)[0]
     colours = ["#E69F00", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#8A8F98", "#56B4E9"]
     for axes, (family, found) in zip(panels, curves.items(), strict=True):

@@ -222,7 +222,8 @@ class ParamSpec(Frozen):
         numbers = np.exp(scaled) if self.log else scaled
         low, high = self.bounds
         numbers = np.clip(numbers if self.kind == "float" else np.round(numbers), low, high)
-        return np.asarray(np.where(places <= 0, low, np.where(places >= 1, high, numbers)))
+        numbers = np.where(places >= 1, high, numbers)
+        return np.asarray(np.where(places <= 0, low, numbers))
 
     def _scaled_ends(self) -> tuple[float, float]:
         low, high = self.bounds

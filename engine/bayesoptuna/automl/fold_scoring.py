@@ -41,7 +41,8 @@ class FoldScorer:
 
     def labelled(self, rows: NDArray[np.intp]) -> NDArray[Any]:
         """The target of these rows, with the original class labels."""
-        return np.asarray(self.labels[self.target[rows]] if len(self.labels) else self.target[rows])
+        values: NDArray[Any] = self.target[rows]
+        return self.labels[values] if len(self.labels) else values
 
     def by_fold(self, metric: Metric, values: Floats) -> list[float]:
         """Each fold's score, from the predictions of all folds, one after another."""

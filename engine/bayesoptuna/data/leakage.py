@@ -88,9 +88,10 @@ class LeakFinder:
     def _arithmetic(self, columns: Sequence[Profile]) -> Formula | None:
         step = -(-len(self._rows) // FORMULA_ROWS)
         levels, target = [_numeric_levels(column) for column in columns], self._values[::step].astype(float)
-        matrix = np.column_stack(
-            [found[c.codes[self._rows[::step]]] for found, c in zip(levels, columns, strict=True)]
-        )
+        rows = self._rows[::step]
+        codes = [column.codes[rows] for column in columns]
+        values = [found[places] for found, places in zip(levels, codes, strict=True)]
+        matrix = np.column_stack(values)
         slack = np.broadcast_to([_half_step(found) for found in levels], matrix.shape)
         target_slack = np.full(len(target), _half_step(np.unique(self._values).astype(float)))
         with np.errstate(all="ignore"):

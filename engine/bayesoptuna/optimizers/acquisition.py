@@ -26,7 +26,9 @@ def log_expected_improvement(mean: Floats, deviation: Floats, best: float) -> Fl
     tail = (
         np.log1p(near * np.sqrt(np.pi / 2) * erfcx(-near / np.sqrt(2))) - near**2 / 2 - np.log(2 * np.pi) / 2
     )
-    return np.asarray(np.log(deviation) + np.where(z > 10, np.log(np.maximum(z, 10)), tail))
+    linear = np.log(np.maximum(z, 10))
+    scaled = np.where(z > 10, linear, tail)
+    return np.asarray(np.log(deviation) + scaled)
 
 
 def probability_of_improvement(mean: Floats, deviation: Floats, best: float, xi: float) -> Floats:

@@ -115,6 +115,12 @@ def _wilks_lambda(sample: Sample) -> float:
     return math.exp((inner - whole) / min(x.shape[1], labels.max()))
 
 
+def _moments(sample: Sample, power: int) -> Floats:
+    """The size of each scaled column's mean power."""
+    means = np.mean(sample.scaled**power, axis=0)
+    return np.asarray(abs(means))
+
+
 def _correlation(sample: Sample) -> float:
     matrix = np.abs(sample.scaled.T @ sample.scaled) / len(sample.y)
     return float(matrix[np.triu_indices(len(matrix), 1)].mean())
@@ -146,8 +152,8 @@ FEATURES: dict[str, tuple[str, Callable[[Sample], Any]]] = {
     "joint_entropy": ("mean joint entropy of a column and the class", lambda s: s.entropies[1].mean()),
     "best_information": ("what the best column tells of the target", lambda s: _information(s).max()),
     "correlation": ("mean correlation between columns", _correlation),
-    "skew": ("median skew of a column", lambda s: np.median(np.abs(np.mean(s.scaled**3, axis=0)))),
-    "kurtosis": ("median kurtosis of a column", lambda s: np.median(np.mean(s.scaled**4, axis=0))),
+    "skew": ("median skew of a column", lambda s: np.median(_moments(s, 3))),
+    "kurtosis": ("median kurtosis of a column", lambda s: np.median(_moments(s, 4))),
     "wilks_lambda": ("Wilks' λ", _wilks_lambda),
     "tree_nodes": ("a tree's inner nodes for each row", lambda s: (s.tree.get_n_leaves() - 1) / len(s.y)),
     "tree_importance": (

@@ -23,7 +23,6 @@ LEAF_WISE = (
     (40, 0.3, 6, 3),
     (120, 0.2, 12, 3),
 )
-LEAF_WISE_FOR_MANY_ROWS = ((80, 0.15, 24, 10), (200, 0.1, 48, 5), (100, 0.1, 8, 20), (200, 0.2, 12, 5))
 
 
 class Boosting(Family):
@@ -33,7 +32,7 @@ class Boosting(Family):
         BOOSTING, (40, 0.25, 2), (60, 0.12, 4), (80, 0.25, 1), (100, 0.06, 2), (50, 0.25, 6)
     )
     large_settings = table_of(
-        BOOSTING, (30, 0.35, 4), (30, 0.22, 7), (50, 0.3, 2), (60, 0.12, 5), (60, 0.12, 8)
+        BOOSTING, (30, 0.35, 4), (50, 0.2, 5), (50, 0.3, 2), (120, 0.2, 4), (100, 0.1, 6)
     )
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
@@ -56,7 +55,14 @@ class Histograms(Family):
     typical_size = ("max_iter", 100)
     names = "max_iter learning_rate max_leaf_nodes min_samples_leaf"
     start_candidates = table_of(names, *LEAF_WISE)
-    large_settings = table_of(names, *LEAF_WISE_FOR_MANY_ROWS)
+    # Without a penalty, the leaves of a rare class can grow without bound.
+    large_settings = table_of(
+        f"{names} max_features l2_regularization",
+        (80, 0.15, 20, 10, 0.7, 1.0),
+        (150, 0.1, 48, 5, 0.6, 3.0),
+        (150, 0.1, 8, 20, 0.5, 3.0),
+        (200, 0.12, 14, 5, 0.6, 1.0),
+    )
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
         return [
@@ -90,7 +96,14 @@ class LightBoosting(Family):
     is_unit_free = True
     names = "n_estimators learning_rate num_leaves min_child_samples"
     start_candidates = table_of(names, *LEAF_WISE)
-    large_settings = table_of(names, *LEAF_WISE_FOR_MANY_ROWS)
+    large_settings = table_of(
+        f"{names} colsample_bytree subsample reg_lambda extra_trees",
+        (100, 0.12, 20, 10, 0.8, 0.9, 1.0, False),
+        (200, 0.07, 64, 3, 0.7, 0.8, 3.0, False),
+        (300, 0.1, 14, 5, 0.8, 0.9, 1.0, False),
+        (200, 0.07, 8, 20, 0.5, 0.8, 5.0, False),
+        (300, 0.1, 32, 3, 0.8, 1.0, 1.0, True),
+    )
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
         return [

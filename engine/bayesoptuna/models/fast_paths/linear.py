@@ -132,18 +132,24 @@ def _path(x: Floats, y: NDArray[Any], classes: int, strengths: Sequence[float]) 
         # The path is smooth, so linear extrapolation lands close, and one Newton step is usually enough.
         weights, before = 2 * weights - before, weights
         for _ in range(NEWTON_STEPS):
-            shares = _Logits(weights @ columns).shares()
-            slope = ((shares - wanted) @ x + is_penalised * weights / strength).ravel()
-            curvature = _curvature(columns, shares) + np.diag(is_penalised.ravel() / strength)
-            _, step, is_singular = dposv(curvature, slope)
-            gain = 0.0 if is_singular else float(step @ slope)
+            step, gain = _newton_step(x, columns, wanted, weights, is_penalised / strength)
             if gain > 0:
                 # Damped, since a full step from afar can overshoot.
-                weights = weights - step.reshape(weights.shape) / max(1.0, gain / len(x))
+                weights = weights - step / max(1.0, gain / len(x))
             if gain <= NEWTON_TOLERANCE:
                 break
         before = before if before.any() else weights
         yield weights
+
+
+def _newton_step(
+    x: Floats, columns: Floats, wanted: Floats, weights: Floats, penalties: Floats
+) -> tuple[Floats, float]:
+    """The step to subtract from the weights, and its expected gain. `columns` is `x` transposed."""
+    shares = _Logits(weights @ columns).shares()
+    slope = np.ravel((shares - wanted) @ x + penalties * weights)
+    _, step, is_singular = dposv(_curvature(columns, shares) + np.diag(penalties.ravel()), slope)
+    return step.reshape(weights.shape), 0.0 if is_singular else float(step @ slope)
 
 
 def _curvature(columns: Floats, shares: Floats) -> Floats:

@@ -55,7 +55,8 @@ def _query(fold: PreparedFold, depth: int, algorithm: str) -> tuple[Floats, NDAr
     matters = np.zeros(runs.max() + 1, bool)
     matters[runs[:, 1:][equals_next & (targets[:, 1:] != targets[:, :-1])]] = True
     matters[runs[:, -1]] = True
-    is_tied = np.hstack([equals_next & matters[runs[:, 1:]], np.zeros((len(targets), 1), bool)])
+    with_next = equals_next & matters[runs[:, 1:]]
+    is_tied = np.pad(with_next, ((0, 0), (0, 1)))
     return np.asfortranarray(distances), np.asfortranarray(targets), np.asfortranarray(is_tied)
 
 

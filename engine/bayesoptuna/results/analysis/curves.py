@@ -60,7 +60,9 @@ def best_so_far_band(repeats: Sequence[Sequence[Trial]], goal: Goal, by_time: bo
         return Band(*[np.empty(0)] * 4)
     # Only where some repeat improves can the band change.
     moments = [x[np.flatnonzero(np.diff(np.nan_to_num(y, nan=-1e300), prepend=-1e300))] for x, y in steps]
-    x = np.unique(np.concatenate([*moments, [max(x[-1] for x, _ in steps)]]))
+    end = max(x[-1] for x, _ in steps)
+    every = np.concatenate(moments)
+    x = np.unique(np.append(every, end))
     scores = np.array([np.append(np.nan, y)[np.searchsorted(at, x, side="right")] for at, y in steps])
     ranked = np.sort(np.nan_to_num(scores, nan=-np.inf), axis=0)
     middle = (ranked[(len(steps) - 1) // 2] + ranked[len(steps) // 2]) / 2
