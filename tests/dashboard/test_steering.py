@@ -27,6 +27,7 @@ def test_a_dragged_prior_draws_trials_a_bad_one_is_overruled_and_the_bundle_repe
         workspace, model_name="SVR", engine="bayes_gp", space=space, n_trials=200, cv=3, n_jobs=1
     )
     # A prior is no fence, so what it draws depends on the trial at which it comes. The clock must not choose that.
+    wait_until(lambda: workspace.run(run_id).has_ended)
     open_steering(page, dashboard, run_id, 200)
     wait_for_state(page, "complete")
 
