@@ -25,7 +25,13 @@ class SupportVectors(Family):
         (3, 0.4),
         (1, 0.1),
     )
-    large_settings = table_of("C gamma", (8, 2.5), (30, 0.6), (5, 10.0), (150, 2.0), (1, 0.4))
+    large_settings = table_of("C gamma", (30, 0.6), (8, 2.5), (5, 8.0), (150, 2.0), (8, 0.3))
+
+    def settings_for_many_rows(self, shape: Shape) -> tuple[Params, ...]:
+        # On a noisy target, a large C and gamma make a regression both slow and poor.
+        if shape.rows >= MANY_ROWS and not shape.classes:
+            return table_of("C gamma", (8, 0.3), (2, 1.5), (3, 6.0), (30, 0.6))
+        return super().settings_for_many_rows(shape)
 
     def scaled(self, settings: Params, shape: Shape) -> Params:
         return {
@@ -52,8 +58,9 @@ class SupportVectors(Family):
         return cap | {"C": rounded(scale), "epsilon": rounded(scale / 10), "tol": rounded(scale / 1000)}
 
     def typical_work(self, shape: Shape) -> float:
-        # Each pair of classes has a model of its own, and a column in the decision function.
-        return 500 + shape.rows**2 * (0.02 + 0.001 * shape.columns) + 0.01 * shape.rows * shape.classes**2
+        # A regression has two variables for each row. Each pair of classes has a column in the decision function.
+        kernel = shape.rows**2 * (0.02 + 0.001 * shape.columns) * (1 if shape.classes else 2)
+        return 500 + kernel + 0.01 * shape.rows * shape.classes**2
 
     def prediction_work(self, settings: Params, shape: Shape) -> float:
         # About half the rows are support vectors.

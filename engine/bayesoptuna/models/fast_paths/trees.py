@@ -200,12 +200,27 @@ class HistogramFastPath(FastPath):
     def outcomes(self, model: Any, fold: PreparedFold, sweep: Sweep) -> Iterator[Outcome]:
         sizes, (rows, columns) = set(sweep["max_iter"]), fold.x_fit.shape
         model.max_iter = max(sizes)
-        model.fit(fold.x_fit, fold.y_fit)
+        _fit_on_shared_bins(model, fold)
         nodes = sum(len(tree.nodes) for trees in model._predictors for tree in trees)
         work = nodes * (40 + columns) + model.n_iter_ * model.n_trees_per_iteration_ * 0.005 * rows * columns
         for size, raw in enumerate(model._staged_raw_predict(fold.x_score), start=1):
             if size in sizes:
                 yield Outcome(_Margins(raw, model._loss, fold.classes, is_even_positive=False), work)
+
+
+def _fit_on_shared_bins(model: Any, fold: PreparedFold) -> None:
+    """Fit histogram boosting on the bins of any earlier trial. No parameter that the fast path handles changes them."""
+    bin_rows = model._bin_data
+
+    def bin_once(*arguments: Any, **named: Any) -> Any:
+        binned, model._bin_mapper = fold.remember(
+            "bins", lambda: (bin_rows(*arguments, **named), model._bin_mapper)
+        )
+        return binned
+
+    model._bin_data = bin_once
+    model.fit(fold.x_fit, fold.y_fit)
+    del model._bin_data
 
 
 def _initial_ensemble(model: Any, fold: PreparedFold, loss: Any) -> _Ensemble:
