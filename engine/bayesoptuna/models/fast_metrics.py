@@ -38,7 +38,9 @@ def _counts(truth: Truth, prediction: Prediction) -> tuple[NDArray[Any], ...]:
 
 def balanced_accuracy(truth: Truth, prediction: Prediction) -> Any:
     right, actual, _ = _counts(truth, prediction)
-    return np.mean(right[actual > 0] / actual[actual > 0])
+    occurs = actual > 0
+    recalls = right[occurs] / actual[occurs]
+    return recalls.mean()
 
 
 def f1(truth: Truth, prediction: Prediction) -> Any:

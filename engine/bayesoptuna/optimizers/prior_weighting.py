@@ -55,7 +55,8 @@ class PriorDensity:
             total += np.nan_to_num(-(z**2) / 2 - math.log(deviation * math.sqrt(2 * math.pi) * mass))
         for column, (places, shares) in self._tables.items():
             share = np.isclose(points[:, column, None], places, rtol=0, atol=1e-12) @ shares
-            logs = np.log(np.maximum(share * self._encoder.specs[column].size, 1e-300))
+            densities = share * self._encoder.specs[column].size
+            logs = np.log(np.maximum(densities, 1e-300))
             total += np.where(np.isnan(points[:, column]), 0.0, logs)
         return np.maximum(total, LOG_FLOOR)
 

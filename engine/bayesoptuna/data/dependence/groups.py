@@ -193,5 +193,6 @@ def _is_numbering(column: Profile) -> bool:
 
 def _is_by_design(column: Profile, sizes: Rows) -> bool:
     """Whether each value's rows lie together in the file, or nearly all values have equally many."""
-    runs = np.count_nonzero(np.diff(column.codes[column.codes >= 0])) + 1
+    present = column.codes[column.codes >= 0]
+    runs = np.count_nonzero(np.diff(present)) + 1
     return bool(runs == len(column.levels) or np.bincount(sizes)[2:].max(initial=0) >= 0.9 * len(sizes))
