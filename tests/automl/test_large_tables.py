@@ -11,7 +11,9 @@ from bayesoptuna import AutoMLConfig, ParamSpec, run_automl_search, save_results
 from bayesoptuna.automl.final_fit_timer import FinalFitTimer
 from bayesoptuna.automl.prepare import prepare
 from bayesoptuna.core.trial import Trial
+from bayesoptuna.optimizers import cost_aware, sweeps
 from bayesoptuna.search import progress
+from bayesoptuna.search.deadline import Deadline
 from bayesoptuna.search.fit_times import FitTimes
 from samples import mixed_table, notices, plain_fold_scores, run_script
 
@@ -78,12 +80,25 @@ def test_the_final_fit_gets_the_rows_that_there_is_time_for(long_table):
     assert timer.wanted_seconds([1.0], time_budget=20) == 9
 
 
-@pytest.mark.parametrize(("asked", "rows"), [(None, [14_000, 21_000]), ("all", [48_000, 48_000])])
-def test_a_trial_that_ends_late_is_fitted_on_fewer_rows_instead_of_being_lost(long_table, asked, rows):
-    problem = prepare(long_table, DEFAULT.replace(model_name="Ridge", trial_rows=asked))
-    timer = FinalFitTimer(problem, 0.0, lambda: 0.0)
-    assert [timer.rows_within([10.0], seconds) for seconds in (0, 5.1)] == rows
-    assert timer.rows_within([10.0], 0, is_stopped=True) == 48_000
+@pytest.mark.slow
+@pytest.mark.parametrize("model", ["LGBMRegressor", "GradientBoostingRegressor"])
+def test_a_trial_that_runs_out_of_time_keeps_its_rounds_and_is_repeated(long_table, model, monkeypatch):
+    space = [ParamSpec("n_estimators", "int", 1, 10**6), ParamSpec("learning_rate", "float", 1e-6, 2e-6)]
+    config = DEFAULT.replace(model_name=model, space=space, cv=1, time_budget=1000, n_trials=1)
+    table, seen = long_table.head(2000), []
+    monkeypatch.setattr(
+        cost_aware.CostAwareOptimizer, "_nearest", lambda *_: {"n_estimators": 10**6, "learning_rate": 1e-6}
+    )
+    monkeypatch.setattr(sweeps, "MAX_VALUES", 10**5)
+    with monkeypatch.context() as late:
+        late.setattr(
+            Deadline, "spare_seconds", lambda *_: -1 if any(each.trial == 0 for each in seen[1:]) else 1
+        )
+        result = run_automl_search(table, config, on_progress=seen.append)
+    (trial,) = result.trials
+    assert trial.state == "complete" and 1 < trial.params["n_estimators"] < 10**5
+    assert trial.fold_scores == pytest.approx(plain_fold_scores(result, trial.params), abs=1e-9)
+    assert run_automl_search(table, config, replay=result.trials).trials == [trial]
 
 
 def test_a_trial_that_built_on_another_or_on_a_cache_counts_in_full():

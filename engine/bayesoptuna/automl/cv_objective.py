@@ -157,31 +157,37 @@ class CrossValidationObjective(Objective):
         settings = builder.untuned_settings | builder.of_model(task.params)
         sweep = {name: swept.get(name, [settings[name]]) for name in fast_path.sweeps}
         scores, merits, inexact, outputs = list[float](), list[float](), set[int](), dict[int, FoldOutput]()
-        points = variants(task.params, task.sweep)
+        points, cut_after = variants(task.params, task.sweep), None
         with (
             _watch_convergence() as has_converged,
             config_context(assume_finite=True, skip_parameter_validation=True),
             fitting_threads(model, len(fold.y_fit), thread_count.get()),
         ):
-            for place, outcome in enumerate(
-                _outcomes(fast_path, model, fold, sweep, builder.target_transformer(task.params))
-            ):
-                scores.append(float(self._scoring.guide.fast_score(truth, outcome.prediction)))
-                work = builder.prediction_work(points[place]) if self._keeps_outputs else 0.0
-                merits.append(self._scoring.merit(scores[-1], work))
-                if not outcome.is_exact:
-                    inexact.add(place)
-                elif self._keeps_outputs:
-                    self._keep_if_among_best(outputs, merits, truth, outcome.prediction)
-                raise_if_cancelled()
-                if fast_path.stops_early and _is_past_its_best(merits, *sweep.values()):
-                    break
+            try:
+                for place, outcome in enumerate(
+                    _outcomes(fast_path, model, fold, sweep, builder.target_transformer(task.params))
+                ):
+                    scores.append(float(self._scoring.guide.fast_score(truth, outcome.prediction)))
+                    work = builder.prediction_work(points[place]) if self._keeps_outputs else 0.0
+                    merits.append(self._scoring.merit(scores[-1], work))
+                    if not outcome.is_exact:
+                        inexact.add(place)
+                    elif self._keeps_outputs:
+                        self._keep_if_among_best(outputs, merits, truth, outcome.prediction)
+                    raise_if_cancelled()
+                    if fast_path.stops_early and _is_past_its_best(merits, *sweep.values()):
+                        break
+            except InterruptedError:
+                if not (scores and fast_path.sweeps_a_prefix):
+                    raise
+                cut_after = len(scores)
         count = math.prod(map(len, sweep.values()))
         inexact |= set(range(count)) - (outputs.keys() if self._keeps_outputs else set(range(len(scores))))
         scores, merits = (found + found[-1:] * (count - len(found)) for found in (scores, merits))
-        work = builder.step_work() + outcome.work
+        # An ensemble that was cut short may hold more trees than it was last scored with.
+        work, warm_state = builder.step_work() + outcome.work, None if cut_after else outcome.warm_state
         return Measurement(
-            scores, work, has_converged(), frozenset(inexact), outcome.warm_state, outputs, merits
+            scores, work, has_converged(), frozenset(inexact), warm_state, outputs, merits, cut_after
         )
 
     def _keep_if_among_best(

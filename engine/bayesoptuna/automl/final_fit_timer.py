@@ -6,15 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from bayesoptuna.automl.problem import Problem
-from bayesoptuna.models.families.base import rounded
 from bayesoptuna.search.execution.local import worker_count
 
 # Where trials are fitted on a sample, at most this share of the time budget is kept back for the final fit.
 FINAL_SHARE = 0.45
 # A final fit that needs no more than this many times the time that is left still gets all rows.
 TOLERANCE = 1.1
-# A large trial that ends late is better fitted on this share of its rows than timed out for a much smaller model.
-LATE_SHARE, LARGE_ROWS = 1 / 3, 10_000
 
 
 @dataclass(frozen=True)
@@ -32,9 +29,7 @@ class FinalFitTimer:
         setup, split = self.problem.setup, self.problem.dataset.split
         family, shape = setup.builder.chosen.family, setup.builder.shape
         larger = replace(shape, rows=rows)
-        growth = rows / shape.rows
-        if growth > 1:
-            growth = max(growth, family.typical_work(larger) / family.typical_work(shape))
+        growth = max(rows / shape.rows, family.typical_work(larger) / family.typical_work(shape))
         growth *= shape.rows / sum(len(fitted) for fitted, _ in split.folds)
         testing = len(split.test) * family.prediction_work(setup.builder.untuned_settings, larger) / 1e6
         fits = [growth * each for each in (*trial_seconds, self.untuned_seconds())]
@@ -44,20 +39,20 @@ class FinalFitTimer:
         return converting + testing + max(sum(fits) / worker_count(self.problem.config.n_jobs), *fits)
 
     def least_seconds(self, trial_seconds: Sequence[float]) -> float:
-        return self.seconds(trial_seconds, self._fewest_rows)
+        return self.seconds(trial_seconds, self._trial_rows)
 
     def wanted_seconds(self, trial_seconds: Sequence[float], time_budget: float) -> float:
-        at_most = max(self.seconds(trial_seconds, self._trial_rows), FINAL_SHARE * time_budget)
+        at_most = max(self.least_seconds(trial_seconds), FINAL_SHARE * time_budget)
         return min(self.seconds(trial_seconds, self._most_rows), at_most)
 
-    def rows_within(self, trial_seconds: Sequence[float], seconds: float, is_stopped: bool = False) -> int:
-        """The number of rows to fit the final model on."""
+    def rows_within(self, trial_seconds: Sequence[float], seconds: float) -> int:
+        """The number of rows to fit the final model on. It is never less than the trials had."""
         if (
             self.problem.config.final_rows
             or self.seconds(trial_seconds, self._most_rows) <= TOLERANCE * seconds
         ):
             return self._most_rows
-        fewest = self._trial_rows if is_stopped else self._fewest_rows
+        fewest = self._trial_rows
         counts = range(fewest, self._most_rows, 10 ** max(0, int(math.log10(fewest) - 1)))
         affordable = bisect_right(counts, seconds, key=lambda rows: self.seconds(trial_seconds, rows))
         return counts[affordable - 1] if affordable else fewest
@@ -66,12 +61,6 @@ class FinalFitTimer:
     def _most_rows(self) -> int:
         rows = len(self.problem.dataset.split.train)
         return min(rows, self.problem.config.final_rows or rows)
-
-    @property
-    def _fewest_rows(self) -> int:
-        table, rows = self.problem.setup.table, self.problem.setup.builder.table_shape.rows
-        may_be_late = table.may_sample and table.dataset.split.cv == 1 and rows >= LARGE_ROWS
-        return min(self._trial_rows, int(rounded(LATE_SHARE * rows))) if may_be_late else self._trial_rows
 
     @property
     def _trial_rows(self) -> int:

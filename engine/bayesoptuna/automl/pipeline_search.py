@@ -126,9 +126,7 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
         setup, rows, split = problem.setup, problem.dataset.target.rows, problem.dataset.split
         assert history.best is not None
         is_stopped = ending == "stopped"
-        count = self._timer.rows_within(
-            deadline.trial_seconds(), deadline.seconds_for_final_fit(is_stopped), is_stopped
-        )
+        count = self._timer.rows_within(deadline.trial_seconds(), deadline.seconds_for_final_fit(is_stopped))
         expected, final_fit = self._timer.seconds(deadline.trial_seconds(), count), self._final_fit(count)
         best = setup.pipeline_space.own_steps(history.runnable_params(history.best))
         vote = best[-1] if history.best.members else None

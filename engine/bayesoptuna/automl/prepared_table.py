@@ -30,8 +30,7 @@ FEWEST_NAMED, FEWEST_CHOSEN = 2000, 10_000
 class PreparedTable:
     """A table with its column types, target and split.
 
-    `meta_records` are what earlier searches add to the knowledge base. It `may_sample` its rows to keep to a time
-    budget, unless the user chose them. The two caches save predicting twice.
+    `meta_records` are what earlier searches add to the knowledge base. The two caches save predicting twice.
     """
 
     given: pd.DataFrame
@@ -39,7 +38,6 @@ class PreparedTable:
     dataset: Dataset
     own_estimator: Any
     meta_records: Sequence[MetaRecord]
-    may_sample: bool
     meta_features_cache: dict[Hashable, MetaFeatures] = field(default_factory=dict)
     shortlist_cache: dict[Hashable, tuple[Shortlist, list[list[str]]]] = field(default_factory=dict)
 
@@ -70,9 +68,7 @@ def prepare_table(
     else:
         dataset = build_dataset(typed, config, None, partial(affordable_fits, config))
         dataset = _sampled(dataset, config, LightBoosting(), is_named)
-    return PreparedTable(
-        table.copy(deep=False), typed, dataset, own_estimator, meta_records, config.trial_rows is None
-    )
+    return PreparedTable(table.copy(deep=False), typed, dataset, own_estimator, meta_records)
 
 
 def _sampled(dataset: Dataset, config: TableSettings, family: Family, is_named: bool) -> Dataset:

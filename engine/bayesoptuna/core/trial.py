@@ -76,6 +76,8 @@ class Trial:
         If the search ranks its trials by another score than its metric, that score on each fold.
     members : list
         For an ensemble, each member's `trial` number, `weight` and `pipeline`. Otherwise empty.
+    cut_after : int or None
+        If the time budget ended the trial early, how many of its sizes it had scored, such as numbers of trees.
     single_score : float or None
         For an ensemble, the score of the best single model before it.
 
@@ -108,6 +110,7 @@ class Trial:
     span: tuple[float, float] | None = field(default=None, repr=False, compare=False)
     guide_scores: list[float] = field(default_factory=list, repr=False)
     members: list[Member] = field(default_factory=list, repr=False)
+    cut_after: int | None = field(default=None, repr=False, compare=False)
     single_score: float | None = field(default=None, repr=False)
 
     @property

@@ -63,6 +63,7 @@ class SearchLoop:
         self._proposer = Proposer(journal, hints, ensembler, replay)
         self._known = {trial.number: trial for trial in replay if trial.failure not in (None, "error")}
         self._known |= {trial.number: trial for trial in self._history.trials}
+        self._cuts = {trial.number: trial.cut_after for trial in replay if trial.cut_after}
         self._in_flight: deque[_Asked] = deque()
         self._prefetcher = Prefetcher()
         self._told = self._given_up = 0
@@ -109,6 +110,8 @@ class SearchLoop:
             if isinstance(outcome, RunningTrial):
                 if self._context.stop.is_set():
                     return "stopped"
+                if not outcome.done.is_set() and self._is_late(outcome):
+                    outcome.hurry()
                 if not outcome.done.is_set():
                     if not self._must_give_up(outcome):
                         self._progress.note(self._told, outcome.share_done())
@@ -116,7 +119,7 @@ class SearchLoop:
                         continue
                     if self._history.best and not self.deadline.has_time_for_other_trials():
                         return "complete"
-                    outcome.time_out("Timed out: it was too slow for the time budget.")
+                    outcome.time_out()
                     self._given_up += 1
             self._tell(self._in_flight.popleft())
             if self._told < len(self._history.trials) or self._has_requested_point_pending():
@@ -176,12 +179,17 @@ class SearchLoop:
             self._in_flight.append(_Asked(suggestion, seconds, outcome))
 
     def _prefetch(self) -> None:
-        if self._asked >= len(self._history.trials):
+        # A prefetched trial does not know its number yet, which a cut depends on.
+        if self._asked >= len(self._history.trials) and not self._cuts:
             limit = self._budget.n_trials
             room = None if limit is None else max(0, limit - self._asked)
             self._prefetcher.expect(self._proposer.planned()[:room], self._asked, self._start)
 
     def _start(self, number: int, suggestion: Suggestion) -> RunningTrial[Any]:
+        if count := self._cuts.get(number):
+            suggestion = replace(
+                suggestion, sweep={name: values[:count] for name, values in suggestion.sweep.items()}
+            )
         timeout = None if self._replayed else self._settings.trial_timeout
         # A pruned trial's predictions are not kept, so a search of several pipelines scores its folds again.
         # With only one task, a pruned trial's score is an estimate.
@@ -234,14 +242,15 @@ class SearchLoop:
     def _has_requested_point_pending(self) -> bool:
         return any(number >= self._told for number in self._history.steering.points)
 
+    def _is_late(self, running: RunningTrial[Any]) -> bool:
+        spare = self.deadline.spare_seconds(running.seconds_so_far(), running.builds_on)
+        return spare <= 0 and not self._has_requested_point_pending()
+
     def _must_give_up(self, running: RunningTrial[Any]) -> bool:
         """Whether there is no time to wait for this trial. So that a short budget still gives an answer, the first
         one is given up only for another that is complete, or that has time to be.
         """
-        if (
-            self._has_requested_point_pending()
-            or self.deadline.spare_seconds(running.seconds_so_far(), running.builds_on) > 0
-        ):
+        if not self._is_late(running):
             return False
         if self._history.best:
             return True

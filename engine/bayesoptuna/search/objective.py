@@ -44,6 +44,7 @@ class Measurement:
 
     An objective that keeps predictions has `outputs` for each exact variant. `scores` then only rank the trials.
     If there are `merits`, they choose among the variants in place of the scores.
+    A task that was told to hurry was `cut_after` so many variants.
     """
 
     scores: Sequence[float]
@@ -53,6 +54,7 @@ class Measurement:
     warm_state: Any = None
     outputs: Mapping[int, FoldOutput] = field(default_factory=dict)
     merits: Sequence[float] = ()
+    cut_after: int | None = None
 
     def of_variant(self, place: int) -> Measurement:
         """The measurement of one variant alone, at no further work."""

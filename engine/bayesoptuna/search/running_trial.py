@@ -18,6 +18,8 @@ from bayesoptuna.search.pruning import Pruner
 
 # A trial that has survived this many folds will probably need them all, so the rest need not wait their turn.
 FOLDS_BEFORE_FULL_PRIORITY = 2
+HURRY_SECONDS = 1.0
+TOO_SLOW = "Timed out: it was too slow for the time budget."
 
 
 def _run_task[ObjectiveT: Objective](
@@ -80,12 +82,26 @@ class RunningTrial[ObjectiveT: Objective]:
             self._number = number
             self._reprioritise()
 
-    def time_out(self, error: str) -> None:
+    def time_out(self) -> None:
         running = JobResult[Measurement](wall_seconds=self.seconds_so_far() - self._seconds_used())
         with self._lock:
             if not self.done.is_set():
                 self._spend(running)
-                self._fail("timeout", error)
+                self._fail("timeout", TOO_SLOW)
+
+    def hurry(self) -> None:
+        """Let a running sweep on the only fold end with the values that it has scored, and wait a moment for that."""
+        job = self._jobs.get(0)
+        if (
+            job
+            and job.share_done
+            and not job.is_hurried
+            and self._task_count == 1
+            and self._suggestion.sweep
+            and not self._rival
+        ):
+            job.is_hurried = True
+            self._executor.wait(self.done, HURRY_SECONDS)
 
     def cancel(self) -> None:
         # The jobs refer back to this, and such a cycle would keep the executor's table in memory.
@@ -114,6 +130,7 @@ class RunningTrial[ObjectiveT: Objective]:
             work=self._work if scores else 0.0,
             cpu_seconds=sum(result.cpu_seconds for result in self._spent),
             wall_seconds=self._seconds_used(),
+            cut_after=self._measurements[0].cut_after if self._measurements else None,
         )
 
     def outputs(self) -> list[FoldOutput]:
@@ -177,6 +194,8 @@ class RunningTrial[ObjectiveT: Objective]:
                 return
             self._results[task] = result
             self._spend(result)
+            if result.value is None and (job := self._jobs.get(task)) and job.is_hurried:
+                self._fail("timeout", TOO_SLOW)
             if result.failure == "timeout" or self._seconds_left() < 0:
                 self._fail("timeout", f"Timed out: it needed more than {self._timeout:g} s.")
             while not self.done.is_set() and len(self._measurements) in self._results:

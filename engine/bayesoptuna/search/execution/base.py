@@ -45,6 +45,8 @@ class Job[PayloadT]:
     seconds_left: Callable[[], float] = lambda: math.inf
     jobs_at_once: float = math.inf
     cancelled: bool = False
+    # A hurried job is signalled as if it were cancelled, but is not killed, and its result is wanted.
+    is_hurried: bool = False
     share_done: float = 0.0
     # When a worker took the job, on the monotonic clock, or None unless it is running.
     running_since: float | None = None

@@ -170,6 +170,7 @@ def _attempt(
                 executor.gigabytes,
                 threads,
                 partial(setattr, job, "share_done"),
+                lambda: job.is_hurried,
             )
         )
     except WorkerDiedError:

@@ -47,6 +47,7 @@ class WorkerRequest:
     gigabytes: float | None
     threads: int = 1
     on_progress: Callable[[float], None] = lambda _share: None
+    is_hurried: Callable[[], bool] = lambda: False
 
 
 class Worker:
@@ -87,13 +88,15 @@ class Worker:
         limit = 1e9 * request.gigabytes if request.gigabytes else _machine_bytes() / 2
         held, started = self._bytes(), time.monotonic()
         self._send(("run", request.payload.key, (request.pickled_call, request.threads)))
-        deadline = None
+        deadline, is_hurried = None, False
         while True:
             if self._pipe.poll(POLL_SECONDS):
                 if isinstance(answer := self._receive()[1], JobResult):
                     return answer
                 request.on_progress(answer)
             seconds = time.monotonic() - started
+            if not is_hurried and (is_hurried := request.is_hurried()):
+                self._send(("cancel", "", None))
             if deadline is None and request.is_cancelled():
                 self._send(("cancel", "", None))
                 deadline = seconds + CANCEL_GRACE_SECONDS
