@@ -12,7 +12,7 @@ from bayesoptuna.automl.final_fit_timer import FinalFitTimer
 from bayesoptuna.automl.prepare import prepare
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.optimizers import cost_aware, sweeps
-from bayesoptuna.search import progress
+from bayesoptuna.search import progress, running_trial
 from bayesoptuna.search.deadline import Deadline
 from bayesoptuna.search.fit_times import FitTimes
 from samples import mixed_table, notices, plain_fold_scores, run_script
@@ -84,21 +84,25 @@ def test_the_final_fit_gets_the_rows_that_there_is_time_for(long_table):
 @pytest.mark.parametrize("model", ["LGBMRegressor", "GradientBoostingRegressor"])
 def test_a_trial_that_runs_out_of_time_keeps_its_rounds_and_is_repeated(long_table, model, monkeypatch):
     space = [ParamSpec("n_estimators", "int", 1, 10**6), ParamSpec("learning_rate", "float", 1e-6, 2e-6)]
-    config = DEFAULT.replace(model_name=model, space=space, cv=1, time_budget=1000, n_trials=1)
+    config = DEFAULT.replace(model_name=model, space=space, cv=1, time_budget=1000, n_trials=2)
     table, seen = long_table.head(2000), []
-    monkeypatch.setattr(
-        cost_aware.CostAwareOptimizer, "_nearest", lambda *_: {"n_estimators": 10**6, "learning_rate": 1e-6}
-    )
+
+    def quick_then_endless(optimizer, *_):
+        is_first = not optimizer.suggested
+        return {"n_estimators": 1 if is_first else 10**6, "learning_rate": 1e-6 if is_first else 2e-6}
+
+    monkeypatch.setattr(cost_aware.CostAwareOptimizer, "unmodelled_point", quick_then_endless)
     monkeypatch.setattr(sweeps, "MAX_VALUES", 10**5)
+    monkeypatch.setattr(running_trial, "HURRY_SECONDS", 60)
     with monkeypatch.context() as late:
         late.setattr(
-            Deadline, "spare_seconds", lambda *_: -1 if any(each.trial == 0 for each in seen[1:]) else 1
+            Deadline, "spare_seconds", lambda *_: -1 if sum(each.trial == 1 for each in seen) > 1 else 1
         )
         result = run_automl_search(table, config, on_progress=seen.append)
-    (trial,) = result.trials
-    assert trial.state == "complete" and 1 < trial.params["n_estimators"] < 10**5
+    trial = result.trials[1]
+    assert trial.state == "complete" and trial.cut_after and 1 < trial.params["n_estimators"] < 10**5
     assert trial.fold_scores == pytest.approx(plain_fold_scores(result, trial.params), abs=1e-9)
-    assert run_automl_search(table, config, replay=result.trials).trials == [trial]
+    assert run_automl_search(table, config, replay=result.trials).trials == result.trials
 
 
 def test_a_trial_that_built_on_another_or_on_a_cache_counts_in_full():

@@ -110,7 +110,7 @@ class SearchLoop:
             if isinstance(outcome, RunningTrial):
                 if self._context.stop.is_set():
                     return "stopped"
-                if not outcome.done.is_set() and self._is_late(outcome):
+                if not outcome.done.is_set() and self._must_give_up(outcome):
                     outcome.hurry()
                 if not outcome.done.is_set():
                     if not self._must_give_up(outcome):
@@ -242,15 +242,12 @@ class SearchLoop:
     def _has_requested_point_pending(self) -> bool:
         return any(number >= self._told for number in self._history.steering.points)
 
-    def _is_late(self, running: RunningTrial[Any]) -> bool:
-        spare = self.deadline.spare_seconds(running.seconds_so_far(), running.builds_on)
-        return spare <= 0 and not self._has_requested_point_pending()
-
     def _must_give_up(self, running: RunningTrial[Any]) -> bool:
         """Whether there is no time to wait for this trial. So that a short budget still gives an answer, the first
         one is given up only for another that is complete, or that has time to be.
         """
-        if not self._is_late(running):
+        spare = self.deadline.spare_seconds(running.seconds_so_far(), running.builds_on)
+        if spare > 0 or self._has_requested_point_pending():
             return False
         if self._history.best:
             return True
