@@ -110,13 +110,13 @@ class SearchLoop:
             if isinstance(outcome, RunningTrial):
                 if self._context.stop.is_set():
                     return "stopped"
-                if not outcome.done.is_set() and self._must_give_up(outcome):
-                    outcome.hurry()
                 if not outcome.done.is_set():
                     if not self._must_give_up(outcome):
                         self._progress.note(self._told, outcome.share_done())
                         self._executor.wait(outcome.done, POLL_SECONDS)
                         continue
+                    outcome.hurry()
+                if not outcome.done.is_set():
                     if self._history.best and not self.deadline.has_time_for_other_trials():
                         return "complete"
                     outcome.time_out()
