@@ -1,7 +1,7 @@
 // The live parts of the Comparison page. The server works out the curves; each new trial has it asked again.
 import { liveAttention } from "./attention.js";
 import { draw, loadPlotly, onThemeChange, scoreRange } from "./charts.js";
-import { throttled } from "./pace.js";
+import { pulseOf, throttled } from "./pace.js";
 import { fetchJson, listen } from "./stream.js";
 
 export function mountComparison(root, signal) {
@@ -10,13 +10,12 @@ export function mountComparison(root, signal) {
   let race = null;
   let byTime = false;
   let asking = Promise.resolve();
-  let pulses = 0;
   const tell = liveAttention(root);
 
   const drawCurves = () => race && drawRace(chart, race, byTime, root.dataset.axis);
   const drawPanelsLater = throttled(() => race && drawPanels(panels, race, root.dataset.axis), 1500, signal);
   const drawAll = () => [drawCurves(), drawPanelsLater()];
-  const pulse = throttled(() => dash_clientside.set_props("comparison-pulse", { data: ++pulses }), 1500, signal);
+  const pulse = pulseOf("comparison-pulse", "comparison-state", 1500, signal);
 
   async function ask() {
     const [answer] = await Promise.all([fetchJson(`/api/comparisons/${root.dataset.comparison}/curves`), loadPlotly()]);

@@ -32,3 +32,14 @@ export function throttled(work, milliseconds, signal) {
     }, lastRun + milliseconds - performance.now());
   };
 }
+
+// Fires the Dash callback that reads `store` and fills `output`, throttled. It waits for the last answer, because
+// Dash drops that when the callback fires again, and a slow server would then never be heard.
+export function pulseOf(store, output, milliseconds, signal) {
+  const send = () => {
+    if (document.getElementById(output)?.dataset.dashIsLoading === "true") pulse();
+    else dash_clientside.set_props(store, { data: performance.now() });
+  };
+  const pulse = throttled(send, milliseconds, signal);
+  return pulse;
+}

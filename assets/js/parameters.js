@@ -17,7 +17,7 @@ export function liveParameters(root, run, select, signal) {
   const pick = Object.fromEntries(
     ["pipeline", "evaluator", "across", "up"].map((name) => [name, find(`pick-${name}`)]),
   );
-  let [selected, drawnTrials, round, isDragging] = [null, -1, 0, false];
+  let [selected, drawnTrials, round, isDragging, drawing] = [null, -1, 0, false, null];
 
   const ask = (route, names) => {
     const query = new URLSearchParams(
@@ -36,7 +36,9 @@ export function liveParameters(root, run, select, signal) {
     );
   }
 
-  async function show() {
+  const show = () => (drawing = drawAll());
+
+  async function drawAll() {
     if (!run.trials.length || !place.parentElement.checkVisibility() || isDragging) return;
     const [mine, count] = [++round, run.trials.length];
     place.hidden = false;
@@ -73,7 +75,9 @@ export function liveParameters(root, run, select, signal) {
     place.dataset.drawn = count;
   }
 
-  const showSoon = throttled(() => drawnTrials === run.trials.length || show(), 3000, signal);
+  // New trials wait for the round that is being drawn, or a slow one would never reach its last charts.
+  const catchUp = () => drawnTrials === run.trials.length || show();
+  const showSoon = throttled(() => Promise.allSettled([drawing]).then(catchUp), 3000, signal);
   place.addEventListener("change", show);
   place.addEventListener("pointerdown", ({ target }) => (isDragging = Boolean(target.closest(".chart"))));
   addEventListener("pointerup", () => isDragging && [isDragging = false, showSoon()], { signal, capture: true });

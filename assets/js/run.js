@@ -2,7 +2,7 @@
 import { liveAttention } from "./attention.js";
 import { loadPlotly, onThemeChange } from "./charts.js";
 import { liveModel } from "./model.js";
-import { eachFrame, throttled } from "./pace.js";
+import { eachFrame, pulseOf, throttled } from "./pace.js";
 import { liveParameters } from "./parameters.js";
 import { BY_TIME, BY_TRIAL, drawBest, drawScores } from "./run-charts.js";
 import { RunState } from "./run-state.js";
@@ -23,9 +23,8 @@ export function mountRun(root, signal) {
   const refit = liveSurrogate(root, run, signal);
   const showSteering = liveSteering(root, run, signal);
   // The server words the tiles and notices; this tells it when they have changed.
-  const pulseOf = (store, milliseconds) =>
-    throttled(() => dash_clientside.set_props(store, { data: Date.now() }), milliseconds, signal);
-  const [pulse, pulsePipelines] = [pulseOf("run-pulse", 700), pulseOf("pipelines-pulse", 2500)];
+  const pulse = pulseOf("run-pulse", "run-state", 700, signal);
+  const pulsePipelines = pulseOf("pipelines-pulse", "run-pipelines", 2500, signal);
   const tell = liveAttention(root);
   // Its place in the queue changes with the others' states.
   const onEvents = (events) => run.state === "queued" && events.some((event) => event.kind === "state") && pulse();

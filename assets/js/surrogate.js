@@ -1,7 +1,7 @@
 // The Run page's Surrogate tab. It is fitted on the server, and only while someone is looking at it.
 import { asText, draw, loadPlotly, onThemeChange, scoreRange, themeColour } from "./charts.js";
 import { whenShown } from "./elements.js";
-import { throttled } from "./pace.js";
+import { pulseOf } from "./pace.js";
 
 // Returns the function to call when trials have arrived.
 export function liveSurrogate(root, run, signal) {
@@ -11,15 +11,12 @@ export function liveSurrogate(root, run, signal) {
   let fittedTrials = -1;
 
   const redraw = () => slice && loadPlotly().then(() => drawSlice(chart, below, slice, run.sign, root.dataset));
-  const refit = throttled(
-    () => {
-      if (!chart.checkVisibility() || fittedTrials === run.trials.length) return;
-      fittedTrials = run.trials.length;
-      dash_clientside.set_props("slice-pulse", { data: fittedTrials });
-    },
-    3000,
-    signal,
-  );
+  const pulse = pulseOf("slice-pulse", "slice-text", 3000, signal);
+  const refit = () => {
+    if (!chart.checkVisibility() || fittedTrials === run.trials.length) return;
+    fittedTrials = run.trials.length;
+    pulse();
+  };
 
   addEventListener("slice", ({ detail }) => [slice = detail, redraw()], { signal });
   onThemeChange(redraw, signal);

@@ -11,7 +11,7 @@ from bayesoptuna import AutoMLConfig, ParamSpec, run_automl_search, sklearn_code
 from bayesoptuna.workspace.steering_client import SteeringClient
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna.workspace.stored_result import load_result
-from browser import download, drag, fill, press, serious_flaws, upload, wait_for_state
+from browser import download, drag, fill, press, serious_flaws, upload, wait_for_state, wait_for_trials
 from samples import mixed_table, queue_sample, wait_until
 
 TAG = "<img src=x onerror=alert(1)>"
@@ -21,6 +21,12 @@ SPACE = [
     ParamSpec("tol", "float", 1e-6, 1e-2, log=True, when={"solver": ["lbfgs"]}),
 ]
 FILTERED = "dash_ag_grid.getApi('trials').getDisplayedRowCount()"
+# Longer than the time between two refreshes of any part of the Run page.
+SLOW_ANSWERS = """() => {
+    const ask = window.fetch;
+    const late = (answer) => new Promise((resume) => setTimeout(resume, 3500, answer));
+    window.fetch = (...request) => ask(...request).then(late);
+}"""
 
 
 def table():
@@ -90,6 +96,19 @@ def test_parameters_follow_a_running_search_of_all_models(page, dashboard):
     expect(page.locator("#assessment")).to_contain_text("when the search ends")
     workspace.request_stop(run_id)
     expect(page.locator("#assessment")).to_contain_text("Residuals")
+
+
+def test_a_running_search_is_followed_when_the_server_answers_slowly(page, dashboard):
+    workspace = Workspace(dashboard.workspace)
+    run_id = queue_sample(workspace, pipelines=["SVR", "pca + Ridge"], n_trials=10**6, cv=2, n_jobs=1)
+    page.goto(f"{dashboard.address}/runs/{run_id}")
+    wait_for_trials(page, 1)
+    page.evaluate(SLOW_ANSWERS)
+    page.get_by_role("tab", name="Parameters").click()
+    expect(page.locator("#timeline-chart .main-svg").first).to_be_attached()
+    leaderboard = page.locator("#run-pipelines")
+    expect(leaderboard).not_to_have_text(leaderboard.text_content())
+    workspace.request_stop(run_id)
 
 
 @pytest.mark.parametrize("tab", ["Model", "Trials"])
