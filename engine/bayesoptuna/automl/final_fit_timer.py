@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from bayesoptuna.automl.problem import Problem
 from bayesoptuna.search.execution.local import worker_count
 
-# Where trials are fitted on a sample, at most this share of the time budget is kept back for the final fit.
+# Where trials are fitted on a sample, at most this share of the time after preparing is kept back for the final fit.
 FINAL_SHARE = 0.45
 # A final fit that needs no more than this many times the time that is left still gets all rows.
 TOLERANCE = 1.1
@@ -41,8 +41,8 @@ class FinalFitTimer:
     def least_seconds(self, trial_seconds: Sequence[float]) -> float:
         return self.seconds(trial_seconds, self._trial_rows)
 
-    def wanted_seconds(self, trial_seconds: Sequence[float], time_budget: float) -> float:
-        at_most = max(self.least_seconds(trial_seconds), FINAL_SHARE * time_budget)
+    def wanted_seconds(self, trial_seconds: Sequence[float], seconds_left: float) -> float:
+        at_most = max(self.least_seconds(trial_seconds), FINAL_SHARE * seconds_left)
         return min(self.seconds(trial_seconds, self._most_rows), at_most)
 
     def rows_within(self, trial_seconds: Sequence[float], seconds: float) -> int:

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from bayesoptuna.automl.metalearning.meta_features import MetaFeatures
-from bayesoptuna.automl.work_budget import affordable_fits, affordable_rows
+from bayesoptuna.automl.work_budget import ALL_MODELS, NAMED_MODEL, affordable_fits, affordable_rows
 from bayesoptuna.core.config import AUTO_MODEL, TableSettings
 from bayesoptuna.core.events import MetaRecord, Shortlist
 from bayesoptuna.data.dataset import Dataset, build_dataset
@@ -21,9 +21,6 @@ from bayesoptuna.models.families.base import Family, Shape
 from bayesoptuna.models.families.boosting import LightBoosting
 from bayesoptuna.models.preprocessing_plan import MAX_LEVELS
 from bayesoptuna.models.registry import choose_model
-
-# The smallest sample for a named model, and for a search of all models, which first makes its fits smaller.
-FEWEST_NAMED, FEWEST_CHOSEN = 2000, 10_000
 
 
 @dataclass(frozen=True)
@@ -80,6 +77,6 @@ def _sampled(dataset: Dataset, config: TableSettings, family: Family, is_named: 
         one_hot = [min(len(each.levels), MAX_LEVELS) for each in dataset.features if each.type == "category"]
         columns = len(dataset.features) + (sum(one_hot) - len(one_hot) if is_named else 0)
         shape = Shape(max(len(fitted) for fitted, _ in split.folds), columns, len(dataset.target.class_sizes))
-        rows = affordable_rows(config, family, shape, split.cv, FEWEST_NAMED if is_named else FEWEST_CHOSEN)
+        rows = affordable_rows(config, family, shape, split.cv, NAMED_MODEL if is_named else ALL_MODELS)
     split, notices = with_trial_rows(split, rows, is_asked_for=not config.time_budget)
     return replace(dataset, split=split, notices=[*dataset.notices, *notices])

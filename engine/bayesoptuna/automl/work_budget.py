@@ -19,9 +19,22 @@ FEWEST_ENSEMBLES = 2
 PORTFOLIO_TRIALS = 35
 # The shares of the work that one trial may take with its final fit: as a rule, and on a table that needs more.
 USUAL_SHARE, LARGEST_SHARE = 0.2, 0.35
-# The share of the work that a typical trial may take before it gets a sample, which must cut its work to this share.
-TYPICAL_SHARE, WORTH_SAMPLING = 1 / 12, 0.7
+# A sample must cut a trial's work to this share.
+WORTH_SAMPLING = 0.7
 ROWS_OF_A_CLASS = 30
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """A trial gets a sample, of at least `fewest_rows`, if a typical one would take more than this `share` of the work."""
+
+    share: float
+    fewest_rows: int
+
+
+NAMED_MODEL = Sampling(1 / 12, 2000)
+# A search of all models first makes its fits smaller. Its boosting gains more from rounds than from rows.
+ALL_MODELS = Sampling(1 / 24, 10_000)
 
 
 def affordable_fits(settings: SearchSettings, rows: int, columns: int, classes: int) -> float:
@@ -30,7 +43,7 @@ def affordable_fits(settings: SearchSettings, rows: int, columns: int, classes: 
     return work / (PORTFOLIO_TRIALS * _untuned_work(Shape(rows, columns, classes)))
 
 
-def affordable_rows(settings: SearchSettings, family: Family, shape: Shape, folds: int, fewest: int) -> int:
+def affordable_rows(settings: SearchSettings, family: Family, shape: Shape, folds: int, sampling: Sampling) -> int:
     """How many rows a trial may be fitted on in each fold, if a typical one is to take a small part of the budget."""
 
     def work(rows: int) -> float:
@@ -38,8 +51,8 @@ def affordable_rows(settings: SearchSettings, family: Family, shape: Shape, fold
 
     if not settings.time_budget or settings.clock != "wall":
         return shape.rows
-    allowed = TYPICAL_SHARE * WORK_A_SECOND * settings.time_budget / folds
-    rows = max(fewest, ROWS_OF_A_CLASS * shape.classes, bisect_right(range(shape.rows), allowed, key=work))
+    allowed = sampling.share * WORK_A_SECOND * settings.time_budget / folds
+    rows = max(sampling.fewest_rows, ROWS_OF_A_CLASS * shape.classes, bisect_right(range(shape.rows), allowed, key=work))
     return int(rounded(rows)) if work(rows) < WORTH_SAMPLING * work(shape.rows) else shape.rows
 
 

@@ -23,7 +23,8 @@ class Overheads:
     """What a search takes besides its trials.
 
     `before` is the seconds that it has taken when the loop begins. `after` estimates the least seconds of the final
-    fit, from those that each trial in the final model took. `wanted` also takes the time budget, and may ask for more.
+    fit, from those that each trial in the final model took. `wanted` also takes what `before` leaves of the time budget,
+    and may ask for more.
     """
 
     before: float = 0.0
@@ -118,4 +119,5 @@ class Deadline:
 
     def _finishing(self, members: Sequence[Member] = ()) -> float:
         seconds = self.trial_seconds(members)
-        return max(self._overheads.after(seconds), self._overheads.wanted(seconds, self._budget))
+        left = self._budget - self._overheads.before
+        return max(self._overheads.after(seconds), self._overheads.wanted(seconds, left))

@@ -19,6 +19,8 @@ FEWEST_ROUNDS, USEFUL_ROUNDS, ENOUGH_ROUNDS, MOST_ROUNDS = 10, 150, 300, 1500
 TOTAL_RATE, LARGEST_RATE = 20, 0.35
 # If 150 rounds on all folds take more than `SLOW_WORK`, a search begins with a fit of `QUICK_WORK`.
 SLOW_WORK, QUICK_WORK = 1.5e6, 3e5
+# From this many rows on, drawing rows for each round costs a sixth of the time and gains nothing.
+ROWS_WITHOUT_BAGGING = 50_000
 FEWEST_EPOCHS, MOST_EPOCHS = 12, 40
 QUICK, FIRST, SPARSE = "quick boosting", "boosting", "sparse linear"
 # Histogram boosting's names for LightGBM's parameters, for when it stands in.
@@ -85,7 +87,7 @@ def _settings(shape: Shape, booster: str, allowance: FitAllowance) -> dict[str, 
             "min_child_samples": smallest_leaf,
             "reg_lambda": 1.0,
             "colsample_bytree": 0.7,
-            "subsample": 0.8,
+            "subsample": 0.8 if shape.rows < ROWS_WITHOUT_BAGGING else 1.0,
             # On few rows, or many classes, most of the time goes into scanning the bins.
             "max_bin": 63 if shape.rows < 5000 * shape.outputs else 255,
         }

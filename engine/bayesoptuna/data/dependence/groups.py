@@ -3,14 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from scipy.stats import rankdata
 
 from bayesoptuna.data.profiling import ID_NAME, Profile, name_words
 from bayesoptuna.data.split import Rows
@@ -23,6 +22,8 @@ LARGEST_SHARE = 0.25
 MOST_PAIRS = 3000
 # Each column is compared with so many others. In a very wide table, that is limited to so many comparisons in all.
 FEWEST_COMPARED, MOST_COMPARED, MOST_COMPARISONS = 6, 30, 15_000
+# Of the columns that do not look like IDs, only so many are judged: those with the fewest values, as groups have.
+MOST_MEASUREMENTS = 500
 # Thresholds on the mean difference within groups, as a share of the mean difference between groups.
 CONSTANT = 0.05
 HARDLY_CHANGES = {"regression": 0.15, "classification": 0.3}
@@ -65,7 +66,7 @@ def find_group_column(
     count = int(np.clip(MOST_COMPARISONS // len(columns), FEWEST_COMPARED, MOST_COMPARED))
     compared = [features[int(place)] for place in rng.permutation(len(features))[:count]]
     evidence = _Evidence(compared, target, rng.permutation(rows))
-    found = sorted(filter(None, map(evidence.judge, columns)), key=lambda group: group.changes)
+    found = sorted(filter(None, map(evidence.judge, evidence.candidates(columns))), key=attrgetter("changes"))
     if not found:
         return None
     # Keeping a patient's rows together keeps each of their visits' rows together too.
@@ -94,24 +95,29 @@ class _Evidence:
     def __init__(self, features: Sequence[Profile], target: Target, shuffled_rows: Rows) -> None:
         self._features, self._target, self._rows = features, target, shuffled_rows
         self._is_used = np.bincount(shuffled_rows, minlength=len(target.values)) > 0
-        self._outcomes = pd.factorize(target.values)[0] if target.class_sizes else rankdata(target.values)
+        self._sorted_outcomes = np.sort(target.codes)
+
+    def candidates(self, columns: Sequence[Profile]) -> list[Profile]:
+        """The columns whose values repeat enough to be groups."""
+        repeating = [
+            column
+            for column in columns
+            if len(column.levels) >= CLEAR_ID_LIMITS[0]
+            and _has_groups(column, self._sizes(column), len(self._rows))
+        ]
+        measurements = sorted((c for c in repeating if not _may_be_an_id(c)), key=lambda c: len(c.levels))
+        skipped = {column.name for column in measurements[MOST_MEASUREMENTS:]}
+        return [column for column in repeating if column.name not in skipped]
 
     def judge(self, column: Profile) -> GroupColumn | None:
-        words = name_words(column.name)
-        is_named = bool(ID_NAME.search(words) or PERSON_NAME.match(words))
-        if len(column.levels) < CLEAR_ID_LIMITS[0]:
-            return None
-        sizes = np.bincount(column.codes[self._is_used] + 1)[1:]
-        if not _has_groups(column, sizes, len(self._rows), is_named):
-            return None
         pairs, others = self._pairs(column), [other for other in self._features if other is not column]
-        target = _change(self._outcomes, bool(self._target.class_sizes), pairs) if others else 1.0
-        is_id = is_named or column.type == "category" or _is_numbering(column)
+        target = _change(self._outcomes(pairs), bool(self._target.class_sizes)) if others else 1.0
+        is_named, is_id = _is_named(column), _may_be_an_id(column)
         if target > ALIKE and not is_id:
             return None
-        changes = [_change(other.codes, other.type == "category", pairs) for other in others] or [1.0]
+        changes = [_change(other.codes[pairs], other.type == "category") for other in others] or [1.0]
         steadiest, typical = np.quantile(changes, [0.25, 0.5])
-        is_predictor = not is_named and bool(PREDICTOR_NAME.search(words))
+        is_predictor = not is_named and bool(PREDICTOR_NAME.search(name_words(column.name)))
         if target <= (CONSTANT if is_predictor else HARDLY_CHANGES[self._target.task_type]):
             reason = f"Rows with the same '{column.name}' have nearly always the same '{self._target.name}'."
         elif is_predictor:
@@ -121,14 +127,22 @@ class _Evidence:
         elif is_named or (
             _may_be_codes(column)
             and min(target, typical) <= ALIKE
-            and (steadiest <= CONSTANT or _is_by_design(column, sizes))
+            and (steadiest <= CONSTANT or _is_by_design(column, self._sizes(column)))
         ):
             reason = f"'{column.name}' is an ID that repeats."
         else:
             return None
         return GroupColumn(column, reason, is_id, float(min(target, typical)))
 
-    def _pairs(self, column: Profile) -> tuple[Rows, Rows, Rows]:
+    def _outcomes(self, rows: Rows) -> Rows:
+        """Twice the rank of the target in these rows. Ranking all rows of a long table would take a second."""
+        ordered, values = self._sorted_outcomes, self._target.codes[rows]
+        return np.asarray(ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right"))
+
+    def _sizes(self, column: Profile) -> Rows:
+        return np.bincount(column.codes[self._is_used] + 1)[1:]
+
+    def _pairs(self, column: Profile) -> Rows:
         """Sampled rows, each with a row that has the same value and a row that has a different one.
 
         For numbers, the different value is the next one up: close measurements have similar rows, but close IDs do not.
@@ -142,15 +156,15 @@ class _Evidence:
             others = rng.integers(len(rows), size=len(places))
         else:
             others = (places + np.bincount(codes)[codes[places]]) % len(rows)
-        return rows[places], rows[places + 1], rows[others]
+        return np.array([rows[places], rows[places + 1], rows[others]])
 
 
-def _change(values: NDArray[Any], are_levels: bool, pairs: tuple[Rows, Rows, Rows]) -> float:
-    """How much `values` differ within a group, as a share of how much they do between groups.
+def _change(values: NDArray[Any], are_levels: bool) -> float:
+    """How much the `values` of `_pairs` differ within a group, as a share of how much they do between groups.
 
     It is the upper end of a rough confidence interval, so that a few pairs cannot make it small by chance.
     """
-    first, same, other = (values[rows] for rows in pairs)
+    first, same, other = values
     within, between = ((first != each) if are_levels else np.abs(first - each) for each in (same, other))
     if np.count_nonzero(between) < FEWEST_PAIRS:
         return 1.0
@@ -163,9 +177,9 @@ def _change(values: NDArray[Any], are_levels: bool, pairs: tuple[Rows, Rows, Row
     return float(ratio + 2 * error)
 
 
-def _has_groups(column: Profile, sizes: Rows, rows: int, is_named: bool) -> bool:
+def _has_groups(column: Profile, sizes: Rows, rows: int) -> bool:
     """Whether the column has many values, enough of which repeat, and none too often."""
-    is_clear = is_named or (
+    is_clear = _is_named(column) or (
         column.type == "category" and _may_be_codes(column) and _is_by_design(column, sizes)
     )
     fewest_groups, fewest_repeating = CLEAR_ID_LIMITS if is_clear else OTHER_LIMITS
@@ -174,6 +188,15 @@ def _has_groups(column: Profile, sizes: Rows, rows: int, is_named: bool) -> bool
         and sizes[sizes > 1].sum() >= fewest_repeating * rows
         and sizes.max() <= LARGEST_SHARE * rows
     )
+
+
+def _is_named(column: Profile) -> bool:
+    words = name_words(column.name)
+    return bool(ID_NAME.search(words) or PERSON_NAME.match(words))
+
+
+def _may_be_an_id(column: Profile) -> bool:
+    return _is_named(column) or column.type == "category" or _is_numbering(column)
 
 
 def _may_be_codes(column: Profile) -> bool:

@@ -131,15 +131,17 @@ class LightBoosting(Family):
         }
 
     def for_encoding(self, native_categories: int | None) -> Params:
+        # Finding the bins from LightGBM's usual 200,000 rows takes as long as ten rounds, and gives no better model.
+        bins = {"subsample_for_bin": 30_000}
         if native_categories is None:
             # Filled and compressed columns are what a linear model in each leaf needs.
-            return {"linear_tree": True, "linear_lambda": 10.0}
+            return bins | {"linear_tree": True, "linear_lambda": 10.0}
         categorical = {
             "categorical_column": list(range(native_categories)),
             "min_data_per_group": 20,
             "cat_smooth": 20,
         }
-        return categorical if native_categories else {}
+        return bins | (categorical if native_categories else {})
 
     def typical_work(self, shape: Shape) -> float:
         return 100 * shape.outputs * (150 + shape.columns * (8 + 0.005 * shape.rows))
