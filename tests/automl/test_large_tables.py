@@ -1,5 +1,7 @@
 """Samples of the rows, threads and progress, on tables that are large for their budget."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from sklearn.metrics import r2_score
 from sklearn.model_selection import cross_val_score
 
 from bayesoptuna import AutoMLConfig, ParamSpec, run_automl_search, save_results
+from bayesoptuna.automl.final_fit import FinalFit
 from bayesoptuna.automl.final_fit_timer import FinalFitTimer
 from bayesoptuna.automl.prepare import prepare
 from bayesoptuna.core.trial import Trial
@@ -77,7 +80,7 @@ def test_the_final_fit_gets_the_rows_that_there_is_time_for(long_table):
     problem = prepare(long_table, DEFAULT.replace(model_name="Ridge", trial_rows=2000))
     timer = FinalFitTimer(problem, 0.0, lambda: 0.0)
     assert [timer.rows_within([1.0], seconds) for seconds in (0, 5.05, 23)] == [2000, 10_000, 48_000]
-    assert timer.wanted_seconds([1.0], time_budget=20) == 9
+    assert timer.wanted_seconds([1.0], seconds_left=20) == 9
 
 
 @pytest.mark.slow
@@ -103,6 +106,33 @@ def test_a_trial_that_runs_out_of_time_keeps_its_rounds_and_is_repeated(long_tab
     assert trial.state == "complete" and trial.cut_after and 1 < trial.params["n_estimators"] < 10**5
     assert trial.fold_scores == pytest.approx(plain_fold_scores(result, trial.params), abs=1e-9)
     assert run_automl_search(table, config, replay=result.trials).trials == result.trials
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("target", "settings"),
+    [("binary", {"model_name": "LGBMClassifier"}), ("amount", {"pipelines": ["LGBMRegressor"]})],
+)
+def test_with_no_time_to_fit_again_boosting_hands_over_the_model_that_was_scored(
+    target, settings, monkeypatch
+):
+    table = mixed_table(target, 1500)
+    if target == "amount":
+        table["y"] = np.exp(table["y"] / table["y"].std())
+    config, given = DEFAULT.replace(cv=1, n_trials=10, **settings), []
+    run = FinalFit.run
+    monkeypatch.setattr(FinalFit, "run", lambda *all_: given.extend(all_[-1]) or run(*all_))
+    with monkeypatch.context() as late:
+        late.setattr(Deadline, "seconds_for_final_fit", lambda *_: 0)
+        result = run_automl_search(table, config)
+    assert given and all(given)
+    fitted = table.iloc[result.train_rows[result.folds[0][0]]]
+    assert result.history.final_rows == len(fitted) and "final_fit_sampled" in notices(result)
+    repeated = run_automl_search(table, config.replace(final_rows=len(fitted)), replay=result.trials)
+    plain = clone(result.best_estimator).fit(fitted, fitted["y"])
+    method = "predict" if target == "amount" else "predict_proba"
+    for model in (pickle.loads(pickle.dumps(result.best_estimator)), repeated.best_estimator):
+        np.testing.assert_allclose(getattr(model, method)(table), getattr(plain, method)(table), rtol=1e-9)
 
 
 def test_a_trial_that_built_on_another_or_on_a_cache_counts_in_full():

@@ -4,7 +4,7 @@ import math
 import warnings
 import weakref
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
@@ -25,13 +25,14 @@ from bayesoptuna.data.split import Fold, Rows
 from bayesoptuna.models.encodings import NATIVE_ENCODINGS
 from bayesoptuna.models.fast_metrics import Truth
 from bayesoptuna.models.fast_paths.base import Averages, FastPath, Outcome, Prediction, PreparedFold
+from bayesoptuna.models.fast_paths.lightgbm import restoring
 from bayesoptuna.models.fold_matrices import FoldMatrices
 from bayesoptuna.models.pipeline_builder import ENCODING, TARGET, PipelineBuilder
 from bayesoptuna.models.pipeline_space import PipelineSpace
 from bayesoptuna.models.threads import fitting_threads
 from bayesoptuna.search.execution.base import raise_if_cancelled, report_progress, thread_count
 from bayesoptuna.search.execution.cache import process_cache
-from bayesoptuna.search.objective import FoldOutput, Measurement, Objective, Task
+from bayesoptuna.search.objective import FoldOutput, Measurement, Objective, Task, best_place
 from bayesoptuna.space import Floats
 
 # A fold's sweep stops once it has gone this many times past its best size, plus a few rounds.
@@ -103,10 +104,12 @@ class CrossValidationObjective(Objective):
         with _watch_convergence():
             return Measurement([self._score(self._scoring.metric.baseline(), x_fit, x_score, task.index)])
 
-    def fit(self, own_steps: Pipeline, rows: Rows) -> None:
-        """Fit a pipeline's own steps on these rows. The search is over, so its cached matrices make way."""
+    def fit(self, own_steps: Pipeline, rows: Rows, saved_model: str | None = None) -> None:
+        """Fit a pipeline's own steps on these rows. A `saved_model` must have been fitted on them by a trial."""
+        # The search is over, so its cached matrices make way.
         process_cache().forget(self._cache_owner)
-        with warnings.catch_warnings(action="ignore"):
+        restored = restoring(own_steps[-1], saved_model) if saved_model else nullcontext()
+        with warnings.catch_warnings(action="ignore"), restored:
             matrix, _ = self._matrices.of((rows, rows[:1]))
             with fitting_threads(own_steps[-1], len(rows), thread_count.get()):
                 own_steps.fit(matrix, self._scoring.labelled(rows))
@@ -157,7 +160,7 @@ class CrossValidationObjective(Objective):
         settings = builder.untuned_settings | builder.of_model(task.params)
         sweep = {name: swept.get(name, [settings[name]]) for name in fast_path.sweeps}
         scores, merits, inexact, outputs = list[float](), list[float](), set[int](), dict[int, FoldOutput]()
-        points, cut_after = variants(task.params, task.sweep), None
+        points, cut_after, savers = variants(task.params, task.sweep), None, []
         with (
             _watch_convergence() as has_converged,
             config_context(assume_finite=True, skip_parameter_validation=True),
@@ -170,6 +173,7 @@ class CrossValidationObjective(Objective):
                     scores.append(float(self._scoring.guide.fast_score(truth, outcome.prediction)))
                     work = builder.prediction_work(points[place]) if self._keeps_outputs else 0.0
                     merits.append(self._scoring.merit(scores[-1], work))
+                    savers.append(outcome.save_model)
                     if not outcome.is_exact:
                         inexact.add(place)
                     elif self._keeps_outputs:
@@ -181,13 +185,23 @@ class CrossValidationObjective(Objective):
                 if not (scores and fast_path.sweeps_a_prefix):
                     raise
                 cut_after = len(scores)
+        is_only_fold = self.task_count == 1 and task.index != SAMPLE
+        saved_model = savers[best_place(merits)]() if is_only_fold else None
         count = math.prod(map(len, sweep.values()))
         inexact |= set(range(count)) - (outputs.keys() if self._keeps_outputs else set(range(len(scores))))
         scores, merits = (found + found[-1:] * (count - len(found)) for found in (scores, merits))
         # An ensemble that was cut short may hold more trees than it was last scored with.
         work, warm_state = builder.step_work() + outcome.work, None if cut_after else outcome.warm_state
         return Measurement(
-            scores, work, has_converged(), frozenset(inexact), warm_state, outputs, merits, cut_after
+            scores,
+            work,
+            has_converged(),
+            frozenset(inexact),
+            warm_state,
+            outputs,
+            merits,
+            cut_after,
+            saved_model,
         )
 
     def _keep_if_among_best(

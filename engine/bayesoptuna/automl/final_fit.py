@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -80,12 +81,15 @@ class FinalFit:
         parts: Sequence[Pipeline],
         vote: Any = None,
         untuned: Pipeline | None = None,
+        saved_models: Sequence[str | None] = (),
     ) -> tuple[Fitted, Fitted | None]:
         """Fit the best trial and the untuned model side by side.
 
-        `parts` has the best trial's own steps, or for an ensemble the members of its `vote`.
+        `parts` has the best trial's own steps, or for an ensemble the members of its `vote`. `saved_models` are
+        their trials' models, if those were fitted on the same rows.
         """
-        calls = [partial(_fit, self._rows, part, None if vote is not None else self._test) for part in parts]
+        test = self._test if vote is None else None
+        calls = [partial(_fit, self._rows, *part, test) for part in zip_longest(parts, saved_models)]
         others = [partial(_fit_baseline, self._rows, untuned, self._test)] if untuned else []
         results = run_all(executor, [*calls, *others])
         own, rest = results[: len(calls)], results[len(calls) :]
@@ -140,9 +144,13 @@ class FinalFit:
 
 
 def _fit(
-    rows: Rows, own_steps: Pipeline, test: _TestRows | None, objective: CrossValidationObjective
+    rows: Rows,
+    own_steps: Pipeline,
+    saved_model: str | None,
+    test: _TestRows | None,
+    objective: CrossValidationObjective,
 ) -> Fitted:
-    objective.fit(own_steps, rows)
+    objective.fit(own_steps, rows, saved_model)
     return Fitted(test.score(own_steps) if test else None, own_steps)
 
 

@@ -12,6 +12,8 @@ from bayesoptuna.search.execution.local import worker_count
 FINAL_SHARE = 0.45
 # A final fit that needs no more than this many times the time that is left still gets all rows.
 TOLERANCE = 1.1
+# A model that a trial has saved is fitted again, on part of the rows, only if that is so many times as many.
+WORTH_REFITTING = 1.5
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,11 @@ class FinalFitTimer:
         at_most = max(self.least_seconds(trial_seconds), FINAL_SHARE * seconds_left)
         return min(self.seconds(trial_seconds, self._most_rows), at_most)
 
-    def rows_within(self, trial_seconds: Sequence[float], seconds: float) -> int:
-        """The number of rows to fit the final model on. It is never less than the trials had."""
+    def rows_within(self, trial_seconds: Sequence[float], seconds: float, is_saved: bool = False) -> int:
+        """The number of rows to fit the final model on. It is never less than the trials had.
+
+        If a trial's model `is_saved`, its own rows take no time, so they are the choice unless many more fit.
+        """
         if (
             self.problem.config.final_rows
             or self.seconds(trial_seconds, self._most_rows) <= TOLERANCE * seconds
@@ -55,7 +60,11 @@ class FinalFitTimer:
         fewest = self._trial_rows
         counts = range(fewest, self._most_rows, 10 ** max(0, int(math.log10(fewest) - 1)))
         affordable = bisect_right(counts, seconds, key=lambda rows: self.seconds(trial_seconds, rows))
-        return counts[affordable - 1] if affordable else fewest
+        rows, own = (
+            counts[affordable - 1] if affordable else fewest,
+            len(self.problem.dataset.split.folds[0][0]),
+        )
+        return own if is_saved and rows < WORTH_REFITTING * own else rows
 
     @property
     def _most_rows(self) -> int:

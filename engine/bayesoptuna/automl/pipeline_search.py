@@ -91,7 +91,9 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
                 self._references.start(executor)
 
         with self.journal.subscribed(score_references):
-            return loop.run()
+            ending = loop.run()
+        self._saved_models = loop.saved_models
+        return ending
 
     def finish(
         self, executor: Executor[CrossValidationObjective], ending: Ending, deadline: Deadline
@@ -125,8 +127,9 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
         problem, history, began = self._problem, self.journal.history, deadline.clock()
         setup, rows, split = problem.setup, problem.dataset.target.rows, problem.dataset.split
         assert history.best is not None
-        is_stopped = ending == "stopped"
-        count = self._timer.rows_within(deadline.trial_seconds(), deadline.seconds_for_final_fit(is_stopped))
+        saved = [self._saved_models.get(number) for number in deadline.parts()]
+        seconds = deadline.seconds_for_final_fit(ending == "stopped")
+        count = self._timer.rows_within(deadline.trial_seconds(), seconds, any(saved))
         expected, final_fit = self._timer.seconds(deadline.trial_seconds(), count), self._final_fit(count)
         best = setup.pipeline_space.own_steps(history.runnable_params(history.best))
         vote = best[-1] if history.best.members else None
@@ -138,6 +141,7 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
             [best] if vote is None else [member for _, member in vote.estimators],
             vote,
             Pipeline(setup.builder.own_steps({})) if has_untuned else None,
+            saved if split.is_only_fold(count) else (),
         )
         baselines = {"untuned": untuned} if untuned else {}
         if len(split.test):
@@ -168,4 +172,8 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
             )
             self.journal.record(FinalSample(rows))
             self.journal.record(Notice("final_fit_sampled", message, advice))
-        return FinalFit(self._problem.setup, split.sample(np.arange(len(split.train)), rows))
+        # With as many rows as the trials had it gets the same ones, so that a saved model and a new fit agree.
+        drawn = (
+            split.folds[0][0] if split.is_only_fold(rows) else split.sample(np.arange(len(split.train)), rows)
+        )
+        return FinalFit(self._problem.setup, drawn)

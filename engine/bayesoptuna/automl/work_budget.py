@@ -43,7 +43,9 @@ def affordable_fits(settings: SearchSettings, rows: int, columns: int, classes: 
     return work / (PORTFOLIO_TRIALS * _untuned_work(Shape(rows, columns, classes)))
 
 
-def affordable_rows(settings: SearchSettings, family: Family, shape: Shape, folds: int, sampling: Sampling) -> int:
+def affordable_rows(
+    settings: SearchSettings, family: Family, shape: Shape, folds: int, sampling: Sampling
+) -> int:
     """How many rows a trial may be fitted on in each fold, if a typical one is to take a small part of the budget."""
 
     def work(rows: int) -> float:
@@ -52,7 +54,11 @@ def affordable_rows(settings: SearchSettings, family: Family, shape: Shape, fold
     if not settings.time_budget or settings.clock != "wall":
         return shape.rows
     allowed = sampling.share * WORK_A_SECOND * settings.time_budget / folds
-    rows = max(sampling.fewest_rows, ROWS_OF_A_CLASS * shape.classes, bisect_right(range(shape.rows), allowed, key=work))
+    rows = max(
+        sampling.fewest_rows,
+        ROWS_OF_A_CLASS * shape.classes,
+        bisect_right(range(shape.rows), allowed, key=work),
+    )
     return int(rounded(rows)) if work(rows) < WORTH_SAMPLING * work(shape.rows) else shape.rows
 
 

@@ -66,6 +66,10 @@ class Split:
         """At most `count` of these positions among the training rows."""
         return positions[self._drawn(self.train[positions], count)] if len(positions) > count else positions
 
+    def is_only_fold(self, rows: int) -> bool:
+        """Whether there is one validation split, in which trials are fitted on so many rows."""
+        return self.cv == 1 and rows == len(self.folds[0][0])
+
     def sampled(self, trial_rows: int) -> Split:
         """The split in which a trial is fitted on so many rows. Scoring takes time too, so those rows are limited."""
         test_rows = int(np.clip(trial_rows, FEWEST_TESTED, MOST_SCORED))

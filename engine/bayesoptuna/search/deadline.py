@@ -90,7 +90,7 @@ class Deadline:
 
     def trial_seconds(self, members: Sequence[Member] = ()) -> list[float]:
         """The time that each trial in an ensemble took, or else each one in the best trial."""
-        return list(map(self._fit_times.of, self._parts(members)))
+        return list(map(self._fit_times.of, self.parts(members)))
 
     def has_time_for_other_trials(self) -> bool:
         return self.spare_seconds() > USEFUL_SHARE * self._budget
@@ -99,9 +99,9 @@ class Deadline:
         """The best ensemble that can be fitted in the time left. Its slowest members are left out until it can."""
         self._likely, trials = (), self._history.trials
         left = SECONDS_AFTER_A_STOP if is_stopped else (1 + OVERRUN_SHARE) * self._budget - self.clock()
-        needed = self._parts(())
+        needed = self.parts()
         while self._ensembler and (members := self._ensembler.propose(trials)):
-            optional = set(self._parts(members)) - set(needed)
+            optional = set(self.parts(members)) - set(needed)
             if not optional or self._finishing(members) <= max(left, self._finishing()):
                 return members
             slowest = max(optional, key=self._fit_times.of)
@@ -112,7 +112,7 @@ class Deadline:
     def _budget(self) -> float:
         return math.inf if self._is_replay else self._history.steering.budget.time_budget or math.inf
 
-    def _parts(self, members: Sequence[Member]) -> list[int]:
+    def parts(self, members: Sequence[Member] = ()) -> list[int]:
         """The numbers of the trials that make up an ensemble, or else the best trial."""
         best = self._history.best
         return [member.trial for member in members or best.members] or [best.number] if best else []

@@ -69,6 +69,8 @@ class SearchLoop:
         self._told = self._given_up = 0
         # The warm states of the best trials, by number. They only save time, so a resumed search does without.
         self._warm_states: dict[int, list[Any]] = {}
+        # Likewise the models of those trials, and of the best ensemble's members.
+        self.saved_models: dict[int, str] = {}
         self._exhausted = False
         self.deadline = Deadline(
             self._history, executor.queued_seconds, overheads or Overheads(), ensembler, bool(replay)
@@ -221,17 +223,24 @@ class SearchLoop:
                 trial = replace(trial, params=asked.suggestion.params, proposed=asked.suggestion.params)
         else:
             trial = asked.outcome.trial()
-            self._warm_states = {
-                n: kept for n, kept in self._warm_states.items() if self._proposer.may_extend(n)
-            }
-            self._warm_states[trial.number] = asked.outcome.warm_states()
-            if self._ensembler and trial.state == "complete":
-                self._ensembler.keep(trial.number, asked.outcome.outputs())
+            self._keep_for_later(trial.number, asked.outcome)
         if trial.number == len(self._history.trials):
             running = asked.outcome if isinstance(asked.outcome, RunningTrial) else None
             self._record(replace(trial, propose_seconds=asked.propose_seconds), running)
         self._proposer.tell(trial)
         self._told += 1
+
+    def _keep_for_later(self, number: int, running: RunningTrial[Any]) -> None:
+        """Keep what later trials, ensembles or the final fit may use of this trial, and drop what they will not."""
+        is_among_best, best = self._proposer.may_extend, self._history.best
+        members = {member.trial for member in best.members} if best else set()
+        self._warm_states = {n: kept for n, kept in self._warm_states.items() if is_among_best(n)}
+        self._warm_states[number] = running.warm_states()
+        self.saved_models = {n: m for n, m in self.saved_models.items() if is_among_best(n) or n in members}
+        if model := running.saved_model():
+            self.saved_models[number] = model
+        if self._ensembler and running.is_complete:
+            self._ensembler.keep(number, running.outputs())
 
     def _record(self, trial: Trial, running: RunningTrial[Any] | None = None) -> None:
         self.deadline.charge(trial.compute_seconds)

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+import numpy as np
+
 from bayesoptuna.core.suggestion import Sweep
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.space import Floats, Params
@@ -44,7 +46,8 @@ class Measurement:
 
     An objective that keeps predictions has `outputs` for each exact variant. `scores` then only rank the trials.
     If there are `merits`, they choose among the variants in place of the scores.
-    A task that was told to hurry was `cut_after` so many variants.
+    A task that was told to hurry was `cut_after` so many variants. A trial's only task may give back the best
+    variant's model as `saved_model`, which the final fit can then use as it is.
     """
 
     scores: Sequence[float]
@@ -55,11 +58,17 @@ class Measurement:
     outputs: Mapping[int, FoldOutput] = field(default_factory=dict)
     merits: Sequence[float] = ()
     cut_after: int | None = None
+    saved_model: str | None = None
 
     def of_variant(self, place: int) -> Measurement:
         """The measurement of one variant alone, at no further work."""
         outputs = {0: self.outputs[place]} if self.outputs else {}
         return Measurement([self.scores[place]], 0.0, self.converged, outputs=outputs)
+
+
+def best_place(merits: Sequence[float] | Floats) -> int:
+    """The place of the variant that a trial is recorded with."""
+    return int(np.argmax(np.where(np.isfinite(merits), merits, -np.inf)))
 
 
 class Objective(Protocol):

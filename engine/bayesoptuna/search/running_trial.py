@@ -13,7 +13,7 @@ import numpy as np
 from bayesoptuna.core.suggestion import Suggestion, variants
 from bayesoptuna.core.trial import Failure, Trial, TrialState
 from bayesoptuna.search.execution.base import Job, JobQueue, JobResult
-from bayesoptuna.search.objective import FoldOutput, Measurement, Objective, Task, measure_task
+from bayesoptuna.search.objective import FoldOutput, Measurement, Objective, Task, best_place, measure_task
 from bayesoptuna.search.pruning import Pruner
 
 # A trial that has survived this many folds will probably need them all, so the rest need not wait their turn.
@@ -148,6 +148,9 @@ class RunningTrial[ObjectiveT: Objective]:
     def warm_states(self) -> list[Any]:
         return [measurement.warm_state for measurement in self._measurements]
 
+    def saved_model(self) -> str | None:
+        return self._measurements[0].saved_model if self.is_complete else None
+
     def seconds_so_far(self) -> float:
         """The time of its tasks, including those that are running."""
         with self._lock:
@@ -239,7 +242,7 @@ class RunningTrial[ObjectiveT: Objective]:
         totals = np.sum(
             [measurement.merits or measurement.scores for measurement in self._measurements], axis=0
         )
-        place = int(np.argmax(np.where(np.isfinite(totals), totals, -np.inf)))
+        place = best_place(totals)
         return place, by_task[:, place].tolist()
 
     def _measure_exactly(self, place: int) -> None:

@@ -79,12 +79,14 @@ class Outcome:
     """A fast path's result for one combination of swept values.
 
     `work` is the cost of the whole model. Unless `is_exact`, the prediction is only close to the model's.
+    `save_model` gives the fitted model as text, also after later outcomes.
     """
 
     prediction: Prediction
     work: float
     is_exact: bool = True
     warm_state: Any = None
+    save_model: Callable[[], str | None] = lambda: None
 
 
 class FastPath(ABC):

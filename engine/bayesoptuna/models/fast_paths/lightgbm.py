@@ -1,6 +1,8 @@
 """LightGBM, scored after each number of rounds from one fit, on bins that all trials of a fold share."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -50,7 +52,19 @@ class LightGBMFastPath(FastPath):
                     booster.predict(fold.x_score, trees, added, raw_score=True, num_threads=1), raw.shape
                 )
             rounds, trees = size, trees + added
-            yield Outcome(_prediction(raw, fold.classes), size * work)
+            save_model = partial(booster.model_to_string, trees)
+            yield Outcome(_prediction(raw, fold.classes), size * work, save_model=save_model)
+
+
+@contextmanager
+def restoring(model: Any, saved_model: str) -> Iterator[None]:
+    """A context in which fitting `model` takes one round. Afterwards it has the saved trees in place of that one."""
+    unfitted = getattr(model, "regressor", model)
+    rounds, unfitted.n_estimators = unfitted.n_estimators, 1
+    yield
+    fitted = getattr(model, "regressor_", model)
+    fitted.n_estimators = unfitted.n_estimators = rounds
+    fitted.booster_.model_from_string(saved_model)
 
 
 def round_work(rows: int, columns: int, outputs: int, leaves: int) -> float:
