@@ -6,7 +6,7 @@ from dash import html
 from flask import Blueprint
 
 from bayesoptuna.core.events import RunSpec
-from bayesoptuna.results.export.html_report import part
+from bayesoptuna.results.export.html_parts import part
 from bayesoptuna.workspace.current_user import current_person
 from bayesoptuna.workspace.evaluation_cache import stored_assessment
 from bayesoptuna_dashboard.pages.run import predict

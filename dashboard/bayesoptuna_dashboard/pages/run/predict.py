@@ -14,7 +14,7 @@ from bayesoptuna.automl.result import SearchResult
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.formatting import pluralize
 from bayesoptuna.models.stored_model import load_model
-from bayesoptuna.results.export.html_report import part
+from bayesoptuna.results.export.html_parts import part
 from bayesoptuna.results.model_signature import ModelSignature
 from bayesoptuna.results.prediction import predict_with
 from bayesoptuna.workspace.current_user import current_person

@@ -1,13 +1,9 @@
-"""HTML: a report that needs nothing beside it, and the parts of it that the dashboard shows too."""
+"""An HTML report that needs nothing beside it."""
 
 from base64 import b64encode
-from dataclasses import asdict
-from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
-
-import jinja2
 
 from bayesoptuna.automl.result import Result, SearchResult
 from bayesoptuna.common.formatting import format_number
@@ -15,26 +11,10 @@ from bayesoptuna.results.analysis.findings import findings
 from bayesoptuna.results.analysis.methods_text import run_methods
 from bayesoptuna.results.analysis.param_importance import EVALUATORS, importance_chart, scored_trials
 from bayesoptuna.results.analysis.summary import headline_figures
+from bayesoptuna.results.export.html_parts import templates
 from bayesoptuna.results.export.plots import run_plots
 from bayesoptuna.results.export.sklearn_code import sklearn_code
 from bayesoptuna.results.holdout_evaluation import assess
-
-
-@cache
-def _templates() -> jinja2.Environment:
-    templates = jinja2.Environment(loader=jinja2.PackageLoader("bayesoptuna.results.export"), autoescape=True)
-    templates.filters |= {
-        "number": format_number,
-        "plain": asdict,
-        "undefined_in": lambda estimates: None in estimates.values(),
-    }
-    templates.tests["negated"] = lambda metric: metric.startswith("neg_")
-    return templates
-
-
-def part(name: str, *arguments: Any) -> str:
-    """Render one of the macros in templates/parts.html."""
-    return str(getattr(_templates().get_template("parts.html").module, name)(*arguments))
 
 
 def write_report(result: Result, path: Path, rows: bool) -> None:
@@ -48,7 +28,7 @@ def write_report(result: Result, path: Path, rows: bool) -> None:
             "code": None if history.plan.own_code else sklearn_code(result),
         }
     page = (
-        _templates()
+        templates()
         .get_template("report.html")
         .render(
             history=history,
