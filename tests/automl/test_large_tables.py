@@ -171,7 +171,7 @@ def test_poor_trials_are_pruned_on_a_sample_and_the_others_are_true(target, mode
 @pytest.mark.parametrize("model", ["LGBMRegressor", "ExtraTreesRegressor", "auto"])
 def test_a_fit_that_runs_alone_gives_the_same_model_on_several_threads(long_table, model):
     points = {"engine": "manual", "points": [{"n_estimators": 12}]} if model != "auto" else {"n_trials": 1}
-    config = DEFAULT.replace(model_name=model, parallel_trials=1, **points, **ONE_TRIAL)
+    config = DEFAULT.replace(model_name=model, parallel_trials=1, final_rows=60_000, **points, **ONE_TRIAL)
     one, several = (run_automl_search(long_table, config.replace(n_jobs=count)) for count in (1, 2))
     plain = clone(one.best_estimator).fit(long_table, long_table["y"]).predict(long_table[:500])
     assert one.trials == several.trials

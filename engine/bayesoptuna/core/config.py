@@ -184,8 +184,8 @@ class AutoMLConfig(LearnedChoices, TableSettings):
         The most rows that a trial is fitted on in each fold. By default all, unless the table is too
         large for the time budget.
     final_rows : int, default=None
-        The most rows that the final model is fitted on. By default all training rows, unless the trials
-        had a sample and too little of the time budget is left.
+        The most rows that the final model is fitted on. By default all training rows, unless a large
+        table's search was stopped or has too little of its time budget left.
     test_size : float, default=0.2
         The share of rows to hold out for the test score, from 0 to 0.9.
     split : {"auto", "shuffle"}, default="auto"
