@@ -72,6 +72,8 @@ def plan_comparison(
             f"With {len(contestants)} contestants, the repeats must be a whole number from 1 to {limit}.",
             "repeats",
         )
+    if callable(config.metric):
+        raise InputError("A comparison needs a metric that is given by its name.", "metric")
     first = next(iter(contestants.values()))
     unused = {
         name: SearchSettings.model_fields[name].get_default(call_default_factory=True)

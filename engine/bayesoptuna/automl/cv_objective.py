@@ -160,7 +160,7 @@ class CrossValidationObjective(Objective):
         settings = builder.untuned_settings | builder.of_model(task.params)
         sweep = {name: swept.get(name, [settings[name]]) for name in fast_path.sweeps}
         scores, merits, inexact, outputs = list[float](), list[float](), set[int](), dict[int, FoldOutput]()
-        points, cut_after, savers = variants(task.params, task.sweep), None, []
+        points, cut_after, savers, refusals = variants(task.params, task.sweep), None, [], []
         with (
             _watch_convergence() as has_converged,
             config_context(assume_finite=True, skip_parameter_validation=True),
@@ -170,13 +170,18 @@ class CrossValidationObjective(Objective):
                 for place, outcome in enumerate(
                     _outcomes(fast_path, model, fold, sweep, builder.target_transformer(task.params))
                 ):
-                    scores.append(float(self._scoring.guide.fast_score(truth, outcome.prediction)))
+                    try:
+                        scores.append(float(self._scoring.guide.fast_score(truth, outcome.prediction)))
+                    except ValueError as error:
+                        # A metric may refuse one variant's predictions, such as negative ones, and take the others'.
+                        scores.append(-math.inf)
+                        refusals.append(error)
                     work = builder.prediction_work(points[place]) if self._keeps_outputs else 0.0
                     merits.append(self._scoring.merit(scores[-1], work))
                     savers.append(outcome.save_model)
                     if not outcome.is_exact:
                         inexact.add(place)
-                    elif self._keeps_outputs:
+                    elif self._keeps_outputs and scores[-1] != -math.inf:
                         self._keep_if_among_best(outputs, merits, truth, outcome.prediction)
                     raise_if_cancelled()
                     if fast_path.stops_early and _is_past_its_best(merits, *sweep.values()):
@@ -185,6 +190,8 @@ class CrossValidationObjective(Objective):
                 if not (scores and fast_path.sweeps_a_prefix):
                     raise
                 cut_after = len(scores)
+        if len(refusals) == len(scores):
+            raise refusals[0]
         is_only_fold = self.task_count == 1 and task.index != SAMPLE
         saved_model = savers[best_place(merits)]() if is_only_fold else None
         count = math.prod(map(len, sweep.values()))
@@ -281,7 +288,7 @@ def _outcomes(
 
 
 def _is_past_its_best(scores: list[float], sizes: Sequence[int]) -> bool:
-    return sizes[len(scores) - 1] > PATIENCE_FACTOR * sizes[int(np.argmax(scores))] + PATIENCE_ROUNDS
+    return sizes[len(scores) - 1] > PATIENCE_FACTOR * sizes[best_place(scores)] + PATIENCE_ROUNDS
 
 
 def _read_only(x_fit: Floats, x_score: Floats) -> tuple[Floats, Floats]:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayesoptuna.automl.metalearning.candidates import candidates
 from bayesoptuna.automl.prepared_table import PreparedTable
-from bayesoptuna.automl.validation import check_folds, choice_notices, default_metric, slowness_notices
+from bayesoptuna.automl.validation import check_folds, checked_metric, choice_notices, default_metric, slowness_notices
 from bayesoptuna.automl.work_budget import FitAllowance
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import AUTO_MODEL, TableSettings
@@ -16,7 +16,7 @@ from bayesoptuna.data.dataset import TO_USE_TEXT, nothing_left
 from bayesoptuna.data.rows import LabelledRows
 from bayesoptuna.data.split import Rows
 from bayesoptuna.models.feature_steps import find_step
-from bayesoptuna.models.metrics import Metric, find_metric, guide_for
+from bayesoptuna.models.metrics import Metric, guide_for
 from bayesoptuna.models.own_pipeline import takes_raw_columns
 from bayesoptuna.models.pipeline_builder import PipelineBuilder
 from bayesoptuna.models.pipeline_space import PipelineSpace
@@ -75,9 +75,7 @@ def set_up_models(table: PreparedTable, config: TableSettings) -> ModelSetup:
     dataset, target = table.dataset, table.dataset.target
     chooses_model = config.model_name in (None, AUTO_MODEL) and table.own_estimator is None
     model = choose_model(None if chooses_model else config.model_name, table.own_estimator, target.task_type)
-    metric, metric_notices = find_metric(
-        config.metric or default_metric(target), target.task_type, len(target.class_sizes)
-    )
+    metric, metric_notices = checked_metric(config.metric or default_metric(target), target)
     check_folds(dataset, metric)
     builder = _builder(table, config, model, metric, chooses_model)
     uses_text = bool(builder.preprocessing.texts)

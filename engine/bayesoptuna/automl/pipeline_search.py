@@ -159,6 +159,7 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
             run_id=self.context.run_id,
             out_of_fold=self._predictions.values,
             own_estimator=setup.table.own_estimator,
+            own_metric=setup.metric if setup.metric.own_scorer else None,
             baseline_outputs={name: each.test_output for name, each in baselines.items() if each.test_output},
         )
         return result, final_fit.one_split_noise(fitted.pipeline)

@@ -67,8 +67,10 @@ class Problem:
             split_rule=split.rule,
             split_checksum=split.checksum(target.rows),
         )
-        own_code = self.setup.table.own_estimator is not None or not is_literal(
-            [spec.choices for spec in self.config.space or []]
+        own_code = (
+            self.setup.table.own_estimator is not None
+            or self.setup.metric.own_scorer is not None
+            or not is_literal([spec.choices for spec in self.config.space or []])
         )
         plan = RunSpec(self.config, self.setup.metric.name, data=summary, own_code=own_code)
         if self.setup.chooses_model:
@@ -112,7 +114,8 @@ class Problem:
         order, pipelines = config.start_order or {}, self.setup.pipeline_space
         if not self.setup.chooses_model:
             hints = self.setup.builder.hints((spec.name for spec in space), order)
-            return replace(hints, has_sample=self._prunes_on_sample)
+            is_coarse = hints.is_prefix_coarse or not self.setup.metric.quick_twin
+            return replace(hints, has_sample=self._prunes_on_sample, is_prefix_coarse=is_coarse)
 
         def branch(name: str) -> ObjectiveHints:
             return pipelines.builder(name).hints(

@@ -22,7 +22,7 @@ from bayesoptuna.core.trial import Trial, differences
 from bayesoptuna.data.split import Fold, Rows
 from bayesoptuna.data.target import target_column
 from bayesoptuna.data.typed_table import TypedTable, type_table
-from bayesoptuna.models.metrics import METRICS
+from bayesoptuna.models.metrics import ALL_METRICS, Metric
 from bayesoptuna.models.model_output import ModelOutput
 from bayesoptuna.models.preprocessing import columns_in
 from bayesoptuna.models.stored_model import load_model
@@ -203,6 +203,8 @@ class SearchResult(Result):
         trials that an ensemble could use. The rows are each fold's scored rows, one fold after another.
     own_estimator : estimator or None
         The `estimator` that you passed, if any.
+    own_metric : Metric or None
+        The scorer that you passed as `metric`, if any, with its name.
     baseline_outputs : dict of str to ModelOutput
         The predictions of the untuned model and the baseline for the test rows.
 
@@ -228,6 +230,7 @@ class SearchResult(Result):
     folds: list[Fold]
     out_of_fold: dict[int, Floats] = field(default_factory=dict, kw_only=True)
     own_estimator: Any = field(default=None, kw_only=True)
+    own_metric: Metric | None = field(default=None, kw_only=True)
     baseline_outputs: dict[str, ModelOutput] = field(default_factory=dict, kw_only=True)
 
     @property
@@ -251,7 +254,11 @@ class SearchResult(Result):
     @property
     def scorer(self) -> Any:
         """The metric's scikit-learn scorer."""
-        return METRICS[self.metric_used].scorer(self.config.positive_class)
+        return self.metric.scorer(self.config.positive_class)
+
+    @property
+    def metric(self) -> Metric:
+        return self.own_metric or ALL_METRICS[self.metric_used]
 
     def save_model(self, folder: Path) -> None:
         dump_model(self.best_estimator, folder / MODEL_FILE, self.history.plan.own_code)

@@ -1,25 +1,62 @@
 """Checks that a model, a space and a metric suit a table, and explains the choices made for the user."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
+import numpy as np
 import pandas as pd
 
 from bayesoptuna.common.errors import InputError, unknown_name
 from bayesoptuna.common.formatting import format_list
 from bayesoptuna.common.notice import Notice
-from bayesoptuna.core.config import TableSettings
+from bayesoptuna.core.config import TableSettings, scorer_name
 from bayesoptuna.data.choose_split import explained
 from bayesoptuna.data.dataset import Dataset
 from bayesoptuna.data.target import Target
-from bayesoptuna.models.metrics import Metric
+from bayesoptuna.models.fast_metrics import Truth
+from bayesoptuna.models.fast_paths.base import Averages
+from bayesoptuna.models.metrics import Metric, find_metric
+from bayesoptuna.models.scorers import Scorer
 from bayesoptuna.models.pipeline_builder import PipelineBuilder
-from bayesoptuna.space import ParamSpec
+from bayesoptuna.space import Floats, ParamSpec
 
 
 def default_metric(target: Target) -> str:
     if target.task_type == "regression":
         return "r2"
     return "balanced_accuracy" if target.is_imbalanced else "accuracy"
+
+
+def checked_metric(asked: str | Scorer, target: Target) -> tuple[Metric, list[Notice]]:
+    """The metric with any notices. Raises `InputError` if it cannot score this target, as every trial would fail."""
+    labels = np.array(list(target.class_sizes))
+    if isinstance(asked, str):
+        metric, notices = find_metric(asked, target.task_type, len(labels))
+    else:
+        metric, notices = Metric(name := scorer_name(asked), target.task_type, name, own_scorer=asked), []
+    if metric.quick_twin:
+        return metric, notices
+    # A row of each class, or else the extremes, which may lie outside what the metric is defined for.
+    values = np.arange(len(labels)) if len(labels) else np.quantile(target.values, [0, 0.5, 1])
+    perfect = _WatchedPrediction(np.eye(len(labels)) if len(labels) else values)
+    try:
+        metric.fast_score(Truth(values, len(labels), 1, labels), perfect)
+    except Exception as error:
+        limits = " A scorer may call the model's predict and predict_proba, and gets none of the table's columns."
+        cause = f"{type(error).__name__}: {str(error).rstrip('.')}.{limits * bool(metric.own_scorer)}"
+        raise InputError(f"The metric {metric.name} cannot score '{target.name}'. {cause}", "metric") from error
+    return replace(metric, needs_probabilities=bool(perfect.asked)), notices
+
+
+@dataclass(frozen=True)
+class _WatchedPrediction(Averages):
+    """Notes whether its probabilities were `asked` for."""
+
+    asked: list[bool] = field(default_factory=list)
+
+    def probabilities(self) -> Floats:
+        self.asked.append(True)
+        return super().probabilities()
 
 
 def check_space(space: list[ParamSpec], builder: PipelineBuilder) -> None:

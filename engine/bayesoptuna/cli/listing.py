@@ -1,9 +1,10 @@
 """The models, engines and metrics as Markdown tables, for the terminal and the manual alike."""
 
 from collections.abc import Iterable, Sequence
+from textwrap import fill
 
 from bayesoptuna.models.feature_steps import STEPS
-from bayesoptuna.models.metrics import METRICS
+from bayesoptuna.models.metrics import ALL_METRICS, METRICS
 from bayesoptuna.models.registry import MODELS
 from bayesoptuna.optimizers.registry import ENGINES
 
@@ -21,8 +22,14 @@ def catalogue_tables() -> str:
             ((e.name, e.summary, str(e.parallel_trials)) for e in ENGINES.values()),
         ),
         _table(("Metric", "Task", "Meaning"), ((m.name, m.task_type, m.summary) for m in METRICS.values())),
+        *map(_other_metrics, ("classification", "regression")),
     )
     return "\n\n".join(tables)
+
+
+def _other_metrics(task_type: str) -> str:
+    names = [name for name, m in ALL_METRICS.items() if m.task_type == task_type and name not in METRICS]
+    return fill(f"More for {task_type}: {', '.join(names)}.", 120)
 
 
 def _table(header: Sequence[str], body: Iterable[Sequence[str]]) -> str:

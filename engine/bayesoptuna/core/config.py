@@ -1,9 +1,10 @@
 """The settings of a search."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, field_serializer, field_validator, model_validator
 
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.validated import Frozen
@@ -100,7 +101,7 @@ class TableSettings(SearchSettings):
     theta: float = Field(0.9, ge=0, le=1)
     add_pipelines: tuple[str, ...] = ()
     strike_pipelines: tuple[str, ...] = ()
-    metric: str | None = None
+    metric: str | Callable[[Any, Any, Any], float] | None = None
     positive_class: Label | None = None
     trial_timeout: float | None = Field(300.0, gt=0)
     cv: int | None = Field(None, ge=1, le=100)
@@ -115,6 +116,10 @@ class TableSettings(SearchSettings):
     group_column: ColumnName | None = None
     time_column: ColumnName | None = None
     group_repeats: bool = False
+
+    @field_serializer("metric")
+    def _metric_as_text(self, metric: Any) -> str | None:
+        return scorer_name(metric) if callable(metric) else metric
 
     @property
     def full_folds(self) -> int:
@@ -149,9 +154,10 @@ class AutoMLConfig(LearnedChoices, TableSettings):
         The column to predict.
     task_type : {"classification", "regression"}, default=None
         By default, it is inferred from the target.
-    metric : str, default=None
-        The score to maximise, such as "roc_auc"; `bayesoptuna list` names them all. By default "r2" or
-        "accuracy", or "balanced_accuracy" if one class is more than twice the size of another.
+    metric : str or scorer, default=None
+        The score to maximise: the name of one of scikit-learn's scorers, such as "roc_auc", or a scorer of
+        your own, such as `make_scorer` gives. By default "r2" or "accuracy", or "balanced_accuracy" if one
+        class is more than twice the size of another.
     positive_class : bool, int, float or str, default=None
         The positive one of two classes. By default, the one that means yes, or else the rarer one.
     model_name : str, default=None
@@ -264,6 +270,15 @@ class AutoMLConfig(LearnedChoices, TableSettings):
     >>> config.replace(n_trials=100).n_trials
     100
     """
+
+
+def scorer_name(scorer: Any) -> str:
+    """The name under which a user's own scorer is recorded, such as "own_fbeta_score(beta=2)"."""
+    function = getattr(scorer, "_score_func", scorer)
+    name = getattr(function, "__name__", type(function).__name__).strip("<>")
+    settings = getattr(scorer, "_kwargs", {}).items()
+    arguments = ", ".join(f"{key}={value!r}" for key, value in settings if isinstance(value, int | float | str))
+    return f"own_{name}({arguments})" if arguments else f"own_{name}"
 
 
 def share_of_budget(trials: int, n_trials: int | None, seconds: float, time_budget: float | None) -> float:

@@ -13,11 +13,15 @@ from bayesoptuna.space import Floats
 
 @dataclass(frozen=True)
 class Truth:
-    """The true target of the scored rows, the number of classes (0 for regression) and the positive class."""
+    """The true target of the scored rows, the number of classes (0 for regression) and the positive class.
+
+    `labels` are the classes as the table has them, which only a user's own scorer needs.
+    """
 
     values: NDArray[Any]
     classes: int
     positive: int
+    labels: Any = ()
 
 
 FastScore = Callable[[Truth, Prediction], Any]

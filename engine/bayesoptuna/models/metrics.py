@@ -1,29 +1,58 @@
 """The metrics by name. Every one is a scikit-learn scorer, so higher is always better."""
 
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+import numpy as np
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.metrics import average_precision_score, f1_score, get_scorer, make_scorer
+from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
 
 from bayesoptuna.common.errors import InputError, unknown_name
 from bayesoptuna.common.formatting import format_list
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import Label, TaskType
 from bayesoptuna.models import fast_metrics
+from bayesoptuna.models.fast_paths.base import Prediction
+from bayesoptuna.models.scorers import Scorer, score_predictions
+
+# These scorers are for two classes, and depend on which one is positive.
+OF_THE_POSITIVE_CLASS = (
+    *("f1", "precision", "recall", "jaccard", "average_precision"),
+    *("positive_likelihood_ratio", "neg_negative_likelihood_ratio"),
+)
 
 
 @dataclass(frozen=True)
 class Metric:
-    """A scikit-learn scorer. `fast_score` gives the same value from a fast path's predictions."""
+    """A scikit-learn scorer, or a user's `own_scorer`. A `quick_twin` gives the same value with less overhead."""
 
     name: str
     task_type: TaskType
     summary: str
-    fast_score: fast_metrics.FastScore
-    two_classes_only: bool = False
+    quick_twin: fast_metrics.FastScore | None = None
     needs_probabilities: bool = False
     needs_every_class: bool = False
+    own_scorer: Scorer | None = None
+
+    @property
+    def two_classes_only(self) -> bool:
+        return self.name in OF_THE_POSITIVE_CLASS
+
+    def suits(self, task_type: TaskType, classes: int) -> bool:
+        # The likeliest two of two classes are always right.
+        is_too_easy = classes == 2 and self.name == "top_k_accuracy"
+        return self.task_type == task_type and not (is_too_easy or (classes > 2 and self.two_classes_only))
+
+    def fast_score(self, truth: fast_metrics.Truth, prediction: Prediction) -> Any:
+        """The scorer's value, from predictions that have already been made."""
+        if self.quick_twin:
+            return self.quick_twin(truth, prediction)
+        if self.own_scorer:
+            return score_predictions(self.own_scorer, truth.values, prediction, truth.labels)
+        scorer = self.scorer(truth.positive if truth.classes == 2 else None)
+        return score_predictions(scorer, truth.values, prediction, range(truth.classes))
 
     def baseline(self) -> Any:
         """The model that ignores every column and does best by this metric."""
@@ -32,14 +61,26 @@ class Metric:
         return DummyRegressor(strategy="median" if "absolute" in self.name else "mean")
 
     def scorer(self, positive_class: Label | None) -> Any:
-        if self.name == "f1":
-            return make_scorer(f1_score, pos_label=positive_class)
-        if self.name == "average_precision":
-            methods = ("decision_function", "predict_proba")
-            return make_scorer(average_precision_score, response_method=methods, pos_label=positive_class)
-        return get_scorer(self.name)
+        if self.own_scorer:
+            return self.own_scorer
+        scorer = get_scorer(self.name)
+        function, method = scorer._score_func, scorer._response_method
+        if "likelihood_ratio" in self.name:
+            of_positive = partial(_of_class, positive_class, function)
+            return make_scorer(of_positive, greater_is_better=not self.name.startswith("neg_"))
+        # With two classes that are text, the Brier score too must be told which probability it gets.
+        if self.two_classes_only or ("brier" in self.name and positive_class is not None):
+            return make_scorer(
+                function, response_method=method, greater_is_better=not self.name.startswith("neg_"), pos_label=positive_class
+            )
+        return scorer
 
 
+def _of_class(label: Label | None, score: Callable[[Any, Any], float], actual: Any, predicted: Any) -> float:
+    return score(np.asarray(actual) == label, np.asarray(predicted) == label)
+
+
+# The metrics that every model is assessed by.
 METRICS = {
     metric.name: metric
     for metric in (
@@ -50,7 +91,7 @@ METRICS = {
             "Mean of each class's recall",
             fast_metrics.balanced_accuracy,
         ),
-        Metric("f1", "classification", "F1 of the positive class", fast_metrics.f1, two_classes_only=True),
+        Metric("f1", "classification", "F1 of the positive class", fast_metrics.f1),
         Metric("f1_macro", "classification", "Mean of each class's F1", fast_metrics.f1_macro),
         Metric(
             "f1_weighted", "classification", "Each class's F1, weighted by its size", fast_metrics.f1_weighted
@@ -75,7 +116,6 @@ METRICS = {
             "classification",
             "Area under the precision-recall curve",
             fast_metrics.average_precision,
-            two_classes_only=True,
             needs_every_class=True,
         ),
         Metric(
@@ -105,7 +145,24 @@ METRICS = {
     )
 }
 
-BRIER = Metric("neg_brier_score", "classification", "Brier score", fast_metrics.neg_brier_score)
+BRIER = Metric(
+    "neg_brier_score", "classification", "Brier score", fast_metrics.neg_brier_score, needs_probabilities=True, needs_every_class=True
+)
+
+
+def _other_scorers() -> Iterator[Metric]:
+    """The rest of scikit-learn's scorers, without those for clustering and for several labels to a row."""
+    for name in get_scorer_names():
+        scorer = get_scorer(name)
+        module, ranks = scorer._score_func.__module__, scorer._response_method != "predict"
+        if name not in METRICS and "cluster" not in module and not name.endswith("_samples"):
+            task_type: TaskType = "regression" if module.endswith("_regression") else "classification"
+            summary = name.removeprefix("neg_").replace("_", " ").capitalize()
+            yield Metric(name, task_type, summary, needs_probabilities=ranks, needs_every_class=ranks)
+
+
+# The metrics that a search can be given by name.
+ALL_METRICS = METRICS | {metric.name: metric for metric in _other_scorers()} | {BRIER.name: BRIER}
 # With uneven classes, the model with the best probabilities does badly by these, since it seldom predicts a rare class.
 CLASS_SIZE_BLIND = ("balanced_accuracy", "f1", "f1_macro")
 
@@ -113,12 +170,13 @@ CLASS_SIZE_BLIND = ("balanced_accuracy", "f1", "f1_macro")
 def guide_for(metric: Metric, is_imbalanced: bool) -> Metric:
     """The score by which a search of all models ranks its trials. A count of hits is too noisy for that."""
     is_smooth = metric.task_type == "regression" or metric.name == "neg_log_loss"
-    return metric if is_smooth or (is_imbalanced and metric.name in CLASS_SIZE_BLIND) else BRIER
+    # Nothing says that the best probabilities do well by an unusual metric.
+    is_unusual = metric.name not in METRICS or (is_imbalanced and metric.name in CLASS_SIZE_BLIND)
+    return metric if is_smooth or is_unusual else BRIER
 
 
-def metrics_for(task_type: TaskType, classes: int) -> list[Metric]:
-    fitting = [metric for metric in METRICS.values() if metric.task_type == task_type]
-    return [metric for metric in fitting if classes <= 2 or not metric.two_classes_only]
+def metrics_for(task_type: TaskType, classes: int, among: Mapping[str, Metric] = ALL_METRICS) -> list[Metric]:
+    return [metric for metric in among.values() if metric.suits(task_type, classes)]
 
 
 def find_metric(name: str, task_type: TaskType, classes: int) -> tuple[Metric, list[Notice]]:
@@ -126,11 +184,12 @@ def find_metric(name: str, task_type: TaskType, classes: int) -> tuple[Metric, l
 
     Raises `InputError` if it does not suit the task.
     """
-    if name not in METRICS:
-        raise unknown_name("metric", name, METRICS, "metric")
-    metric, fitting = METRICS[name], metrics_for(task_type, classes)
-    if metric not in fitting:
-        wanted = "two classes" if metric.task_type == task_type else metric.task_type
+    if name not in ALL_METRICS:
+        raise unknown_name("metric", name, ALL_METRICS, "metric")
+    metric, fitting = ALL_METRICS[name], metrics_for(task_type, classes, METRICS)
+    if not metric.suits(task_type, classes):
+        other_count = "two classes" if classes > 2 else "more than two classes"
+        wanted = other_count if metric.task_type == task_type else metric.task_type
         found = f"has {classes} classes" if metric.task_type == task_type else f"is {task_type}"
         or_task = "" if metric.task_type == task_type else f", or set the task to {wanted}"
         others = format_list((other.name for other in fitting), 10)
@@ -150,7 +209,9 @@ def find_metric(name: str, task_type: TaskType, classes: int) -> tuple[Metric, l
 
 def plain_error(metric: str, score: float) -> tuple[str, float] | None:
     """The error that a `neg_` score stands for: its name and its size."""
-    return (METRICS[metric].summary.lower(), -score) if metric.startswith("neg_") else None
+    if not metric.startswith("neg_"):
+        return None
+    return ALL_METRICS[metric].summary.lower().replace("brier", "Brier"), -score
 
 
 def axis_label(metric: str) -> str:

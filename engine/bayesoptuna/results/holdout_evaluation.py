@@ -15,7 +15,7 @@ from bayesoptuna.common.formatting import format_number
 from bayesoptuna.core.config import Label
 from bayesoptuna.data.source import format_value
 from bayesoptuna.data.split import Rows
-from bayesoptuna.models.metrics import METRICS
+from bayesoptuna.models.metrics import Metric
 from bayesoptuna.models.model_output import ModelOutput, model_output
 from bayesoptuna.results.analysis.bootstrap import resampling_groups
 from bayesoptuna.results.analysis.holdout_metrics import (
@@ -68,7 +68,7 @@ class HoldoutEvaluator:
     rows: pd.DataFrame
     actual: NDArray[Any]
     references: dict[str, ModelOutput]
-    metric: str
+    metric: Metric
     positive: Label | None
     groups: Rows | None
 
@@ -82,7 +82,7 @@ class HoldoutEvaluator:
             test[data.features],
             actual,
             result.baseline_outputs,
-            result.metric_used,
+            result.metric,
             config.positive_class,
             resampling_groups(table.typed.take(result.test_rows), data.split_rule, data.features)
             if len(test)
@@ -92,25 +92,25 @@ class HoldoutEvaluator:
     def assess(self) -> Assessment:
         """The assessment without the permutation importances, which take longer than all the rest."""
         if self.rows.empty:
-            return Assessment(self.metric, 0)
+            return Assessment(self.metric.name, 0)
         models = {"best": model_output(self.model, self.rows), **self.references}
         found = {
             name: labelled_output(outputs, self.actual, self.positive) for name, outputs in models.items()
         }
-        scores = {name: holdout_metrics(each, self.groups) for name, each in found.items()}
+        scores = {name: holdout_metrics(each, self.groups, self.metric) for name, each in found.items()}
         return Assessment(
-            self.metric, len(self.rows), scores, charts_of(found["best"]), self._worst(found["best"])
+            self.metric.name, len(self.rows), scores, charts_of(found["best"]), self._worst(found["best"])
         )
 
     def importance(self) -> Chart | None:
         if self.rows.empty:
             return None
-        title, across, columns = "Permutation importance", f"Fall in {self.metric}", list(self.rows.columns)
+        title, across, columns = "Permutation importance", f"Fall in {self.metric.name}", list(self.rows.columns)
         if len(columns) > MOST_COLUMNS_SHUFFLED:
             return Chart(
                 title, across, "", [], f"It is measured for at most {MOST_COLUMNS_SHUFFLED} columns."
             )
-        repeats, scorer = 5 if len(columns) <= 30 else 3, METRICS[self.metric].scorer(self.positive)
+        repeats, scorer = 5 if len(columns) <= 30 else 3, self.metric.scorer(self.positive)
         kept = np.sort(np.random.default_rng(0).permutation(len(self.rows))[:MOST_ROWS_SHUFFLED])
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -125,7 +125,7 @@ class HoldoutEvaluator:
         except ValueError:
             found = None
         if found is None or not np.isfinite(found.importances_mean).all():
-            return Chart(title, across, "", [], f"{self.metric} is undefined on the test rows.")
+            return Chart(title, across, "", [], f"{self.metric.name} is undefined on the test rows.")
         note = (
             f"When one column of {len(kept):,} test rows is shuffled; mean and SD of {repeats} shuffles. "
             "Columns that stand in for each other can all look unimportant."

@@ -20,6 +20,7 @@ from bayesoptuna.common.notice import Notice
 from bayesoptuna.data.inference.reader import read_new_rows
 from bayesoptuna.data.snapshot import Snapshot
 from bayesoptuna.data.typed_table import type_table
+from bayesoptuna.models.metrics import ALL_METRICS
 from bayesoptuna.models.model_output import model_output
 from bayesoptuna.models.stored_model import load_model
 from bayesoptuna.results.analysis.bootstrap import resampling_groups
@@ -251,7 +252,8 @@ def predict_with(
     groups = resampling_groups(
         pd.DataFrame(dict(new.typed) | group_column)[known], signature.settings.split_rule, signature.features
     )
-    return Predictions(table, as_written, notices, holdout_metrics(found, groups), int(known.sum()))
+    scores = holdout_metrics(found, groups, ALL_METRICS.get(str(signature.settings.metric)))
+    return Predictions(table, as_written, notices, scores, int(known.sum()))
 
 
 def _origin(model: Pipeline) -> Iterator[Notice]:

@@ -9,7 +9,7 @@ from dash import dcc, html
 from bayesoptuna.automl.comparison_plan import DEFAULT_REPEATS
 from bayesoptuna.core.config import AUTO_MODEL, DEFAULT_TRIALS, AutoMLConfig
 from bayesoptuna.models.feature_steps import STEPS
-from bayesoptuna.models.metrics import METRICS
+from bayesoptuna.models.metrics import ALL_METRICS
 from bayesoptuna.models.registry import model_names
 from bayesoptuna.optimizers.registry import ENGINES
 from bayesoptuna.workspace.store import Workspace, new_id
@@ -238,7 +238,7 @@ def _engine_fields(fields: _Fields) -> list[View]:
 def _search_card(fields: _Fields) -> View:
     main = [
         fields.select("task_type", "Task", ["classification", "regression"]),
-        fields.select("metric", "Metric", list(METRICS)),
+        fields.select("metric", "Metric", list(ALL_METRICS)),
         _place(fields.select("positive_class", "Positive class"), wide=True),
         _place(
             fields.select("split", "Split", ["auto", "shuffle"], placeholder="auto", inputWrapperOrder=BELOW),

@@ -12,7 +12,7 @@ from bayesoptuna.core.config import AutoMLConfig
 from bayesoptuna.data.source import source_of
 from bayesoptuna.data.target import Target, read_target
 from bayesoptuna.data.typed_table import type_table
-from bayesoptuna.models.metrics import METRICS, metrics_for
+from bayesoptuna.models.metrics import ALL_METRICS, metrics_for
 from bayesoptuna.models.registry import model_names
 from bayesoptuna.optimizers.registry import ENGINE_SETTINGS, ENGINES
 from bayesoptuna.workspace.store import Workspace
@@ -161,7 +161,7 @@ def _register_choices(app: Dash) -> None:
     )
     def offer_what_fits(task: Values | None) -> tuple[Any, ...]:
         if task is None:
-            return list(METRICS), model_names(None), [], True
+            return list(ALL_METRICS), model_names(None), [], True
         classes = task["classes"]
         metrics = [metric.name for metric in metrics_for(task["type"], len(classes))]
         models = model_names(task["type"])

@@ -13,7 +13,7 @@ from bayesoptuna_dashboard.pages.run import predict
 from bayesoptuna_dashboard.services import Services
 from bayesoptuna_dashboard.widgets import View
 
-OWN_CODE = "The dashboard never loads your own estimator. To assess it, save the result with its report."
+OWN_CODE = "The dashboard never loads your own estimator or scorer. To assess the model, save the result with its report."
 
 
 def layout(plan: RunSpec) -> View:

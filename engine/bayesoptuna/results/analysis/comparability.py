@@ -5,8 +5,7 @@ from typing import Literal
 
 from bayesoptuna.core.config import AutoMLConfig
 from bayesoptuna.core.events import DataSummary, RunSpec
-
-METRICS_OF_ONE_CLASS = ("f1", "average_precision")
+from bayesoptuna.models.metrics import OF_THE_POSITIVE_CLASS
 
 
 def split_kind(plan: RunSpec) -> Literal["shuffle", "group", "time"]:
@@ -20,7 +19,7 @@ def target_of(plan: RunSpec) -> Hashable:
 
 
 def metric_of(plan: RunSpec) -> Hashable:
-    return plan.metric, str(_parts(plan)[0].positive_class) if plan.metric in METRICS_OF_ONE_CLASS else None
+    return plan.metric, str(_parts(plan)[0].positive_class) if plan.metric in OF_THE_POSITIVE_CLASS else None
 
 
 def split_of(plan: RunSpec) -> Hashable:

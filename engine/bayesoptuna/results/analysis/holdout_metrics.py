@@ -2,7 +2,8 @@
 
 import math
 import warnings
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from bayesoptuna.common.formatting import format_number
 from bayesoptuna.core.config import Label
 from bayesoptuna.data.split import Rows
 from bayesoptuna.models.fast_metrics import Truth
-from bayesoptuna.models.metrics import Metric, metrics_for
+from bayesoptuna.models.metrics import METRICS, Metric, metrics_for
 from bayesoptuna.models.model_output import ModelOutput
 from bayesoptuna.results.analysis.bootstrap import Resampling, resampling
 from bayesoptuna.space import Floats
@@ -70,7 +71,7 @@ class LabelledOutput:
         probabilities, decision_scores = (
             None if part is None else part[rows] for part in (self.class_probabilities, self.decision_scores)
         )
-        truth = Truth(self.truth.values[rows], self.truth.classes, self.truth.positive)
+        truth = replace(self.truth, values=self.truth.values[rows])
         return LabelledOutput(self.labels, truth, self.predicted[rows], probabilities, decision_scores)
 
 
@@ -91,13 +92,17 @@ def labelled_output(outputs: ModelOutput, actual: NDArray[Any], positive: Label 
     truth, predicted = (labels.get_indexer(values.astype(object)) for values in (actual, outputs.predicted))
     place = labels.get_loc(positive) if positive in labels else 1
     return LabelledOutput(
-        list(labels), Truth(truth, len(labels), place), predicted, probabilities, decision_scores
+        list(labels), Truth(truth, len(labels), place, list(labels)), predicted, probabilities, decision_scores
     )
 
 
-def holdout_metrics(found: LabelledOutput, groups: Rows | None = None) -> dict[str, Estimate | None]:
-    """Each metric's estimate, or None where it is undefined. The same rows are drawn for every model."""
+def holdout_metrics(found: LabelledOutput, groups: Rows | None = None, searched: Metric | None = None) -> dict[str, Estimate | None]:
+    """The estimate of each usual metric and of the `searched` one, or None where it is undefined.
+
+    The same rows are drawn for every model.
+    """
     metrics = _metrics(len(found.labels))
+    metrics += [searched] if searched and searched.name not in METRICS else []
     rows = len(found.predicted)
     rarest = int(np.unique_counts(found.truth.values).counts.min()) if found.labels else rows
     bootstrap = resampling(rows, rarest, groups)
@@ -130,7 +135,7 @@ def _estimate(value: float, draws: Floats, bootstrap: Resampling | None) -> Esti
 
 def _metrics(classes: int) -> list[Metric]:
     needless = "roc_auc" if classes > 2 else "roc_auc_ovr"
-    fitting = metrics_for("classification" if classes else "regression", classes)
+    fitting = metrics_for("classification" if classes else "regression", classes, METRICS)
     return [metric for metric in fitting if metric.name != needless]
 
 
@@ -140,6 +145,10 @@ def _scores(found: LabelledOutput, metrics: list[Metric]) -> Floats:
             return found.class_probabilities is not None
         return found.can_rank or not metric.needs_every_class
 
-    return np.array(
-        [metric.fast_score(found.truth, found) if can_give(metric) else np.nan for metric in metrics]
-    )
+    def score(metric: Metric) -> Any:
+        # scikit-learn's scorers refuse rows that lack a class, or values that have no logarithm.
+        with suppress(ValueError):
+            return metric.fast_score(found.truth, found)
+        return np.nan
+
+    return np.array([score(metric) if can_give(metric) else np.nan for metric in metrics])

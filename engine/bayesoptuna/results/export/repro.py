@@ -87,15 +87,14 @@ def write_repro(result: SearchResult, folder: Path, rows: bool) -> Snapshot:
     log = result.history.steering.log
     names += ["load_steering"] * bool(log) + ["Prior"] * bool(config.priors)
     # Python objects have no source to write, so they travel as a pickle that the user made.
-    pickled = result.own_estimator is not None or not is_literal(
-        config.model_dump(include={"space", "points"})
-    )
+    has_own_objects = result.own_estimator is not None or result.own_metric is not None
+    pickled = has_own_objects or not is_literal(config.model_dump(include={"space", "points"}))
     snapshot = save_snapshot(result.table, folder / INPUTS)
     prologue = _prologue("search", result.history.plan, snapshot, rows, names, ["pickle"] * pickled)
     if pickled:
-        content = (result.own_estimator, config.space, config.points)
+        content = (result.own_estimator, result.metric.own_scorer or config.metric, config.space, config.points)
         (folder / INPUTS / "own_code.pickle").write_bytes(cloudpickle.dumps(content))
-        own_code = 'estimator, space, points = pickle.loads((INPUTS / "own_code.pickle").read_bytes())\n'
+        own_code = 'estimator, metric, space, points = pickle.loads((INPUTS / "own_code.pickle").read_bytes())\n'
     save_trials(result.trials, folder / INPUTS / "trials.json")
     if log:
         save_steering(log, folder / INPUTS / "steering.json")
@@ -171,12 +170,14 @@ def _config_source(config: SearchSettings, pickled: bool = False) -> str:
     fields |= config.model_dump(
         exclude_defaults=True, exclude={"space", "priors", "n_jobs", *["points"] * pickled}
     )
+    if pickled:
+        del fields["metric"]
     lines = [f"    {argument}," for argument in _arguments(fields)]
     if config.priors:
         priors = (", ".join(_arguments(prior.model_dump(exclude_defaults=True))) for prior in config.priors)
         lines += ["    priors=[", *(f"        Prior({prior})," for prior in priors), "    ],"]
     if pickled:
-        lines += ["    space=space,", "    points=points,"]
+        lines += ["    metric=metric,", "    space=space,", "    points=points,"]
     elif config.space:
         lines += ["    space=[", *(f"        {_spec_source(spec)}," for spec in config.space), "    ],"]
     return "\n".join(["AutoMLConfig(", *lines, ")"])
