@@ -235,3 +235,15 @@ def test_histogram_boosting_stands_in_where_lightgbm_cannot_load(monkeypatch):
     assert "libomp" in notices(result)["lightgbm_missing"].advice
     assert result.trials[0].params["pipeline"] == "HistGradientBoostingClassifier"
     assert {trial.state for trial in result.trials} == {"complete"}
+
+
+@pytest.mark.parametrize("model", ["LGBMRegressor", "Ridge", "ExtraTreesRegressor"])
+def test_every_encoding_names_the_columns_that_its_model_sees(model):
+    table = varied_table("amount")
+    setup = prepare(table, ANY.replace(pipelines=[model], split="shuffle")).setup
+    builder = setup.pipeline_space.builder(model)
+    for encoding in builder.preparations["encoding"]:
+        steps = builder.pipeline({"pipeline": model, f"{model}.encoding": encoding})[:-1]
+        width, names = steps.fit_transform(table, table["y"]).shape[1], steps.get_feature_names_out()
+        assert len(set(names)) == len(names) == width
+        assert all(any(column in name for name in names) for column in ("size", "town", "born", "member"))

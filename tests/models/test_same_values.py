@@ -260,3 +260,12 @@ def test_the_model_refuses_a_duration_for_a_plain_number():
     new = table_of_every_kind().assign(size=pd.Timedelta(hours=1))
     with pytest.raises(TypeError, match="Timedelta"):
         result_of_every_kind().best_estimator.predict(new)
+
+
+def test_the_preprocessor_names_its_columns():
+    table, steps = table_of_every_kind(), result_of_every_kind().best_estimator[:-1]
+    matrix = pd.DataFrame(steps.transform(table), columns=steps.get_feature_names_out())
+    assert matrix["categories__heating_gas"].tolist() == (table["heating"] == "gas").tolist()
+    assert matrix["marks__ticked"].tolist() == table["ticked"].notna().tolist()
+    assert matrix["numbers__size"].corr(table["size"]) == pytest.approx(1)
+    assert matrix["dates__hour__at"].corr(table["at"].dt.hour) == pytest.approx(1)

@@ -106,7 +106,7 @@ class Encoder:
     def transformer(self, name: str) -> Any:
         is_sparse = name == "sparse"
         # The memory layout decides how sums are rounded, and a network's training magnifies that.
-        numbers = FunctionTransformer(np.asfortranarray, kw_args={"dtype": "float64"})
+        numbers = columnwise(np.asfortranarray, kw_args={"dtype": "float64"})
         table = make_pipeline(numbers, _columns(ENCODINGS[name](self), is_sparse))
         if not self.layout.texts:
             return table
@@ -166,7 +166,7 @@ class Encoder:
         if not self.layout.standardize:
             return [self._filler()]
         robust = RobustScaler(quantile_range=(10, 90), unit_variance=True)
-        return [self._filler(), robust, FunctionTransformer(np.arcsinh), StandardScaler()]
+        return [self._filler(), robust, columnwise(np.arcsinh), StandardScaler()]
 
     def _filler(self) -> SimpleImputer:
         return SimpleImputer(
@@ -187,7 +187,7 @@ class Encoder:
             ("missing", MissingIndicator(features="all"), self.layout.with_gaps),
             (
                 "two_levels",
-                FunctionTransformer(np.nan_to_num, kw_args={"nan": 0.5}),
+                columnwise(np.nan_to_num, kw_args={"nan": 0.5}),
                 self.layout.categories(up_to=2),
             ),
             ("one_hot", one_hot, self.layout.categories(2, most_levels)),
@@ -201,7 +201,7 @@ class Encoder:
         if self.shape.classes > MOST_ENCODED_CLASSES:
             return (
                 "encoded",
-                FunctionTransformer(np.nan_to_num, kw_args={"nan": -1}),
+                columnwise(np.nan_to_num, kw_args={"nan": -1}),
                 self.layout.categories(above),
             )
         return "encoded", encoder, self.layout.categories(above)
@@ -234,6 +234,11 @@ ENCODINGS: dict[str, Callable[[Encoder], list[Part]]] = {
 }
 # These leave missing values and category codes for the model to handle.
 NATIVE_ENCODINGS = ("native", "strongest", "rotated", "products")
+
+
+def columnwise(function: Any, kw_args: dict[str, Any] | None = None) -> FunctionTransformer:
+    """A transformer that gives a column for each column, so that `get_feature_names_out` can follow their names."""
+    return FunctionTransformer(function, kw_args=kw_args, feature_names_out="one-to-one")
 
 
 def _columns(parts: Iterable[Part], is_sparse: bool) -> ColumnTransformer:

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
-from sklearn.pipeline import Pipeline, make_union
+from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, StandardScaler
 
-from bayesoptuna.data.levels import Call
+from bayesoptuna.data.levels import Call, chain
 from bayesoptuna.models.conversions import MISSING_MARKS, by_column, to_levels
-from bayesoptuna.models.encodings import MatrixLayout
+from bayesoptuna.models.encodings import MatrixLayout, columnwise
 
 # Trees work in float32 and add up whole columns, so this stays well below its 3.4e38.
 LARGEST_NUMBER = 1e30
@@ -91,7 +91,8 @@ class Preprocessing:
 
     def steps(self) -> list[Step]:
         prepare = ("prepare", self._picker() if self.raw_columns else self._transformer())
-        return [("name", _calling("rename", columns=str)), prepare] if self.name_columns else [prepare]
+        rename = FunctionTransformer(methodcaller("rename", columns=str))
+        return [("name", rename), prepare] if self.name_columns else [prepare]
 
     def _transformer(self) -> ColumnTransformer:
         parts = [(b.name, Pipeline([*b.convert, *b.learn]), b.columns) for b in self.blocks()]
@@ -112,7 +113,7 @@ class Preprocessing:
 
     def _read(self, columns: list[str]) -> list[Step]:
         converters = {name: self.converters[name] for name in columns if name in self.converters}
-        return [("read", FunctionTransformer(by_column(converters)))] if converters else []
+        return [("read", columnwise(by_column(converters)))] if converters else []
 
 
 def columns_in(pipeline: Pipeline, *blocks: str) -> list[str]:
@@ -139,12 +140,12 @@ def feature_names(fitted: Pipeline) -> list[str]:
 
 
 def _calling(method: str, *args: Any, **kwargs: Any) -> FunctionTransformer:
-    return FunctionTransformer(methodcaller(method, *args, **kwargs))
+    return columnwise(methodcaller(method, *args, **kwargs))
 
 
 def _column_major() -> Step:
     """A step that makes the array column-major. Layout affects how a column's mean rounds, and so how ties break."""
-    return ("layout", FunctionTransformer(np.asfortranarray))
+    return ("layout", columnwise(np.asfortranarray))
 
 
 def _to_finite_numbers() -> list[Step]:
@@ -157,8 +158,8 @@ def _to_finite_numbers() -> list[Step]:
         # Unlike `to_numpy`, this refuses dates and durations.
         ("numbers", _calling("astype", "float64")),
         ("array", _calling("to_numpy")),
-        ("finite", FunctionTransformer(np.nan_to_num, kw_args=to_missing)),
-        ("clip", FunctionTransformer(np.clip, kw_args=limits)),
+        ("finite", columnwise(np.nan_to_num, kw_args=to_missing)),
+        ("clip", columnwise(np.clip, kw_args=limits)),
         _column_major(),
     ]
 
@@ -168,22 +169,21 @@ def _to_text() -> list[Step]:
 
 
 def _to_levels(columns: Sized) -> Step:
-    return ("levels", FunctionTransformer(to_levels(len(columns), BLANK_LEVEL)))
+    return ("levels", columnwise(to_levels(len(columns), BLANK_LEVEL)))
 
 
 def _to_ticks(marks: Mapping[str, str]) -> list[Step]:
     # A file's 1 may be another program's True.
     spellings = [[level, *(TRUE if level in TRUE else ())] for level in marks.values()]
+    is_ticked = methodcaller("isin", dict(enumerate(spellings)))
     return [
         _to_levels(marks),
-        ("frame", FunctionTransformer(pd.DataFrame)),
-        ("ticked", _calling("isin", dict(enumerate(spellings)))),
-        ("array", _calling("to_numpy", dtype=float)),
+        ("ticked", columnwise(chain(pd.DataFrame, is_ticked, methodcaller("to_numpy", dtype=float)))),
     ]
 
 
 def _to_date_parts() -> list[Step]:
     since_1970 = ("since_1970", _calling("sub", pd.Timestamp("1970-01-01").as_unit("us")))
     days = Pipeline([since_1970, ("days", _calling("div", pd.Timedelta(days=1)))])
-    calendar = [_calling("apply", attrgetter(f"dt.{part}")) for part in DATE_PARTS[1:]]
-    return [("parts", make_union(days, *calendar)), _column_major()]
+    calendar = [(part, _calling("apply", attrgetter(f"dt.{part}"))) for part in DATE_PARTS[1:]]
+    return [("parts", FeatureUnion([(DATE_PARTS[0], days), *calendar])), _column_major()]
