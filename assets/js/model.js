@@ -51,6 +51,7 @@ export function liveModel(root, run, signal) {
     code.textContent = "";
     copy.parentElement.hidden = true;
     use.hidden = !hasModel();
+    if (root.querySelector("#explain-row")?.value) dash_clientside.set_props("explain-row", { value: "" });
     if (upload) {
       dash_clientside.set_props("predicted", { children: null });
       dash_clientside.set_props("predicted-html", { data: "" });

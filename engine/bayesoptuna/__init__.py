@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from bayesoptuna.core.trial import load_trials as load_trials
     from bayesoptuna.data.io import read_table as read_table
     from bayesoptuna.models.registry import default_search_space as default_search_space
+    from bayesoptuna.results.explanation import explain as explain
     from bayesoptuna.results.export.comparison import save_comparison as save_comparison
     from bayesoptuna.results.export.folder import save_results as save_results
     from bayesoptuna.results.export.sklearn_code import sklearn_code as sklearn_code
@@ -56,6 +57,7 @@ _MODULE_OF = {
     "SearchResult": "automl.result",
     "Trial": "core.trial",
     "compare": "api.compare",
+    "explain": "results.explanation",
     "optimize": "api.optimize",
     "predict": "results.prediction",
     "sklearn_code": "results.export.sklearn_code",

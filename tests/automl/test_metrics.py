@@ -27,7 +27,9 @@ def test_every_scorer_gives_scikit_learns_value_from_predictions_and_with_text_l
     y = np.digitize(x[:, 0] + rng.normal(size=90), [0, 1][: classes - 1]) if classes else 9 + x.sum(axis=1)
     # The positive class is "a", which comes first in order.
     labels = np.array(["b", "a", "c"])[y] if classes else y
-    model, with_labels = ((LogisticRegression() if classes else Ridge(20)).fit(x, each) for each in (y, labels))
+    model, with_labels = (
+        (LogisticRegression() if classes else Ridge(20)).fit(x, each) for each in (y, labels)
+    )
     prediction = Averages(model.predict_proba(x) if classes else model.predict(x))
     metrics = metrics_for("classification" if classes else "regression", classes)
     assert len(metrics) >= 13
@@ -69,15 +71,23 @@ def test_a_sweep_goes_on_past_predictions_that_the_metric_refuses():
 @pytest.mark.parametrize(
     ("settings", "name"),
     [
-        ({"metric": F2, "pipelines": ["LogisticRegression", "GaussianNB"], "n_trials": 10}, "own_fbeta_score(beta=2, pos_label='no')"),
-        ({"metric": lambda model, x, y: -log_loss(y, model.predict_proba(x)), "model_name": "SVC"}, "own_lambda"),
+        (
+            {"metric": F2, "pipelines": ["LogisticRegression", "GaussianNB"], "n_trials": 10},
+            "own_fbeta_score(beta=2, pos_label='no')",
+        ),
+        (
+            {"metric": lambda model, x, y: -log_loss(y, model.predict_proba(x)), "model_name": "SVC"},
+            "own_lambda",
+        ),
     ],
 )
 def test_an_own_scorer_ranks_the_trials_and_is_repeated(settings, name, tmp_path):
     table, config = mixed_table("binary"), DEFAULT.replace(**settings)
     result = run_automl_search(table, config, workspace=tmp_path / "workspace")
     train, test = table.iloc[result.train_rows], table.iloc[result.test_rows]
-    plain = cross_val_score(clone(result.best_estimator), train, train["y"], cv=result.folds, scoring=config.metric)
+    plain = cross_val_score(
+        clone(result.best_estimator), train, train["y"], cv=result.folds, scoring=config.metric
+    )
     assert result.best_trial.fold_scores == pytest.approx(plain, abs=1e-6)
     assert result.best_score == max(trial.score for trial in result.trials if trial.state == "complete")
     assert result.test_score == pytest.approx(config.metric(result.best_estimator, test, test["y"]))

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from bayesoptuna import AutoMLConfig, ParamSpec, run_automl_search, sklearn_code
+from bayesoptuna import AutoMLConfig, ParamSpec, explain, run_automl_search, sklearn_code
+from bayesoptuna.results.holdout_evaluation import assess
 from bayesoptuna.workspace.steering_client import SteeringClient
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna.workspace.stored_result import load_result
@@ -156,11 +157,20 @@ def test_the_model_is_assessed_and_used(page, dashboard, result, tmp_path):
         "Calibration",
         "Permutation importance",
     ]
+    titles += [chart.title for chart in assess(result).dependence]
+    assert "Partial dependence on size" in titles
     expect(page.locator("#assessment .figure h3")).to_have_text(titles)
-    expect(page.locator("#assessment .chart").last).to_contain_text(TAG)
+    expect(page.locator("#assessment .figure").filter(has_text="Permutation importance")).to_contain_text(TAG)
     expect(page.locator("#assessment .chart").first).to_contain_text("<b>是</b>")
     press(page, "Copy as scikit-learn code")
     assert page.evaluate("navigator.clipboard.readText()") == sklearn_code(result)
+
+    fill(page, "Row of the table", 151)
+    expect(page.locator("#explanation")).to_contain_text("from 1 to 150")
+    fill(page, "Row of the table", 7)
+    why = explain(result, 7)
+    expect(page.locator("#explanation")).to_contain_text(why.summary)
+    expect(page.locator("#explanation td:first-child")).to_have_text(list(why.effects["column"]))
 
     with pd.ExcelWriter(tmp_path / "two.xlsx", engine="openpyxl") as book:
         table().drop(columns="size").to_excel(book, sheet_name="short", index=False)
@@ -190,5 +200,5 @@ def test_the_model_is_assessed_and_used(page, dashboard, result, tmp_path):
     report = download(page, "HTML report", tmp_path)
     page.goto(report.as_uri())
     expect(page.locator(".chart .main-svg").first).to_be_visible()
-    expect(page.locator(".chart").last).to_contain_text(TAG)
+    expect(page.locator(".figure").filter(has_text="Permutation importance")).to_contain_text(TAG)
     assert page.locator("img").count() == 2 and serious_flaws(page) == []

@@ -156,7 +156,7 @@ def test_the_assessment_agrees_with_scikit_learn(target, model):
         areas = [metrics.auc(roc["x"], roc["y"]) for roc in found.charts[1].traces[1:]]
         area = found.scores["best"]["roc_auc" if target == "binary" else "roc_auc_ovr"]
         assert np.mean(areas) == pytest.approx(area.value)
-    chart, features = exam.importance(), result.history.plan.data.features
+    chart, features = exam.with_columns(found).importance, result.history.plan.data.features
     plain = permutation_importance(
         best, test[features], test["y"], scoring=result.scorer, random_state=0
     ).importances_mean

@@ -36,8 +36,12 @@ class FoldScorer:
             pd.factorize(target, sort=True) if is_classification else (target, np.empty(0))
         )
         place = 1 if positive is None else list(self.labels).index(positive)
-        self.truths = [Truth(self.target[scored], len(self.labels), place, self.labels) for _, scored in folds]
-        self._all = Truth(np.concatenate([truth.values for truth in self.truths]), len(self.labels), place, self.labels)
+        self.truths = [
+            Truth(self.target[scored], len(self.labels), place, self.labels) for _, scored in folds
+        ]
+        self._all = Truth(
+            np.concatenate([truth.values for truth in self.truths]), len(self.labels), place, self.labels
+        )
 
     def labelled(self, rows: NDArray[np.intp]) -> NDArray[Any]:
         """The target of these rows, with the original class labels."""

@@ -8,7 +8,13 @@ import pandas as pd
 
 from bayesoptuna.automl.metalearning.candidates import candidates
 from bayesoptuna.automl.prepared_table import PreparedTable
-from bayesoptuna.automl.validation import check_folds, checked_metric, choice_notices, default_metric, slowness_notices
+from bayesoptuna.automl.validation import (
+    check_folds,
+    checked_metric,
+    choice_notices,
+    default_metric,
+    slowness_notices,
+)
 from bayesoptuna.automl.work_budget import FitAllowance
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import AUTO_MODEL, TableSettings

@@ -16,8 +16,8 @@ from bayesoptuna.data.target import Target
 from bayesoptuna.models.fast_metrics import Truth
 from bayesoptuna.models.fast_paths.base import Averages
 from bayesoptuna.models.metrics import Metric, find_metric
-from bayesoptuna.models.scorers import Scorer
 from bayesoptuna.models.pipeline_builder import PipelineBuilder
+from bayesoptuna.models.scorers import Scorer
 from bayesoptuna.space import Floats, ParamSpec
 
 
@@ -38,13 +38,17 @@ def checked_metric(asked: str | Scorer, target: Target) -> tuple[Metric, list[No
         return metric, notices
     # A row of each class, or else the extremes, which may lie outside what the metric is defined for.
     values = np.arange(len(labels)) if len(labels) else np.quantile(target.values, [0, 0.5, 1])
-    perfect = _WatchedPrediction(np.eye(len(labels)) if len(labels) else values)
+    perfect = _WatchedPrediction(np.eye(len(labels)) if len(labels) else values.astype(float))
     try:
         metric.fast_score(Truth(values, len(labels), 1, labels), perfect)
     except Exception as error:
-        limits = " A scorer may call the model's predict and predict_proba, and gets none of the table's columns."
+        limits = (
+            " A scorer may call the model's predict and predict_proba, and gets none of the table's columns."
+        )
         cause = f"{type(error).__name__}: {str(error).rstrip('.')}.{limits * bool(metric.own_scorer)}"
-        raise InputError(f"The metric {metric.name} cannot score '{target.name}'. {cause}", "metric") from error
+        raise InputError(
+            f"The metric {metric.name} cannot score '{target.name}'. {cause}", "metric"
+        ) from error
     return replace(metric, needs_probabilities=bool(perfect.asked)), notices
 
 

@@ -91,6 +91,18 @@ def predict(
 
 
 @app.command()
+def explain(
+    results: Annotated[Path, typer.Argument(help="The folder that a search saved its results in.")],
+    row: Annotated[int, option("The row's number in the searched table, counted from 1.")],
+) -> None:
+    """Show which columns moved the model's prediction for one row."""
+    with quick_imports():
+        from bayesoptuna.cli.explain import show_explanation
+
+    show_explanation(results, row)
+
+
+@app.command()
 def backup(
     destination: Annotated[Path, typer.Argument(help="A folder that does not exist yet.")],
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,

@@ -44,3 +44,8 @@ def distinct_labels(names: Sequence[str]) -> list[str]:
         free = (label for label in numbered if label not in names and label not in labels)
         labels.append(name if names.count(name) == 1 else next(free))
     return labels
+
+
+def format_change(value: float) -> str:
+    """A number with its sign, also if that is plus."""
+    return "+" * (value > 0) + format_number(value)

@@ -277,7 +277,9 @@ def scorer_name(scorer: Any) -> str:
     function = getattr(scorer, "_score_func", scorer)
     name = getattr(function, "__name__", type(function).__name__).strip("<>")
     settings = getattr(scorer, "_kwargs", {}).items()
-    arguments = ", ".join(f"{key}={value!r}" for key, value in settings if isinstance(value, int | float | str))
+    arguments = ", ".join(
+        f"{key}={value!r}" for key, value in settings if isinstance(value, int | float | str)
+    )
     return f"own_{name}({arguments})" if arguments else f"own_{name}"
 
 

@@ -30,7 +30,8 @@ def by_column(converters: Mapping[str, Call]) -> Call:
     """Applies each converter to its column of a DataFrame."""
     # The prefix keeps a column called "self" from clashing with the argument of `assign`.
     assigned = {f"_{name}": chain(itemgetter(f"_{name}"), convert) for name, convert in converters.items()}
-    return chain(methodcaller("add_prefix", "_"), methodcaller("assign", **assigned))
+    named_as_before = methodcaller("rename", columns=methodcaller("removeprefix", "_"))
+    return chain(methodcaller("add_prefix", "_"), methodcaller("assign", **assigned), named_as_before)
 
 
 def to_levels(columns: int, blank: str) -> Call:

@@ -71,7 +71,10 @@ class Metric:
         # With two classes that are text, the Brier score too must be told which probability it gets.
         if self.two_classes_only or ("brier" in self.name and positive_class is not None):
             return make_scorer(
-                function, response_method=method, greater_is_better=not self.name.startswith("neg_"), pos_label=positive_class
+                function,
+                response_method=method,
+                greater_is_better=not self.name.startswith("neg_"),
+                pos_label=positive_class,
             )
         return scorer
 
@@ -146,7 +149,12 @@ METRICS = {
 }
 
 BRIER = Metric(
-    "neg_brier_score", "classification", "Brier score", fast_metrics.neg_brier_score, needs_probabilities=True, needs_every_class=True
+    "neg_brier_score",
+    "classification",
+    "Brier score",
+    fast_metrics.neg_brier_score,
+    needs_probabilities=True,
+    needs_every_class=True,
 )
 
 

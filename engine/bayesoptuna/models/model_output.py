@@ -44,3 +44,26 @@ def model_output(model: Any, rows: pd.DataFrame) -> ModelOutput:
     if decision_scores is not None and decision_scores.ndim == 1:
         decision_scores = np.column_stack([-decision_scores, decision_scores])
     return ModelOutput(predicted, classes, probabilities, decision_scores)
+
+
+@dataclass(frozen=True)
+class GradedOutput:
+    """What changes by degrees when a row does: a column of `values` for each class, or one of predicted values."""
+
+    meaning: str
+    classes: list[Any]
+    values: Floats
+
+
+def graded_output(model: Any, rows: pd.DataFrame) -> GradedOutput:
+    """The predicted values, or else the probabilities, the decision scores or the votes, whichever the model has."""
+    classes = np.asarray(getattr(model, "classes_", [])).tolist()
+    with warnings.catch_warnings(action="ignore"):
+        if not classes:
+            return GradedOutput("Prediction", [], np.reshape(model.predict(rows), (-1, 1)))
+        if hasattr(model, "predict_proba"):
+            return GradedOutput("Probability", classes, model.predict_proba(rows))
+    found = model_output(model, rows)
+    if found.decision_scores is not None:
+        return GradedOutput("Decision score", classes, found.decision_scores)
+    return GradedOutput("Predicted share", classes, (found.predicted[:, None] == found.classes).astype(float))

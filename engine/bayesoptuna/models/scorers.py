@@ -41,5 +41,9 @@ def score_predictions(scorer: Scorer, actual: NDArray[Any], prediction: Predicti
     classes, no_columns = np.asarray(classes), pd.DataFrame(index=range(len(actual)))
     with warnings.catch_warnings(action="ignore"):
         return float(
-            scorer(_FixedPredictions(prediction, classes), no_columns, classes[actual] if len(classes) else actual)
+            scorer(
+                _FixedPredictions(prediction, classes),
+                no_columns,
+                classes[actual] if len(classes) else actual,
+            )
         )

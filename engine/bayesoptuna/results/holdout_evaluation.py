@@ -17,7 +17,9 @@ from bayesoptuna.data.source import format_value
 from bayesoptuna.data.split import Rows
 from bayesoptuna.models.metrics import Metric
 from bayesoptuna.models.model_output import ModelOutput, model_output
+from bayesoptuna.models.preprocessing import columns_in
 from bayesoptuna.results.analysis.bootstrap import resampling_groups
+from bayesoptuna.results.analysis.dependence import dependence_chart
 from bayesoptuna.results.analysis.holdout_metrics import (
     Estimate,
     LabelledOutput,
@@ -30,6 +32,7 @@ WORST_ROWS = 15
 SHOWN_COLUMNS = 12
 MOST_COLUMNS_SHUFFLED = 500
 MOST_ROWS_SHUFFLED = 2000
+MOST_DEPENDENCE_CHARTS = 4
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Assessment:
     """A model's scores and charts on the test rows.
 
     `scores` are by model and metric. `worst` is a table of the worst predictions, with its header first.
-    `importance` is filled in last.
+    `importance` and the partial `dependence` are filled in last.
     """
 
     metric: str
@@ -46,6 +49,7 @@ class Assessment:
     charts: list[Chart] = field(default_factory=list)
     worst: list[list[str]] = field(default_factory=list)
     importance: Chart | None = None
+    dependence: list[Chart] = field(default_factory=list)
     code: str = ""
     error: str = ""
 
@@ -54,18 +58,21 @@ class Assessment:
         return bool(self.importance or self.error or not self.rows)
 
     def without_rows(self) -> Assessment:
-        return replace(self, charts=[chart for chart in self.charts if not chart.shows_rows], worst=[])
+        return replace(
+            self, charts=[chart for chart in self.charts if not chart.shows_rows], worst=[], dependence=[]
+        )
 
 
 @dataclass(frozen=True)
 class HoldoutEvaluator:
     """Assesses a model on the test rows, and holds all that this needs, so that it can be sent to a worker.
 
-    The index of `rows` is each row's position in the table, from 0.
+    The index of `rows` is each row's position in the table, from 0. `typed` has them with numbers and dates converted.
     """
 
     model: Pipeline
     rows: pd.DataFrame
+    typed: pd.DataFrame
     actual: NDArray[Any]
     references: dict[str, ModelOutput]
     metric: Metric
@@ -77,16 +84,16 @@ class HoldoutEvaluator:
         table, data, config = result.typed_table, result.history.plan.data, result.config
         assert data is not None
         test, actual = table.given.take(result.test_rows), result.target[result.test_rows].to_numpy()
+        typed = table.typed.take(result.test_rows)
         return cls(
             result.best_estimator,
             test[data.features],
+            typed[data.features],
             actual,
             result.baseline_outputs,
             result.metric,
             config.positive_class,
-            resampling_groups(table.typed.take(result.test_rows), data.split_rule, data.features)
-            if len(test)
-            else None,
+            resampling_groups(typed, data.split_rule, data.features) if len(test) else None,
         )
 
     def assess(self) -> Assessment:
@@ -102,14 +109,34 @@ class HoldoutEvaluator:
             self.metric.name, len(self.rows), scores, charts_of(found["best"]), self._worst(found["best"])
         )
 
-    def importance(self) -> Chart | None:
+    def with_columns(self, found: Assessment) -> Assessment:
+        """The assessment with each column's importance, and the partial dependence on the most important ones."""
         if self.rows.empty:
-            return None
-        title, across, columns = "Permutation importance", f"Fall in {self.metric.name}", list(self.rows.columns)
+            return found
+        chart, means = self._importance()
+        # Free text has no values to compare, and a column may be empty in the test rows.
+        texts = columns_in(self.model, "texts")
+        matter = [
+            name
+            for name in sorted(means, key=lambda name: -means[name])
+            if means[name] > 0 and name not in texts and self.typed[name].notna().any()
+        ]
+        charts = [
+            dependence_chart(self.model, self.rows, self.typed[name], self.positive)
+            for name in matter[:MOST_DEPENDENCE_CHARTS]
+        ]
+        return replace(found, importance=chart, dependence=charts)
+
+    def _importance(self) -> tuple[Chart, dict[str, float]]:
+        title, across, columns = (
+            "Permutation importance",
+            f"Fall in {self.metric.name}",
+            list(self.rows.columns),
+        )
         if len(columns) > MOST_COLUMNS_SHUFFLED:
             return Chart(
                 title, across, "", [], f"It is measured for at most {MOST_COLUMNS_SHUFFLED} columns."
-            )
+            ), {}
         repeats, scorer = 5 if len(columns) <= 30 else 3, self.metric.scorer(self.positive)
         kept = np.sort(np.random.default_rng(0).permutation(len(self.rows))[:MOST_ROWS_SHUFFLED])
         try:
@@ -125,7 +152,7 @@ class HoldoutEvaluator:
         except ValueError:
             found = None
         if found is None or not np.isfinite(found.importances_mean).all():
-            return Chart(title, across, "", [], f"{self.metric.name} is undefined on the test rows.")
+            return Chart(title, across, "", [], f"{self.metric.name} is undefined on the test rows."), {}
         note = (
             f"When one column of {len(kept):,} test rows is shuffled; mean and SD of {repeats} shuffles. "
             "Columns that stand in for each other can all look unimportant."
@@ -134,7 +161,7 @@ class HoldoutEvaluator:
             dict(zip(columns, part.tolist(), strict=True))
             for part in (found.importances_mean, found.importances_std)
         )
-        return bars(title, across, means, spreads, note)
+        return bars(title, across, means, spreads, note), means
 
     def _worst(self, found: LabelledOutput) -> list[list[str]]:
         truth, places = found.truth.values, np.arange(len(self.rows))
@@ -176,4 +203,4 @@ class HoldoutEvaluator:
 
 def assess(result: SearchResult) -> Assessment:
     evaluator = HoldoutEvaluator.of(result)
-    return replace(evaluator.assess(), importance=evaluator.importance())
+    return evaluator.with_columns(evaluator.assess())

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -18,16 +18,15 @@ from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.formatting import format_list, pluralize
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.data.inference.reader import read_new_rows
-from bayesoptuna.data.snapshot import Snapshot
 from bayesoptuna.data.typed_table import type_table
 from bayesoptuna.models.metrics import ALL_METRICS
 from bayesoptuna.models.model_output import model_output
 from bayesoptuna.models.stored_model import load_model
 from bayesoptuna.results.analysis.bootstrap import resampling_groups
 from bayesoptuna.results.analysis.holdout_metrics import Estimate, holdout_metrics, labelled_output
-from bayesoptuna.results.export.paths import INPUTS
 from bayesoptuna.results.export.predictions import write_predictions
 from bayesoptuna.results.model_signature import ModelSignature, refit
+from bayesoptuna.results.saved_results import reading_results, searched_table
 
 # The scores get a warning if at least this share of the scored rows is also in the searched table.
 MANY_REPEATS = 0.05
@@ -194,16 +193,11 @@ def predict(
     """
     folder = Path(results)
     signature = ModelSignature.load(folder)
-    # Read the searched table with the options detected at the time; a later release might detect others.
-    searched = cache(
-        Snapshot(folder / INPUTS / signature.table, signature.read and signature.expected.reading).load
-    )
-    try:
+    searched = cache(partial(searched_table, folder, signature))
+    with reading_results(folder):
         model = load_model(folder / MODEL_FILE)
         if refit_on_all_rows:
             model = refit(model, searched(), signature.settings)
-    except OSError as error:
-        raise InputError(f"A saved file in {folder} is missing or cannot be read: {error}.") from error
     return predict_with(model, signature, Path(file), options, searched)
 
 

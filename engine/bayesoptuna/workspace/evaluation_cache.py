@@ -1,6 +1,7 @@
 """A finished run's assessment. The runner makes it on its workers, and it is kept beside the model."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -52,9 +53,9 @@ def make_assessment(workspace: Workspace, run: Run, scheduler: str | None) -> No
         found = first.value or Assessment(run.metric, 0, error=first.error or "")
         keep(found := replace(found, code=sklearn_code(result)))
         if not found.is_whole:
-            (second,) = run_all(executor, [HoldoutEvaluator.importance])
+            (second,) = run_all(executor, [partial(HoldoutEvaluator.with_columns, found=found)])
             failure = Chart("Permutation importance", "", "", [], f"It could not be measured. {second.error}")
-            keep(replace(found, importance=second.value or failure))
+            keep(second.value or replace(found, importance=failure))
     return None
 
 

@@ -9,7 +9,7 @@ from bayesoptuna.core.events import RunSpec
 from bayesoptuna.results.export.html_parts import part
 from bayesoptuna.workspace.current_user import current_person
 from bayesoptuna.workspace.evaluation_cache import stored_assessment
-from bayesoptuna_dashboard.pages.run import predict
+from bayesoptuna_dashboard.pages.run import explain, predict
 from bayesoptuna_dashboard.services import Services
 from bayesoptuna_dashboard.widgets import View
 
@@ -27,7 +27,7 @@ def layout(plan: RunSpec) -> View:
     )
     copy = html.Button("Copy as scikit-learn code", id="copy-code", className="link-button")
     use = html.Div(
-        [predict.layout(), html.Div([code, copy], className="code-row")],
+        [explain.layout(), predict.layout(), html.Div([code, copy], className="code-row")],
         id="use-model",
         className="stack",
         hidden=True,

@@ -21,7 +21,16 @@ from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard import widgets
 from bayesoptuna_dashboard.auth.access import for_viewers
 from bayesoptuna_dashboard.pages import download_menu
-from bayesoptuna_dashboard.pages.run import controls, model, notes, parameters, predict, steer, surrogate
+from bayesoptuna_dashboard.pages.run import (
+    controls,
+    explain,
+    model,
+    notes,
+    parameters,
+    predict,
+    steer,
+    surrogate,
+)
 from bayesoptuna_dashboard.pages.run.overview import PARTS, overview, pipelines
 from bayesoptuna_dashboard.services import Services
 from bayesoptuna_dashboard.widgets import View, card, number_column
@@ -156,7 +165,7 @@ def _trial_grid(outline: History) -> View:
 def register(app: Dash, services: Services) -> None:
     workspace, cache, buttons = services.workspace, services.cache, download_menu.button_ids(PAGE)
     download_menu.register(app, workspace, PAGE)
-    for part in (surrogate, steer, controls, notes, predict):
+    for part in (surrogate, steer, controls, notes, predict, explain):
         part.register(app, workspace)
 
     @cache.memoize()

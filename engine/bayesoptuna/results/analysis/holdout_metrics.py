@@ -92,11 +92,17 @@ def labelled_output(outputs: ModelOutput, actual: NDArray[Any], positive: Label 
     truth, predicted = (labels.get_indexer(values.astype(object)) for values in (actual, outputs.predicted))
     place = labels.get_loc(positive) if positive in labels else 1
     return LabelledOutput(
-        list(labels), Truth(truth, len(labels), place, list(labels)), predicted, probabilities, decision_scores
+        list(labels),
+        Truth(truth, len(labels), place, list(labels)),
+        predicted,
+        probabilities,
+        decision_scores,
     )
 
 
-def holdout_metrics(found: LabelledOutput, groups: Rows | None = None, searched: Metric | None = None) -> dict[str, Estimate | None]:
+def holdout_metrics(
+    found: LabelledOutput, groups: Rows | None = None, searched: Metric | None = None
+) -> dict[str, Estimate | None]:
     """The estimate of each usual metric and of the `searched` one, or None where it is undefined.
 
     The same rows are drawn for every model.

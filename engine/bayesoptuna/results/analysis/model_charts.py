@@ -54,11 +54,11 @@ def bars(title: str, across: str, sizes: dict[str, float], spreads: dict[str, fl
             "width": 2,
         }
     cut = f" These are the first {MOST_BARS} of {len(sizes)}." * (len(sizes) > MOST_BARS)
-    axes = {"y": _ticks(names) | {"showgrid": False}, "height": 80 + 22 * max(len(names), 4)}
+    axes = {"y": ticks(names) | {"showgrid": False}, "height": 80 + 22 * max(len(names), 4)}
     return Chart(title, across, "", [trace], note + cut, axes)
 
 
-def _ticks(labels: list[Any]) -> dict[str, Any]:
+def ticks(labels: list[Any]) -> dict[str, Any]:
     """Axis ticks for the labels, shortened, and escaped since Plotly reads a few HTML tags in any text."""
     texts = [
         escape(text if len(text) <= 28 else f"{text[:11]}…{text[-16:]}", quote=False)
@@ -89,7 +89,7 @@ def _confusion(found: LabelledOutput) -> Chart:
         "ygap": 2,
         "showscale": False,
     }
-    names = _ticks([found.labels[place] for place in shown]) | {"showgrid": False}
+    names = ticks([found.labels[place] for place in shown]) | {"showgrid": False}
     note = "Rows in each cell, shaded by their share of the actual class."
     note += f" Only the {MOST_CLASSES} commonest classes are shown." * (len(shown) < len(found.labels))
     return Chart(

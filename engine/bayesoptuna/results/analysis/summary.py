@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from statistics import fmean
 
-from bayesoptuna.common.formatting import format_number, pluralize
+from bayesoptuna.common.formatting import format_change, format_number, pluralize
 from bayesoptuna.core.history import History
 from bayesoptuna.models.metrics import plain_error
 
@@ -54,7 +54,7 @@ def _gain(history: History) -> Figure:
     detail = f"Untuned {model}{format_number(untuned)}"
     if references.baseline:
         detail += f", baseline {format_number(fmean(references.baseline))}"
-    return Figure(label, f"{'+' if gain > 0 else ''}{format_number(gain)}", detail)
+    return Figure(label, format_change(gain), detail)
 
 
 def _test(history: History) -> Figure:

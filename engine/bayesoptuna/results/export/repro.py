@@ -92,9 +92,16 @@ def write_repro(result: SearchResult, folder: Path, rows: bool) -> Snapshot:
     snapshot = save_snapshot(result.table, folder / INPUTS)
     prologue = _prologue("search", result.history.plan, snapshot, rows, names, ["pickle"] * pickled)
     if pickled:
-        content = (result.own_estimator, result.metric.own_scorer or config.metric, config.space, config.points)
+        content = (
+            result.own_estimator,
+            result.metric.own_scorer or config.metric,
+            config.space,
+            config.points,
+        )
         (folder / INPUTS / "own_code.pickle").write_bytes(cloudpickle.dumps(content))
-        own_code = 'estimator, metric, space, points = pickle.loads((INPUTS / "own_code.pickle").read_bytes())\n'
+        own_code = (
+            'estimator, metric, space, points = pickle.loads((INPUTS / "own_code.pickle").read_bytes())\n'
+        )
     save_trials(result.trials, folder / INPUTS / "trials.json")
     if log:
         save_steering(log, folder / INPUTS / "steering.json")

@@ -1,0 +1,25 @@
+"""Reads back the files of a results folder."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+
+from bayesoptuna.common.errors import InputError
+from bayesoptuna.data.snapshot import Snapshot
+from bayesoptuna.results.export.paths import INPUTS
+from bayesoptuna.results.model_signature import ModelSignature
+
+
+def searched_table(folder: Path, signature: ModelSignature) -> pd.DataFrame:
+    """The table, read with the options that were detected at the time, since a later release might detect others."""
+    return Snapshot(folder / INPUTS / signature.table, signature.read and signature.expected.reading).load()
+
+
+@contextmanager
+def reading_results(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"A saved file in {folder} is missing or cannot be read: {error}.") from error
