@@ -84,8 +84,13 @@ def test_the_final_fit_gets_the_rows_that_there_is_time_for(long_table):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("model", ["LGBMRegressor", "GradientBoostingRegressor"])
-def test_a_trial_that_runs_out_of_time_keeps_its_rounds_and_is_repeated(long_table, model, monkeypatch):
+@pytest.mark.parametrize(
+    ("model", "time_left"),
+    [("LGBMRegressor", "spare_without_refit"), ("GradientBoostingRegressor", "spare_seconds")],
+)
+def test_a_trial_that_runs_out_of_time_keeps_its_rounds_and_is_repeated(
+    long_table, model, time_left, monkeypatch
+):
     space = [ParamSpec("n_estimators", "int", 1, 10**6), ParamSpec("learning_rate", "float", 1e-6, 2e-6)]
     config = DEFAULT.replace(model_name=model, space=space, cv=1, time_budget=1000, n_trials=2)
     table, seen = long_table.head(2000), []
@@ -98,9 +103,7 @@ def test_a_trial_that_runs_out_of_time_keeps_its_rounds_and_is_repeated(long_tab
     monkeypatch.setattr(sweeps, "MAX_VALUES", 10**5)
     monkeypatch.setattr(running_trial, "HURRY_SECONDS", 60)
     with monkeypatch.context() as late:
-        late.setattr(
-            Deadline, "spare_seconds", lambda *_: -1 if sum(each.trial == 1 for each in seen) > 1 else 1
-        )
+        late.setattr(Deadline, time_left, lambda *_: -1 if sum(each.trial == 1 for each in seen) > 1 else 1)
         result = run_automl_search(table, config, on_progress=seen.append)
     trial = result.trials[1]
     assert trial.state == "complete" and trial.cut_after and 1 < trial.params["n_estimators"] < 10**5

@@ -226,7 +226,8 @@ class PipelineBuilder:
         swept = [self._model_prefix + name for name in fast_path.sweeps]
         if not fast_path.sweeps_a_prefix:
             return replace(hints, free=swept)
-        return replace(hints, prefix=swept[0], is_prefix_coarse=bool(self.encoder) or fast_path.stops_early)
+        is_coarse = bool(self.encoder) or fast_path.stops_early
+        return replace(hints, prefix=swept[0], is_prefix_coarse=is_coarse, saves_model=fast_path.saves_model)
 
     def _settings(self, params: Params) -> Params:
         """The estimator's own parameters, with those that its encoding calls for."""

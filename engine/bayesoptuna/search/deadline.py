@@ -16,6 +16,8 @@ NOTABLE_SHARE = 0.01
 USEFUL_SHARE = 0.2
 # The last ensemble may overrun the budget by this share of it. After a stop, it may take this many seconds.
 OVERRUN_SHARE, SECONDS_AFTER_A_STOP = 0.03, 3.0
+# Restoring and testing a saved model takes about this share of its trial's time.
+RESTORING_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,10 @@ class Deadline:
             # Time that a person adds goes to trials too, however slow the final fit is.
             reserve = min(reserve, max(0.0, self._budget - self._earlier) / 2)
         return self._budget - self.clock() - reserve
+
+    def spare_without_refit(self, running_seconds: float) -> float:
+        """What would be left of the budget if the running trial's own model became the final one."""
+        return self._budget - self.clock() - self._overheads.after([RESTORING_SHARE * running_seconds])
 
     def seconds_for_final_fit(self, is_stopped: bool) -> float:
         if is_stopped:

@@ -255,7 +255,11 @@ class SearchLoop:
         """Whether there is no time to wait for this trial. So that a short budget still gives an answer, the first
         one is given up only for another that is complete, or that has time to be.
         """
-        spare = self.deadline.spare_seconds(running.seconds_so_far(), running.builds_on)
+        # The first trial is only a quick one, so more rounds for the second are worth more than a refit of either.
+        if self._told == self._task_count == 1 and self._may_skip_refit():
+            spare = self.deadline.spare_without_refit(running.seconds_so_far())
+        else:
+            spare = self.deadline.spare_seconds(running.seconds_so_far(), running.builds_on)
         if spare > 0 or self._has_requested_point_pending():
             return False
         if self._history.best:
@@ -264,6 +268,10 @@ class SearchLoop:
         return any(each.is_complete for each in later) or (
             any(not each.seconds_so_far() for each in later) and self.deadline.has_time_for_other_trials()
         )
+
+    def _may_skip_refit(self) -> bool:
+        """Whether both the first trial and the one that is running give a model that is ready to use."""
+        return 0 in self.saved_models and self._proposer.saves_model(self._in_flight[0].suggestion)
 
     def _out_of_time(self) -> bool:
         return self._told > self._given_up and self.deadline.spare_seconds() <= 0

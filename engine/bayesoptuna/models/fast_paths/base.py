@@ -100,6 +100,8 @@ class FastPath(ABC):
     sweeps_a_prefix: ClassVar[bool] = False
     # Whether a fold's sweep is cut short once its score has long stopped improving.
     stops_early: ClassVar[bool] = False
+    # Whether its outcomes can `save_model`.
+    saves_model: ClassVar[bool] = False
 
     def is_sweep_cheap(self, columns: int, classes: int) -> bool:
         return True

@@ -26,7 +26,7 @@ class LightGBMFastPath(FastPath):
         }
     )
     sweeps = ("n_estimators",)
-    sweeps_a_prefix = stops_early = True
+    sweeps_a_prefix = stops_early = saves_model = True
 
     def outcomes(self, model: Any, fold: PreparedFold, sweep: Sweep) -> Iterator[Outcome]:
         # LightGBM is imported here because it may fail to load, and other models must still work then.
