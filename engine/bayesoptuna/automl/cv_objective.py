@@ -20,7 +20,7 @@ from sklearn.utils import check_array
 
 from bayesoptuna.automl.fold_scoring import FoldScorer, weighted_mean
 from bayesoptuna.core.suggestion import Sweep, variants
-from bayesoptuna.core.trial import MEMBERS, Trial
+from bayesoptuna.core.trial import MEMBERS, THRESHOLD, Trial
 from bayesoptuna.data.split import Fold, Rows
 from bayesoptuna.models.encodings import NATIVE_ENCODINGS
 from bayesoptuna.models.fast_metrics import Truth
@@ -30,6 +30,7 @@ from bayesoptuna.models.fold_matrices import FoldMatrices
 from bayesoptuna.models.pipeline_builder import ENCODING, TARGET, PipelineBuilder
 from bayesoptuna.models.pipeline_space import PipelineSpace
 from bayesoptuna.models.threads import fitting_threads
+from bayesoptuna.models.threshold import score_at
 from bayesoptuna.search.execution.base import raise_if_cancelled, report_progress, thread_count
 from bayesoptuna.search.execution.cache import process_cache
 from bayesoptuna.search.objective import FoldOutput, Measurement, Objective, Task, best_place
@@ -75,8 +76,8 @@ class CrossValidationObjective(Objective):
         return len(self._scoring.folds)
 
     def measure(self, task: Task) -> Measurement:
-        if MEMBERS in task.params:
-            return self._measure_ensemble(task)
+        if MEMBERS in task.params or THRESHOLD in task.params:
+            return self._measure_again(task)
         if task.rival:
             return self._measure_on_sample(task, task.rival)
         builder, classes = self._pipeline_space.builder_for(task.params), len(self._scoring.labels)
@@ -123,18 +124,27 @@ class CrossValidationObjective(Objective):
             return Measurement([])
         # The gap to the rival is taken to be the same on all rows.
         shift = rival.ranking_scores[0] - theirs.scores[0]
-        outputs = {
-            place: FoldOutput(output.score + rival.fold_scores[0] - theirs.outputs[0].score, np.empty(0))
-            for place, output in own.outputs.items()
-        }
+        outputs = {}
+        if (place := best_place(own.merits or own.scores)) in own.outputs:
+            gap = self._at_best_threshold(own.outputs[place]) - self._at_best_threshold(theirs.outputs[0])
+            outputs[place] = FoldOutput(rival.fold_scores[0] + gap, np.empty(0))
         scores, work = [score + shift for score in own.scores], own.work * SAMPLE_PARTS
         return Measurement(scores, work, outputs=outputs, merits=own.merits)
 
-    def _measure_ensemble(self, task: Task) -> Measurement:
-        members, own_params = zip(*task.params[MEMBERS], strict=True)
-        values = [self.measure(Task(params, task.index)).outputs[0].values for params in own_params]
-        mean = Averages(weighted_mean(values, members))
-        return Measurement([float(self._scoring.metric.fast_score(self._scoring.truths[task.index], mean))])
+    def _at_best_threshold(self, output: FoldOutput) -> float:
+        scoring = self._scoring
+        return scoring.by_fold(scoring.metric, output.values, scoring.threshold_for(output.values))[0]
+
+    def _measure_again(self, task: Task) -> Measurement:
+        """The score by the metric of a recorded trial that is an ensemble, has a threshold, or both."""
+        params = dict(task.params)
+        threshold, members = params.pop(THRESHOLD, None), params.get(MEMBERS, [])
+        parts = [own for _, own in members] or [params]
+        values = [self.measure(Task(own, task.index)).outputs[0].values for own in parts]
+        mean = weighted_mean(values, [member for member, _ in members]) if members else values[0]
+        return Measurement(
+            [score_at(threshold, self._scoring.metric, self._scoring.truths[task.index], mean)]
+        )
 
     def _score(self, model: Any, x_fit: Floats, x_score: Floats, index: int) -> float:
         y_fit, y_score = map(self._scoring.labelled, self._folds[index])

@@ -77,7 +77,7 @@ class GreedyEnsembler:
             self._scorer.by_fold(each, values) for each in (self._scorer.metric, self._scorer.guide)
         )
         seconds = time.thread_time() - started
-        return Trial(
+        trial = Trial(
             number,
             "complete",
             params,
@@ -90,6 +90,7 @@ class GreedyEnsembler:
             members=list(members),
             single_score=single.score if (single := self._history.best_single()) else None,
         )
+        return self._scorer.at_best_threshold(trial, [values])
 
     def _select(self, candidates: Mapping[int, Trial]) -> Counter[int]:
         """How often each trial is chosen, up to the step at which the mean scored best, allowing for its cost."""

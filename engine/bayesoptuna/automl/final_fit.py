@@ -4,7 +4,7 @@ import math
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import zip_longest
 from typing import Any
@@ -19,8 +19,10 @@ from sklearn.utils import Bunch, _safe_indexing
 from bayesoptuna.automl.cv_objective import CrossValidationObjective
 from bayesoptuna.automl.model_setup import ModelSetup
 from bayesoptuna.common.errors import SearchFailedError
+from bayesoptuna.core.config import Label
 from bayesoptuna.data.split import Rows
 from bayesoptuna.models.model_output import ModelOutput, model_output
+from bayesoptuna.models.threshold import with_threshold
 from bayesoptuna.search.execution.base import JobQueue, run_all
 
 # The noise of a score is estimated from so many parts of the test rows, of at most this size.
@@ -41,11 +43,17 @@ class Fitted:
 
 @dataclass(frozen=True)
 class _TestRows:
-    """The test rows as the first steps have prepared them."""
+    """The test rows as the first steps have prepared them, and the `threshold` by which a model is to classify them."""
 
     scorer: Any
     matrix: Any
     target: Any
+    positive: Label | None = None
+    threshold: float | None = None
+
+    def scored(self, own_steps: Pipeline) -> Fitted:
+        deciding = with_threshold(own_steps, self.threshold, self.positive)
+        return Fitted(self.score(deciding), deciding)
 
     def score(self, model: Any) -> float | None:
         score = math.nan
@@ -73,7 +81,8 @@ class FinalFit:
         with warnings.catch_warnings(action="ignore"):
             self._first_steps.fit(train.features, train.target)
             matrix = self._first_steps.transform(test.features) if len(split.test) else None
-        self._test = _TestRows(setup.metric.scorer(split.target.positive_class), matrix, test.target)
+        positive = split.target.positive_class
+        self._test = _TestRows(setup.metric.scorer(positive), matrix, test.target, positive)
 
     def run(
         self,
@@ -81,22 +90,24 @@ class FinalFit:
         parts: Sequence[Pipeline],
         vote: Any = None,
         untuned: Pipeline | None = None,
+        thresholds: tuple[float | None, float | None] = (None, None),
         saved_models: Sequence[str | None] = (),
     ) -> tuple[Fitted, Fitted | None]:
         """Fit the best trial and the untuned model side by side.
 
         `parts` has the best trial's own steps, or for an ensemble the members of its `vote`. `saved_models` are
-        their trials' models, if those were fitted on the same rows.
+        their trials' models, if those were fitted on the same rows. `thresholds` are those of the two models.
         """
-        test = self._test if vote is None else None
+        own_test, untuned_test = (replace(self._test, threshold=each) for each in thresholds)
+        test = own_test if vote is None else None
         calls = [partial(_fit, self._rows, *part, test) for part in zip_longest(parts, saved_models)]
-        others = [partial(_fit_baseline, self._rows, untuned, self._test)] if untuned else []
+        others = [partial(_fit_baseline, self._rows, untuned, untuned_test)] if untuned else []
         results = run_all(executor, [*calls, *others])
         own, rest = results[: len(calls)], results[len(calls) :]
         if errors := [result.error for result in own if result.value is None]:
             raise SearchFailedError(f"The best trial could not be fitted on all training rows. {errors[0]}")
         done = [result.value for result in own if result.value]
-        fitted = done[0] if vote is None else self._assemble(vote, done)
+        fitted = done[0] if vote is None else own_test.scored(_assembled(vote, done))
         assert fitted.pipeline is not None
         pipeline = Pipeline([*self._first_steps.steps, *fitted.pipeline.steps])
         return Fitted(fitted.test_score, pipeline), rest[0].value if rest else None
@@ -122,15 +133,6 @@ class FinalFit:
         rows = size / len(split.test) + size / len(split.folds[0][1])
         return float(np.std(known, ddof=1) * math.sqrt(rows)) if len(known) > 1 else 0.0
 
-    def _assemble(self, vote: Any, members: Sequence[Fitted]) -> Fitted:
-        """Score the ensemble that its own `fit` would make from these members."""
-        vote.estimators_ = [member.pipeline for member in members]
-        vote.named_estimators_ = Bunch(**dict(zip(vote.named_estimators, vote.estimators_, strict=True)))
-        if is_classifier(vote):
-            vote.le_ = LabelEncoder().fit(vote.estimators_[0].classes_)
-            vote.classes_ = vote.le_.classes_
-        return Fitted(self._test.score(vote), Pipeline([("model", vote)]))
-
     def _enough_to_prepare(self, rows: Rows) -> Rows:
         """In a search of all models the first steps learn only the categories' levels, so a row of each is enough."""
         plan, features = self._setup.builder.preprocessing, self._setup.table.dataset.features
@@ -143,6 +145,16 @@ class FinalFit:
         return rows[is_needed]
 
 
+def _assembled(vote: Any, members: Sequence[Fitted]) -> Pipeline:
+    """The ensemble that its own `fit` would make from these members."""
+    vote.estimators_ = [member.pipeline for member in members]
+    vote.named_estimators_ = Bunch(**dict(zip(vote.named_estimators, vote.estimators_, strict=True)))
+    if is_classifier(vote):
+        vote.le_ = LabelEncoder().fit(vote.estimators_[0].classes_)
+        vote.classes_ = vote.le_.classes_
+    return Pipeline([("model", vote)])
+
+
 def _fit(
     rows: Rows,
     own_steps: Pipeline,
@@ -151,11 +163,11 @@ def _fit(
     objective: CrossValidationObjective,
 ) -> Fitted:
     objective.fit(own_steps, rows, saved_model)
-    return Fitted(test.score(own_steps) if test else None, own_steps)
+    return test.scored(own_steps) if test else Fitted(None, own_steps)
 
 
 def _fit_baseline(
     rows: Rows, own_steps: Pipeline, test: _TestRows, objective: CrossValidationObjective
 ) -> Fitted:
     objective.fit(own_steps, rows)
-    return test.baseline(own_steps)
+    return test.baseline(with_threshold(own_steps, test.threshold, test.positive))

@@ -1,6 +1,8 @@
 """Scores predictions for the rows of the search's folds."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -8,11 +10,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayesoptuna.core.config import Label
-from bayesoptuna.core.trial import Member
+from bayesoptuna.core.trial import Member, Trial
 from bayesoptuna.data.split import Fold
 from bayesoptuna.models.fast_metrics import Truth
 from bayesoptuna.models.fast_paths.base import Averages
 from bayesoptuna.models.metrics import Metric
+from bayesoptuna.models.threshold import score_at, tuned_threshold
 from bayesoptuna.space import Floats
 
 # The share of the loss that is given up to predict each row a microsecond sooner.
@@ -48,13 +51,38 @@ class FoldScorer:
         values: NDArray[Any] = self.target[rows]
         return self.labels[values] if len(self.labels) else values
 
-    def by_fold(self, metric: Metric, values: Floats) -> list[float]:
-        """Each fold's score, from the predictions of all folds, one after another."""
+    def by_fold(self, metric: Metric, values: Floats, threshold: float | None = None) -> list[float]:
+        """Each fold's score, from the predictions of all folds or of the first few, one after another."""
         parts = np.split(values, np.cumsum([len(truth.values) for truth in self.truths[:-1]]))
         return [
-            float(metric.fast_score(truth, Averages(part)))
+            score_at(threshold, metric, truth, part)
             for truth, part in zip(self.truths, parts, strict=True)
+            if len(part)
         ]
+
+    def threshold_for(self, values: Floats) -> float | None:
+        """The decision threshold for the probabilities of the first folds. Only a guided search tunes one."""
+        if self.guide is self.metric or not self.metric.has_best_threshold(len(self.labels)):
+            return None
+        return tuned_threshold(
+            self.metric, replace(self._all, values=self._all.values[: len(values)]), values
+        )
+
+    def at_best_threshold(self, trial: Trial, outputs: Sequence[Floats]) -> Trial:
+        """The trial with its scores at the threshold that suits its out-of-fold probabilities, if that is another."""
+        if (
+            not sum(map(len, outputs))
+            or (threshold := self.threshold_for(values := np.concatenate(outputs))) is None
+        ):
+            return trial
+        scores = self.by_fold(self.metric, values, threshold)
+        return replace(
+            trial,
+            score=fmean(scores),
+            fold_scores=scores,
+            guide_scores=[*trial.ranking_scores],
+            threshold=threshold,
+        )
 
     def pooled(self, values: Floats) -> float:
         """The guide's score of all folds' rows together."""

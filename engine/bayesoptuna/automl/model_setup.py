@@ -93,7 +93,7 @@ def set_up_models(table: PreparedTable, config: TableSettings) -> ModelSetup:
         *choice_notices(config, target, metric),
         *(_stand_in_notices(model) if chooses_model else slowness_notices(config, builder, dataset.split.cv)),
     ]
-    guide = guide_for(metric, target.is_imbalanced) if chooses_model else metric
+    guide = guide_for(metric, len(target.class_sizes), target.is_imbalanced) if chooses_model else metric
     if guide is not metric:
         message = (
             f"Trials are ranked by the {guide.summary} of their probabilities, which is less noisy than {metric.name}. "

@@ -18,6 +18,7 @@ from bayesoptuna.automl.problem import Problem
 from bayesoptuna.automl.references import References
 from bayesoptuna.automl.result import SearchResult
 from bayesoptuna.automl.shortlist import meta_record_of
+from bayesoptuna.automl.validation import threshold_notice
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.common.signals import ctrl_c_resisted
 from bayesoptuna.core.events import Event, FinalSample, HeldOut
@@ -71,17 +72,18 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
         self, executor: Executor[CrossValidationObjective], task_count: int, replay: Sequence[Trial]
     ) -> SearchLoop:
         problem, history, ensembler = self._problem, self.journal.history, None
+        scoring = problem.scoring()
         if problem.setup.chooses_model and problem.config.ensemble:
-            ensembler = GreedyEnsembler(
-                problem.scoring(), history, self._predictions, problem.setup.pipeline_space
-            )
+            ensembler = GreedyEnsembler(scoring, history, self._predictions, problem.setup.pipeline_space)
         # A resumed search keeps the starting points of its first budget.
         hints, opening = problem.hints(history.plan.config.time_budget), time.monotonic() - self._created
         self._timer = FinalFitTimer(problem, opening, self._references.untuned_seconds)
         overheads = Overheads(
             problem.seconds_taken + opening, self._timer.least_seconds, self._timer.wanted_seconds
         )
-        return SearchLoop(self.context, executor, task_count, hints, replay, ensembler, overheads)
+        return SearchLoop(
+            self.context, executor, task_count, hints, replay, ensembler, overheads, scoring.at_best_threshold
+        )
 
     def search(self, executor: Executor[CrossValidationObjective], loop: SearchLoop) -> Ending:
         def score_references(event: Event) -> None:
@@ -141,8 +143,11 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
             [best] if vote is None else [member for _, member in vote.estimators],
             vote,
             Pipeline(setup.builder.own_steps({})) if has_untuned else None,
+            (history.best.threshold, history.references.threshold if history.references else None),
             saved if split.is_only_fold(count) else (),
         )
+        if history.best.threshold is not None:
+            self.journal.record(threshold_notice(history.best.threshold, problem.config, setup.metric))
         baselines = {"untuned": untuned} if untuned else {}
         if len(split.test):
             baselines["baseline"] = blind = final_fit.blind_baseline()

@@ -61,8 +61,12 @@ class References:
         return not budget or fits * self._problem.setup.builder.typical_work() / 1e6 <= UNTUNED_SHARE * budget
 
     def _record(self) -> None:
-        baseline, *others = (running.trial() for running in self._running)
-        self._journal.record(Baselines(baseline.fold_scores, others[0].fold_scores if others else []))
+        scoring = self._problem.scoring()
+        baseline, *others = (
+            scoring.at_best_threshold(each.trial(), each.predictions()) for each in self._running
+        )
+        untuned, threshold = (others[0].fold_scores, others[0].threshold) if others else ([], None)
+        self._journal.record(Baselines(baseline.fold_scores, untuned, threshold))
         if not others:
             message = "There was no time to score the untuned model as well, so there is no gain to show."
             self._journal.record(Notice("untuned_skipped", message, "Search for longer to see it."))

@@ -114,6 +114,14 @@ def choice_notices(config: TableSettings, target: Target, metric: Metric) -> Ite
         yield Notice("positive_class", message, "Set the positive class to measure the other one.")
 
 
+def threshold_notice(threshold: float, config: TableSettings, metric: Metric) -> Notice:
+    message = (
+        f"The model predicts '{config.positive_class}' when its probability is at least {threshold:g}. "
+        f"That threshold was tuned for {metric.name} on the out-of-fold predictions."
+    )
+    return Notice("threshold_tuned", message, "The probabilities themselves are not changed.")
+
+
 def slowness_notices(config: TableSettings, builder: PipelineBuilder, folds: int) -> Iterator[Notice]:
     seconds = builder.typical_work() * folds / 1e6
     if config.trial_timeout and seconds > max(config.trial_timeout, 10):

@@ -106,11 +106,12 @@ class MetaRecord:
 class Baselines:
     """Fold scores to judge the search by, of a model that ignores every column and of the untuned model.
 
-    `untuned` is empty if that model could not be scored.
+    `untuned` is empty if that model could not be scored. `threshold` is its decision threshold, if one was tuned.
     """
 
     baseline: list[float]
     untuned: list[float]
+    threshold: float | None = None
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from bayesoptuna.core.events import (
 )
 from bayesoptuna.core.lifecycle import FIRST_STATE
 from bayesoptuna.core.steering import Budget, More, Steer, Steering
-from bayesoptuna.core.trial import MEMBERS, Trial
+from bayesoptuna.core.trial import MEMBERS, THRESHOLD, Trial
 from bayesoptuna.space import Params, ParamSpec
 
 
@@ -136,7 +136,8 @@ class History:
     def runnable_params(self, trial: Trial) -> Params:
         """The parameters from which a trial's pipeline is built. An ensemble's include those of its members."""
         members = [(member, self.trials[member.trial].params) for member in trial.members]
-        return {MEMBERS: members} if members else trial.params
+        params = {MEMBERS: members} if members else trial.params
+        return params if trial.threshold is None else params | {THRESHOLD: trial.threshold}
 
     def confirmed(self) -> list[Confirmation]:
         """The successful confirmations, best first."""

@@ -20,6 +20,8 @@ Failure = Literal["error", "timeout", "crash", "memory"]
 
 # An ensemble's `params` have this as their pipeline, and describe its members under `MEMBERS`.
 ENSEMBLE, MEMBERS = "Ensemble", "members"
+# A trial's `threshold`, among the parameters that its pipeline is built from. No estimator's parameter has a space.
+THRESHOLD = "decision threshold"
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,9 @@ class Trial:
         If the time budget ended the trial early, how many of its sizes it had scored, such as numbers of trees.
     single_score : float or None
         For an ensemble, the score of the best single model before it.
+    threshold : float or None
+        The probability from which the positive class is predicted, if the search tuned it. Otherwise the
+        likeliest class is predicted.
 
     Examples
     --------
@@ -112,6 +117,7 @@ class Trial:
     members: list[Member] = field(default_factory=list, repr=False)
     cut_after: int | None = field(default=None, repr=False, compare=False)
     single_score: float | None = field(default=None, repr=False)
+    threshold: float | None = field(default=None, repr=False)
 
     @property
     def ranking_scores(self) -> list[float]:

@@ -17,6 +17,8 @@ from bayesoptuna.models import fast_metrics
 from bayesoptuna.models.fast_paths.base import Prediction
 from bayesoptuna.models.scorers import Scorer, score_predictions
 
+# These scorers count only one kind of mistake.
+ONE_SIDED = ("precision", "recall", "positive_likelihood_ratio", "neg_negative_likelihood_ratio")
 # These scorers are for two classes, and depend on which one is positive.
 OF_THE_POSITIVE_CLASS = (
     *("f1", "precision", "recall", "jaccard", "average_precision"),
@@ -39,6 +41,11 @@ class Metric:
     @property
     def two_classes_only(self) -> bool:
         return self.name in OF_THE_POSITIVE_CLASS
+
+    def has_best_threshold(self, classes: int) -> bool:
+        """Whether the score depends on a decision threshold, and is not simply best at one of its ends."""
+        uses_only_classes = not (self.needs_probabilities or self.needs_every_class)
+        return classes == 2 and uses_only_classes and self.name not in ONE_SIDED
 
     def suits(self, task_type: TaskType, classes: int) -> bool:
         # The likeliest two of two classes are always right.
@@ -171,12 +178,14 @@ def _other_scorers() -> Iterator[Metric]:
 
 # The metrics that a search can be given by name.
 ALL_METRICS = METRICS | {metric.name: metric for metric in _other_scorers()} | {BRIER.name: BRIER}
-# With uneven classes, the model with the best probabilities does badly by these, since it seldom predicts a rare class.
-CLASS_SIZE_BLIND = ("balanced_accuracy", "f1", "f1_macro")
+# With several uneven classes, the best probabilities do badly by these, since a rare class is seldom the likeliest.
+CLASS_SIZE_BLIND = ("balanced_accuracy", "f1_macro")
 
 
-def guide_for(metric: Metric, is_imbalanced: bool) -> Metric:
+def guide_for(metric: Metric, classes: int, is_imbalanced: bool) -> Metric:
     """The score by which a search of all models ranks its trials. A count of hits is too noisy for that."""
+    if metric.has_best_threshold(classes):
+        return BRIER
     is_smooth = metric.task_type == "regression" or metric.name == "neg_log_loss"
     # Nothing says that the best probabilities do well by an unusual metric.
     is_unusual = metric.name not in METRICS or (is_imbalanced and metric.name in CLASS_SIZE_BLIND)

@@ -45,7 +45,7 @@ class PipelineSpace:
         return Pipeline([*self.default_builder.preprocessing.steps(), *self.own_steps(params).steps])
 
     def own_steps(self, params: Params) -> Pipeline:
-        """The steps of a trial that follow the preprocessing, which an ensemble's members share."""
+        """The steps of a trial that follow the preprocessing, which an ensemble's members share. They have no threshold."""
         if MEMBERS not in params:
             return Pipeline(self.builder_for(params).own_steps(params))
         members = [

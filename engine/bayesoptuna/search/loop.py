@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,7 +21,7 @@ from bayesoptuna.search.prefetch import Prefetcher
 from bayesoptuna.search.progress import ProgressRecorder
 from bayesoptuna.search.proposer import Proposer
 from bayesoptuna.search.running_trial import RunningTrial
-from bayesoptuna.space import PIPELINE
+from bayesoptuna.space import PIPELINE, Floats
 
 POLL_SECONDS = 0.05
 
@@ -39,7 +39,7 @@ class SearchLoop:
 
     Results are recorded in trial order, so neither the number of workers nor their speed changes the trials. A
     journal that already has trials is resumed. `replay` is an earlier run to repeat: its length and its time-outs
-    take the place of the clock.
+    take the place of the clock. `rescore` may change a trial's reported scores, given its predictions for each fold.
     """
 
     def __init__(
@@ -51,8 +51,9 @@ class SearchLoop:
         replay: Sequence[Trial] = (),
         ensembler: Ensembler | None = None,
         overheads: Overheads | None = None,
+        rescore: Callable[[Trial, Sequence[Floats]], Trial] = lambda trial, _predictions: trial,
     ) -> None:
-        self._ensembler = ensembler
+        self._ensembler, self._rescore = ensembler, rescore
         self._context, journal = context, context.journal
         self._journal = journal
         self._history = journal.history
@@ -222,7 +223,7 @@ class SearchLoop:
                 # A replayed trial holds its parameters as JSON has them.
                 trial = replace(trial, params=asked.suggestion.params, proposed=asked.suggestion.params)
         else:
-            trial = asked.outcome.trial()
+            trial = self._rescore(asked.outcome.trial(), asked.outcome.predictions())
             self._keep_for_later(trial.number, asked.outcome)
         if trial.number == len(self._history.trials):
             running = asked.outcome if isinstance(asked.outcome, RunningTrial) else None

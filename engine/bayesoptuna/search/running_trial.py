@@ -15,6 +15,7 @@ from bayesoptuna.core.trial import Failure, Trial, TrialState
 from bayesoptuna.search.execution.base import Job, JobQueue, JobResult
 from bayesoptuna.search.objective import FoldOutput, Measurement, Objective, Task, best_place, measure_task
 from bayesoptuna.search.pruning import Pruner
+from bayesoptuna.space import Floats
 
 # A trial that has survived this many folds will probably need them all, so the rest need not wait their turn.
 FOLDS_BEFORE_FULL_PRIORITY = 2
@@ -132,6 +133,9 @@ class RunningTrial[ObjectiveT: Objective]:
             wall_seconds=self._seconds_used(),
             cut_after=self._measurements[0].cut_after if self._measurements else None,
         )
+
+    def predictions(self) -> list[Floats]:
+        return [] if self._state == "failed" else [output.values for output in self.outputs()]
 
     def outputs(self) -> list[FoldOutput]:
         """The best variant's output on each task so far, if the objective keeps any."""

@@ -62,12 +62,13 @@ def run_methods(history: History) -> str:
         sentences.append(
             f"The best trial ({described}) scored {format_number(best.score)}{by_metric}{spread}."
         )
+    sentences += [notice.message for notice in history.notices if notice.code == "threshold_tuned"]
     if history.held_out and history.held_out.best is not None:
         looks = history.steering.looks_at_test
+        fitted = "Fitted on that sample" if history.final_rows else "Refitted on all training rows"
         caveat = "chose nothing" if looks == 1 else f"were scored {looks} times, as the search was continued"
         sentences.append(
-            f"Refitted on all training rows, it scored {format_number(history.held_out.best)} on the "
-            f"test rows, which {caveat}."
+            f"{fitted}, it scored {format_number(history.held_out.best)} on the test rows, which {caveat}."
         )
     return " ".join([*sentences, _software(plan)])
 

@@ -188,8 +188,11 @@ def trials_sheet(history: History, failed_score: float | None) -> Sheet:
     if not guide:
         return Sheet("Trials", header, rows)
     guide_scores = (fmean(trial.ranking_scores) if trial.fold_scores else None for trial in history.trials)
+    more: dict[str, list[float | None]] = {guide: list(guide_scores)}
+    if any(thresholds := [trial.threshold for trial in history.trials]):
+        more["threshold"] = thresholds
     return Sheet(
-        "Trials", (*header, guide), [(*row, score) for row, score in zip(rows, guide_scores, strict=True)]
+        "Trials", (*header, *more), [(*row, *cells) for row, *cells in zip(rows, *more.values(), strict=True)]
     )
 
 

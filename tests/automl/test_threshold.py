@@ -1,0 +1,110 @@
+"""The decision threshold of a search of all models."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from lightgbm import LGBMClassifier
+from scipy.special import expit
+from sklearn.base import clone
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.model_selection import FixedThresholdClassifier, cross_val_score
+
+from bayesoptuna import AutoMLConfig, predict, run_automl_search, save_results, sklearn_code
+from bayesoptuna.automl.prepare import prepare
+from bayesoptuna.models.fast_metrics import Truth
+from bayesoptuna.models.metrics import ALL_METRICS
+from bayesoptuna.models.threshold import tuned_threshold
+from bayesoptuna.results.analysis.methods_text import run_methods
+from samples import mixed_table, notices, read_sheet, run_script
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+PIPELINES = ["LogisticRegression", "GaussianNB", "ExtraTreesClassifier"]
+CONFIG = AutoMLConfig(target="y", cv=3, n_trials=10, confirm_top=1, pipelines=PIPELINES)
+
+
+def uneven_table(rows=600):
+    """The rare class is the positive one, and comes first in order."""
+    table = mixed_table("amount", rows)
+    # No one model suits both parts of this.
+    risk = table["y"] + 30 * table["count"].isin([1, 4])
+    return table.assign(y=np.where(risk > risk.quantile(0.92), "bad", "good"))
+
+
+@cache
+def searched(ensemble):
+    return run_automl_search(uneven_table(), CONFIG.replace(ensemble=ensemble))
+
+
+@pytest.mark.parametrize("positive", [0, 1])
+def test_the_threshold_for_true_probabilities_is_the_one_that_theory_gives(positive):
+    rng = np.random.default_rng(0)
+    chances = expit(rng.normal(-3.5, 1.5, 50_000))
+    is_positive = rng.random(len(chances)) < chances
+    truth = Truth(np.where(is_positive, positive, 1 - positive), 2, positive)
+    probabilities = np.column_stack([1 - chances, chances] if positive else [chances, 1 - chances])
+    balanced, plain = (
+        tuned_threshold(ALL_METRICS[name], truth, probabilities) for name in ("balanced_accuracy", "accuracy")
+    )
+    assert balanced == pytest.approx(is_positive.mean(), rel=0.2) and plain is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ensemble", [False, True])
+def test_the_threshold_is_part_of_a_pipeline_with_true_scores(ensemble):
+    result = searched(ensemble)
+    best, model = result.best_trial, result.best_estimator
+    train, test = (result.table.iloc[rows] for rows in (result.train_rows, result.test_rows))
+    assert bool(best.members) == ensemble and model[-1].threshold == best.threshold < 0.3
+    plain = cross_val_score(clone(model), train, train["y"], cv=result.folds, scoring="balanced_accuracy")
+    assert best.fold_scores == pytest.approx(plain, abs=1e-9)
+    fresh = prepare(result.table, CONFIG).scoring(fresh_rounds=2).folds
+    again = cross_val_score(clone(model), train, train["y"], cv=fresh, scoring="balanced_accuracy")
+    assert result.confirmed[0].scores == pytest.approx(again, abs=1e-9)
+    chances = model.predict_proba(test)[:, 0]
+    assert list(model.predict(test) == "bad") == list(chances >= best.threshold)
+    assert result.test_score == pytest.approx(balanced_accuracy_score(test["y"], model.predict(test)))
+    assert result.test_score > 0.8 and chances.mean() == pytest.approx(0.08, abs=0.04)
+
+
+@pytest.mark.slow
+def test_the_untuned_model_gets_a_threshold_too():
+    result = searched(False)
+    references, train = result.history.references, result.table.iloc[result.train_rows]
+    pipeline = prepare(result.table, CONFIG).setup.builder.pipeline({})
+    assert isinstance(pipeline[-1], LGBMClassifier) and references.threshold < 0.3
+    model = FixedThresholdClassifier(pipeline, threshold=references.threshold, pos_label="bad")
+    plain = cross_val_score(model, train, train["y"], cv=result.folds, scoring="balanced_accuracy")
+    assert references.untuned == pytest.approx(plain, abs=1e-9)
+    test = result.table.iloc[result.test_rows]
+    on_test = balanced_accuracy_score(test["y"], model.fit(train, train["y"]).predict(test))
+    assert result.history.held_out.untuned == pytest.approx(on_test)
+
+
+@pytest.mark.slow
+def test_the_threshold_reaches_the_exports(tmp_path):
+    result = searched(True)
+    threshold, table = result.best_trial.threshold, result.table
+    said = notices(result)["threshold_tuned"].message
+    assert f"'bad' when its probability is at least {threshold}." in said and said in run_methods(
+        result.history
+    )
+    workbook = save_results(result, tmp_path)
+    assert read_sheet(workbook, "Trials")["threshold"][result.best_trial.number] == threshold
+    assert "match" in run_script(tmp_path)
+    table.to_csv(tmp_path / "new.csv", index=False)
+    for is_refitted in (False, True):
+        found = predict(tmp_path, tmp_path / "new.csv", refit_on_all_rows=is_refitted).table
+        assert list(found["predicted"] == "bad") == list(found["probability_bad"] >= threshold)
+    exec(sklearn_code(result), code := {})
+    train = table.iloc[result.train_rows]
+    assert list(code["pipeline"].fit(train, train["y"]).predict(table)) == list(
+        result.best_estimator.predict(table)
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("metric", ["recall", "roc_auc"])
+def test_a_metric_that_has_no_best_threshold_gets_none(metric):
+    result = run_automl_search(uneven_table(), CONFIG.replace(metric=metric, n_trials=2, confirm_top=0))
+    assert not any(trial.threshold for trial in result.trials) and "threshold_tuned" not in notices(result)
