@@ -38,6 +38,7 @@ def auto(task, seconds):
     config = AutoMLConfig(
         target="target",
         model_name=task.problem.config.model_name,
+        metric=task.problem.config.metric,
         time_budget=seconds,
         seed=task.seed,
         # Scores on a sample of the rows could not be compared with the peers'.
@@ -67,10 +68,11 @@ def measure(tuner, task, seconds):
 
 
 def task_of(table, family, seed):
-    is_regression = prepare(table, AutoMLConfig(target="target")).config.task_type == "regression"
-    problem = prepare(
-        table, AutoMLConfig(target="target", model_name=MODELS[family][is_regression], seed=seed)
-    )
+    target = prepare(table, AutoMLConfig(target="target")).dataset.target
+    # With the default metric, only our search would tune a threshold for two uneven classes.
+    metric = "roc_auc" if target.is_imbalanced and len(target.class_sizes) == 2 else None
+    model_name = MODELS[family][target.task_type == "regression"]
+    problem = prepare(table, AutoMLConfig(target="target", model_name=model_name, metric=metric, seed=seed))
     return Task(problem, TRIALS)
 
 

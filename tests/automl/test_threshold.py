@@ -1,4 +1,4 @@
-"""The decision threshold of a search of all models."""
+"""The decision threshold."""
 
 from functools import cache
 
@@ -7,10 +7,12 @@ import pytest
 from lightgbm import LGBMClassifier
 from scipy.special import expit
 from sklearn.base import clone
+from sklearn.ensemble import VotingClassifier
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import FixedThresholdClassifier, cross_val_score
+from sklearn.tree import DecisionTreeClassifier
 
-from bayesoptuna import AutoMLConfig, predict, run_automl_search, save_results, sklearn_code
+from bayesoptuna import AutoMLConfig, ParamSpec, predict, run_automl_search, save_results, sklearn_code
 from bayesoptuna.automl.prepare import prepare
 from bayesoptuna.models.fast_metrics import Truth
 from bayesoptuna.models.metrics import ALL_METRICS
@@ -108,3 +110,36 @@ def test_the_threshold_reaches_the_exports(tmp_path):
 def test_a_metric_that_has_no_best_threshold_gets_none(metric):
     result = run_automl_search(uneven_table(), CONFIG.replace(metric=metric, n_trials=2, confirm_top=0))
     assert not any(trial.threshold for trial in result.trials) and "threshold_tuned" not in notices(result)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"model_name": "LogisticRegression"},
+        {"model_name": "SVC", "engine": "random", "n_trials": 3},
+        {"model_name": "KNeighborsClassifier", "metric": "f1"},
+        {"model_name": "RandomForestClassifier", "cv": 1, "n_trials": 4},
+        {"model_name": "LGBMClassifier", "n_trials": 12},
+    ],
+    ids=lambda settings: settings["model_name"],
+)
+def test_a_named_model_gets_a_threshold_for_uneven_classes(settings):
+    table, config = uneven_table(), AutoMLConfig(target="y", cv=3, n_trials=6).replace(**settings)
+    result = run_automl_search(table, config)
+    train, model = table.iloc[result.train_rows], result.best_estimator
+    plain = cross_val_score(clone(model), train, train["y"], cv=result.folds, scoring=result.scorer)
+    assert result.best_trial.fold_scores == pytest.approx(plain, abs=1e-9)
+    assert model[-1].threshold == result.best_trial.threshold < 0.5
+    assert "decision threshold" not in model[-1].estimator.get_params()
+    first = run_automl_search(table, config.replace(n_trials=2, n_jobs=1))
+    assert run_automl_search(table, config, resume=first).trials == result.trials
+
+
+@pytest.mark.slow
+def test_an_own_estimator_that_only_gives_classes_is_ranked_by_the_metric():
+    vote = VotingClassifier([("tree", DecisionTreeClassifier(random_state=0))])
+    config = AutoMLConfig(target="y", cv=2, n_trials=2, space=[ParamSpec("tree__max_depth", "int", 2, 5)])
+    result = run_automl_search(uneven_table(), config, estimator=vote)
+    assert result.best_score == max(trial.score for trial in result.trials if trial.state == "complete")
+    assert isinstance(result.best_estimator[-1], VotingClassifier)

@@ -49,7 +49,7 @@ LARGE_CELLS = 1_000_000
 class CrossValidationObjective(Objective):
     """Scores parameters by cross-validation. It holds only the training rows, so a search cannot see the test rows.
 
-    In a search of all models it also gives back each trial's predictions, for ensembles.
+    Where there may be ensembles or a threshold, it also gives back each trial's predictions.
     """
 
     def __init__(
@@ -61,14 +61,15 @@ class CrossValidationObjective(Objective):
     ) -> None:
         """`sample` is the only fold with fewer of its fitted rows, on which to compare a task with its rival."""
         preprocessing = pipeline_space.default_builder.preprocessing
-        self._matrices, self._keeps_outputs = (
+        self._matrices, self._chooses_model = (
             FoldMatrices(features, preprocessing),
             bool(preprocessing.layout),
         )
+        self._keeps_outputs = self._chooses_model or scoring.guide is not scoring.metric
         self._scoring, self._pipeline_space = scoring, pipeline_space
         self._folds = dict(enumerate(scoring.folds)) | ({SAMPLE: sample} if sample else {})
         # A search of all models would otherwise keep a large table once for every encoding.
-        self._is_large = self._keeps_outputs and features.size >= LARGE_CELLS
+        self._is_large = self._chooses_model and features.size >= LARGE_CELLS
         self._cache_bytes = 8 * features.size * (2 + len(scoring.folds)) if self._is_large else math.inf
 
     @property
@@ -186,7 +187,7 @@ class CrossValidationObjective(Objective):
                         # A metric may refuse one variant's predictions, such as negative ones, and take the others'.
                         scores.append(-math.inf)
                         refusals.append(error)
-                    work = builder.prediction_work(points[place]) if self._keeps_outputs else 0.0
+                    work = builder.prediction_work(points[place]) if self._chooses_model else 0.0
                     merits.append(self._scoring.merit(scores[-1], work))
                     savers.append(outcome.save_model)
                     if not outcome.is_exact:

@@ -42,7 +42,7 @@ PROBED_ROWS = 100
 
 @dataclass(frozen=True)
 class ModelSetup:
-    """What is fitted and how it is scored. With `chooses_model`, the search ranks many pipelines by `guide`."""
+    """What is fitted and how it is scored. The search ranks its trials by `guide`."""
 
     table: PreparedTable
     metric: Metric
@@ -83,7 +83,11 @@ def set_up_models(table: PreparedTable, config: TableSettings) -> ModelSetup:
     model = choose_model(None if chooses_model else config.model_name, table.own_estimator, target.task_type)
     metric, metric_notices = checked_metric(config.metric or default_metric(target), target)
     check_folds(dataset, metric)
-    builder = _builder(table, config, model, metric, chooses_model)
+    guide = guide_for(metric, len(target.class_sizes), target.is_imbalanced, chooses_model)
+    own = table.own_estimator
+    if own is not None and not (hasattr(own, "predict_proba") or hasattr(own, "decision_function")):
+        guide = metric
+    builder = _builder(table, config, model, guide, chooses_model)
     uses_text = bool(builder.preprocessing.texts)
     notices = [
         *table.typed.notices,
@@ -93,10 +97,9 @@ def set_up_models(table: PreparedTable, config: TableSettings) -> ModelSetup:
         *choice_notices(config, target, metric),
         *(_stand_in_notices(model) if chooses_model else slowness_notices(config, builder, dataset.split.cv)),
     ]
-    guide = guide_for(metric, len(target.class_sizes), target.is_imbalanced) if chooses_model else metric
     if guide is not metric:
         message = (
-            f"Trials are ranked by the {guide.summary} of their probabilities, which is less noisy than {metric.name}. "
+            f"Trials are ranked by the {guide.in_words} of their probabilities, which is less noisy than {metric.name}. "
             f"The best trial may therefore not have the highest {metric.name}."
         )
         notices.append(Notice("guided_by_smooth_loss", message))
@@ -110,7 +113,7 @@ def _stand_in_notices(booster: Model) -> Iterator[Notice]:
 
 
 def _builder(
-    table: PreparedTable, config: TableSettings, model: Model, metric: Metric, chooses_model: bool
+    table: PreparedTable, config: TableSettings, model: Model, guide: Metric, chooses_model: bool
 ) -> PipelineBuilder:
     dataset, name_columns = table.dataset, list(table.given.columns) != list(table.typed.given.columns)
     preprocessing = plan_preprocessing(table.typed, dataset, config.standardize, name_columns)
@@ -130,7 +133,7 @@ def _builder(
     shape = matrix_shape(preprocessing, dataset)
     calibration_folds = None
     # An ensemble averages probabilities.
-    if metric.needs_probabilities or (chooses_model and shape.classes):
+    if guide.needs_probabilities or (chooses_model and shape.classes):
         labels = dataset.target.codes[dataset.split.train]
         rarest = min(pd.Series(labels[rows]).value_counts().min() for rows, _ in dataset.split.folds)
         calibration_folds = int(np.clip(rarest, 2, CALIBRATION_FOLDS))

@@ -73,9 +73,10 @@ class Problem:
             or not is_literal([spec.choices for spec in self.config.space or []])
         )
         plan = RunSpec(self.config, self.setup.metric.name, data=summary, own_code=own_code)
+        if self.setup.guide is not self.setup.metric:
+            plan = replace(plan, guide_metric=self.setup.guide.name)
         if self.setup.chooses_model:
-            guide = "" if self.setup.guide is self.setup.metric else self.setup.guide.name
-            plan = replace(plan, guide_metric=guide, untuned_model=self.setup.builder.chosen.name)
+            plan = replace(plan, untuned_model=self.setup.builder.chosen.name)
         return [plan, *filter(None, [self.shortlist]), *self.notices]
 
     def default_name(self) -> str:

@@ -42,6 +42,11 @@ class Metric:
     def two_classes_only(self) -> bool:
         return self.name in OF_THE_POSITIVE_CLASS
 
+    @property
+    def in_words(self) -> str:
+        """The summary as it is written inside a sentence."""
+        return self.summary.lower().replace("brier", "Brier")
+
     def has_best_threshold(self, classes: int) -> bool:
         """Whether the score depends on a decision threshold, and is not simply best at one of its ends."""
         uses_only_classes = not (self.needs_probabilities or self.needs_every_class)
@@ -182,10 +187,17 @@ ALL_METRICS = METRICS | {metric.name: metric for metric in _other_scorers()} | {
 CLASS_SIZE_BLIND = ("balanced_accuracy", "f1_macro")
 
 
-def guide_for(metric: Metric, classes: int, is_imbalanced: bool) -> Metric:
-    """The score by which a search of all models ranks its trials. A count of hits is too noisy for that."""
-    if metric.has_best_threshold(classes):
-        return BRIER
+def guide_for(metric: Metric, classes: int, is_imbalanced: bool, chooses_model: bool) -> Metric:
+    """The score by which a search ranks its trials.
+
+    A count of hits is too noisy to choose among models. With two uneven classes it also rewards inflated
+    probabilities, so the best probabilities are searched for and then get a threshold.
+    """
+    if metric.has_best_threshold(classes) and (is_imbalanced or chooses_model):
+        # The Brier score hardly tells a small probability from zero, which matters for a rare class.
+        return METRICS["neg_log_loss"] if is_imbalanced else BRIER
+    if not chooses_model:
+        return metric
     is_smooth = metric.task_type == "regression" or metric.name == "neg_log_loss"
     # Nothing says that the best probabilities do well by an unusual metric.
     is_unusual = metric.name not in METRICS or (is_imbalanced and metric.name in CLASS_SIZE_BLIND)
@@ -228,7 +240,7 @@ def plain_error(metric: str, score: float) -> tuple[str, float] | None:
     """The error that a `neg_` score stands for: its name and its size."""
     if not metric.startswith("neg_"):
         return None
-    return ALL_METRICS[metric].summary.lower().replace("brier", "Brier"), -score
+    return ALL_METRICS[metric].in_words, -score
 
 
 def axis_label(metric: str) -> str:

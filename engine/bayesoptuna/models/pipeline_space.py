@@ -8,7 +8,7 @@ from sklearn.ensemble import VotingClassifier, VotingRegressor
 from sklearn.pipeline import Pipeline
 
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.core.trial import MEMBERS
+from bayesoptuna.core.trial import MEMBERS, THRESHOLD
 from bayesoptuna.models.feature_steps import NO_STEP, STEPS, find_step
 from bayesoptuna.models.pipeline_builder import ENCODING, TARGET, PipelineBuilder
 from bayesoptuna.models.registry import choose_model, models_for
@@ -41,13 +41,14 @@ class PipelineSpace:
         return self.builder(params[PIPELINE]) if PIPELINE in params else self.default_builder
 
     def pipeline(self, params: Params) -> Pipeline:
-        """The unfitted pipeline of a trial."""
+        """The unfitted pipeline of a trial, without any threshold."""
         return Pipeline([*self.default_builder.preprocessing.steps(), *self.own_steps(params).steps])
 
     def own_steps(self, params: Params) -> Pipeline:
         """The steps of a trial that follow the preprocessing, which an ensemble's members share. They have no threshold."""
         if MEMBERS not in params:
-            return Pipeline(self.builder_for(params).own_steps(params))
+            own = {name: value for name, value in params.items() if name != THRESHOLD}
+            return Pipeline(self.builder_for(own).own_steps(own))
         members = [
             (f"trial_{member.trial}", Pipeline(self.builder_for(own).own_steps(own)))
             for member, own in params[MEMBERS]

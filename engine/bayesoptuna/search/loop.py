@@ -194,9 +194,10 @@ class SearchLoop:
                 suggestion, sweep={name: values[:count] for name, values in suggestion.sweep.items()}
             )
         timeout = None if self._replayed else self._settings.trial_timeout
-        # A pruned trial's predictions are not kept, so a search of several pipelines scores its folds again.
+        # A pruned trial's predictions are not kept, so a search that uses them scores its folds again.
         # With only one task, a pruned trial's score is an estimate.
-        finishes = None if PIPELINE in suggestion.params or self._task_count == 1 else suggestion.finishes
+        uses_predictions = PIPELINE in suggestion.params or self._history.plan.guide_metric
+        finishes = None if uses_predictions or self._task_count == 1 else suggestion.finishes
         known = () if finishes is None else self._history.trials[finishes].fold_scores
         warm_states = () if suggestion.extends is None else self._warm_states.get(suggestion.extends, ())
         pruner = self._proposer.pruner_for(suggestion)
