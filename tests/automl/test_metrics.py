@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.metrics import fbeta_score, get_scorer, log_loss, make_scorer, recall_score
+from sklearn.metrics import fbeta_score, get_scorer, log_loss, make_scorer, mean_squared_error, recall_score
 from sklearn.model_selection import cross_val_score
 
 from bayesoptuna import AutoMLConfig, InputError, ParamSpec, compare, predict, run_automl_search, save_results
@@ -107,7 +107,8 @@ def test_an_own_scorer_scores_the_trials_and_is_repeated(settings, name, tmp_pat
         ("binary", "rand_score", "no metric called"),
         ("amount", "neg_root_mean_squared_log_error", "cannot score 'y'.*less than or equal to -1"),
         ("amount", F2, "cannot score 'y'"),
-        ("binary", lambda model, x, y: x["size"].sum(), "KeyError.*none of the table's columns"),
+        ("binary", lambda model, x, y: x["size"].sum(), "none of the table's columns"),
+        ("amount", lambda model, x, y: x.shape[1], "none of the table's columns"),
     ],
 )
 def test_a_metric_that_cannot_score_the_target_is_refused_before_any_trial(target, metric, message):
@@ -120,3 +121,9 @@ def test_a_metric_that_cannot_score_the_target_is_refused_before_any_trial(targe
 def test_a_comparison_refuses_an_own_scorer():
     with pytest.raises(InputError, match="given by its name"):
         compare(mixed_table("binary"), DEFAULT.replace(metric=F2, model_name="SVC"), engines=["auto"])
+
+
+def test_an_own_error_is_measured_from_zero_however_small_it_is():
+    scorer = make_scorer(mean_squared_error, greater_is_better=False)
+    guide = prepare(mixed_table("amount"), DEFAULT.replace(metric=scorer, model_name="Ridge")).setup.guide
+    assert guide.loss(-1e-4) == 1e-4

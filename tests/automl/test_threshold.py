@@ -8,7 +8,7 @@ from lightgbm import LGBMClassifier
 from scipy.special import expit
 from sklearn.base import clone
 from sklearn.ensemble import VotingClassifier
-from sklearn.metrics import balanced_accuracy_score
+from sklearn.metrics import balanced_accuracy_score, make_scorer, precision_score
 from sklearn.model_selection import FixedThresholdClassifier, cross_val_score
 from sklearn.tree import DecisionTreeClassifier
 
@@ -31,6 +31,10 @@ def uneven_table(rows=600):
     # No one model suits both parts of this.
     risk = table["y"] + 30 * table["count"].isin([1, 4])
     return table.assign(y=np.where(risk > risk.quantile(0.92), "bad", "good"))
+
+
+def specificity(model, rows, actual):
+    return np.mean(model.predict(rows)[np.asarray(actual) == "good"] == "good")
 
 
 @cache
@@ -106,7 +110,9 @@ def test_the_threshold_reaches_the_exports(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("metric", ["recall", "roc_auc"])
+@pytest.mark.parametrize(
+    "metric", ["recall", "roc_auc", make_scorer(precision_score, pos_label="bad"), specificity]
+)
 def test_a_metric_that_has_no_best_threshold_gets_none(metric):
     result = run_automl_search(uneven_table(), CONFIG.replace(metric=metric, n_trials=2, confirm_top=0))
     assert not any(trial.threshold for trial in result.trials) and "threshold_tuned" not in notices(result)
@@ -120,6 +126,11 @@ def test_a_metric_that_has_no_best_threshold_gets_none(metric):
         {"model_name": "SVC", "engine": "random", "n_trials": 3},
         {"model_name": "KNeighborsClassifier", "metric": "f1"},
         {"model_name": "RandomForestClassifier", "cv": 1, "n_trials": 4},
+        {
+            "model_name": "SGDClassifier",
+            "space": [ParamSpec("loss", "categorical", choices=["hinge"])],
+            "n_trials": 2,
+        },
         {"model_name": "LGBMClassifier", "n_trials": 12},
     ],
     ids=lambda settings: settings["model_name"],
@@ -143,3 +154,13 @@ def test_an_own_estimator_that_only_gives_classes_is_ranked_by_the_metric():
     result = run_automl_search(uneven_table(), config, estimator=vote)
     assert result.best_score == max(trial.score for trial in result.trials if trial.state == "complete")
     assert isinstance(result.best_estimator[-1], VotingClassifier)
+
+
+@pytest.mark.slow
+def test_a_fold_with_too_few_rare_rows_to_calibrate_is_ranked_by_the_metric():
+    table = uneven_table().assign(day=np.arange(600))
+    table.loc[:130, "y"] = ["bad", *["good"] * 130]
+    result = run_automl_search(
+        table, AutoMLConfig(target="y", model_name="SVC", time_column="day", cv=3, n_trials=2)
+    )
+    assert result.best_trial.threshold is None and all(trial.state != "failed" for trial in result.trials)

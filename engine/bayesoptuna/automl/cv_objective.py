@@ -121,7 +121,9 @@ class CrossValidationObjective(Objective):
         theirs = self._remember(
             (SAMPLE, repr(rival.params)), partial(self.measure, Task(rival.params, SAMPLE))
         )
-        if not max(own.scores) < theirs.scores[0] - SAMPLE_MARGIN * abs(self._scoring.loss(theirs.scores[0])):
+        if not max(own.scores) < theirs.scores[0] - SAMPLE_MARGIN * abs(
+            self._scoring.guide.loss(theirs.scores[0])
+        ):
             return Measurement([])
         # The gap to the rival is taken to be the same on all rows.
         shift = rival.ranking_scores[0] - theirs.scores[0]

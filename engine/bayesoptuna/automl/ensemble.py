@@ -52,7 +52,7 @@ class GreedyEnsembler:
         ]
         best = Goal().reward(ranked[0])
         gain = fmean(self._scorer.by_fold(self._scorer.guide, self._mean(members))) - best
-        return members if gain > LEAST_GAIN * abs(self._scorer.loss(best)) else []
+        return members if gain > LEAST_GAIN * abs(self._scorer.guide.loss(best)) else []
 
     def release(self, trials: Sequence[Trial]) -> None:
         # A trial that is no candidate now never will be.

@@ -90,11 +90,7 @@ class FoldScorer:
 
     def merit(self, guide_score: float, prediction_work: float) -> float:
         """The score, less a little for a model that is slow to predict. It chooses rounds and an ensemble's members."""
-        return guide_score - LOSS_FOR_WORK * prediction_work * abs(self.loss(guide_score))
-
-    def loss(self, guide_score: float) -> float:
-        """How far a score by the guide is from a perfect one."""
-        return -guide_score if self.guide.name.startswith("neg_") else 1 - guide_score
+        return guide_score - LOSS_FOR_WORK * prediction_work * abs(self.guide.loss(guide_score))
 
 
 def weighted_mean(values: Sequence[Floats], members: Sequence[Member]) -> Floats:

@@ -18,7 +18,7 @@ from bayesoptuna.automl.validation import (
 from bayesoptuna.automl.work_budget import FitAllowance
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import AUTO_MODEL, TableSettings
-from bayesoptuna.data.dataset import TO_USE_TEXT, nothing_left
+from bayesoptuna.data.dataset import TO_USE_TEXT, Dataset, nothing_left
 from bayesoptuna.data.rows import LabelledRows
 from bayesoptuna.data.split import Rows
 from bayesoptuna.models.feature_steps import find_step
@@ -84,8 +84,7 @@ def set_up_models(table: PreparedTable, config: TableSettings) -> ModelSetup:
     metric, metric_notices = checked_metric(config.metric or default_metric(target), target)
     check_folds(dataset, metric)
     guide = guide_for(metric, len(target.class_sizes), target.is_imbalanced, chooses_model)
-    own = table.own_estimator
-    if own is not None and not (hasattr(own, "predict_proba") or hasattr(own, "decision_function")):
+    if not (chooses_model or guide is metric or _can_give_probabilities(table)):
         guide = metric
     builder = _builder(table, config, model, guide, chooses_model)
     uses_text = bool(builder.preprocessing.texts)
@@ -104,6 +103,18 @@ def set_up_models(table: PreparedTable, config: TableSettings) -> ModelSetup:
         )
         notices.append(Notice("guided_by_smooth_loss", message))
     return ModelSetup(table, metric, guide, PipelineSpace(builder), chooses_model, notices)
+
+
+def _can_give_probabilities(table: PreparedTable) -> bool:
+    """Whether the model has them, or could be calibrated to. That takes decision scores and two rows of each class."""
+    own = table.own_estimator
+    has_scores = own is None or hasattr(own, "predict_proba") or hasattr(own, "decision_function")
+    return has_scores and _rarest_in_a_fold(table.dataset) >= 2
+
+
+def _rarest_in_a_fold(dataset: Dataset) -> int:
+    labels = dataset.target.codes[dataset.split.train]
+    return int(min(pd.Series(labels[rows]).value_counts().min() for rows, _ in dataset.split.folds))
 
 
 def _stand_in_notices(booster: Model) -> Iterator[Notice]:
@@ -134,9 +145,7 @@ def _builder(
     calibration_folds = None
     # An ensemble averages probabilities.
     if guide.needs_probabilities or (chooses_model and shape.classes):
-        labels = dataset.target.codes[dataset.split.train]
-        rarest = min(pd.Series(labels[rows]).value_counts().min() for rows, _ in dataset.split.folds)
-        calibration_folds = int(np.clip(rarest, 2, CALIBRATION_FOLDS))
+        calibration_folds = int(np.clip(_rarest_in_a_fold(dataset), 2, CALIBRATION_FOLDS))
     builder = PipelineBuilder(
         preprocessing, shape, config.seed, calibration_folds, model, find_step(config.feature_step)
     )

@@ -173,6 +173,9 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
         split = self._problem.dataset.split
         if rows < len(split.train):
             message = f"The final model is fitted on a sample of {rows:,} of the {len(split.train):,} training rows."
+            message += " It lacks the latest ones." * bool(
+                split.rule.time_column and split.is_only_fold(rows)
+            )
             advice = (
                 "To use more of them, allow more time, or download the model that is refitted on all rows."
             )

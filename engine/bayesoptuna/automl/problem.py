@@ -115,7 +115,9 @@ class Problem:
         order, pipelines = config.start_order or {}, self.setup.pipeline_space
         if not self.setup.chooses_model:
             hints = self.setup.builder.hints((spec.name for spec in space), order)
-            is_coarse = hints.is_prefix_coarse or not self.setup.metric.quick_twin
+            # A size costs something to score if its predictions are kept, or the metric is slow.
+            is_costly = self.setup.guide is not self.setup.metric or not self.setup.metric.quick_twin
+            is_coarse = hints.is_prefix_coarse or is_costly
             return replace(hints, has_sample=self._prunes_on_sample, is_prefix_coarse=is_coarse)
 
         def branch(name: str) -> ObjectiveHints:

@@ -20,6 +20,8 @@ from bayesoptuna.models.pipeline_builder import PipelineBuilder
 from bayesoptuna.models.scorers import Scorer
 from bayesoptuna.space import Floats, ParamSpec
 
+PROBED_ROWS = 1000
+
 
 def default_metric(target: Target) -> str:
     if target.task_type == "regression":
@@ -36,11 +38,12 @@ def checked_metric(asked: str | Scorer, target: Target) -> tuple[Metric, list[No
         metric, notices = Metric(name := scorer_name(asked), target.task_type, name, own_scorer=asked), []
     if metric.quick_twin:
         return metric, notices
-    # A row of each class, or else the extremes, which may lie outside what the metric is defined for.
-    values = np.arange(len(labels)) if len(labels) else np.quantile(target.values, [0, 0.5, 1])
-    perfect = _WatchedPrediction(np.eye(len(labels)) if len(labels) else values.astype(float))
+    # Rows of each class, or else the extremes, which may lie outside what the metric is defined for.
+    distinct = np.arange(len(labels)) if len(labels) else np.quantile(target.values, [0, 0.5, 1])
+    values = np.resize(distinct, PROBED_ROWS)
+    perfect = _WatchedPrediction(np.eye(len(labels))[values] if len(labels) else values.astype(float))
     try:
-        metric.fast_score(Truth(values, len(labels), 1, labels), perfect)
+        best = metric.fast_score(Truth(values, len(labels), 1, labels), perfect)
     except Exception as error:
         limits = (
             " A scorer may call the model's predict and predict_proba, and gets none of the table's columns."
@@ -49,7 +52,9 @@ def checked_metric(asked: str | Scorer, target: Target) -> tuple[Metric, list[No
         raise InputError(
             f"The metric {metric.name} cannot score '{target.name}'. {cause}", "metric"
         ) from error
-    return replace(metric, needs_probabilities=bool(perfect.asked)), notices
+    return replace(
+        metric, needs_probabilities=bool(perfect.asked), own_best=best if np.isfinite(best) else 0.0
+    ), notices
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,8 @@ class Metric:
     needs_probabilities: bool = False
     needs_every_class: bool = False
     own_scorer: Scorer | None = None
+    # What the own scorer gives a perfect prediction.
+    own_best: float = 0.0
 
     @property
     def two_classes_only(self) -> bool:
@@ -50,7 +52,12 @@ class Metric:
     def has_best_threshold(self, classes: int) -> bool:
         """Whether the score depends on a decision threshold, and is not simply best at one of its ends."""
         uses_only_classes = not (self.needs_probabilities or self.needs_every_class)
-        return classes == 2 and uses_only_classes and self.name not in ONE_SIDED
+        function = getattr(getattr(self.own_scorer, "_score_func", None), "__name__", self.name)
+        return classes == 2 and uses_only_classes and function.removesuffix("_score") not in ONE_SIDED
+
+    def loss(self, score: float) -> float:
+        """How far a score is from a perfect one."""
+        return (self.own_best if self.own_scorer else 0 if self.name.startswith("neg_") else 1) - score
 
     def suits(self, task_type: TaskType, classes: int) -> bool:
         # The likeliest two of two classes are always right.

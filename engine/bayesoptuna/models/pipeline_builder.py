@@ -133,8 +133,9 @@ class PipelineBuilder:
 
     def model(self, params: Params) -> Any:
         model = self.chosen.family.wrapped(_set(self.untuned, self._settings(params)))
-        if self.calibration_folds:
-            return CalibratedClassifierCV(model, cv=self.calibration_folds, ensemble=False)
+        # A parameter, such as the loss of SGD, can take a model's probabilities away.
+        if self.calibration_folds or (self.folds_to_calibrate and not hasattr(model, "predict_proba")):
+            return CalibratedClassifierCV(model, cv=self.folds_to_calibrate, ensemble=False)
         if (transformer := self.target_transformer(params)) is not None:
             return TransformedTargetRegressor(model, transformer=transformer, check_inverse=False)
         return model

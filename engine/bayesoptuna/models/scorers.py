@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
@@ -38,7 +37,7 @@ class _FixedPredictions(BaseEstimator):  # type: ignore[misc]
 
 def score_predictions(scorer: Scorer, actual: NDArray[Any], prediction: Prediction, classes: Any) -> float:
     """The scorer's value. Classes are given as their indices in `classes`, and the scorer sees no columns."""
-    classes, no_columns = np.asarray(classes), pd.DataFrame(index=range(len(actual)))
+    classes, no_columns = np.asarray(classes), range(len(actual))
     with warnings.catch_warnings(action="ignore"):
         return float(
             scorer(

@@ -51,7 +51,10 @@ def tuned_threshold(metric: Metric, truth: Truth, probabilities: Floats) -> floa
     distinct: Sequence[float] = [score_at(CANDIDATES[place], metric, truth, probabilities) for place in first]
     scores = np.nan_to_num(np.take(distinct, alike), nan=usual)
     best = int(np.argmax(gaussian_filter1d(scores, SMOOTHING, mode="nearest")))
-    return CANDIDATES[best] if scores[best] - usual > LEAST_GAIN / math.sqrt(len(chances)) else None
+    is_better = scores[best] - usual > LEAST_GAIN / math.sqrt(len(chances))
+    # The two ends predict one class for all rows. An own scorer that is content with that counts one kind of mistake.
+    at_ends = [score_at(end, metric, truth, probabilities) for end in (0.0, math.inf) if metric.own_scorer]
+    return CANDIDATES[best] if is_better and not any(score >= scores[best] for score in at_ends) else None
 
 
 def with_threshold(fitted: Pipeline, threshold: float | None, positive: Label | None) -> Pipeline:

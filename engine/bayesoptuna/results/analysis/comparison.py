@@ -12,6 +12,7 @@ import pandas as pd
 from bayesoptuna.common.formatting import format_list, format_number, format_settings
 from bayesoptuna.core.events import ENDED_STATES, RunSpec
 from bayesoptuna.core.history import History
+from bayesoptuna.core.trial import Trial
 from bayesoptuna.optimizers.registry import ENGINES
 from bayesoptuna.results.analysis.comparability import (
     fresh_folds_of,
@@ -20,7 +21,7 @@ from bayesoptuna.results.analysis.comparability import (
     split_of,
     target_of,
 )
-from bayesoptuna.results.analysis.curves import best_so_far, compute_seconds
+from bayesoptuna.results.analysis.curves import compute_seconds
 from bayesoptuna.results.analysis.significance import Verdict, judge, judge_over_folds
 from bayesoptuna.space import Floats, storable
 
@@ -293,22 +294,23 @@ class Comparison:
         """Return the median trials and seconds to match random search. Never matching it counts as infinity."""
         reached = []
         for entry in entries:
-            goal = self._random_search_beside(entry)
-            if goal is not None:
-                sign, trials = entry.history.plan.goal.sign, entry.history.trials
-                hits = np.flatnonzero(sign * best_so_far(trials, entry.history.plan.goal) >= sign * goal)
+            if rival := self._random_search_beside(entry):
+                reward, trials = entry.history.plan.goal.reward, entry.history.trials
+                hits = np.flatnonzero(
+                    [each.state == "complete" and reward(each) >= reward(rival) for each in trials]
+                )
                 reached.append(
                     (hits[0] + 1, compute_seconds(trials)[hits[0]]) if len(hits) else (np.inf, np.inf)
                 )
         medians = np.median(np.array(reached), axis=0) if reached else (np.nan, np.nan)
         return {"trials_to_random": float(medians[0]), "seconds_to_random": float(medians[1])}
 
-    def _random_search_beside(self, entry: Entry) -> float | None:
-        """The final score of random search on the same model, rows, folds and metric."""
+    def _random_search_beside(self, entry: Entry) -> Trial | None:
+        """The best trial of random search on the same model, rows, folds and metric."""
         for other in self.entries:
             is_random = other.history.plan.config.engine == "random" and other.repeat == entry.repeat
             if is_random and other.history.best and _tuning_task(other) == _tuning_task(entry):
-                return other.history.best.score
+                return other.history.best
         return None
 
     def __repr__(self) -> str:

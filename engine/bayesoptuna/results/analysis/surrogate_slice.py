@@ -57,7 +57,7 @@ def surrogate_slice(history: History, name: str) -> Slice:
     top_trials = TopTrials()
     for trial in history.point_trials():
         optimizer.update(to_observation(trial, history.plan.goal, top_trials))
-    through = max(trials, key=lambda trial: (trial.state == "complete", sign * (trial.score or 0.0)))
+    through = max(trials, key=lambda trial: (trial.state == "complete", history.plan.goal.reward(trial)))
     column, spec = next(
         (place, spec) for place, spec in enumerate(optimizer.encoder.specs) if spec.name == name
     )
