@@ -13,6 +13,7 @@ from bayesoptuna import AutoMLConfig, ParamSpec, run_automl_search, save_results
 from bayesoptuna.automl.final_fit import FinalFit
 from bayesoptuna.automl.final_fit_timer import FinalFitTimer
 from bayesoptuna.automl.prepare import prepare
+from bayesoptuna.automl.work_budget import WORK_A_SECOND
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.optimizers import cost_aware, sweeps
 from bayesoptuna.search import progress, running_trial
@@ -42,6 +43,13 @@ def test_trials_get_a_sample_only_if_the_time_budget_calls_for_it(long_table):
     assert "rows_sampled" in notices(prepare(long_table, FOREST.replace(time_budget=5)))
 
 
+def test_the_sample_of_neighbours_leaves_time_to_predict_the_test_rows(long_table):
+    problem = prepare(long_table, DEFAULT.replace(model_name="KNeighborsRegressor", time_budget=5))
+    builder = problem.setup.builder
+    testing = len(problem.dataset.split.test) * builder.chosen.family.prediction_work({}, builder.shape)
+    assert testing < 0.1 * 5 * WORK_A_SECOND
+
+
 @pytest.mark.parametrize("rule", [{}, {"group_column": "unit"}, {"time_column": "unit"}])
 def test_a_sample_lies_within_its_fold_and_keeps_every_class(rule):
     table = mixed_table("binary", 3000).assign(unit=np.arange(3000) // 3)
@@ -59,7 +67,7 @@ def test_a_sample_lies_within_its_fold_and_keeps_every_class(rule):
 def test_a_short_search_of_a_long_table_is_true_and_is_repeated_with_its_final_sample(long_table, tmp_path):
     result = run_automl_search(long_table, FOREST.replace(time_budget=0.01))
     assert {"rows_sampled", "final_fit_sampled"} <= notices(result).keys()
-    assert result.history.final_rows == len(result.folds[0][0]) == 2000 and len(result.test_rows) == 10_000
+    assert result.history.final_rows == len(result.folds[0][0]) == 2000 and len(result.test_rows) == 5000
     assert result.best_trial.fold_scores == pytest.approx(
         plain_fold_scores(result, result.best_params), abs=1e-9
     )

@@ -27,6 +27,8 @@ from bayesoptuna.search.execution.base import JobQueue, run_all
 
 # The noise of a score is estimated from so many parts of the test rows, of at most this size.
 PARTS, PART_ROWS = 10, 500
+# For a model that is slow to predict, the parts shrink until they take this much work, but not below so many rows.
+NOISE_WORK, FEWEST_PART_ROWS = 2e5, 50
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,10 @@ class FinalFit:
     def one_split_noise(self, fitted: Pipeline) -> float:
         """The standard error of the gap between the test score and that on one validation split, or else 0."""
         split, test = self._setup.table.dataset.split, self._test
-        if split.cv > 1 or (size := min(PART_ROWS, len(split.test) // PARTS)) < 2:
+        builder = self._setup.builder
+        work = builder.chosen.family.prediction_work(builder.untuned_settings, builder.shape)
+        affordable = max(FEWEST_PART_ROWS, int(NOISE_WORK / (PARTS * work)))
+        if split.cv > 1 or (size := min(PART_ROWS, affordable, len(split.test) // PARTS)) < 2:
             return 0.0
         parts = np.random.default_rng(0).permutation(len(split.test))[: PARTS * size].reshape(PARTS, size)
         own_steps = fitted[len(self._first_steps) :]

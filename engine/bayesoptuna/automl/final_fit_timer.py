@@ -12,6 +12,8 @@ from bayesoptuna.search.execution.local import worker_count
 FINAL_SHARE = 0.45
 # A final fit that needs no more than this many times the time that is left still gets all rows.
 TOLERANCE = 1.1
+# Predicting the test rows is counted and not timed, and an SVM can take this many times as long.
+TESTING_MARGIN = 2
 # A model that a trial has saved is fitted again, on part of the rows, only if that is so many times as many.
 WORTH_REFITTING = 1.5
 
@@ -34,6 +36,7 @@ class FinalFitTimer:
         growth = max(rows / shape.rows, family.typical_work(larger) / family.typical_work(shape))
         growth *= shape.rows / sum(len(fitted) for fitted, _ in split.folds)
         testing = len(split.test) * family.prediction_work(setup.builder.untuned_settings, larger) / 1e6
+        testing *= TESTING_MARGIN
         fits = [growth * each for each in (*trial_seconds, self.untuned_seconds())]
         # A named model's first steps learn from all rows, which are converted again for that.
         converted = 2 * len(split.test) + rows * (0.5 if setup.chooses_model else 2)

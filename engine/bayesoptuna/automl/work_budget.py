@@ -7,6 +7,7 @@ from bisect import bisect_right
 from dataclasses import dataclass, replace
 
 from bayesoptuna.core.config import DEFAULT_TRIALS, SearchSettings
+from bayesoptuna.data.split import rows_to_score
 from bayesoptuna.models.families.base import Family, Shape, rounded
 from bayesoptuna.models.families.boosting import LightBoosting
 from bayesoptuna.search.ensembling import ENSEMBLE_EVERY
@@ -49,7 +50,12 @@ def affordable_rows(
     """How many rows a trial may be fitted on in each fold, if a typical one is to take a small part of the budget."""
 
     def work(rows: int) -> float:
-        return family.typical_work(replace(shape, rows=rows))
+        sampled = replace(shape, rows=rows)
+        # Such a model can take longer to predict the test rows than to be cross-validated.
+        testing = (
+            rows_to_score(rows) * family.prediction_work({}, sampled) if family.predicts_from_rows else 0.0
+        )
+        return family.typical_work(sampled) + testing / folds
 
     if not settings.time_budget or settings.clock != "wall":
         return shape.rows

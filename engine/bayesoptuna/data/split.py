@@ -24,7 +24,7 @@ Fold = tuple[Rows, Rows]
 # From this many rows or groups on, one validation split is an eighth of them instead of a fifth.
 MANY_UNITS, EIGHTH = 40_000, 8
 # Where trials are fitted on a sample: the limits on a fold's scored rows, and on the test rows.
-FEWEST_SCORED, FEWEST_TESTED, MOST_SCORED = 5000, 10_000, 100_000
+FEWEST_SCORED, MOST_SCORED = 5000, 100_000
 FEWEST_OF_A_CLASS = 3
 
 
@@ -56,7 +56,7 @@ class Split:
         folds = self._whole_folds(round_number)
         if not self.trial_rows:
             return folds
-        scored_rows = int(np.clip(self.trial_rows // 4, FEWEST_SCORED, MOST_SCORED))
+        scored_rows = rows_to_score(self.trial_rows // 4)
         return [
             (self.sample(fitted, self.trial_rows), self.sample(scored, scored_rows))
             for fitted, scored in folds
@@ -72,7 +72,7 @@ class Split:
 
     def sampled(self, trial_rows: int) -> Split:
         """The split in which a trial is fitted on so many rows. Scoring takes time too, so those rows are limited."""
-        test_rows = int(np.clip(trial_rows, FEWEST_TESTED, MOST_SCORED))
+        test_rows = rows_to_score(trial_rows)
         test = self.test[self._drawn(self.test, test_rows)] if len(self.test) > test_rows else self.test
         return replace(self, trial_rows=trial_rows, test=test)
 
@@ -121,6 +121,10 @@ class Split:
         folds = [*self.folds, *(self.folding(1) if self.rule.time_column else ())]
         parts = [train, table_rows[self.test], *(train[scored] for _, scored in folds)]
         return hashlib.sha256(b"|".join(part.astype("<i8").tobytes() for part in parts)).hexdigest()
+
+
+def rows_to_score(wanted: int) -> int:
+    return min(max(wanted, FEWEST_SCORED), MOST_SCORED)
 
 
 def _seed(config: TableSettings, round_number: int) -> int:

@@ -45,6 +45,8 @@ class Family(ABC):
     fast_path: ClassVar[FastPath | None] = None
     # Whether the model can learn a nonlinear boundary by itself, and so has no use for kernel features.
     is_flexible: ClassVar[bool] = True
+    # Whether it compares each new row with the training rows, so that its `prediction_work` grows with them alone.
+    predicts_from_rows: ClassVar[bool] = False
     # The parameter that the work grows with, and its value in a typical fit.
     typical_size: ClassVar[tuple[str, int]] = ("n_estimators", 100)
     # Cheap starting settings, of which one tends to do well. Their units suit any table; `scaled` converts them.

@@ -12,7 +12,7 @@ from bayesoptuna.space import Params, ParamSpec
 
 
 class SupportVectors(Family):
-    fast_path = KernelFastPath()
+    fast_path, predicts_from_rows = KernelFastPath(), True
     start_candidates = table_of(
         "C gamma",
         (10, 0.3),
@@ -68,7 +68,7 @@ class SupportVectors(Family):
 
 
 class Neighbours(Family):
-    fast_path = NeighboursFastPath()
+    fast_path, predicts_from_rows = NeighboursFastPath(), True
     start_candidates = table_of(
         "n_neighbors weights", (7, "distance"), (1, "uniform"), (20, "uniform"), (3, "distance")
     )
