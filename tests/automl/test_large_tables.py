@@ -146,6 +146,12 @@ def test_with_no_time_to_fit_again_boosting_hands_over_the_model_that_was_scored
         np.testing.assert_allclose(getattr(model, method)(table), getattr(plain, method)(table), rtol=1e-9)
 
 
+@pytest.mark.parametrize(("target", "expected"), [("binary", True), ("classes", False)])
+def test_boosting_of_many_classes_leaves_the_time_of_a_refit_to_other_models(target, expected):
+    problem = prepare(mixed_table(target), DEFAULT.replace(pipelines=["LGBMClassifier"]))
+    assert problem.hints().branch("LGBMClassifier").may_run_late is expected
+
+
 def test_a_trial_that_built_on_another_or_on_a_cache_counts_in_full():
     def trial(number, seconds, work):
         return Trial(number, "complete", {}, 0.0, [0.0], work=work, wall_seconds=seconds)

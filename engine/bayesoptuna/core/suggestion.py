@@ -23,8 +23,8 @@ class ObjectiveHints:
     `starts` are settings known to do well, best first; they need not lie in the space. A trial can score all values
     of the `free` parameters at the cost of one, and all values of the `prefix` parameter up to the proposed one.
     With `is_prefix_coarse`, each value costs something to score, so only a few are. `work` is the expected cost of
-    one task. An objective that `has_sample` can compare two trials on a sample of its rows. If it `saves_model`,
-    a trial of only one task need not be fitted again.
+    one task. An objective that `has_sample` can compare two trials on a sample of its rows. If it `may_run_late`,
+    a trial of only one task can be ended at short notice, and need not be fitted again.
 
     Where the space chooses among pipelines, `branches(name)` gives each one's hints, and `wider(n)` the space to use
     after the search has stalled n times, or None. Pipelines of one `kind` tend to score alike. The `portfolio` has
@@ -37,7 +37,7 @@ class ObjectiveHints:
     is_prefix_coarse: bool = False
     work: float = 1.0
     has_sample: bool = False
-    saves_model: bool = False
+    may_run_late: bool = False
     portfolio: Sequence[Params] = ()
     most_work: float = math.inf
     kind: str = ""

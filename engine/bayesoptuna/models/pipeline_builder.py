@@ -228,7 +228,9 @@ class PipelineBuilder:
         if not fast_path.sweeps_a_prefix:
             return replace(hints, free=swept)
         is_coarse = bool(self.encoder) or fast_path.stops_early
-        return replace(hints, prefix=swept[0], is_prefix_coarse=is_coarse, saves_model=fast_path.saves_model)
+        # With many classes a round takes too long to be ended in time, and other models often do better.
+        may_run_late = fast_path.saves_model and self.shape.outputs == 1
+        return replace(hints, prefix=swept[0], is_prefix_coarse=is_coarse, may_run_late=may_run_late)
 
     def _settings(self, params: Params) -> Params:
         """The estimator's own parameters, with those that its encoding calls for."""

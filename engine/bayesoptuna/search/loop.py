@@ -273,7 +273,7 @@ class SearchLoop:
 
     def _may_skip_refit(self) -> bool:
         """Whether both the first trial and the one that is running give a model that is ready to use."""
-        return 0 in self.saved_models and self._proposer.saves_model(self._in_flight[0].suggestion)
+        return 0 in self.saved_models and self._proposer.may_run_late(self._in_flight[0].suggestion)
 
     def _out_of_time(self) -> bool:
         return self._told > self._given_up and self.deadline.spare_seconds() <= 0

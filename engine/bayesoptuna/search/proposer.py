@@ -102,9 +102,9 @@ class Proposer:
         is_compared = self._hints.has_sample and self._may_prune(suggestion) and suggestion.extends is None
         return self._top_trials.best if is_compared else None
 
-    def saves_model(self, suggestion: Suggestion) -> bool:
+    def may_run_late(self, suggestion: Suggestion) -> bool:
         pipeline = suggestion.params.get(PIPELINE) if self._hints.branches else None
-        return (self._hints.branch(pipeline) if pipeline else self._hints).saves_model
+        return (self._hints.branch(pipeline) if pipeline else self._hints).may_run_late
 
     def _may_prune(self, suggestion: Suggestion) -> bool:
         is_spared = self._optimizer.spares_cheap_trials and self._top_trials.are_nearly_free()
