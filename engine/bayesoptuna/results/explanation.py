@@ -16,7 +16,7 @@ from bayesoptuna.core.config import Label
 from bayesoptuna.data.dtypes import tidy
 from bayesoptuna.data.source import format_value
 from bayesoptuna.models.model_output import graded_output
-from bayesoptuna.models.preprocessing import columns_in
+from bayesoptuna.models.preprocessing import BLANK_LEVEL, columns_in
 from bayesoptuna.models.stored_model import load_model
 from bayesoptuna.results.model_signature import TYPES, ModelSignature
 from bayesoptuna.results.saved_results import reading_results, searched_table
@@ -71,7 +71,7 @@ class Explanation:
         """The largest effects, each with its column and the row's value as text, and then the sum of the others."""
         main, others = self.effects[:SHOWN_COLUMNS], self.effects["effect"][SHOWN_COLUMNS:]
         lines = [
-            (column, "(blank)" if pd.isna(value) else format_value(value)[:SHOWN_CHARACTERS], effect)
+            (column, BLANK_LEVEL if pd.isna(value) else format_value(value)[:SHOWN_CHARACTERS], effect)
             for column, value, effect in main.itertuples(index=False)
         ]
         return lines + [("All other columns", "", float(others.sum()))] * bool(len(others))

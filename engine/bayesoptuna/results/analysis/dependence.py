@@ -10,6 +10,7 @@ from bayesoptuna.data.dtypes import column_type
 from bayesoptuna.data.source import format_value
 from bayesoptuna.data.split import Rows
 from bayesoptuna.models.model_output import graded_output
+from bayesoptuna.models.preprocessing import BLANK_LEVEL
 from bayesoptuna.results.analysis.model_charts import COLOURS, Chart, Trace, ticks
 
 MOST_ROWS = 200
@@ -53,7 +54,7 @@ def _axis(values: pd.Series) -> tuple[Trace, Trace, dict[str, Any]]:
     """The X values of a trace, how it is drawn, and the axes. Levels have no order, so no line joins them."""
     kind = column_type(values)
     if kind == "category" or values.dtype.kind == "b":
-        labels = ["(blank)" if pd.isna(value) else format_value(value) for value in values]
+        labels = [BLANK_LEVEL if pd.isna(value) else format_value(value) for value in values]
         return {"x": list(range(len(labels)))}, {"mode": "markers", "hoverinfo": "y"}, {"x": ticks(labels)}
     x = values.dt.strftime("%Y-%m-%d %H:%M:%S") if kind == "date" else values.astype(float)
     axes = {"x": {"type": "date"}} if kind == "date" else {}
