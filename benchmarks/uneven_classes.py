@@ -1,4 +1,4 @@
-"""Balanced accuracy and log loss on tables with a rare class, against untuned models with a tuned threshold.
+"""Balanced accuracy, cost and log loss on tables with a rare class, against untuned models with a tuned threshold.
 
 Each table is NAME.csv.gz with a column called target. It can be interrupted and resumed.
 """
@@ -11,7 +11,7 @@ from lightgbm import LGBMClassifier
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import balanced_accuracy_score, log_loss
+from sklearn.metrics import log_loss
 from sklearn.model_selection import TunedThresholdClassifierCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -22,7 +22,10 @@ from records import Records
 PEERS = {"LightGBM": LGBMClassifier(verbose=-1), "logistic regression": LogisticRegression(max_iter=1000)}
 
 
-def with_tuned_threshold(model):
+COSTS = {"false_negative": 10, "false_positive": 1}
+
+
+def with_tuned_threshold(model, scorer):
     columns = make_column_transformer(
         (
             make_pipeline(SimpleImputer(strategy="median"), StandardScaler()),
@@ -30,25 +33,30 @@ def with_tuned_threshold(model):
         ),
         remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=100),
     )
-    return TunedThresholdClassifierCV(make_pipeline(columns, model), scoring="balanced_accuracy")
+    return TunedThresholdClassifierCV(make_pipeline(columns, model), scoring=scorer)
 
 
 def measure(path, seed, seconds):
-    """All models get the search's training rows and the columns that it used."""
-    table = read_table(path)
-    result = run_automl_search(table, AutoMLConfig(target="target", seed=seed, time_budget=seconds))
-    train, test = (table.iloc[rows] for rows in (result.train_rows, result.test_rows))
-    columns = result.history.plan.data.features
-    models = {"BayesOptuna": result.best_estimator} | {
-        name: with_tuned_threshold(model).fit(train[columns], train["target"])
-        for name, model in PEERS.items()
-    }
-    found = {}
-    for name, model in models.items():
-        found[f"balanced accuracy: {name}"] = balanced_accuracy_score(
-            test["target"], model.predict(test[columns])
+    """There is one search for balanced accuracy and one for cost. The peers get its rows, columns and scorer."""
+    table, found = read_table(path), {}
+    for goal, settings in {"balanced accuracy": {}, "minus cost": {"costs": COSTS}}.items():
+        result = run_automl_search(
+            table, AutoMLConfig(target="target", seed=seed, time_budget=seconds, **settings)
         )
-        found[f"log loss: {name}"] = log_loss(test["target"], model.predict_proba(test[columns]))
+        train, test = (table.iloc[rows] for rows in (result.train_rows, result.test_rows))
+        columns, positive = result.history.plan.data.features, result.config.positive_class
+        # The peers' scorers take True for the positive class.
+        scorer = result.metric.scorer(True)
+        found[f"{goal}: BayesOptuna"] = result.test_score
+        found.setdefault(
+            "log loss: BayesOptuna", log_loss(test["target"], result.best_estimator.predict_proba(test))
+        )
+        for name, model in PEERS.items():
+            peer = with_tuned_threshold(model, scorer).fit(train[columns], train["target"] == positive)
+            found[f"{goal}: {name}"] = scorer(peer, test[columns], test["target"] == positive)
+            found[f"log loss: {name}"] = log_loss(
+                test["target"] == positive, peer.predict_proba(test[columns])
+            )
     return found
 
 

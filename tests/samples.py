@@ -18,6 +18,7 @@ from bayesoptuna import AutoMLConfig
 from bayesoptuna.automl.pipeline_search import PipelineSearch
 from bayesoptuna.automl.prepare import prepare
 from bayesoptuna.data.source import ReadOptions
+from bayesoptuna.models.decisions.steps import with_decision
 from bayesoptuna.search.context import RunContext
 from bayesoptuna_dashboard.samples import add_sample
 
@@ -48,8 +49,13 @@ def mixed_table(target="classes", rows=150, seed=0):
 
 
 def plain_fold_scores(result, params):
-    """`cross_val_score` of the exported pipeline, set to `params`, on the result's folds."""
-    pipeline = clone(result.best_estimator)
+    """`cross_val_score` of the exported pipeline, set to `params` and to any decision of their trial."""
+    pipeline, decision = clone(result.best_estimator), result.best_trial.decision
+    model = pipeline[-1] if decision.threshold is None else pipeline[-1].estimator
+    if decision.calibration or decision.class_weights:
+        model = model["uncalibrated"].named_estimators["model"]
+    pipeline.steps[-1] = ("model", model)
+    decision = next((each.decision for each in result.trials[::-1] if each.params == params), None)
     wrappers = {"model__ensemble": "model__estimator__", "model__voting": "model__model__"}
     prefix = next((inner for mark, inner in wrappers.items() if mark in pipeline.get_params()), "model__")
     if result.config.model_name.startswith("DeepMLP") and (width := params.get("hidden_layer_sizes")):
@@ -60,6 +66,10 @@ def plain_fold_scores(result, params):
     train = result.table.iloc[result.train_rows]
     target = result.config.target
     features = train.drop(columns=target)
+    if decision:
+        pipeline = with_decision(
+            pipeline.fit(features, train[target]), decision, result.config.positive_class
+        )
     return cross_val_score(pipeline, features, train[target], cv=result.folds, scoring=result.scorer)
 
 

@@ -2,6 +2,7 @@
 import { drawChart, loadPlotly, onThemeChange } from "./charts.js";
 import { element, whenShown } from "./elements.js";
 import { fetchJson } from "./stream.js";
+import { thresholdSlider } from "./threshold.js";
 import { dropZone } from "./upload.js";
 
 // Returns the function to call when events have arrived.
@@ -11,6 +12,7 @@ export function liveModel(root, run, signal) {
   const [use, code, copy] = ["#use-model", "#model-code", "#copy-code"].map((part) => root.querySelector(part));
   let [shown, timer, upload] = [null, null, null];
   let stateChanges = 0;
+  const showThresholds = thresholdSlider(root);
   const hasModel = () => ["complete", "stopped"].includes(run.state) && Boolean(run.best);
   const predict = () => dash_clientside.set_props("new-rows", { data: hasModel() ? upload : null });
 
@@ -39,15 +41,17 @@ export function liveModel(root, run, signal) {
       purge();
       place.innerHTML = shown = answer.html;
       code.textContent = answer.code;
+      showThresholds(answer.thresholds, answer.threshold);
       copy.parentElement.hidden = false;
       drawAll();
     }
   }
 
-  // More trials may bring another model, so all that came from the last one goes, even while the tab is out of view.
+  // More trials or a threshold bring another model, so all that came from the last one goes, even while out of view.
   function startAfresh() {
     stateChanges += 1;
     say("");
+    showThresholds();
     code.textContent = "";
     copy.parentElement.hidden = true;
     use.hidden = !hasModel();
@@ -72,5 +76,5 @@ export function liveModel(root, run, signal) {
   });
   onThemeChange(drawAll, signal);
   whenShown(place.parentElement, () => show().then(drawAll), signal);
-  return (events) => events.some((event) => event.kind === "state") && startAfresh();
+  return (events) => events.some((event) => ["state", "threshold"].includes(event.kind)) && startAfresh();
 }

@@ -10,6 +10,7 @@ export class RunState {
   // The search's clock, and how far a long fit has come.
   elapsed = 0;
   fit = null;
+  outerFold = null;
   space = [];
   hasPipelines = false;
   widenings = [];
@@ -34,6 +35,7 @@ export class RunState {
     if (kind === "shortlist") this.hasPipelines = true;
     if (kind === "widening") [this.widenings, this.space] = [[...this.widenings, data.at_trial], data.space];
     if (kind === "state") [this.state, this.fit] = [data.state, null];
+    if (["state", "outer_fold"].includes(kind)) this.outerFold = kind === "state" ? null : data;
     if (kind === "progress") [this.elapsed, this.fit] = [data.elapsed, data];
     if (kind === "references" && data.untuned.length) this.untuned = mean(data.untuned);
     if (kind === "trial") this.#add(data);

@@ -95,9 +95,12 @@ function showProgress(root, run) {
   if (run.hasEnded) parts.push(`took ${duration(elapsed)}`);
   else if (run.state !== "paused") {
     const share = run.fit?.share ? ` (${Math.round(100 * run.fit.share)}%)` : "";
-    if (run.state === "finishing") parts.push(`fitting the best model${share}`);
+    if (run.outerFold) parts.push(`searching in outer fold ${run.outerFold.number + 1}`);
+    else if (run.state === "finishing") parts.push(`fitting the best model${share}`);
     else if (run.fit) parts.push(`fitting trial ${run.fit.trial}${share}`);
-    if (done > 0 && done < 1) parts.push(`about ${duration((elapsed * (1 - done)) / done)} left`);
+    if (done > 0 && done < 1 && !run.plan.config.nested_cv) {
+      parts.push(`about ${duration((elapsed * (1 - done)) / done)} left`);
+    }
   }
   root.querySelector(".progress-row progress").value = done;
   root.querySelector("#run-count").textContent = parts.join(" · ");

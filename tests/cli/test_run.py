@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from bayesoptuna import AutoMLConfig, read_table, run_automl_search
+from bayesoptuna import AutoMLConfig, predict, read_table, run_automl_search
 from bayesoptuna.cli import main
 from bayesoptuna.workspace.store import Workspace
 from samples import as_in_a_terminal, mixed_table, read_sheet
@@ -28,6 +28,24 @@ def command(line, folder):
     return subprocess.run([COMMAND, *line.split()], cwd=folder, capture_output=True, text=True)
 
 
+def test_costs_weights_nesting_and_intervals_have_options(folder):
+    weighted = "--weight-column count --trials 2 --cv 3 --json"
+    done = command(f"run table.csv --target weight --model Ridge --nested-cv --out a {weighted}", folder)
+    config = AutoMLConfig(
+        target="weight", model_name="Ridge", weight_column="count", n_trials=2, cv=3, nested_cv=True
+    )
+    assert json.loads(done.stdout)["estimate"] == vars(
+        run_automl_search(read_table(folder / "table.csv"), config).estimate
+    )
+    command("predict a table.csv --interval 0.5 --out new.csv", folder)
+    expected = predict(folder / "a", folder / "table.csv", interval=0.5).table["predicted_low"]
+    assert list(read_table(folder / "new.csv")["predicted_low"]) == pytest.approx(list(expected))
+    mixed_table("binary").to_csv(folder / "two.csv", index=False)
+    line = f"run two.csv --target y --model GaussianNB --costs false_negative=4 --threshold 0.3 --no-calibrate {weighted}"
+    found = json.loads(command(line, folder).stdout)
+    assert found["metric_used"] == "neg_cost" and "is at least 0.3." in " ".join(found["warnings"])
+
+
 def test_json_is_all_that_is_printed_and_agrees_with_the_api(folder):
     done = command("run table.csv --target y --model SVC --metric roc_auc --trials 4 --seed 2 --json", folder)
     config = AutoMLConfig(target="y", model_name="SVC", metric="roc_auc", n_trials=4, seed=2)
@@ -37,6 +55,8 @@ def test_json_is_all_that_is_printed_and_agrees_with_the_api(folder):
         "best_score": result.best_score,
         "best_params": result.best_params,
         "test_score": result.test_score,
+        "test_estimate": vars(result.test_estimate),
+        "estimate": vars(result.estimate),
         "metric_used": "roc_auc_ovr",
         "warnings": [str(notice) for notice in result.warnings],
     }

@@ -20,12 +20,12 @@ from bayesoptuna import (
     save_results,
     sklearn_code,
 )
+from bayesoptuna.automl.estimates import holdout_metrics
 from bayesoptuna.core.events import RunSpec
 from bayesoptuna.core.history import History
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.models.metrics import METRICS
 from bayesoptuna.models.model_output import ModelOutput
-from bayesoptuna.results.analysis import holdout_metrics
 from bayesoptuna.results.analysis.findings import cheapest_near_best, failures
 from bayesoptuna.results.analysis.param_importance import EVALUATORS, importances, landscape, scored_trials
 from bayesoptuna.results.holdout_evaluation import HoldoutEvaluator

@@ -13,9 +13,9 @@ from typer.testing import CliRunner
 
 from bayesoptuna import AutoMLConfig, InputError, explain, run_automl_search, save_results
 from bayesoptuna.cli import app
-from bayesoptuna.results.analysis.dependence import dependence_chart
+from bayesoptuna.results.analysis import dependence
 from bayesoptuna.results.holdout_evaluation import assess
-from samples import mixed_table
+from samples import mixed_table, read_sheet
 
 pytestmark = pytest.mark.slow
 COLUMNS = ["size", "weight", "count", "colour"]
@@ -116,9 +116,27 @@ def test_partial_dependence_keeps_levels_and_dates_as_the_table_has_them():
     table = mixed_table("amount").assign(day=pd.date_range("2024-01-01", periods=150, tz="Asia/Tokyo"))
     config = AutoMLConfig(target="y", model_name="Ridge", n_trials=1, split="shuffle")
     model = run_automl_search(table, config).best_estimator
-    colours, days = (dependence_chart(model, table, table[name], None) for name in ("colour", "day"))
+    colours, days = (
+        dependence.dependence_chart(dependence.partial_dependence(model, table, table[name], None))
+        for name in ("colour", "day")
+    )
     means = dict(zip(colours.axes["x"]["ticktext"], colours.traces[0]["y"], strict=True))
     assert means.keys() == {"red", "green", "blue", "(blank)"}
     assert means["red"] == pytest.approx(model.predict(table.assign(colour="red")).mean())
     first = pd.Timestamp(json.loads(json.dumps(asdict(days)))["traces"][0]["x"][0], tz="Asia/Tokyo")
     assert days.traces[0]["y"][0] == pytest.approx(model.predict(table.assign(day=first)).mean())
+
+
+@pytest.mark.slow
+def test_the_workbook_has_the_partial_dependence_on_the_columns_that_matter_most(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 7)), columns=[*"abcdefg"])
+    table["y"] = table @ [0, 1, 0, 8, 4, 0, 2] + np.random.default_rng(1).normal(size=300)
+    result = run_automl_search(table, AutoMLConfig(target="y", model_name="Ridge", n_trials=2))
+    sheet, test = read_sheet(save_results(result, tmp_path), "Dependence"), table.iloc[result.test_rows]
+    sheet = sheet.dropna()
+    assert list(sheet["column"].unique()) == [*"degb"]
+    plain = [
+        result.best_estimator.predict(test.assign(**{name: value})).mean()
+        for name, value, _ in sheet.values[::9]
+    ]
+    assert list(sheet["prediction"][::9]) == pytest.approx(plain)

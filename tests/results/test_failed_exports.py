@@ -31,7 +31,15 @@ TABLE = mixed_table("amount")
 CONFIG = AutoMLConfig(target="y", model_name="Ridge", n_trials=2)
 EXTRAS = ["csv", "refit"]
 EVERYTHING = {
-    *("workbook", "plots", "model.joblib", "model.json", "repro_bayesoptuna.py", "repro_inputs"),
+    *(
+        "workbook",
+        "plots",
+        "model.joblib",
+        "model.json",
+        "intervals.joblib",
+        "repro_bayesoptuna.py",
+        "repro_inputs",
+    ),
     *("BayesOptuna_trials.csv", "BayesOptuna_model_all_rows.joblib"),
 }
 
@@ -99,7 +107,7 @@ def command(tmp_path, monkeypatch, capsys):
     [
         ("results.export.failures.write_xlsx", "The workbook", {"workbook"}),
         ("results.export.folder.run_plots", "The plots", {"plots"}),
-        ("automl.result.dump_model", "model.joblib", {"model.joblib", "model.json"}),
+        ("automl.result.dump_model", "model.joblib", {"model.joblib", "model.json", "intervals.joblib"}),
         ("results.model_signature.described", "model.json", {"model.json"}),
         (
             "results.export.repro.save_trials",

@@ -19,18 +19,22 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array
 
 from bayesoptuna.automl.fold_scoring import FoldScorer, weighted_mean
+from bayesoptuna.core.decision import UNCHANGED
 from bayesoptuna.core.suggestion import Sweep, variants
-from bayesoptuna.core.trial import MEMBERS, THRESHOLD, Trial
+from bayesoptuna.core.trial import DECISION, MEMBERS, Trial
 from bayesoptuna.data.split import Fold, Rows
+from bayesoptuna.models.decisions.steps import decided
 from bayesoptuna.models.encodings import NATIVE_ENCODINGS
 from bayesoptuna.models.fast_metrics import Truth
 from bayesoptuna.models.fast_paths.base import Averages, FastPath, Outcome, Prediction, PreparedFold
 from bayesoptuna.models.fast_paths.lightgbm import restoring
+from bayesoptuna.models.fitting import fit_weighted
 from bayesoptuna.models.fold_matrices import FoldMatrices
+from bayesoptuna.models.model_output import ClassIndices
 from bayesoptuna.models.pipeline_builder import ENCODING, TARGET, PipelineBuilder
 from bayesoptuna.models.pipeline_space import PipelineSpace
+from bayesoptuna.models.scorers import weighted
 from bayesoptuna.models.threads import fitting_threads
-from bayesoptuna.models.threshold import score_at
 from bayesoptuna.search.execution.base import raise_if_cancelled, report_progress, thread_count
 from bayesoptuna.search.execution.cache import process_cache
 from bayesoptuna.search.objective import FoldOutput, Measurement, Objective, Task, best_place
@@ -39,7 +43,7 @@ from bayesoptuna.space import Floats
 # A fold's sweep stops once it has gone this many times past its best size, plus a few rounds.
 PATIENCE_FACTOR, PATIENCE_ROUNDS = 1.5, 20
 # A task sends back the predictions of its best variants: as many as fit in so many cells, and at least three.
-KEPT_CELLS, FEWEST_KEPT = 200_000, 3
+KEPT_CELLS, FEWEST_KEPT = 1_000_000, 3
 # The sample's place among the folds. Its scored rows are those of the last one, and it has one of so many parts of
 # the fitted rows. A trial is dropped if its loss there is above its rival's by this share.
 SAMPLE, SAMPLE_PARTS, SAMPLE_MARGIN = -1, 5, 0.02
@@ -49,7 +53,7 @@ LARGE_CELLS = 1_000_000
 class CrossValidationObjective(Objective):
     """Scores parameters by cross-validation. It holds only the training rows, so a search cannot see the test rows.
 
-    Where there may be ensembles or a threshold, it also gives back each trial's predictions.
+    It also gives back each trial's predictions, for ensembles, decisions and estimates.
     """
 
     def __init__(
@@ -57,6 +61,7 @@ class CrossValidationObjective(Objective):
         features: pd.DataFrame,
         scoring: FoldScorer,
         pipeline_space: PipelineSpace,
+        keeps_probabilities: bool = True,
         sample: Fold | None = None,
     ) -> None:
         """`sample` is the only fold with fewer of its fitted rows, on which to compare a task with its rival."""
@@ -65,7 +70,7 @@ class CrossValidationObjective(Objective):
             FoldMatrices(features, preprocessing),
             bool(preprocessing.layout),
         )
-        self._keeps_outputs = self._chooses_model or scoring.guide is not scoring.metric
+        self._keeps_probabilities = keeps_probabilities
         self._scoring, self._pipeline_space = scoring, pipeline_space
         self._folds = dict(enumerate(scoring.folds)) | ({SAMPLE: sample} if sample else {})
         # A search of all models would otherwise keep a large table once for every encoding.
@@ -77,7 +82,7 @@ class CrossValidationObjective(Objective):
         return len(self._scoring.folds)
 
     def measure(self, task: Task) -> Measurement:
-        if MEMBERS in task.params or THRESHOLD in task.params:
+        if MEMBERS in task.params or DECISION in task.params:
             return self._measure_again(task)
         if task.rival:
             return self._measure_on_sample(task, task.rival)
@@ -90,13 +95,12 @@ class CrossValidationObjective(Objective):
         # get its score, marked as inexact.
         *others, last = variants(task.params, task.sweep)
         with _watch_convergence() as has_converged:
-            model, outputs = builder.model(last), {}
+            model, truth = builder.model(last), self._scoring.truths[task.index]
             score = self._score(model, fold.x_fit, fold.x_score, task.index)
-            if self._keeps_outputs:
-                outputs[len(others)] = output = FoldOutput(score, self._values(model, fold.x_score))
-                score = float(
-                    self._scoring.guide.fast_score(self._scoring.truths[task.index], Averages(output.values))
-                )
+            values = self._values(model, ClassIndices(model, fold.x_score, self._scoring.labels))
+        outputs = {len(others): FoldOutput(score, values)}
+        if self._scoring.guide is not self._scoring.metric:
+            score = float(self._scoring.guide.fast_score(truth, Averages(values)))
         scores, inexact = [score] * (len(others) + 1), frozenset(range(len(others)))
         return Measurement(scores, builder.typical_work(last), has_converged(), inexact, outputs=outputs)
 
@@ -104,7 +108,13 @@ class CrossValidationObjective(Objective):
         """Score the model that ignores every column."""
         x_fit, x_score = (np.zeros((len(rows), 1)) for rows in self._folds[task.index])
         with _watch_convergence():
-            return Measurement([self._score(self._scoring.metric.baseline(), x_fit, x_score, task.index)])
+            return Measurement(
+                [
+                    self._score(
+                        self._scoring.metric.baseline(self._scoring.positive), x_fit, x_score, task.index
+                    )
+                ]
+            )
 
     def fit(self, own_steps: Pipeline, rows: Rows, saved_model: str | None = None) -> None:
         """Fit a pipeline's own steps on these rows. A `saved_model` must have been fitted on them by a trial."""
@@ -114,7 +124,7 @@ class CrossValidationObjective(Objective):
         with warnings.catch_warnings(action="ignore"), restored:
             matrix, _ = self._matrices.of((rows, rows[:1]))
             with fitting_threads(own_steps[-1], len(rows), thread_count.get()):
-                own_steps.fit(matrix, self._scoring.labelled(rows))
+                self._fit(own_steps, matrix, rows)
 
     def _measure_on_sample(self, task: Task, rival: Trial) -> Measurement:
         own = self.measure(Task(task.params, SAMPLE, task.sweep))
@@ -128,7 +138,8 @@ class CrossValidationObjective(Objective):
         # The gap to the rival is taken to be the same on all rows.
         shift = rival.ranking_scores[0] - theirs.scores[0]
         outputs = {}
-        if (place := best_place(own.merits or own.scores)) in own.outputs:
+        is_guided = self._scoring.guide is not self._scoring.metric
+        if is_guided and (place := best_place(own.merits or own.scores)) in own.outputs:
             gap = self._at_best_threshold(own.outputs[place]) - self._at_best_threshold(theirs.outputs[0])
             outputs[place] = FoldOutput(rival.fold_scores[0] + gap, np.empty(0))
         scores, work = [score + shift for score in own.scores], own.work * SAMPLE_PARTS
@@ -136,31 +147,38 @@ class CrossValidationObjective(Objective):
 
     def _at_best_threshold(self, output: FoldOutput) -> float:
         scoring = self._scoring
-        return scoring.by_fold(scoring.metric, output.values, scoring.threshold_for(output.values))[0]
+        return scoring.by_fold(scoring.metric, output.values, scoring.tuned(output.values))[0]
 
     def _measure_again(self, task: Task) -> Measurement:
-        """The score by the metric of a recorded trial that is an ensemble, has a threshold, or both."""
+        """The score by the metric of a recorded trial that is an ensemble, has a decision, or both."""
         params = dict(task.params)
-        threshold, members = params.pop(THRESHOLD, None), params.get(MEMBERS, [])
+        decision, members = params.pop(DECISION, UNCHANGED), params.get(MEMBERS, [])
         parts = [own for _, own in members] or [params]
         values = [self.measure(Task(own, task.index)).outputs[0].values for own in parts]
         mean = weighted_mean(values, [member for member, _ in members]) if members else values[0]
+        truth = self._scoring.truths[task.index]
         return Measurement(
-            [score_at(threshold, self._scoring.metric, self._scoring.truths[task.index], mean)]
+            [float(self._scoring.metric.fast_score(truth, decided(decision, mean, truth.positive)))]
         )
 
-    def _score(self, model: Any, x_fit: Floats, x_score: Floats, index: int) -> float:
-        y_fit, y_score = map(self._scoring.labelled, self._folds[index])
-        return float(self._scoring.scorer(model.fit(x_fit, y_fit), x_score, y_score))
+    def _fit(self, model: Any, matrix: Floats, rows: Rows) -> Any:
+        return fit_weighted(model, matrix, self._scoring.labelled(rows), self._scoring.train.weights_of(rows))
 
-    def _values(self, model: Any, x_score: Floats) -> Floats:
-        """The predictions, or a probability for every class, also for one that the model has not seen."""
-        labels = self._scoring.labels
-        if not len(labels):
-            return np.asarray(model.predict(x_score), dtype=float)
-        values = np.zeros((x_score.shape[0], len(labels)))
-        values[:, pd.Index(labels).get_indexer(model.classes_)] = model.predict_proba(x_score)
-        return values
+    def _score(self, model: Any, x_fit: Floats, x_score: Floats, index: int) -> float:
+        scoring, (fitted, scored) = self._scoring, self._folds[index]
+        scorer = weighted(scoring.metric.scorer(scoring.positive), scoring.truths[index].weights)
+        return float(scorer(self._fit(model, x_fit, fitted), x_score, scoring.labelled(scored)))
+
+    def _values(self, model: Any, prediction: Prediction) -> Floats:
+        """The predictions or the probabilities. Failing those, columns that score as the model does by the metric."""
+        classes, metric = len(self._scoring.labels), self._scoring.metric
+        if not classes:
+            return np.array(prediction.point(), dtype=float)
+        if self._keeps_probabilities and hasattr(model, "predict_proba"):
+            return np.array(prediction.probabilities())
+        if metric.uses_only_predictions:
+            return np.asarray(prediction.point()[:, None] == np.arange(classes), dtype=float)
+        return np.outer(prediction.ranking(1), [-1, 1])
 
     def _measure_by_fast_path(
         self, builder: PipelineBuilder, fast_path: FastPath, fold: PreparedFold, task: Task
@@ -194,8 +212,8 @@ class CrossValidationObjective(Objective):
                     savers.append(outcome.save_model)
                     if not outcome.is_exact:
                         inexact.add(place)
-                    elif self._keeps_outputs and scores[-1] != -math.inf:
-                        self._keep_if_among_best(outputs, merits, truth, outcome.prediction)
+                    elif scores[-1] != -math.inf and _makes_room(outputs, merits, truth):
+                        outputs[place] = self._output(model, truth, outcome.prediction, scores[-1])
                     raise_if_cancelled()
                     if fast_path.stops_early and _is_past_its_best(merits, *sweep.values()):
                         break
@@ -208,7 +226,7 @@ class CrossValidationObjective(Objective):
         is_only_fold = self.task_count == 1 and task.index != SAMPLE
         saved_model = savers[best_place(merits)]() if is_only_fold else None
         count = math.prod(map(len, sweep.values()))
-        inexact |= set(range(count)) - (outputs.keys() if self._keeps_outputs else set(range(len(scores))))
+        inexact |= set(range(count)) - outputs.keys()
         scores, merits = (found + found[-1:] * (count - len(found)) for found in (scores, merits))
         # An ensemble that was cut short may hold more trees than it was last scored with.
         work, warm_state = builder.step_work() + outcome.work, None if cut_after else outcome.warm_state
@@ -224,18 +242,10 @@ class CrossValidationObjective(Objective):
             saved_model,
         )
 
-    def _keep_if_among_best(
-        self, outputs: dict[int, FoldOutput], scores: list[float], truth: Truth, prediction: Prediction
-    ) -> None:
-        """Add the output of the latest variant, in place of the worst one if there is no room."""
-        if len(outputs) >= max(FEWEST_KEPT, KEPT_CELLS // (len(truth.values) * max(1, truth.classes))):
-            if not scores[-1] > scores[worst := min(outputs, key=scores.__getitem__)]:
-                return
-            del outputs[worst]
-        values = np.array(prediction.probabilities() if truth.classes else prediction.point())
-        outputs[len(scores) - 1] = FoldOutput(
-            float(self._scoring.metric.fast_score(truth, prediction)), values
-        )
+    def _output(self, model: Any, truth: Truth, prediction: Prediction, guide_score: float) -> FoldOutput:
+        metric = self._scoring.metric
+        score = guide_score if metric is self._scoring.guide else float(metric.fast_score(truth, prediction))
+        return FoldOutput(score, self._values(model, prediction))
 
     def _prepared(self, builder: PipelineBuilder, task: Task) -> PreparedFold:
         """The fold as the model sees it. Trials with the same encoding and feature step share its output."""
@@ -262,6 +272,7 @@ class CrossValidationObjective(Objective):
             lambda key, make: self._remember((stage, builder.preparation(TARGET, params), key), make),
             task.warm_state,
             report_progress,
+            self._scoring.train.weights_of(fit_rows),
         )
 
     def _matrices_of(self, index: int) -> tuple[Floats, Floats]:
@@ -298,6 +309,15 @@ def _outcomes(
     for outcome in fast_path.outcomes(model, transformed, sweep):
         restored = transformer.inverse_transform(outcome.prediction.point()[:, None])[:, 0]
         yield replace(outcome, prediction=Averages(restored))
+
+
+def _makes_room(outputs: dict[int, FoldOutput], merits: list[float], truth: Truth) -> bool:
+    """Whether to keep the latest variant's output. If there is no room, it takes the place of a worse one."""
+    if len(outputs) < max(FEWEST_KEPT, KEPT_CELLS // (len(truth.values) * max(1, truth.classes))):
+        return True
+    if is_better := merits[-1] > merits[worst := min(outputs, key=merits.__getitem__)]:
+        del outputs[worst]
+    return is_better
 
 
 def _is_past_its_best(scores: list[float], sizes: Sequence[int]) -> bool:

@@ -8,6 +8,7 @@ from scipy import stats
 
 from bayesoptuna.common.formatting import format_number
 from bayesoptuna.common.notice import Notice
+from bayesoptuna.core.estimate import Estimate
 from bayesoptuna.core.history import History
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.space import ParamSpec
@@ -25,18 +26,15 @@ NATURAL_FLOORS = {
 NATURAL_CEILINGS = {"max_features"}
 
 
-def diagnose(history: History, one_split_noise: float = 0.0) -> Iterator[Notice]:
-    """Yield a notice for each reason to doubt the best score.
-
-    `one_split_noise` is the standard error of the gap between the test score and that on one validation split.
-    """
-    best = history.best
+def diagnose(history: History) -> Iterator[Notice]:
+    """Yield a notice for each reason to doubt the best score."""
+    best = history.final
     if best is None or best.score is None:
         return
     if history.references:
         yield from _against_baselines(history, best.fold_scores)
-    if history.held_out and history.held_out.best is not None:
-        yield from _against_test(best, history.held_out.best, one_split_noise)
+    if history.held_out and (on_test := history.held_out.estimate):
+        yield from _against_test(best, on_test)
     elif history.plan.data and history.plan.data.test_rows:
         message = f"There is no test score: {history.plan.metric} is undefined on the test rows."
         yield Notice("no_test_score", message, "Hold out more rows, so that they include every class.")
@@ -98,18 +96,14 @@ def _against_baselines(history: History, scores: list[float]) -> Iterator[Notice
         yield Notice("gain_within_noise", message, "Do not report it as an improvement from tuning.")
 
 
-def _against_test(best: Trial, test_score: float, one_split_noise: float) -> Iterator[Notice]:
+def _against_test(best: Trial, test: Estimate) -> Iterator[Notice]:
     score, folds = fmean(best.fold_scores), len(best.fold_scores)
-    # The test set is about one fold's size, so it varies as one fold does.
-    noise = stdev(best.fold_scores) * math.sqrt(1 + 1 / folds) if folds > 1 else one_split_noise
-    if score - test_score > max(2 * noise, 0.03 * abs(score)):
-        message = (
-            f"The test score ({format_number(test_score)}) is far below "
-            f"the cross-validated score ({format_number(score)})."
-        )
-        advice = (
-            "Report the test score. The search may have fitted noise, or the test rows differ from the rest."
-        )
+    # The test set is about one fold's size, so it varies as one fold does. A 95% interval is four standard errors wide.
+    width = 0.0 if test.low is None or test.high is None else test.high - test.low
+    noise = (stdev(best.fold_scores) if folds > 1 else width / 4) * math.sqrt(1 + 1 / folds)
+    if score - test.value > max(2 * noise, 0.03 * abs(score)):
+        message = f"The test score, {test}, is far below the cross-validated score, {format_number(score)}."
+        advice = "The search may have fitted noise, or the test rows differ from the rest."
         yield Notice("test_far_below", message, advice, "warning")
 
 

@@ -7,8 +7,9 @@ from statistics import fmean
 
 import numpy as np
 
-from bayesoptuna.automl.fold_scoring import FoldScorer, weighted_mean
+from bayesoptuna.automl.fold_scoring import weighted_mean
 from bayesoptuna.automl.out_of_fold import OutOfFold
+from bayesoptuna.automl.trial_decider import TrialDecider
 from bayesoptuna.core.goal import Goal
 from bayesoptuna.core.history import History
 from bayesoptuna.core.trial import ENSEMBLE, MEMBERS, Member, Trial
@@ -26,14 +27,10 @@ LEAST_GAIN = 1e-4
 
 class GreedyEnsembler:
     def __init__(
-        self, scorer: FoldScorer, history: History, predictions: OutOfFold, pipelines: PipelineSpace
+        self, decider: TrialDecider, history: History, predictions: OutOfFold, pipelines: PipelineSpace
     ) -> None:
-        self._scorer, self._history, self._predictions, self._pipelines = (
-            scorer,
-            history,
-            predictions,
-            pipelines,
-        )
+        self._decider, self._scorer, self._history = decider, decider.scoring, history
+        self._predictions, self._pipelines = predictions, pipelines
 
     def keep(self, number: int, outputs: Sequence[FoldOutput]) -> None:
         self._predictions.add(number, np.concatenate([output.values for output in outputs]))
@@ -55,8 +52,9 @@ class GreedyEnsembler:
         return members if gain > LEAST_GAIN * abs(self._scorer.guide.loss(best)) else []
 
     def release(self, trials: Sequence[Trial]) -> None:
-        # A trial that is no candidate now never will be.
-        kept = {trial.number for trial in _candidates(Goal().ranked(trials))}
+        # A trial that is no candidate now never will be. The best one may be an ensemble, and is needed at the end.
+        ranked = Goal().ranked(trials)
+        kept = {trial.number for trial in (*_candidates(ranked), *ranked[:1])}
         self._predictions.drop({trial.number for trial in trials} - kept)
 
     def score(self, number: int, members: Sequence[Member]) -> Trial:
@@ -90,7 +88,7 @@ class GreedyEnsembler:
             members=list(members),
             single_score=single.score if (single := self._history.best_single()) else None,
         )
-        return self._scorer.at_best_threshold(trial, [values])
+        return self._decider.of_trial(trial, [values])
 
     def _select(self, candidates: Mapping[int, Trial]) -> Counter[int]:
         """How often each trial is chosen, up to the step at which the mean scored best, allowing for its cost."""

@@ -16,6 +16,9 @@ TOLERANCE = 1.1
 TESTING_MARGIN = 2
 # A model that a trial has saved is fitted again, on part of the rows, only if that is so many times as many.
 WORTH_REFITTING = 1.5
+# The final scores' intervals call the scorer some hundreds of times.
+SLOW_SCORING_SECONDS = 1.5
+FEWEST_AFTER_A_STOP = 10_000
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class FinalFitTimer:
         # A named model's first steps learn from all rows, which are converted again for that.
         converted = 2 * len(split.test) + rows * (0.5 if setup.chooses_model else 2)
         converting = self.opening_seconds * converted / len(split.train)
+        testing += 0.0 if setup.metric.quick_twin else SLOW_SCORING_SECONDS
         return converting + testing + max(sum(fits) / worker_count(self.problem.config.n_jobs), *fits)
 
     def least_seconds(self, trial_seconds: Sequence[float]) -> float:
@@ -50,8 +54,10 @@ class FinalFitTimer:
         at_most = max(self.least_seconds(trial_seconds), FINAL_SHARE * seconds_left)
         return min(self.seconds(trial_seconds, self._most_rows), at_most)
 
-    def rows_within(self, trial_seconds: Sequence[float], seconds: float, is_saved: bool = False) -> int:
-        """The number of rows to fit the final model on. It is never less than the trials had.
+    def rows_within(
+        self, trial_seconds: Sequence[float], seconds: float, is_saved: bool = False, is_stopped: bool = False
+    ) -> int:
+        """The number of rows to fit the final model on. Only after a stop is it less than the trials had.
 
         If a trial's model `is_saved`, its own rows take no time, so they are the choice unless many more fit.
         """
@@ -60,7 +66,7 @@ class FinalFitTimer:
             or self.seconds(trial_seconds, self._most_rows) <= TOLERANCE * seconds
         ):
             return self._most_rows
-        fewest = self._trial_rows
+        fewest = min(self._trial_rows, FEWEST_AFTER_A_STOP) if is_stopped else self._trial_rows
         counts = range(fewest, self._most_rows, 10 ** max(0, int(math.log10(fewest) - 1)))
         affordable = bisect_right(counts, seconds, key=lambda rows: self.seconds(trial_seconds, rows))
         rows, own = (

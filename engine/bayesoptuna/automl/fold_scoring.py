@@ -2,20 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from statistics import fmean
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayesoptuna.core.config import Label
-from bayesoptuna.core.trial import Member, Trial
-from bayesoptuna.data.split import Fold
+from bayesoptuna.core.decision import UNCHANGED, Calibration, Decision
+from bayesoptuna.core.trial import Member
+from bayesoptuna.data.split import Fold, Rows
+from bayesoptuna.data.target import Target
+from bayesoptuna.models.decisions.steps import decided
+from bayesoptuna.models.decisions.tuning import tuned_decision
 from bayesoptuna.models.fast_metrics import Truth
 from bayesoptuna.models.fast_paths.base import Averages
 from bayesoptuna.models.metrics import Metric
-from bayesoptuna.models.threshold import score_at, tuned_threshold
 from bayesoptuna.space import Floats
 
 # The share of the loss that is given up to predict each row a microsecond sooner.
@@ -23,70 +24,46 @@ LOSS_FOR_WORK = 2e-4
 
 
 class FoldScorer:
-    """Holds the training rows' target, with classes as their indices in `labels`.
+    """Holds the training rows' target, with classes as their indices in `labels`, and their weights.
 
     `metric` is what the search reports, and `guide` what it ranks its trials by.
     """
 
-    def __init__(
-        self, target: NDArray[Any], folds: list[Fold], metric: Metric, guide: Metric, positive: Label | None
-    ) -> None:
-        self.folds, self.metric, self.guide, self.scorer = folds, metric, guide, metric.scorer(positive)
-        self.target: NDArray[Any]
-        self.labels: NDArray[Any]
-        is_classification = metric.task_type == "classification"
-        self.target, self.labels = (
-            pd.factorize(target, sort=True) if is_classification else (target, np.empty(0))
-        )
-        place = 1 if positive is None else list(self.labels).index(positive)
-        self.truths = [
-            Truth(self.target[scored], len(self.labels), place, self.labels) for _, scored in folds
-        ]
-        self._all = Truth(
-            np.concatenate([truth.values for truth in self.truths]), len(self.labels), place, self.labels
-        )
+    def __init__(self, target: Target, train: Rows, folds: list[Fold], metric: Metric, guide: Metric) -> None:
+        self.folds, self.metric, self.guide, self.positive = folds, metric, guide, target.positive_class
+        self.target: NDArray[Any] = target.values[train]
+        self.labels: NDArray[Any] = np.empty(0)
+        if target.class_sizes:
+            self.target, self.labels = pd.factorize(self.target, sort=True)
+        place = 1 if self.positive is None else list(self.labels).index(self.positive)
+        self.train = Truth(self.target, len(self.labels), place, self.labels, target.weights_of(train))
+        self.truths = [self.train.take(scored) for _, scored in folds]
+        # The scored rows of all folds, one fold after another.
+        self.scored = self.train.take(np.concatenate([scored for _, scored in folds]))
 
     def labelled(self, rows: NDArray[np.intp]) -> NDArray[Any]:
         """The target of these rows, with the original class labels."""
         values: NDArray[Any] = self.target[rows]
         return self.labels[values] if len(self.labels) else values
 
-    def by_fold(self, metric: Metric, values: Floats, threshold: float | None = None) -> list[float]:
+    def by_fold(self, metric: Metric, values: Floats, decision: Decision = UNCHANGED) -> list[float]:
         """Each fold's score, from the predictions of all folds or of the first few, one after another."""
         parts = np.split(values, np.cumsum([len(truth.values) for truth in self.truths[:-1]]))
         return [
-            score_at(threshold, metric, truth, part)
+            float(metric.fast_score(truth, decided(decision, part, truth.positive)))
             for truth, part in zip(self.truths, parts, strict=True)
             if len(part)
         ]
 
-    def threshold_for(self, values: Floats) -> float | None:
-        """The decision threshold for the probabilities of the first folds. Only a guided search tunes one."""
-        if self.guide is self.metric or not self.metric.has_best_threshold(len(self.labels)):
-            return None
-        return tuned_threshold(
-            self.metric, replace(self._all, values=self._all.values[: len(values)]), values
-        )
-
-    def at_best_threshold(self, trial: Trial, outputs: Sequence[Floats]) -> Trial:
-        """The trial with its scores at the threshold that suits its out-of-fold probabilities, if that is another."""
-        if (
-            not sum(map(len, outputs))
-            or (threshold := self.threshold_for(values := np.concatenate(outputs))) is None
-        ):
-            return trial
-        scores = self.by_fold(self.metric, values, threshold)
-        return replace(
-            trial,
-            score=fmean(scores),
-            fold_scores=scores,
-            guide_scores=[*trial.ranking_scores],
-            threshold=threshold,
-        )
+    def tuned(self, values: Floats, calibration: Calibration | None = None) -> Decision:
+        """The decision that suits the probabilities of the first folds, after this calibration."""
+        calibrated = decided(Decision(calibration), values, self.scored.positive).probabilities()
+        found = tuned_decision(self.metric, self.scored.take(slice(len(values))), calibrated)
+        return replace(found, calibration=calibration)
 
     def pooled(self, values: Floats) -> float:
         """The guide's score of all folds' rows together."""
-        return float(self.guide.fast_score(self._all, Averages(values)))
+        return float(self.guide.fast_score(self.scored, Averages(values)))
 
     def merit(self, guide_score: float, prediction_work: float) -> float:
         """The score, less a little for a model that is slow to predict. It chooses rounds and an ensemble's members."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -10,12 +11,13 @@ from bayesoptuna.automl.metalearning.candidates import candidates
 from bayesoptuna.automl.prepared_table import PreparedTable
 from bayesoptuna.automl.validation import (
     check_folds,
+    check_two_classes,
     checked_metric,
     choice_notices,
-    default_metric,
     slowness_notices,
 )
 from bayesoptuna.automl.work_budget import FitAllowance
+from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import AUTO_MODEL, TableSettings
 from bayesoptuna.data.dataset import TO_USE_TEXT, Dataset, nothing_left
@@ -42,7 +44,11 @@ PROBED_ROWS = 100
 
 @dataclass(frozen=True)
 class ModelSetup:
-    """What is fitted and how it is scored. The search ranks its trials by `guide`."""
+    """What is fitted and how it is scored. The search ranks its trials by `guide`.
+
+    If it `keeps_probabilities`, a trial's predicted classes are taken to follow from them. A user's own estimator may
+    have a rule of its own.
+    """
 
     table: PreparedTable
     metric: Metric
@@ -50,6 +56,14 @@ class ModelSetup:
     pipeline_space: PipelineSpace
     chooses_model: bool
     notices: list[Notice]
+    keeps_probabilities: bool
+
+    @cached_property
+    def has_every_class(self) -> bool:
+        """Whether the fitted rows of each fold have every class."""
+        split, target = self.table.dataset.split, self.table.dataset.target
+        labels = target.codes[split.train]
+        return all(len(pd.unique(labels[rows])) == len(target.class_sizes) for rows, _ in split.folds)
 
     @property
     def builder(self) -> PipelineBuilder:
@@ -81,9 +95,15 @@ def set_up_models(table: PreparedTable, config: TableSettings) -> ModelSetup:
     dataset, target = table.dataset, table.dataset.target
     chooses_model = config.model_name in (None, AUTO_MODEL) and table.own_estimator is None
     model = choose_model(None if chooses_model else config.model_name, table.own_estimator, target.task_type)
-    metric, metric_notices = checked_metric(config.metric or default_metric(target), target)
+    metric, metric_notices = checked_metric(config, target)
     check_folds(dataset, metric)
-    guide = guide_for(metric, len(target.class_sizes), target.is_imbalanced, chooses_model)
+    if config.threshold is not None:
+        check_two_classes(target, "A threshold needs", "threshold")
+        if not _can_give_probabilities(table):
+            raise InputError(
+                "A threshold needs probabilities, which this model cannot give here.", "threshold"
+            )
+    guide = guide_for(metric, target.is_imbalanced, chooses_model)
     if not (chooses_model or guide is metric or _can_give_probabilities(table)):
         guide = metric
     builder = _builder(table, config, model, guide, chooses_model)
@@ -102,7 +122,10 @@ def set_up_models(table: PreparedTable, config: TableSettings) -> ModelSetup:
             f"The best trial may therefore not have the highest {metric.name}."
         )
         notices.append(Notice("guided_by_smooth_loss", message))
-    return ModelSetup(table, metric, guide, PipelineSpace(builder), chooses_model, notices)
+    keeps_probabilities = table.own_estimator is None or bool(builder.folds_to_calibrate)
+    return ModelSetup(
+        table, metric, guide, PipelineSpace(builder), chooses_model, notices, keeps_probabilities
+    )
 
 
 def _can_give_probabilities(table: PreparedTable) -> bool:
@@ -144,10 +167,11 @@ def _builder(
     shape = matrix_shape(preprocessing, dataset)
     calibration_folds = None
     # An ensemble averages probabilities.
-    if guide.needs_probabilities or (chooses_model and shape.classes):
+    if guide.needs_probabilities or config.threshold or (chooses_model and shape.classes):
         calibration_folds = int(np.clip(_rarest_in_a_fold(dataset), 2, CALIBRATION_FOLDS))
+    step, is_weighted = find_step(config.feature_step), dataset.target.weights is not None
     builder = PipelineBuilder(
-        preprocessing, shape, config.seed, calibration_folds, model, find_step(config.feature_step)
+        preprocessing, shape, config.seed, calibration_folds, model, step, is_weighted=is_weighted
     )
     builder.check()
     return builder

@@ -17,8 +17,7 @@ class OutOfFold:
 
     def __init__(self, context: RunContext, earlier: Mapping[int, Floats]) -> None:
         self._context, self.values = context, dict(earlier)
-        for path in context.folder.glob(_file_name("*")) if context.folder else ():
-            self.values[int(path.stem.rpartition("_")[2])] = np.load(path)
+        self.values |= stored_predictions(context.folder) if context.folder else {}
 
     def add(self, number: int, values: Floats) -> None:
         self.values[number] = values
@@ -30,6 +29,11 @@ class OutOfFold:
             del self.values[number]
             if self._context.folder:
                 Path(self._context.folder, _file_name(number)).unlink(missing_ok=True)
+
+
+def stored_predictions(folder: Path, number: int | str = "*") -> dict[int, Floats]:
+    """The predictions of one trial, or by default of all, as far as the folder has them."""
+    return {int(path.stem.rpartition("_")[2]): np.load(path) for path in folder.glob(_file_name(number))}
 
 
 def _file_name(number: int | str) -> str:

@@ -8,22 +8,28 @@ from contextlib import closing
 import numpy as np
 from sklearn.pipeline import Pipeline
 
+from bayesoptuna.automl.chosen_threshold import chosen_threshold
 from bayesoptuna.automl.cv_objective import CrossValidationObjective
+from bayesoptuna.automl.decision_notices import decision_notices
 from bayesoptuna.automl.diagnostics import diagnose
 from bayesoptuna.automl.ensemble import GreedyEnsembler
+from bayesoptuna.automl.estimates.final_scores import FinalScores
 from bayesoptuna.automl.final_fit import FinalFit
 from bayesoptuna.automl.final_fit_timer import FinalFitTimer
+from bayesoptuna.automl.nested import run_nested
 from bayesoptuna.automl.out_of_fold import OutOfFold
 from bayesoptuna.automl.problem import Problem
 from bayesoptuna.automl.references import References
 from bayesoptuna.automl.result import SearchResult
 from bayesoptuna.automl.shortlist import meta_record_of
-from bayesoptuna.automl.validation import threshold_notice
+from bayesoptuna.automl.trial_decider import TrialDecider
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.common.signals import ctrl_c_resisted
-from bayesoptuna.core.events import Event, FinalSample, HeldOut
+from bayesoptuna.core.decision import UNCHANGED
+from bayesoptuna.core.events import Event, FinalSample
 from bayesoptuna.core.lifecycle import Ending
 from bayesoptuna.core.trial import Trial
+from bayesoptuna.models.model_output import ModelOutput
 from bayesoptuna.search.context import RunContext
 from bayesoptuna.search.deadline import Deadline, Overheads
 from bayesoptuna.search.execution.base import Executor
@@ -56,8 +62,10 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
         super().__init__(context)
         self.result: SearchResult | None = None
         self._problem, self._watched, self._share_group = problem, watched, share_group
-        self._references, self._created = References(problem, self.journal), time.monotonic()
+        self._created = time.monotonic()
         self._predictions = OutOfFold(context, resumed.out_of_fold if resumed else {})
+        self._decider = TrialDecider(problem, self.journal.history, self._predictions)
+        self._references = References(problem, self.journal, self._decider)
 
     def objective(self) -> CrossValidationObjective:
         return self._problem.objective()
@@ -72,17 +80,21 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
         self, executor: Executor[CrossValidationObjective], task_count: int, replay: Sequence[Trial]
     ) -> SearchLoop:
         problem, history, ensembler = self._problem, self.journal.history, None
-        scoring = problem.scoring()
-        if problem.setup.chooses_model and problem.config.ensemble:
-            ensembler = GreedyEnsembler(scoring, history, self._predictions, problem.setup.pipeline_space)
+        if problem.makes_ensembles:
+            ensembler = GreedyEnsembler(
+                self._decider, history, self._predictions, problem.setup.pipeline_space
+            )
         # A resumed search keeps the starting points of its first budget.
-        hints, opening = problem.hints(history.plan.config.time_budget), time.monotonic() - self._created
+        hints, opening = (
+            problem.hints(history.plan.config.seconds_per_search),
+            time.monotonic() - self._created,
+        )
         self._timer = FinalFitTimer(problem, opening, self._references.untuned_seconds)
         overheads = Overheads(
             problem.seconds_taken + opening, self._timer.least_seconds, self._timer.wanted_seconds
         )
         return SearchLoop(
-            self.context, executor, task_count, hints, replay, ensembler, overheads, scoring.at_best_threshold
+            self.context, executor, task_count, hints, replay, ensembler, overheads, self._decider.of_trial
         )
 
     def search(self, executor: Executor[CrossValidationObjective], loop: SearchLoop) -> Ending:
@@ -109,14 +121,31 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
                 FinalFitExecutor(executor, self.context), max(UNTUNED_GRACE_SECONDS, spare)
             )
             self.confirm(self._problem.config.confirm_top)
-            self.result, noise = self._fit_result(executor, ending, deadline, progress)
+            self._take_chosen_threshold()
+            self.result, output = self._fit_result(executor, ending, deadline, progress)
             if self.context.keep_files:
                 self.context.keep_files(self.result.save_fitted)
-            if meta_record := meta_record_of(self.journal.history):
-                self.journal.record(meta_record)
-            for notice in diagnose(self.journal.history, noise):
-                self.journal.record(notice)
+            scores = FinalScores(self._problem, self.journal.history, output)
+            if output:
+                self.journal.record(scores.held_out(self.result.baseline_outputs))
+        if self._problem.config.nested_cv:
+            run_nested(self._problem, self.context, self._search_inside, ending == "stopped")
+        with ctrl_c_resisted("Scoring the best model"):
+            history = self.journal.history
+            estimate = scores.estimate(self._predictions.values.get(self.result.best_trial.number))
+            notices = (*decision_notices(history, self._problem.setup), *diagnose(history))
+            for event in filter(None, [estimate, meta_record_of(history), *notices]):
+                self.journal.record(event)
             progress.finish()
+
+    def _search_inside(self, problem: Problem, context: RunContext) -> None:
+        PipelineSearch(problem, context, share_group=self._share_group).run()
+
+    def _take_chosen_threshold(self) -> None:
+        best, threshold = self.journal.history.best, self._problem.config.threshold
+        if best and threshold:
+            values = self._predictions.values[best.number]
+            self.journal.record(chosen_threshold(self._decider.scoring, best, values, threshold))
 
     def _fit_result(
         self,
@@ -124,17 +153,17 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
         ending: Ending,
         deadline: Deadline,
         progress: ProgressRecorder,
-    ) -> tuple[SearchResult, float]:
-        """Fit the best pipeline and the baselines, and score them on the test rows. Also gives that score's noise."""
+    ) -> tuple[SearchResult, ModelOutput | None]:
+        """Fit the best pipeline and the baselines. Also gives the best one's output for any test rows."""
         problem, history, began = self._problem, self.journal.history, deadline.clock()
         setup, rows, split = problem.setup, problem.dataset.target.rows, problem.dataset.split
-        assert history.best is not None
+        assert history.final is not None
         saved = [self._saved_models.get(number) for number in deadline.parts()]
-        seconds = deadline.seconds_for_final_fit(ending == "stopped")
-        count = self._timer.rows_within(deadline.trial_seconds(), seconds, any(saved))
+        seconds = deadline.seconds_for_final_fit(is_stopped := ending == "stopped")
+        count = self._timer.rows_within(deadline.trial_seconds(), seconds, any(saved), is_stopped)
         expected, final_fit = self._timer.seconds(deadline.trial_seconds(), count), self._final_fit(count)
-        best = setup.pipeline_space.own_steps(history.runnable_params(history.best))
-        vote = best[-1] if history.best.members else None
+        best = setup.pipeline_space.own_steps(history.runnable_params(history.final))
+        vote = best[-1] if history.final.members else None
         has_untuned = len(split.test) and history.references and history.references.untuned
         fitted, untuned = final_fit.run(
             FinalFitExecutor(
@@ -143,17 +172,12 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
             [best] if vote is None else [member for _, member in vote.estimators],
             vote,
             Pipeline(setup.builder.own_steps({})) if has_untuned else None,
-            (history.best.threshold, history.references.threshold if history.references else None),
+            (history.final.decision, history.references.decision if history.references else UNCHANGED),
             saved if split.is_only_fold(count) else (),
         )
-        if history.best.threshold is not None:
-            self.journal.record(threshold_notice(history.best.threshold, problem.config, setup.metric))
         baselines = {"untuned": untuned} if untuned else {}
         if len(split.test):
-            baselines["baseline"] = blind = final_fit.blind_baseline()
-            self.journal.record(
-                HeldOut(fitted.test_score, blind.test_score, untuned.test_score if untuned else None)
-            )
+            baselines["baseline"] = final_fit.blind_baseline()
         result = SearchResult(
             history,
             problem.table,
@@ -165,9 +189,9 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
             out_of_fold=self._predictions.values,
             own_estimator=setup.table.own_estimator,
             own_metric=setup.metric if setup.metric.own_scorer else None,
-            baseline_outputs={name: each.test_output for name, each in baselines.items() if each.test_output},
+            baseline_outputs=baselines,
         )
-        return result, final_fit.one_split_noise(fitted.pipeline)
+        return result, fitted.test_output
 
     def _final_fit(self, rows: int) -> FinalFit:
         split = self._problem.dataset.split

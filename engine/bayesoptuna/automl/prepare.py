@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from bayesoptuna.automl.model_setup import ModelSetup, set_up_models
+from bayesoptuna.automl.nested import inner_problems
 from bayesoptuna.automl.prepared_table import PreparedTable, prepare_table
 from bayesoptuna.automl.problem import Problem
 from bayesoptuna.automl.shortlist import learn_choices, space_of
@@ -41,13 +42,17 @@ def build_problem(table: PreparedTable, asked: AutoMLConfig) -> Problem:
             cv=table.dataset.split.cv,
             trial_rows=table.dataset.split.trial_rows or "all",
             model_name=setup.model_name,
-            metric=asked.metric or default_metric(target),
+            metric=asked.metric or default_metric(target, asked),
             positive_class=target.positive_class,
             n_trials=_trial_count(setup, asked),
             space=_space(setup, learned, given),
         )
     )
-    return Problem(setup, config, [*setup.notices, *notices], predicted)
+    problem = Problem(setup, config, [*setup.notices, *notices], predicted)
+    if config.nested_cv:
+        # A table that is too small for it is refused before the search.
+        inner_problems(problem)
+    return problem
 
 
 def _trial_count(setup: ModelSetup, asked: AutoMLConfig) -> int | None:

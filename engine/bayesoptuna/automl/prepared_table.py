@@ -57,7 +57,7 @@ def prepare_table(
     own_estimator: Any = None,
     meta_records: Sequence[MetaRecord] = (),
 ) -> PreparedTable:
-    typed = type_table(table, unused=config.drop)
+    typed = type_table(table, unused=[name for name in config.drop if name != config.weight_column])
     is_named = config.model_name not in (None, AUTO_MODEL) or own_estimator is not None
     if is_named:
         model = choose_model(config.model_name, own_estimator)

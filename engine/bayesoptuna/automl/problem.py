@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from bayesoptuna.automl.cv_objective import SAMPLE_PARTS, CrossValidationObjective
+from bayesoptuna.automl.cv_objective import KEPT_CELLS, SAMPLE_PARTS, CrossValidationObjective
 from bayesoptuna.automl.fold_scoring import FoldScorer
 from bayesoptuna.automl.metalearning.portfolio import PORTFOLIO
 from bayesoptuna.automl.model_setup import ModelSetup
@@ -16,6 +16,7 @@ from bayesoptuna.core.config import AutoMLConfig
 from bayesoptuna.core.events import DataSummary, Event, RunSpec, Shortlist
 from bayesoptuna.core.suggestion import ObjectiveHints
 from bayesoptuna.data.dataset import Dataset
+from bayesoptuna.optimizers.sweeps import MAX_VALUES
 from bayesoptuna.space import ParamSpec, is_literal
 
 ROWS_FOR_A_SAMPLE = 15_000
@@ -46,6 +47,10 @@ class Problem:
     @property
     def dataset(self) -> Dataset:
         return self.setup.table.dataset
+
+    @property
+    def makes_ensembles(self) -> bool:
+        return self.setup.chooses_model and self.config.ensemble
 
     @property
     def shortlist(self) -> Shortlist | None:
@@ -91,7 +96,11 @@ class Problem:
         if self._prunes_on_sample and not fresh_rounds:
             sample = self.dataset.split.sample(fitted, len(fitted) // SAMPLE_PARTS), scored
         return CrossValidationObjective(
-            features, self.scoring(fresh_rounds), self.setup.pipeline_space, sample
+            features,
+            self.scoring(fresh_rounds),
+            self.setup.pipeline_space,
+            self.setup.keeps_probabilities,
+            sample,
         )
 
     @property
@@ -102,9 +111,7 @@ class Problem:
     def scoring(self, fresh_rounds: int = 0) -> FoldScorer:
         split, target = self.dataset.split, self.dataset.target
         folds = [fold for number in range(fresh_rounds) for fold in split.folding(number + 1)] or split.folds
-        return FoldScorer(
-            target.values[split.train], folds, self.setup.metric, self.setup.guide, target.positive_class
-        )
+        return FoldScorer(target, split.train, folds, self.setup.metric, self.setup.guide)
 
     def hints(self, time_budget: float | None = None) -> ObjectiveHints:
         """What optimizers may know of the objective: starting points, costs, sweeps and spaces with more pipelines.
@@ -115,8 +122,10 @@ class Problem:
         order, pipelines = config.start_order or {}, self.setup.pipeline_space
         if not self.setup.chooses_model:
             hints = self.setup.builder.hints((spec.name for spec in space), order)
-            # A size costs something to score if its predictions are kept, or the metric is slow.
-            is_costly = self.setup.guide is not self.setup.metric or not self.setup.metric.quick_twin
+            # Every size is scored only if that is quick, and there is room for all their predictions.
+            scored = len(self.dataset.split.folds[-1][1]) * max(1, len(self.dataset.target.class_sizes))
+            is_slow = self.setup.guide is not self.setup.metric or not self.setup.metric.quick_twin
+            is_costly = is_slow or scored * MAX_VALUES > KEPT_CELLS
             is_coarse = hints.is_prefix_coarse or is_costly
             return replace(hints, has_sample=self._prunes_on_sample, is_prefix_coarse=is_coarse)
 

@@ -4,7 +4,9 @@ import time
 
 from bayesoptuna.automl.cv_objective import CrossValidationObjective
 from bayesoptuna.automl.problem import Problem
+from bayesoptuna.automl.trial_decider import TrialDecider
 from bayesoptuna.common.notice import Notice
+from bayesoptuna.core.decision import UNCHANGED
 from bayesoptuna.core.events import Baselines
 from bayesoptuna.core.suggestion import Suggestion
 from bayesoptuna.search.execution.base import JobQueue
@@ -18,8 +20,8 @@ UNTUNED_SHARE = 0.2
 class References:
     """Cross-validates both models, once in a run, and records their scores."""
 
-    def __init__(self, problem: Problem, journal: Journal) -> None:
-        self._problem, self._journal = problem, journal
+    def __init__(self, problem: Problem, journal: Journal, decider: TrialDecider) -> None:
+        self._problem, self._journal, self._decider = problem, journal, decider
         self._running: list[RunningTrial[CrossValidationObjective]] = []
 
     def start(self, executor: JobQueue[CrossValidationObjective]) -> None:
@@ -57,16 +59,15 @@ class References:
 
     def _can_afford_untuned(self) -> bool:
         """A search with little time spends it on trials, not on the model that it is compared with."""
-        budget, fits = self._problem.config.time_budget, self._problem.dataset.split.cv + 1
+        budget, fits = self._problem.config.seconds_per_search, self._problem.dataset.split.cv + 1
         return not budget or fits * self._problem.setup.builder.typical_work() / 1e6 <= UNTUNED_SHARE * budget
 
     def _record(self) -> None:
-        scoring = self._problem.scoring()
         baseline, *others = (
-            scoring.at_best_threshold(each.trial(), each.predictions()) for each in self._running
+            self._decider.decided(each.trial(), each.predictions()) for each in self._running
         )
-        untuned, threshold = (others[0].fold_scores, others[0].threshold) if others else ([], None)
-        self._journal.record(Baselines(baseline.fold_scores, untuned, threshold))
+        untuned, decision = (others[0].fold_scores, others[0].decision) if others else ([], UNCHANGED)
+        self._journal.record(Baselines(baseline.fold_scores, untuned, decision))
         if not others:
             message = "There was no time to score the untuned model as well, so there is no gain to show."
             self._journal.record(Notice("untuned_skipped", message, "Search for longer to see it."))

@@ -12,18 +12,23 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
+from bayesoptuna.automl.out_of_fold import stored_predictions
+from bayesoptuna.automl.threshold_table import threshold_table
 from bayesoptuna.common.errors import SearchFailedError
 from bayesoptuna.common.formatting import format_number
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import AutoMLConfig
-from bayesoptuna.core.events import Confirmation
+from bayesoptuna.core.estimate import Estimate
+from bayesoptuna.core.events import Confirmation, OuterFold
 from bayesoptuna.core.history import History
 from bayesoptuna.core.trial import Trial, differences
 from bayesoptuna.data.split import Fold, Rows
 from bayesoptuna.data.target import target_column
 from bayesoptuna.data.typed_table import TypedTable, type_table
-from bayesoptuna.models.metrics import ALL_METRICS, Metric
+from bayesoptuna.models.decisions.steps import decided
+from bayesoptuna.models.metrics import Metric, named_metric
 from bayesoptuna.models.model_output import ModelOutput
+from bayesoptuna.models.prediction_intervals import MOST_ROWS, PredictionIntervals
 from bayesoptuna.models.preprocessing import columns_in
 from bayesoptuna.models.stored_model import load_model
 from bayesoptuna.space import Floats, Params
@@ -96,9 +101,9 @@ class Result:
     @property
     def best_trial(self) -> Trial:
         """The best complete trial. Raises `SearchFailedError` if there is none."""
-        if self.history.best is None:
+        if self.history.final is None:
             raise SearchFailedError("The search was stopped before any trial was complete.")
-        return self.history.best
+        return self.history.final
 
     @property
     def best_score(self) -> float:
@@ -165,10 +170,20 @@ class SearchResult(Result):
 
     Attributes
     ----------
+    estimate : Estimate or None
+        The score to report, as `value`, with its 95% interval from `low` to `high`. On a small table it uses
+        the out-of-fold predictions as well as the test rows, and allows for having picked the best trial.
     best_score : float
         The cross-validated score of the best trial. As the highest of many, it is a little optimistic.
     test_score : float or None
-        The score on the test rows, or None if there are none. This is the score to report.
+        The score on the test rows, or None if there are none.
+    test_estimate : Estimate or None
+        That score with its 95% interval.
+    outer_folds : list of OuterFold
+        With `nested_cv`, each inner search's best `params`, and their `score` on the rows that it left out.
+    thresholds : pandas.DataFrame or None
+        For two classes: the confusion matrix, precision, recall and mean cost of the out-of-fold predictions
+        at each threshold.
     best_params : dict
         The parameters of the best trial. For an ensemble, they describe its members.
     best_estimator : sklearn.pipeline.Pipeline
@@ -199,8 +214,8 @@ class SearchResult(Result):
     history : History
         The run's recorded events, from which the trials and scores are read.
     out_of_fold : dict of int to numpy.ndarray
-        If the search chose the model: by trial number, the out-of-fold predictions or class probabilities of the
-        trials that an ensemble could use. The rows are each fold's scored rows, one fold after another.
+        By trial number, the out-of-fold predictions or uncalibrated probabilities of the best trial, and of those
+        that an ensemble could use. The rows are each fold's scored rows, one fold after another.
     own_estimator : estimator or None
         The `estimator` that you passed, if any.
     own_metric : Metric or None
@@ -242,7 +257,11 @@ class SearchResult(Result):
     @cached_property
     def typed_table(self) -> TypedTable:
         """`table` with its columns converted to the types that the search used."""
-        needed = {self.config.target, *columns_in(self.best_estimator, "numbers", "dates")}
+        needed = {
+            self.config.target,
+            self.config.weight_column,
+            *columns_in(self.best_estimator, "numbers", "dates"),
+        }
         return type_table(self.table, unused={str(name) for name in self.table} - needed)
 
     @cached_property
@@ -252,13 +271,68 @@ class SearchResult(Result):
         return known.astype("str") if has_text_labels(self.best_estimator) else known
 
     @property
+    def estimate(self) -> Estimate | None:
+        """The score to report, with its 95% interval."""
+        return self.history.estimate.estimate if self.history.estimate else None
+
+    @property
+    def test_estimate(self) -> Estimate | None:
+        """The test score with its 95% interval, or None if there are no test rows."""
+        return self.history.held_out.estimate if self.history.held_out else None
+
+    @property
+    def outer_folds(self) -> list[OuterFold]:
+        """The searches of a nested cross-validation that have ended."""
+        return [fold for fold in self.history.outer_folds.values() if fold.score is not None]
+
+    @cached_property
+    def thresholds(self) -> pd.DataFrame | None:
+        """How the out-of-fold predictions fare at each threshold. None unless they are probabilities of two classes."""
+        best, positive, model = self.best_trial, self.config.positive_class, self.best_estimator
+        values = self.out_of_fold.get(best.number)
+        if (
+            values is None
+            or positive is None
+            or self.own_estimator is not None
+            or not hasattr(model, "predict_proba")
+        ):
+            return None
+        place = list(model.classes_).index(positive)
+        chances = decided(best.decision, values, place).probabilities()[:, place]
+        is_positive = (self.target[self._scored_rows] == positive).to_numpy()
+        weights = self.weights_of(self._scored_rows)
+        return threshold_table(is_positive, chances, weights, self.config.costs, best.threshold or 0.5)
+
+    @cached_property
+    def intervals(self) -> PredictionIntervals | None:
+        """What gives a regressor's predictions their intervals."""
+        values = self.out_of_fold.get(self.best_trial.number)
+        if values is None or self.config.task_type != "regression":
+            return None
+        kept = np.sort(np.random.default_rng(0).permutation(len(values))[:MOST_ROWS])
+        rows = self._scored_rows[kept]
+        actual = self.target[rows].to_numpy(float)
+        return PredictionIntervals.fitted(
+            self.best_estimator, self.typed_table.given.take(rows), values[kept], actual
+        )
+
+    def weights_of(self, rows: Rows) -> Floats | None:
+        """The weights of the rows at these positions in `table`, or None if there is no weight column."""
+        name = self.config.weight_column
+        return None if name is None else self.typed_table.typed[name].take(rows).to_numpy(float)
+
+    @property
+    def _scored_rows(self) -> Rows:
+        return np.concatenate([self.train_rows[scored] for _, scored in self.folds])
+
+    @property
     def scorer(self) -> Any:
         """The metric's scikit-learn scorer."""
         return self.metric.scorer(self.config.positive_class)
 
     @property
     def metric(self) -> Metric:
-        return self.own_metric or ALL_METRICS[self.metric_used]
+        return self.own_metric or named_metric(self.metric_used, self.config.costs)
 
     def save_model(self, folder: Path) -> None:
         dump_model(self.best_estimator, folder / MODEL_FILE, self.history.plan.own_code)
@@ -291,4 +365,15 @@ class SearchResult(Result):
             for name, stored in joblib.load(folder / BASELINES_FILE).items()
         }
         model = load_model(folder / MODEL_FILE)
-        return cls(history, table, model, train, test, folds, run_id=run_id, baseline_outputs=outputs)
+        predictions = stored_predictions(folder, history.best.number) if history.best else {}
+        return cls(
+            history,
+            table,
+            model,
+            train,
+            test,
+            folds,
+            run_id=run_id,
+            out_of_fold=predictions,
+            baseline_outputs=outputs,
+        )

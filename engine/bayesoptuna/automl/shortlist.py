@@ -48,7 +48,7 @@ def learn_choices(
         models = models_for(chosen.task_type) if setup.chooses_model else [chosen]
         order = learned_order([model.name for model in models])
         if setup.chooses_model:
-            order[PORTFOLIO] = _portfolio(setup, config.time_budget)
+            order[PORTFOLIO] = _portfolio(setup, config.seconds_per_search)
         learned = learned.replace(start_order=order)
     return learned, predicted
 

@@ -15,23 +15,26 @@ from bayesoptuna.data.dataset import Dataset
 from bayesoptuna.data.target import Target
 from bayesoptuna.models.fast_metrics import Truth
 from bayesoptuna.models.fast_paths.base import Averages
-from bayesoptuna.models.metrics import Metric, find_metric
+from bayesoptuna.models.metrics import COST, Metric, find_metric, named_metric
 from bayesoptuna.models.pipeline_builder import PipelineBuilder
-from bayesoptuna.models.scorers import Scorer
 from bayesoptuna.space import Floats, ParamSpec
 
 PROBED_ROWS = 1000
 
 
-def default_metric(target: Target) -> str:
+def default_metric(target: Target, config: TableSettings) -> str:
+    if config.costs:
+        return COST.name
     if target.task_type == "regression":
         return "r2"
     return "balanced_accuracy" if target.is_imbalanced else "accuracy"
 
 
-def checked_metric(asked: str | Scorer, target: Target) -> tuple[Metric, list[Notice]]:
+def checked_metric(config: TableSettings, target: Target) -> tuple[Metric, list[Notice]]:
     """The metric with any notices. Raises `InputError` if it cannot score this target, as every trial would fail."""
-    labels = np.array(list(target.class_sizes))
+    labels, asked = np.array(list(target.class_sizes)), config.metric or default_metric(target, config)
+    if config.costs or asked == COST.name:
+        return _cost_metric(config, target), []
     if isinstance(asked, str):
         metric, notices = find_metric(asked, target.task_type, len(labels))
     else:
@@ -42,19 +45,37 @@ def checked_metric(asked: str | Scorer, target: Target) -> tuple[Metric, list[No
     distinct = np.arange(len(labels)) if len(labels) else np.quantile(target.values, [0, 0.5, 1])
     values = np.resize(distinct, PROBED_ROWS)
     perfect = _WatchedPrediction(np.eye(len(labels))[values] if len(labels) else values.astype(float))
+    weights = None if target.weights is None else np.ones(PROBED_ROWS)
     try:
-        best = metric.fast_score(Truth(values, len(labels), 1, labels), perfect)
+        best = metric.fast_score(Truth(values, len(labels), 1, labels, weights), perfect)
     except Exception as error:
         limits = (
             " A scorer may call the model's predict and predict_proba, and gets none of the table's columns."
         )
-        cause = f"{type(error).__name__}: {str(error).rstrip('.')}.{limits * bool(metric.own_scorer)}"
+        limits *= bool(metric.own_scorer)
+        limits += " With a weight column, it must take `sample_weight`." * (weights is not None)
+        cause = f"{type(error).__name__}: {str(error).rstrip('.')}.{limits}"
         raise InputError(
             f"The metric {metric.name} cannot score '{target.name}'. {cause}", "metric"
         ) from error
     return replace(
         metric, needs_probabilities=bool(perfect.asked), own_best=best if np.isfinite(best) else 0.0
     ), notices
+
+
+def _cost_metric(config: TableSettings, target: Target) -> Metric:
+    if config.metric not in (None, COST.name):
+        raise InputError("With costs, the search minimises the cost, so leave the metric unset.", "metric")
+    if not config.costs:
+        raise InputError(f"The metric {COST.name} needs the costs of a miss and a false alarm.", "costs")
+    check_two_classes(target, "Costs need", "costs")
+    return named_metric(COST.name, config.costs)
+
+
+def check_two_classes(target: Target, subject: str, setting: str) -> None:
+    if (count := len(target.class_sizes)) != 2:
+        found = f"has {count}" if count else "holds quantities"
+        raise InputError(f"{subject} two classes, but the target '{target.name}' {found}.", setting)
 
 
 @dataclass(frozen=True)
@@ -107,7 +128,7 @@ def _check_classes(dataset: Dataset, metric: Metric) -> None:
 
 
 def choice_notices(config: TableSettings, target: Target, metric: Metric) -> Iterator[Notice]:
-    if config.metric is None and target.is_imbalanced:
+    if config.metric is None and target.is_imbalanced and not config.costs:
         sizes = target.class_sizes.values()
         message = (
             f"The classes are uneven ({min(sizes):,} to {max(sizes):,} rows), so the metric is {metric.name}: "
@@ -117,14 +138,6 @@ def choice_notices(config: TableSettings, target: Target, metric: Metric) -> Ite
     if metric.two_classes_only and config.positive_class is None:
         message = f"{metric.name} is measured for the positive class '{target.positive_class}'."
         yield Notice("positive_class", message, "Set the positive class to measure the other one.")
-
-
-def threshold_notice(threshold: float, config: TableSettings, metric: Metric) -> Notice:
-    message = (
-        f"The model predicts '{config.positive_class}' when its probability is at least {threshold:g}. "
-        f"That threshold was tuned for {metric.name} on the out-of-fold predictions."
-    )
-    return Notice("threshold_tuned", message, "The probabilities themselves are not changed.")
 
 
 def slowness_notices(config: TableSettings, builder: PipelineBuilder, folds: int) -> Iterator[Notice]:

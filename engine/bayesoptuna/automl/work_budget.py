@@ -40,7 +40,7 @@ ALL_MODELS = Sampling(1 / 24, 10_000)
 
 def affordable_fits(settings: SearchSettings, rows: int, columns: int, classes: int) -> float:
     """How many fits on all rows a trial may take, if the first trials are to end within the budget."""
-    work = WORK_A_SECOND * settings.time_budget if settings.time_budget else DEFAULT_WORK
+    work = WORK_A_SECOND * settings.seconds_per_search if settings.seconds_per_search else DEFAULT_WORK
     return work / (PORTFOLIO_TRIALS * _untuned_work(Shape(rows, columns, classes)))
 
 
@@ -57,9 +57,9 @@ def affordable_rows(
         )
         return family.typical_work(sampled) + testing / folds
 
-    if not settings.time_budget or settings.clock != "wall":
+    if not settings.seconds_per_search or settings.clock != "wall":
         return shape.rows
-    allowed = sampling.share * WORK_A_SECOND * settings.time_budget / folds
+    allowed = sampling.share * WORK_A_SECOND * settings.seconds_per_search / folds
     rows = max(
         sampling.fewest_rows,
         ROWS_OF_A_CLASS * shape.classes,

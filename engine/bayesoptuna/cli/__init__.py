@@ -80,6 +80,9 @@ def predict(
     refit: Annotated[
         bool, option("First refit the model on all the searched table's rows.", "--refit")
     ] = False,
+    interval: Annotated[
+        float, typer.Option(help="The share of rows that a regression's intervals are to cover. 0 for none.")
+    ] = 0.9,
     as_json: Annotated[bool, option("Print only a JSON object.", "--json")] = False,
     **options: Any,
 ) -> None:
@@ -87,7 +90,7 @@ def predict(
     with quick_imports():
         from bayesoptuna.cli.predict import run_prediction
 
-    run_prediction(results, file, out, {**options, "refit": refit, "as_json": as_json})
+    run_prediction(results, file, out, {**options, "refit": refit, "interval": interval, "as_json": as_json})
 
 
 @app.command()

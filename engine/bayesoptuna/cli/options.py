@@ -61,6 +61,19 @@ def _shared(
     positive_class: Annotated[
         str | None, option("The class that f1 and average_precision are about.")
     ] = None,
+    costs: Annotated[
+        str | None, option("What mistakes cost, such as 'false_negative=10, false_positive=1'.")
+    ] = None,
+    threshold: Annotated[
+        float | None, option("The probability from which to predict the positive class. Tuned by default.")
+    ] = None,
+    calibrate: Annotated[
+        bool | None, option("Whether probabilities may be calibrated.", "--calibrate/--no-calibrate")
+    ] = None,
+    weight_column: Annotated[str | None, option("The column with each row's weight.")] = None,
+    nested_cv: Annotated[
+        bool | None, option("Repeat the whole search inside each fold, for the estimate.", "--nested-cv")
+    ] = None,
     cv: Annotated[
         int | None, option("Cross-validation folds. 5 by default, and fewer on a large table.")
     ] = None,

@@ -16,7 +16,13 @@ def run_prediction(results: Path, file: Path, out: Path, options: Options) -> No
     check_ending(out)
     if out.exists() and file.exists() and out.samefile(file):
         raise InputError(f"The predictions would replace {file} itself; give --out another name.", "out")
-    found = predict(results, file, refit_on_all_rows=options["refit"], **read_options_from(options))
+    found = predict(
+        results,
+        file,
+        refit_on_all_rows=options["refit"],
+        interval=options["interval"] or None,
+        **read_options_from(options),
+    )
     try:
         found.save(out)
     finally:

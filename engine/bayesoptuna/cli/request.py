@@ -33,6 +33,8 @@ def config_from(options: Options) -> AutoMLConfig:
     fields = _not_overruled(fields, options) | _given(options, AutoMLConfig)
     if options["points"]:
         fields["points"] = [parse_settings(point, "points") for point in options["points"]]
+    if options["costs"]:
+        fields["costs"] = parse_settings(options["costs"], "costs")
     if options["priors"]:
         fields["priors"] = [parse_prior(prior) for prior in options["priors"]]
     if options.get("engine"):
@@ -69,6 +71,8 @@ def _not_overruled(saved: Options, options: Options) -> Options:
     """A file's settings, less those that would contradict an option of another name or leave it without effect."""
     models = _split(options.get("models")) or [options.get("model_name") or AUTO_MODEL]
     overruled: tuple[str, ...] = PIPELINE_SETTINGS if AUTO_MODEL not in models else ()
+    if options["costs"] or options["metric"]:
+        overruled += ("costs", "metric")
     if options["theta"] is not None:
         overruled += ("pipelines", "reserves")
     kept = {name: value for name, value in saved.items() if name not in overruled}

@@ -1,6 +1,7 @@
 """`bayesoptuna run`."""
 
 import json
+from dataclasses import asdict
 from functools import partial
 
 import typer
@@ -83,6 +84,8 @@ def _as_json(result: SearchResult) -> dict[str, object]:
         "best_score": result.best_score,
         "best_params": storable(result.best_params),
         "test_score": result.test_score,
+        "test_estimate": result.test_estimate and asdict(result.test_estimate),
+        "estimate": result.estimate and asdict(result.estimate),
         "metric_used": result.metric_used,
         "warnings": [str(notice) for notice in result.warnings],
     }

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_serializer, field_validator, model_validator
 
-from bayesoptuna.common.errors import InputError
+from bayesoptuna.common.errors import InputError, unknown_name
 from bayesoptuna.common.validated import Frozen
 from bayesoptuna.core.prior import Prior
 from bayesoptuna.space import ParamSpec, StoredParams, parents_first
@@ -19,6 +19,7 @@ Label = bool | int | float | str
 DEFAULT_TRIALS = 50
 DEFAULT_FOLDS = 5
 AUTO_MODEL = "auto"
+MISTAKES = ("false_negative", "false_positive")
 
 
 class SearchSettings(Frozen):
@@ -75,6 +76,15 @@ class SearchSettings(Frozen):
             raise InputError("The setting 'n_jobs' should be at least 1, or -1 for all cores.", "n_jobs")
         return n_jobs
 
+    @property
+    def searches(self) -> int:
+        """The number of searches that share the time budget."""
+        return 1
+
+    @property
+    def seconds_per_search(self) -> float | None:
+        return self.time_budget and self.time_budget / self.searches
+
 
 @dataclass(frozen=True)
 class SplitRule:
@@ -103,6 +113,11 @@ class TableSettings(SearchSettings):
     strike_pipelines: tuple[str, ...] = ()
     metric: str | Callable[[Any, Any, Any], float] | None = None
     positive_class: Label | None = None
+    costs: dict[str, Annotated[float, Field(gt=0)]] | None = None
+    threshold: float | None = Field(None, gt=0, lt=1)
+    calibrate: bool = True
+    weight_column: ColumnName | None = None
+    nested_cv: bool = False
     trial_timeout: float | None = Field(300.0, gt=0)
     cv: int | None = Field(None, ge=1, le=100)
     trial_rows: Annotated[int, Field(ge=100)] | Literal["all"] | None = None
@@ -117,6 +132,13 @@ class TableSettings(SearchSettings):
     time_column: ColumnName | None = None
     group_repeats: bool = False
 
+    @field_validator("costs")
+    @classmethod
+    def _both_costs(cls, costs: dict[str, float] | None) -> dict[str, float] | None:
+        for name in (costs or {}).keys() - MISTAKES:
+            raise unknown_name("mistake", name, MISTAKES, "costs")
+        return dict.fromkeys(MISTAKES, 1.0) | costs if costs else None
+
     @field_serializer("metric")
     def _metric_as_text(self, metric: Any) -> str | None:
         return scorer_name(metric) if callable(metric) else metric
@@ -125,6 +147,10 @@ class TableSettings(SearchSettings):
     def full_folds(self) -> int:
         """The folds of a full cross-validation. One validation split is one of these, or smaller."""
         return self.cv if self.cv and self.cv > 1 else DEFAULT_FOLDS
+
+    @property
+    def searches(self) -> int:
+        return 1 + self.full_folds * self.nested_cv
 
     @property
     def split_rule(self) -> SplitRule:
@@ -160,6 +186,19 @@ class AutoMLConfig(LearnedChoices, TableSettings):
         class is more than twice the size of another.
     positive_class : bool, int, float or str, default=None
         The positive one of two classes. By default, the one that means yes, or else the rarer one.
+    costs : dict, default=None
+        For two classes, what a miss and a false alarm cost, such as
+        `{"false_negative": 10, "false_positive": 1}`. One that is left out costs 1. The search then
+        minimises the mean cost of a row, and its metric is "neg_cost".
+    threshold : float, default=None
+        For two classes, the probability from which the final model predicts the positive one. By default
+        it is tuned for the metric.
+    calibrate : bool, default=True
+        Whether to correct the model's probabilities if its out-of-fold predictions show that they are off.
+    weight_column : str, default=None
+        The column with each row's weight in fitting and in scoring.
+    nested_cv : bool, default=False
+        Whether to repeat the whole search inside each fold, and take `result.estimate` from those searches.
     model_name : str, default=None
         A model, such as "SVC". With None or "auto", the search chooses among a shortlist of pipelines.
     feature_step : str, default="none"

@@ -9,6 +9,8 @@ from typing import Literal
 
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import AutoMLConfig, Direction, SearchSettings, SplitRule, TaskType
+from bayesoptuna.core.decision import UNCHANGED, Decision
+from bayesoptuna.core.estimate import Estimate
 from bayesoptuna.core.goal import Goal
 from bayesoptuna.core.steering import Steer
 from bayesoptuna.core.trial import Trial
@@ -106,21 +108,60 @@ class MetaRecord:
 class Baselines:
     """Fold scores to judge the search by, of a model that ignores every column and of the untuned model.
 
-    `untuned` is empty if that model could not be scored. `threshold` is its decision threshold, if one was tuned.
+    `untuned` is empty if that model could not be scored. `decision` is that model's.
     """
 
     baseline: list[float]
     untuned: list[float]
-    threshold: float | None = None
+    decision: Decision = UNCHANGED
 
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Scores on the hold-out test rows. Each is None if it could not be measured there."""
+    """Scores on the hold-out test rows. Each is None if it could not be measured there.
+
+    `low` and `high` are the 95% interval of `best`. Release 0.1.0 recorded none.
+    """
 
     best: float | None
     baseline: float | None
     untuned: float | None
+    low: float | None = None
+    high: float | None = None
+
+    @property
+    def estimate(self) -> Estimate | None:
+        return None if self.best is None else Estimate(self.best, self.low, self.high)
+
+
+@dataclass(frozen=True)
+class FinalEstimate:
+    """The score to report, and the number of `rows` that it rests on.
+
+    Its `basis` is the test rows alone, the out-of-fold predictions with any test rows, or nested cross-validation.
+    """
+
+    estimate: Estimate
+    basis: Literal["test", "out_of_fold", "nested"]
+    rows: int
+
+
+@dataclass(frozen=True)
+class OuterFold:
+    """One search of a nested cross-validation, after so many `trials`. It has a `score` once it has ended."""
+
+    number: int
+    trials: int
+    score: float | None = None
+    params: StoredParams = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ChosenThreshold:
+    """The final model has a threshold that a person chose. These are the best trial's scores with it."""
+
+    threshold: float
+    fold_scores: list[float]
 
 
 @dataclass(frozen=True)
@@ -187,4 +228,7 @@ Event = (
     | Note
     | Progress
     | FinalSample
+    | FinalEstimate
+    | OuterFold
+    | ChosenThreshold
 )

@@ -7,11 +7,14 @@ from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.events import (
     ENDED_STATES,
     Baselines,
+    ChosenThreshold,
     Confirmation,
     Event,
+    FinalEstimate,
     FinalSample,
     HeldOut,
     Note,
+    OuterFold,
     Progress,
     RunSpec,
     Shortlist,
@@ -20,8 +23,14 @@ from bayesoptuna.core.events import (
 )
 from bayesoptuna.core.lifecycle import FIRST_STATE
 from bayesoptuna.core.steering import Budget, More, Steer, Steering
-from bayesoptuna.core.trial import MEMBERS, THRESHOLD, Trial
+from bayesoptuna.core.trial import DECISION, MEMBERS, Trial
 from bayesoptuna.space import Params, ParamSpec
+
+# The codes of the notices that depend on which class the final model predicts.
+OF_THE_DECISION = (
+    *("threshold_tuned", "threshold_chosen", "threshold_after_test"),
+    *("no_better_than_baseline", "gain_within_noise", "test_far_below"),
+)
 
 
 class History:
@@ -43,6 +52,9 @@ class History:
         self.held_out: HeldOut | None = None
         self.confirmations: dict[int, Confirmation] = {}
         self.final_rows: int | None = None
+        self.estimate: FinalEstimate | None = None
+        self.outer_folds: dict[int, OuterFold] = {}
+        self.chosen_threshold: ChosenThreshold | None = None
         # The latest reading of the search's clock.
         self.elapsed = 0.0
         self.status = FIRST_STATE
@@ -83,6 +95,14 @@ class History:
                 self.confirmations[event.number] = event
             case FinalSample():
                 self.final_rows = event.rows
+            case FinalEstimate():
+                self.estimate = event
+            case OuterFold():
+                self.outer_folds[event.number] = event
+            case ChosenThreshold():
+                # The closing notices were about the model with the earlier threshold.
+                self.chosen_threshold = event
+                self.notices = [notice for notice in self.notices if notice.code not in OF_THE_DECISION]
             case Progress():
                 self.elapsed = event.elapsed
 
@@ -99,6 +119,7 @@ class History:
         if self.has_ended and status.state not in ENDED_STATES:
             # The run is starting again, so its closing notices and test scores no longer hold.
             self.notices, self.held_out, self.final_rows = list(self.opening_notices), None, None
+            self.estimate, self.outer_folds, self.chosen_threshold = None, {}, None
             self.steering.is_paused = False
         self.status = status
 
@@ -114,6 +135,14 @@ class History:
     def space(self) -> list[ParamSpec]:
         """The current search space, including any expansions."""
         return self.expansions[-1].space if self.expansions else self.plan.config.space or []
+
+    @property
+    def final(self) -> Trial | None:
+        """The best trial as the final model has it: with any threshold that a person chose, and the scores at that."""
+        if self.best is None or (chosen := self.chosen_threshold) is None:
+            return self.best
+        decision = replace(self.best.decision, threshold=chosen.threshold)
+        return replace(self.best.rescored(chosen.fold_scores), decision=decision)
 
     @property
     def has_ended(self) -> bool:
@@ -137,7 +166,7 @@ class History:
         """The parameters from which a trial's pipeline is built. An ensemble's include those of its members."""
         members = [(member, self.trials[member.trial].params) for member in trial.members]
         params = {MEMBERS: members} if members else trial.params
-        return params if trial.threshold is None else params | {THRESHOLD: trial.threshold}
+        return params | {DECISION: trial.decision} if trial.decision else params
 
     def confirmed(self) -> list[Confirmation]:
         """The successful confirmations, best first."""

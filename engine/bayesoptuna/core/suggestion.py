@@ -52,14 +52,12 @@ class ObjectiveHints:
 class Suggestion:
     """A point that an optimizer wants scored.
 
-    `finishes` is the number of a pruned trial with this point, whose folds need not be scored again. `extends` is
-    the number of a trial that differs only by a shorter prefix. A trial `in_full` is never pruned. `prior` is the
-    number of the prior that the point is attributed to. An ensemble has `members` and is no point of the space.
+    `extends` is the number of a trial that differs only by a shorter prefix. A trial `in_full` is never pruned. `prior`
+    is the number of the prior that the point is attributed to. An ensemble has `members` and is no point of the space.
     """
 
     params: Params
     sweep: Sweep = field(default_factory=dict)
-    finishes: int | None = None
     extends: int | None = None
     in_full: bool = False
     prior: int | None = None

@@ -4,7 +4,7 @@ import math
 import statistics
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Literal
 
 from pydantic import TypeAdapter
 
+from bayesoptuna.core.decision import UNCHANGED, Decision
 from bayesoptuna.space import StoredParams, storable
 
 TrialState = Literal["complete", "pruned", "failed"]
@@ -20,8 +21,8 @@ Failure = Literal["error", "timeout", "crash", "memory"]
 
 # An ensemble's `params` have this as their pipeline, and describe its members under `MEMBERS`.
 ENSEMBLE, MEMBERS = "Ensemble", "members"
-# A trial's `threshold`, among the parameters that its pipeline is built from. No estimator's parameter has a space.
-THRESHOLD = "decision threshold"
+# A trial's `decision`, among the parameters that its pipeline is built from. No estimator's parameter has a space.
+DECISION = "decision rule"
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,9 @@ class Trial:
     threshold : float or None
         The probability from which the positive class is predicted, if the search tuned it. Otherwise the
         likeliest class is predicted.
+    decision : Decision
+        That `threshold`, the `class_weights` that take its place for more than two classes, and the
+        `calibration` of the probabilities.
 
     Examples
     --------
@@ -117,12 +121,24 @@ class Trial:
     members: list[Member] = field(default_factory=list, repr=False)
     cut_after: int | None = field(default=None, repr=False, compare=False)
     single_score: float | None = field(default=None, repr=False)
-    threshold: float | None = field(default=None, repr=False)
+    decision: Decision = field(default=UNCHANGED, repr=False)
+
+    @property
+    def threshold(self) -> float | None:
+        """The probability from which the positive class is predicted, or None if the likeliest class is."""
+        return self.decision.threshold
 
     @property
     def ranking_scores(self) -> list[float]:
         """The score on each fold by which the search ranks and prunes this trial."""
         return self.guide_scores or self.fold_scores
+
+    def rescored(self, fold_scores: list[float]) -> Trial:
+        """The trial with other scores to report. It is still ranked as it was."""
+        ranking = [] if fold_scores == self.ranking_scores else self.ranking_scores
+        return replace(
+            self, score=statistics.fmean(fold_scores), fold_scores=fold_scores, guide_scores=ranking
+        )
 
     @property
     def spread(self) -> float | None:

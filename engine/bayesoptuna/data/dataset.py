@@ -120,7 +120,7 @@ def with_exact_names[ConfigT: TableSettings](table: pd.DataFrame, config: Config
     target = find_column(table, config.target, "target")
     roles = {
         field: find_column(table, name, field)
-        for field in ("group_column", "time_column")
+        for field in ("group_column", "time_column", "weight_column")
         if (name := getattr(config, field)) is not None
     }
     lists = {
@@ -154,8 +154,9 @@ class _Columns:
     def __init__(self, table: pd.DataFrame, config: TableSettings, notices: list[Notice]) -> None:
         self.notices = notices
         self.left_out = dict.fromkeys(config.drop, "left out as asked") | {config.target: "the target"}
-        if config.group_column and config.group_column not in config.keep:
-            self.left_out[config.group_column] = "the group column"
+        for name, role in ((config.group_column, "group"), (config.weight_column, "weight")):
+            if name and name not in config.keep:
+                self.left_out[name] = f"the {role} column"
         self.profiles = {name: profile(column) for name, column in table.items() if name != config.target}
         self.used = {name: found for name, found in self.profiles.items() if name not in self.left_out}
         self.texts = [column for column in self.used.values() if column.flaw == "free_text"]

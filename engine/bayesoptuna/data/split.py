@@ -33,13 +33,13 @@ class Split:
     """The hold-out split and the cross-validation folds.
 
     `train` and `test` are in file order. Folds are positions among the training rows, as `cv=` takes them.
-    `cut(count, round_number)` makes them. `units` counts the training rows, or their groups. With
+    `cut(train, count, round_number)` makes them. `units` counts the training rows, or their groups. With
     `trial_rows`, each fold is cut down to a sample.
     """
 
     train: Rows
     test: Rows
-    cut: Callable[[int, int], Iterable[Fold]]
+    cut: Callable[[Rows, int, int], Iterable[Fold]]
     cv: int
     rule: SplitRule
     target: Target
@@ -60,6 +60,13 @@ class Split:
         return [
             (self.sample(fitted, self.trial_rows), self.sample(scored, scored_rows))
             for fitted, scored in folds
+        ]
+
+    def nested(self, count: int) -> list[Split]:
+        """For each of so many folds, the split that holds out its scored rows and folds its fitted rows again."""
+        return [
+            replace(self, train=self.train[fitted], test=self.train[scored])
+            for fitted, scored in self.cut(self.train, count, 0)
         ]
 
     def sample(self, positions: Rows, count: int) -> Rows:
@@ -89,13 +96,13 @@ class Split:
 
     def _whole_folds(self, round_number: int) -> list[Fold]:
         if self.cv > 1 or round_number:
-            return list(self.cut(self.cv if self.cv > 1 else DEFAULT_FOLDS, round_number))
+            return list(self.cut(self.train, self.cv if self.cv > 1 else DEFAULT_FOLDS, round_number))
         rarest = (
             min(self.target.class_sizes.values(), default=math.inf) * len(self.train) / len(self.target.rows)
         )
         parts = EIGHTH if self.units >= MANY_UNITS and rarest > EIGHTH + 1 else DEFAULT_FOLDS
         # In a time split, the last fold has the latest rows.
-        return list(deque(self.cut(parts, 0), maxlen=1))
+        return list(deque(self.cut(self.train, parts, 0), maxlen=1))
 
     @property
     def description(self) -> str:
@@ -146,7 +153,7 @@ def shuffled_split(target: Target, rule: SplitRule, config: TableSettings) -> Sp
         train, test = np.sort(train), np.sort(test)
     kind = model_selection.StratifiedKFold if target.class_sizes else model_selection.KFold
 
-    def cut(count: int, round_number: int) -> Iterable[Fold]:
+    def cut(train: Rows, count: int, round_number: int) -> Iterable[Fold]:
         splitter = kind(count, shuffle=True, random_state=_seed(config, round_number))
         folds: Iterable[Fold] = splitter.split(train, target.codes[train])
         return folds
@@ -166,7 +173,7 @@ def grouped_split(target: Target, groups: Rows, rule: SplitRule, config: TableSe
     train, test = np.arange(len(groups)), np.arange(0)
     if config.test_size:
         train, test = _hold_out_groups(target, groups, config)
-    cut = partial(_group_folds, target, groups, train, config)
+    cut = partial(_group_folds, target, groups, config)
     return Split(
         train, test, cut, config.cv or DEFAULT_FOLDS, rule, target, len(pd.unique(groups[train])), config.seed
     )
@@ -192,7 +199,7 @@ def _hold_out_groups(target: Target, groups: Rows, config: TableSettings) -> Fol
 
 
 def _group_folds(
-    target: Target, groups: Rows, train: Rows, config: TableSettings, count: int, round_number: int
+    target: Target, groups: Rows, config: TableSettings, train: Rows, count: int, round_number: int
 ) -> Iterable[Fold]:
     # StratifiedGroupKFold takes a millisecond a group, and that many groups even out by themselves.
     stratify = bool(target.class_sizes) and len(np.unique(groups)) <= 2000
@@ -216,12 +223,12 @@ def timed_split(target: Target, times: NDArray[Any], rule: SplitRule, config: Ta
             "time_column",
         )
     train, test = np.flatnonzero(moment_of < training_moments), np.flatnonzero(moment_of >= training_moments)
-    moment = moment_of[train]
 
-    def cut(count: int, round_number: int) -> Iterator[Fold]:
+    def cut(train: Rows, count: int, round_number: int) -> Iterator[Fold]:
         # Time cannot be shuffled, so fresh folds are cut at other moments.
-        splitter = model_selection.TimeSeriesSplit(min(count + round_number, training_moments - 1))
-        for _, later in splitter.split(np.arange(training_moments)):
+        moment = moment_of[train]
+        splitter = model_selection.TimeSeriesSplit(min(count + round_number, moment.max()))
+        for _, later in splitter.split(np.arange(moment.max() + 1)):
             yield (
                 np.flatnonzero(moment < later[0]),
                 np.flatnonzero((moment >= later[0]) & (moment <= later[-1])),

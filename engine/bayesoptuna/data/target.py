@@ -1,7 +1,7 @@
 """The target column: which task it sets, and which rows can be learned from."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +16,8 @@ from bayesoptuna.core.config import Label, TableSettings, TaskType
 from bayesoptuna.data.dtypes import column_type
 from bayesoptuna.data.levels import factorize_levels
 from bayesoptuna.data.typed_table import TypedTable
+from bayesoptuna.data.weights import read_weights
+from bayesoptuna.space import Floats
 
 MAX_CLASSES = 500
 MAX_INFERRED_CLASSES = 20
@@ -30,7 +32,7 @@ AFFIRMATIVE = {"1", "true", "t", "yes", "y", "positive", "pos", "是", "有", "�
 class Target:
     """The target column, ready to learn from.
 
-    `values` belong to the table's `rows`. `class_sizes` is in label order, and empty for regression.
+    `values` and any `weights` belong to the table's `rows`. `class_sizes` is in label order, and empty for regression.
     """
 
     name: str
@@ -40,6 +42,10 @@ class Target:
     class_sizes: dict[Label, int]
     positive_class: Label | None
     notices: list[Notice]
+    weights: Floats | None = None
+
+    def weights_of(self, positions: NDArray[np.intp]) -> Floats | None:
+        return None if self.weights is None else self.weights[positions]
 
     @cached_property
     def codes(self) -> NDArray[Any]:
@@ -57,10 +63,18 @@ class Target:
 
 
 def read_target(table: TypedTable, config: TableSettings, model_task: TaskType | None) -> Target:
-    """Check the target column and infer its task.
+    """Check the target column and any weights, and infer the task.
 
     `model_task` is the task of the model that the user named, which settles an ambiguous case.
     """
+    target = _unweighted(table, config, model_task)
+    if config.weight_column is None:
+        return target
+    weights, notice = read_weights(table.typed[config.weight_column].loc[target.rows])
+    return replace(target, weights=weights, notices=[*target.notices, notice])
+
+
+def _unweighted(table: TypedTable, config: TableSettings, model_task: TaskType | None) -> Target:
     name, column = config.target, table.typed[config.target]
     if column_type(column) == "date":
         raise InputError(f"The target '{name}' holds dates; choose a column of classes or numbers.", "target")

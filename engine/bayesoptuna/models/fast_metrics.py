@@ -1,7 +1,8 @@
 """The metrics without scikit-learn's input checks, which take longer than many fits. Classes are numbered from 0."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,29 +16,46 @@ from bayesoptuna.space import Floats
 class Truth:
     """The true target of the scored rows, the number of classes (0 for regression) and the positive class.
 
-    `labels` are the classes as the table has them, which only a user's own scorer needs.
+    `labels` are the classes as the table has them, which only a user's own scorer needs. Without `weights`, all rows
+    count alike.
     """
 
     values: NDArray[Any]
     classes: int
     positive: int
     labels: Any = ()
+    weights: Floats | None = None
+
+    def take(self, rows: Any) -> Truth:
+        return replace(self, values=self.values[rows], weights=self.weights_of(rows))
+
+    def weights_of(self, rows: Any) -> Floats | None:
+        return None if self.weights is None else self.weights[rows]
+
+    def mean(self, of_each_row: NDArray[Any]) -> Any:
+        return of_each_row.mean() if self.weights is None else of_each_row @ self.weights / self.weights.sum()
 
 
 FastScore = Callable[[Truth, Prediction], Any]
 
 
 def accuracy(truth: Truth, prediction: Prediction) -> Any:
-    return np.count_nonzero(prediction.point() == truth.values) / len(truth.values)
+    return truth.mean(prediction.point() == truth.values)
 
 
 def _counts(truth: Truth, prediction: Prediction) -> tuple[NDArray[Any], ...]:
     """Three counts for each class: true positives, actual rows and predicted rows."""
     predicted = prediction.point()
-    return tuple(
-        np.bincount(rows, minlength=truth.classes)
-        for rows in (predicted[predicted == truth.values], truth.values, predicted)
+    is_right = predicted == truth.values
+    return (
+        np.bincount(predicted[is_right], truth.weights_of(is_right), truth.classes),
+        np.bincount(truth.values, truth.weights, truth.classes),
+        np.bincount(predicted, truth.weights, truth.classes),
     )
+
+
+def _f1_of_each_class(right: Floats, actual: Floats, predicted: Floats) -> Floats:
+    return np.asarray(2 * right / np.maximum(np.finfo(float).tiny, actual + predicted))
 
 
 def balanced_accuracy(truth: Truth, prediction: Prediction) -> Any:
@@ -48,47 +66,60 @@ def balanced_accuracy(truth: Truth, prediction: Prediction) -> Any:
 
 
 def f1(truth: Truth, prediction: Prediction) -> Any:
-    right, actual, predicted = (count[truth.positive] for count in _counts(truth, prediction))
-    return 2 * right / max(1, actual + predicted)
+    return _f1_of_each_class(*_counts(truth, prediction))[truth.positive]
 
 
 def f1_macro(truth: Truth, prediction: Prediction) -> Any:
-    right, actual, predicted = _counts(truth, prediction)
-    seen = actual + predicted > 0
-    return np.mean(2 * right[seen] / (actual + predicted)[seen])
+    # A class counts if any row has it, even one without weight.
+    seen = np.bincount(np.concatenate([truth.values, prediction.point()]), minlength=truth.classes) > 0
+    return _f1_of_each_class(*_counts(truth, prediction))[seen].mean()
 
 
 def f1_weighted(truth: Truth, prediction: Prediction) -> Any:
     right, actual, predicted = _counts(truth, prediction)
-    return np.average(2 * right / np.maximum(1, actual + predicted), weights=actual)
+    return _f1_of_each_class(right, actual, predicted) @ actual / actual.sum()
 
 
-def _area(is_positive: NDArray[np.bool_], scores: Floats) -> Any:
+def neg_cost(false_negative: float, false_positive: float, truth: Truth, prediction: Prediction) -> Any:
+    costs = np.where(truth.values == truth.positive, false_negative, false_positive)
+    return -truth.mean(costs * (prediction.point() != truth.values))
+
+
+def _weight_below(scores: Floats, weights: Floats | None, limits: Floats, side: Any) -> NDArray[Any]:
+    """For each limit, the weight of the rows with a lower score. On the "right" side, equal scores count too."""
+    if weights is None:
+        return np.asarray(np.sort(scores).searchsorted(limits, side))
+    order = np.argsort(scores)
+    return np.asarray(np.append(0, weights[order].cumsum())[scores[order].searchsorted(limits, side)])
+
+
+def _area(truth: Truth, positive: int, scores: Floats) -> Any:
     """The ROC AUC: the share of positive-negative pairs that are in the right order, with ties counting half."""
-    positives, negatives = scores[is_positive], np.sort(scores[~is_positive])
-    halves = (
-        negatives.searchsorted(positives, "left").sum() + negatives.searchsorted(positives, "right").sum()
-    )
-    return halves / np.float64(2 * len(positives) * len(negatives))
+    is_positive = truth.values == positive
+    others = partial(_weight_below, scores[~is_positive], truth.weights_of(~is_positive))
+    limits = np.append(scores[is_positive], np.inf)
+    # The last limit counts all negative rows.
+    halves = others(limits, "left") + others(limits, "right")
+    return truth.take(is_positive).mean(halves[:-1]) / np.float64(halves[-1])
 
 
 def roc_auc(truth: Truth, prediction: Prediction) -> Any:
-    return _area(truth.values == 1, prediction.ranking(1))
+    return _area(truth, 1, prediction.ranking(1))
 
 
 def roc_auc_ovr(truth: Truth, prediction: Prediction) -> Any:
     probabilities = prediction.probabilities()
     classes = range(truth.classes) if truth.classes > 2 else [1]
-    return np.mean([_area(truth.values == number, probabilities[:, number]) for number in classes])
+    return np.mean([_area(truth, number, probabilities[:, number]) for number in classes])
 
 
 def average_precision(truth: Truth, prediction: Prediction) -> Any:
     """The mean, over the positive rows, of the precision among rows ranked at least as high."""
-    scores = -prediction.ranking(truth.positive)
-    positives = np.sort(scores[truth.values == truth.positive])
-    return np.mean(
-        positives.searchsorted(positives, "right") / np.sort(scores).searchsorted(positives, "right")
-    )
+    scores, is_positive = -prediction.ranking(truth.positive), truth.values == truth.positive
+    positives, own = truth.take(is_positive), scores[is_positive]
+    found = _weight_below(own, positives.weights, own, "right")
+    ranked = _weight_below(scores, truth.weights, own, "right")
+    return positives.mean(found / np.maximum(np.finfo(float).tiny, ranked))
 
 
 def neg_log_loss(truth: Truth, prediction: Prediction) -> Any:
@@ -97,20 +128,19 @@ def neg_log_loss(truth: Truth, prediction: Prediction) -> Any:
         given = np.where(truth.values == 1, probabilities[:, 1], 1 - probabilities[:, 1])
     else:
         given = probabilities[np.arange(len(truth.values)), truth.values]
-    return np.log(np.clip(given, tiny, 1 - tiny)).mean()
+    return truth.mean(np.log(np.clip(given, tiny, 1 - tiny)))
 
 
 def neg_brier_score(truth: Truth, prediction: Prediction) -> Any:
     """The mean squared distance between the probabilities and the true class, halved for two classes."""
     probabilities = prediction.probabilities()
     given = probabilities[np.arange(len(truth.values)), truth.values]
-    distance = np.einsum("ij,ij", probabilities, probabilities) / len(given) - 2 * given.mean() + 1
+    distance = truth.mean(np.einsum("ij,ij->i", probabilities, probabilities) - 2 * given) + 1
     return -distance / 2 if truth.classes == 2 else -distance
 
 
 def neg_mean_squared_error(truth: Truth, prediction: Prediction) -> Any:
-    residuals = truth.values - prediction.point()
-    return -(residuals @ residuals) / len(residuals)
+    return -truth.mean((truth.values - prediction.point()) ** 2)
 
 
 def neg_root_mean_squared_error(truth: Truth, prediction: Prediction) -> Any:
@@ -118,11 +148,12 @@ def neg_root_mean_squared_error(truth: Truth, prediction: Prediction) -> Any:
 
 
 def neg_mean_absolute_error(truth: Truth, prediction: Prediction) -> Any:
-    return -np.abs(truth.values - prediction.point()).mean()
+    return -truth.mean(np.abs(truth.values - prediction.point()))
 
 
 def r2(truth: Truth, prediction: Prediction) -> Any:
     if len(truth.values) < 2:
         return np.nan
-    error, variance = -neg_mean_squared_error(truth, prediction), truth.values.var()
+    error = -neg_mean_squared_error(truth, prediction)
+    variance = truth.mean((truth.values - truth.mean(truth.values)) ** 2)
     return 1 - error / variance if variance else float(error == 0)

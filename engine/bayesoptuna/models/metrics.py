@@ -1,27 +1,28 @@
 """The metrics by name. Every one is a scikit-learn scorer, so higher is always better."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
+from sklearn.model_selection import FixedThresholdClassifier
 
 from bayesoptuna.common.errors import InputError, unknown_name
 from bayesoptuna.common.formatting import format_list
 from bayesoptuna.common.notice import Notice
-from bayesoptuna.core.config import Label, TaskType
+from bayesoptuna.core.config import MISTAKES, Label, TaskType
 from bayesoptuna.models import fast_metrics
 from bayesoptuna.models.fast_paths.base import Prediction
-from bayesoptuna.models.scorers import Scorer, score_predictions
+from bayesoptuna.models.scorers import Scorer, score_predictions, weighted
 
 # These scorers count only one kind of mistake.
 ONE_SIDED = ("precision", "recall", "positive_likelihood_ratio", "neg_negative_likelihood_ratio")
 # These scorers are for two classes, and depend on which one is positive.
 OF_THE_POSITIVE_CLASS = (
-    *("f1", "precision", "recall", "jaccard", "average_precision"),
+    *("f1", "precision", "recall", "jaccard", "average_precision", "neg_cost"),
     *("positive_likelihood_ratio", "neg_negative_likelihood_ratio"),
 )
 
@@ -39,6 +40,8 @@ class Metric:
     own_scorer: Scorer | None = None
     # What the own scorer gives a perfect prediction.
     own_best: float = 0.0
+    # What a false negative and a false positive cost, for the metric that is made from them.
+    costs: tuple[float, ...] = ()
 
     @property
     def two_classes_only(self) -> bool:
@@ -49,11 +52,21 @@ class Metric:
         """The summary as it is written inside a sentence."""
         return self.summary.lower().replace("brier", "Brier")
 
-    def has_best_threshold(self, classes: int) -> bool:
+    @property
+    def uses_only_predictions(self) -> bool:
+        return not (self.needs_probabilities or self.needs_every_class)
+
+    @property
+    def break_even(self) -> float | None:
+        """With `costs`, the probability at which both predictions are expected to cost the same."""
+        return float(f"{self.costs[1] / sum(self.costs):.4g}") if self.costs else None
+
+    @property
+    def has_best_threshold(self) -> bool:
         """Whether the score depends on a decision threshold, and is not simply best at one of its ends."""
-        uses_only_classes = not (self.needs_probabilities or self.needs_every_class)
         function = getattr(getattr(self.own_scorer, "_score_func", None), "__name__", self.name)
-        return classes == 2 and uses_only_classes and function.removesuffix("_score") not in ONE_SIDED
+        is_of_classes = self.task_type == "classification" and self.uses_only_predictions
+        return is_of_classes and function.removesuffix("_score") not in ONE_SIDED
 
     def loss(self, score: float) -> float:
         """How far a score is from a perfect one."""
@@ -69,12 +82,16 @@ class Metric:
         if self.quick_twin:
             return self.quick_twin(truth, prediction)
         if self.own_scorer:
-            return score_predictions(self.own_scorer, truth.values, prediction, truth.labels)
+            return score_predictions(self.own_scorer, truth, prediction, truth.labels)
         scorer = self.scorer(truth.positive if truth.classes == 2 else None)
-        return score_predictions(scorer, truth.values, prediction, range(truth.classes))
+        return score_predictions(scorer, truth, prediction, range(truth.classes))
 
-    def baseline(self) -> Any:
+    def baseline(self, positive_class: Label | None) -> Any:
         """The model that ignores every column and does best by this metric."""
+        if self.costs:
+            return FixedThresholdClassifier(
+                DummyClassifier(strategy="prior"), threshold=self.break_even, pos_label=positive_class
+            )
         if self.task_type == "classification":
             return DummyClassifier(strategy="prior")
         return DummyRegressor(strategy="median" if "absolute" in self.name else "mean")
@@ -82,6 +99,9 @@ class Metric:
     def scorer(self, positive_class: Label | None) -> Any:
         if self.own_scorer:
             return self.own_scorer
+        if self.costs:
+            of_positive = partial(_of_class, positive_class, partial(_mean_cost, *self.costs))
+            return make_scorer(of_positive, greater_is_better=False)
         scorer = get_scorer(self.name)
         function, method = scorer._score_func, scorer._response_method
         if "likelihood_ratio" in self.name:
@@ -98,8 +118,18 @@ class Metric:
         return scorer
 
 
-def _of_class(label: Label | None, score: Callable[[Any, Any], float], actual: Any, predicted: Any) -> float:
-    return score(np.asarray(actual) == label, np.asarray(predicted) == label)
+def _of_class(
+    label: Label | None, score: Callable[..., float], actual: Any, predicted: Any, sample_weight: Any = None
+) -> float:
+    return float(weighted(score, sample_weight)(np.asarray(actual) == label, np.asarray(predicted) == label))
+
+
+def _mean_cost(
+    miss: float, false_alarm: float, actual: Any, predicted: Any, sample_weight: Any = None
+) -> float:
+    return float(
+        np.average(np.where(actual, miss, false_alarm) * (actual != predicted), weights=sample_weight)
+    )
 
 
 # The metrics that every model is assessed by.
@@ -190,25 +220,32 @@ def _other_scorers() -> Iterator[Metric]:
 
 # The metrics that a search can be given by name.
 ALL_METRICS = METRICS | {metric.name: metric for metric in _other_scorers()} | {BRIER.name: BRIER}
-# With several uneven classes, the best probabilities do badly by these, since a rare class is seldom the likeliest.
-CLASS_SIZE_BLIND = ("balanced_accuracy", "f1_macro")
+COST = Metric("neg_cost", "classification", "Mean cost of a row")
 
 
-def guide_for(metric: Metric, classes: int, is_imbalanced: bool, chooses_model: bool) -> Metric:
+def named_metric(name: str, costs: Mapping[str, float] | None) -> Metric:
+    """The metric with this name, or with `costs` the one that they make."""
+    if not costs:
+        return ALL_METRICS[name]
+    miss, false_alarm = (costs[mistake] for mistake in MISTAKES)
+    return replace(
+        COST, quick_twin=partial(fast_metrics.neg_cost, miss, false_alarm), costs=(miss, false_alarm)
+    )
+
+
+def guide_for(metric: Metric, is_imbalanced: bool, chooses_model: bool) -> Metric:
     """The score by which a search ranks its trials.
 
-    A count of hits is too noisy to choose among models. With two uneven classes it also rewards inflated
-    probabilities, so the best probabilities are searched for and then get a threshold.
+    A count of hits is too noisy to choose among models. With uneven classes or costs it also rewards inflated
+    probabilities, so the best probabilities are searched for, and the decisions are tuned afterwards.
     """
-    if metric.has_best_threshold(classes) and (is_imbalanced or chooses_model):
+    if metric.has_best_threshold and (is_imbalanced or metric.costs):
         # The Brier score hardly tells a small probability from zero, which matters for a rare class.
-        return METRICS["neg_log_loss"] if is_imbalanced else BRIER
-    if not chooses_model:
-        return metric
+        return METRICS["neg_log_loss"]
     is_smooth = metric.task_type == "regression" or metric.name == "neg_log_loss"
     # Nothing says that the best probabilities do well by an unusual metric.
-    is_unusual = metric.name not in METRICS or (is_imbalanced and metric.name in CLASS_SIZE_BLIND)
-    return metric if is_smooth or is_unusual else BRIER
+    is_unusual = metric.name not in METRICS and not metric.has_best_threshold
+    return BRIER if chooses_model and not (is_smooth or is_unusual) else metric
 
 
 def metrics_for(task_type: TaskType, classes: int, among: Mapping[str, Metric] = ALL_METRICS) -> list[Metric]:
@@ -247,7 +284,7 @@ def plain_error(metric: str, score: float) -> tuple[str, float] | None:
     """The error that a `neg_` score stands for: its name and its size."""
     if not metric.startswith("neg_"):
         return None
-    return ALL_METRICS[metric].in_words, -score
+    return ALL_METRICS.get(metric, COST).in_words, -score
 
 
 def axis_label(metric: str) -> str:

@@ -34,16 +34,42 @@ class ModelOutput:
         return {"predicted": self.predicted, **dict(named)}
 
 
-def model_output(model: Any, rows: pd.DataFrame) -> ModelOutput:
+def model_output(model: Any, rows: pd.DataFrame, only_predictions: bool = False) -> ModelOutput:
     with warnings.catch_warnings(action="ignore"):
         probabilities, decision_scores = (
-            getattr(model, method)(rows) if hasattr(model, method) else None
+            getattr(model, method)(rows) if hasattr(model, method) and not only_predictions else None
             for method in ("predict_proba", "decision_function")
         )
         predicted, classes = model.predict(rows), getattr(model, "classes_", None)
     if decision_scores is not None and decision_scores.ndim == 1:
         decision_scores = np.column_stack([-decision_scores, decision_scores])
     return ModelOutput(predicted, classes, probabilities, decision_scores)
+
+
+@dataclass(frozen=True)
+class ClassIndices:
+    """A fitted model's `Prediction` for some rows, with each class as its index in `labels`. A regressor has none."""
+
+    model: Any
+    rows: Any
+    labels: NDArray[Any]
+
+    def point(self) -> NDArray[Any]:
+        predicted = np.ravel(self.model.predict(self.rows))
+        return np.asarray(pd.Index(self.labels).get_indexer(predicted) if len(self.labels) else predicted)
+
+    def probabilities(self) -> Floats:
+        """A class that the model has not seen gets 0."""
+        values = np.zeros((self.rows.shape[0], len(self.labels)))
+        values[:, pd.Index(self.labels).get_indexer(self.model.classes_)] = self.model.predict_proba(
+            self.rows
+        )
+        return values
+
+    def ranking(self, positive: int) -> Floats:
+        if not hasattr(self.model, "decision_function"):
+            return self.probabilities()[:, positive]
+        return np.asarray(self.model.decision_function(self.rows) * (1 if positive else -1))
 
 
 @dataclass(frozen=True)

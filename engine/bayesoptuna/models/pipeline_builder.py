@@ -17,6 +17,7 @@ from bayesoptuna.models.encodings import KNOTS, MOST_NATIVE, NATIVE_ENCODINGS, E
 from bayesoptuna.models.families.base import Shape
 from bayesoptuna.models.fast_paths.base import FastPath
 from bayesoptuna.models.feature_steps import FeatureStep
+from bayesoptuna.models.fitting import takes_weights
 from bayesoptuna.models.preprocessing import Preprocessing, Step
 from bayesoptuna.models.registry import Model, seeded
 from bayesoptuna.models.target_transforms import target_transformer
@@ -41,6 +42,7 @@ class PipelineBuilder:
     chosen: Model
     step: FeatureStep | None = None
     among_others: bool = False
+    is_weighted: bool = False
 
     @cached_property
     def shape(self) -> Shape:
@@ -80,7 +82,15 @@ class PipelineBuilder:
         is_needed = self.folds_to_calibrate and not hasattr(self.untuned, "predict_proba")
         return self.folds_to_calibrate if is_needed else None
 
+    def can_fit(self, model: Model) -> bool:
+        return not self.is_weighted or takes_weights(model.estimator)
+
     def check(self) -> None:
+        if not self.can_fit(self.chosen):
+            raise InputError(
+                f"{self.chosen.name} cannot weigh rows; choose another model, or no weight column.",
+                "weight_column",
+            )
         if self.step and not self.step.suits(self.table_shape):
             size = f"{self.table_shape.rows:,} rows and {self.table_shape.columns:,} columns"
             raise InputError(f"The feature step '{self.step.name}' cannot be used on {size}.", "feature_step")
@@ -157,11 +167,9 @@ class PipelineBuilder:
     def fast_path_for(self, names: Iterable[str]) -> FastPath | None:
         """The model's fast path, if it has one that handles all the named parameters and no calibration is needed."""
         fast_path, own = self.chosen.family.fast_path, self.of_model(dict.fromkeys(names))
-        return (
-            fast_path
-            if fast_path and not self.calibration_folds and fast_path.handles.issuperset(own)
-            else None
-        )
+        if not fast_path or self.calibration_folds or (self.is_weighted and not fast_path.takes_weights):
+            return None
+        return fast_path if fast_path.handles.issuperset(own) else None
 
     def checked_model(self, params: Params) -> Any:
         """An unfitted model for a fast path, which may never call `fit`. A bad value raises here as it would there."""

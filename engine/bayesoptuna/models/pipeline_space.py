@@ -8,7 +8,7 @@ from sklearn.ensemble import VotingClassifier, VotingRegressor
 from sklearn.pipeline import Pipeline
 
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.core.trial import MEMBERS, THRESHOLD
+from bayesoptuna.core.trial import DECISION, MEMBERS
 from bayesoptuna.models.feature_steps import NO_STEP, STEPS, find_step
 from bayesoptuna.models.pipeline_builder import ENCODING, TARGET, PipelineBuilder
 from bayesoptuna.models.registry import choose_model, models_for
@@ -41,13 +41,13 @@ class PipelineSpace:
         return self.builder(params[PIPELINE]) if PIPELINE in params else self.default_builder
 
     def pipeline(self, params: Params) -> Pipeline:
-        """The unfitted pipeline of a trial, without any threshold."""
+        """The unfitted pipeline of a trial, without its decision."""
         return Pipeline([*self.default_builder.preprocessing.steps(), *self.own_steps(params).steps])
 
     def own_steps(self, params: Params) -> Pipeline:
-        """The steps of a trial that follow the preprocessing, which an ensemble's members share. They have no threshold."""
+        """The steps of a trial that follow the preprocessing, which an ensemble's members share. They lack its decision."""
         if MEMBERS not in params:
-            own = {name: value for name, value in params.items() if name != THRESHOLD}
+            own = {name: value for name, value in params.items() if name != DECISION}
             return Pipeline(self.builder_for(own).own_steps(own))
         members = [
             (f"trial_{member.trial}", Pipeline(self.builder_for(own).own_steps(own)))
@@ -85,7 +85,7 @@ class PipelineSpace:
         shapes = {NO_STEP: shape} | {
             name: step.shape_after(shape) for name, step in STEPS.items() if step.suits(shape)
         }
-        for model in models_for(self.default_builder.chosen.task_type):
+        for model in filter(self.default_builder.can_fit, models_for(self.default_builder.chosen.task_type)):
             for step, after in shapes.items():
                 is_needless = model.family.is_flexible and step in STEPS and STEPS[step].approximates_kernel
                 if not is_needless and (

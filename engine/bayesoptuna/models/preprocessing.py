@@ -126,6 +126,11 @@ def columns_in(pipeline: Pipeline, *blocks: str) -> list[str]:
     ]
 
 
+def first_steps(pipeline: Pipeline) -> Pipeline:
+    """The steps up to the matrix that all models share."""
+    return pipeline[: list(pipeline.named_steps).index("prepare") + 1]
+
+
 def feature_names(fitted: Pipeline) -> list[str]:
     """The names of the columns that a fitted pipeline's model sees."""
     names: list[str] = []

@@ -2,13 +2,17 @@
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import config_context
 from sklearn.base import BaseEstimator
 
+from bayesoptuna.models.fast_metrics import Truth
 from bayesoptuna.models.fast_paths.base import Prediction
+from bayesoptuna.space import Floats
 
 Scorer = Callable[[Any, Any, Any], float]
 
@@ -35,14 +39,15 @@ class _FixedPredictions(BaseEstimator):  # type: ignore[misc]
         return self.prediction.probabilities()
 
 
-def score_predictions(scorer: Scorer, actual: NDArray[Any], prediction: Prediction, classes: Any) -> float:
+def score_predictions(scorer: Scorer, truth: Truth, prediction: Prediction, classes: Any) -> float:
     """The scorer's value. Classes are given as their indices in `classes`, and the scorer sees no columns."""
-    classes, no_columns = np.asarray(classes), range(len(actual))
-    with warnings.catch_warnings(action="ignore"):
+    classes, no_columns = np.asarray(classes), range(len(truth.values))
+    actual = classes[truth.values] if len(classes) else truth.values
+    with warnings.catch_warnings(action="ignore"), config_context(skip_parameter_validation=True):
         return float(
-            scorer(
-                _FixedPredictions(prediction, classes),
-                no_columns,
-                classes[actual] if len(classes) else actual,
-            )
+            weighted(scorer, truth.weights)(_FixedPredictions(prediction, classes), no_columns, actual)
         )
+
+
+def weighted(scorer: Any, weights: Floats | None) -> Any:
+    return scorer if weights is None else partial(scorer, sample_weight=weights)

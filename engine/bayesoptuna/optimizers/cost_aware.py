@@ -204,7 +204,7 @@ class CostAwareOptimizer(BayesianOptimizer):
         if number is None or behind[number] > max_std_errors:
             return None
         self.suggested.append(self.suggested[number])
-        return Suggestion(self._unfinished.pop(number).params, finishes=number, in_full=True)
+        return Suggestion(self._unfinished.pop(number).params, in_full=True)
 
     def _nearest(self, start: Params) -> Params:
         """The point of the space that is most like `start`."""

@@ -91,13 +91,11 @@ class PipelineBandit(Optimizer):
         ]
 
     def _from_arm(self, arm: _Arm, found: Suggestion, weighting: PriorWeighting | None) -> Suggestion:
-        finishes, extends = (
-            None if own is None else arm.trials[own] for own in (found.finishes, found.extends)
-        )
+        extends = None if found.extends is None else arm.trials[found.extends]
         arm.trials.append(len(self.suggested))
         self._add_suggested(found.params)
         credit = weighting.credited(self.encoder.encode(found.params)) if weighting else None
-        return replace(found, finishes=finishes, extends=extends, prior=credit)
+        return replace(found, extends=extends, prior=credit)
 
     def adopt(self, params: Params) -> Suggestion:
         arm = self._arm(params[PIPELINE])

@@ -10,23 +10,24 @@ from numpy.typing import NDArray
 from sklearn.inspection import permutation_importance
 from sklearn.pipeline import Pipeline
 
+from bayesoptuna.automl.estimates.bootstrap import resampling_groups
+from bayesoptuna.automl.estimates.holdout_metrics import (
+    LabelledOutput,
+    holdout_metrics,
+    labelled_output,
+)
 from bayesoptuna.automl.result import SearchResult
 from bayesoptuna.common.formatting import format_number
 from bayesoptuna.core.config import Label
+from bayesoptuna.core.estimate import Estimate
 from bayesoptuna.data.source import format_value
 from bayesoptuna.data.split import Rows
 from bayesoptuna.models.metrics import Metric
 from bayesoptuna.models.model_output import ModelOutput, model_output
 from bayesoptuna.models.preprocessing import columns_in
-from bayesoptuna.results.analysis.bootstrap import resampling_groups
-from bayesoptuna.results.analysis.dependence import dependence_chart
-from bayesoptuna.results.analysis.holdout_metrics import (
-    Estimate,
-    LabelledOutput,
-    holdout_metrics,
-    labelled_output,
-)
+from bayesoptuna.results.analysis.dependence import Dependence, dependence_chart, partial_dependence
 from bayesoptuna.results.analysis.model_charts import Chart, bars, charts_of
+from bayesoptuna.space import Floats
 
 WORST_ROWS = 15
 SHOWN_COLUMNS = 12
@@ -40,7 +41,8 @@ class Assessment:
     """A model's scores and charts on the test rows.
 
     `scores` are by model and metric. `worst` is a table of the worst predictions, with its header first.
-    `importance` and the partial `dependence` are filled in last.
+    `importance` and the partial `dependence` are filled in last. `thresholds` has the rows of the result's table of
+    that name, and `threshold` is the model's own.
     """
 
     metric: str
@@ -50,6 +52,8 @@ class Assessment:
     worst: list[list[str]] = field(default_factory=list)
     importance: Chart | None = None
     dependence: list[Chart] = field(default_factory=list)
+    thresholds: list[dict[str, float | None]] = field(default_factory=list)
+    threshold: float | None = None
     code: str = ""
     error: str = ""
 
@@ -78,6 +82,7 @@ class HoldoutEvaluator:
     metric: Metric
     positive: Label | None
     groups: Rows | None
+    weights: Floats | None
 
     @classmethod
     def of(cls, result: SearchResult) -> HoldoutEvaluator:
@@ -94,6 +99,7 @@ class HoldoutEvaluator:
             result.metric,
             config.positive_class,
             resampling_groups(typed, data.split_rule, data.features) if len(test) else None,
+            result.weights_of(result.test_rows),
         )
 
     def assess(self) -> Assessment:
@@ -102,7 +108,8 @@ class HoldoutEvaluator:
             return Assessment(self.metric.name, 0)
         models = {"best": model_output(self.model, self.rows), **self.references}
         found = {
-            name: labelled_output(outputs, self.actual, self.positive) for name, outputs in models.items()
+            name: labelled_output(outputs, self.actual, self.positive, self.weights)
+            for name, outputs in models.items()
         }
         scores = {name: holdout_metrics(each, self.groups, self.metric) for name, each in found.items()}
         return Assessment(
@@ -114,18 +121,23 @@ class HoldoutEvaluator:
         if self.rows.empty:
             return found
         chart, means = self._importance()
+        return replace(
+            found, importance=chart, dependence=list(map(dependence_chart, self.dependence(means)))
+        )
+
+    def dependence(self, importance: dict[str, float]) -> list[Dependence]:
+        """The partial dependence on the most important columns."""
         # Free text has no values to compare, and a column may be empty in the test rows.
         texts = columns_in(self.model, "texts")
         matter = [
             name
-            for name in sorted(means, key=lambda name: -means[name])
-            if means[name] > 0 and name not in texts and self.typed[name].notna().any()
+            for name in sorted(importance, key=lambda name: -importance[name])
+            if importance[name] > 0 and name not in texts and self.typed[name].notna().any()
         ]
-        charts = [
-            dependence_chart(self.model, self.rows, self.typed[name], self.positive)
+        return [
+            partial_dependence(self.model, self.rows, self.typed[name], self.positive)
             for name in matter[:MOST_DEPENDENCE_CHARTS]
         ]
-        return replace(found, importance=chart, dependence=charts)
 
     def _importance(self) -> tuple[Chart, dict[str, float]]:
         title, across, columns = (
@@ -148,6 +160,7 @@ class HoldoutEvaluator:
                     scoring=scorer,
                     n_repeats=repeats,
                     random_state=0,
+                    sample_weight=None if self.weights is None else self.weights[kept],
                 )
         except ValueError:
             found = None

@@ -21,6 +21,7 @@ from bayesoptuna.data.inference.schema import Column, InputSchema, described
 from bayesoptuna.data.source import ColumnType, ReadOptions
 from bayesoptuna.data.target import Target, read_target
 from bayesoptuna.data.typed_table import type_table
+from bayesoptuna.models.fitting import fit_weighted
 from bayesoptuna.models.preprocessing import columns_in
 
 SIGNATURE_FILE = "model.json"
@@ -31,7 +32,16 @@ TYPES: dict[str, ColumnType] = {
     "marks": "category",
     "texts": "category",
 }
-TARGET_SETTINGS = {"target", "task_type", "positive_class", "metric", "cv", "test_size"}
+TARGET_SETTINGS = {
+    "target",
+    "task_type",
+    "positive_class",
+    "metric",
+    "costs",
+    "weight_column",
+    "cv",
+    "test_size",
+}
 
 
 class ModelSignature(Frozen):
@@ -106,12 +116,14 @@ def refit(model: Pipeline, table: pd.DataFrame, settings: AutoMLConfig) -> Pipel
     """The same pipeline, fitted on the test rows too. `refitted_on_rows_` says on how many in all."""
     rows, target = _usable_rows(table, settings)
     with warnings.catch_warnings(action="ignore"):
-        refitted = clone(model).fit(rows[columns_in(model, *TYPES)], target.values)
+        refitted = fit_weighted(clone(model), rows[columns_in(model, *TYPES)], target.values, target.weights)
     refitted.refitted_on_rows_ = len(target.rows)
     return refitted
 
 
 def _usable_rows(table: pd.DataFrame, settings: AutoMLConfig) -> tuple[pd.DataFrame, Target]:
-    typed = type_table(table, unused={str(name) for name in table} - {settings.target})
+    typed = type_table(
+        table, unused={str(name) for name in table} - {settings.target, settings.weight_column}
+    )
     target = read_target(typed, settings, None)
     return typed.given.take(target.rows), target

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,20 +14,24 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
+from bayesoptuna.automl.estimates.bootstrap import resampling_groups
+from bayesoptuna.automl.estimates.holdout_metrics import holdout_metrics, labelled_output
 from bayesoptuna.automl.result import MODEL_FILE
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.formatting import format_list, pluralize
 from bayesoptuna.common.notice import Notice
+from bayesoptuna.core.estimate import Estimate
 from bayesoptuna.data.inference.reader import read_new_rows
 from bayesoptuna.data.typed_table import type_table
-from bayesoptuna.models.metrics import ALL_METRICS
+from bayesoptuna.data.weights import read_weights
+from bayesoptuna.models.metrics import ALL_METRICS, named_metric
 from bayesoptuna.models.model_output import model_output
+from bayesoptuna.models.prediction_intervals import DEFAULT_COVERAGE, PredictionIntervals
 from bayesoptuna.models.stored_model import load_model
-from bayesoptuna.results.analysis.bootstrap import resampling_groups
-from bayesoptuna.results.analysis.holdout_metrics import Estimate, holdout_metrics, labelled_output
 from bayesoptuna.results.export.predictions import write_predictions
 from bayesoptuna.results.model_signature import ModelSignature, refit
 from bayesoptuna.results.saved_results import reading_results, searched_table
+from bayesoptuna.space import Floats
 
 # The scores get a warning if at least this share of the scored rows is also in the searched table.
 MANY_REPEATS = 0.05
@@ -40,7 +45,8 @@ class Predictions:
     ----------
     table : pandas.DataFrame
         The file's columns and `predicted`. If the model gives probabilities, there is also a
-        `probability_<class>` column for each class.
+        `probability_<class>` column for each class. For regression, there are `predicted_low` and
+        `predicted_high`.
     as_written : pandas.DataFrame
         The same table, with the file's cells as text.
     notices : list of Notice
@@ -117,6 +123,7 @@ def predict(
     file: str | PathLike[str],
     *,
     refit_on_all_rows: bool = False,
+    interval: float | None = DEFAULT_COVERAGE,
     **options: Any,
 ) -> Predictions:
     """Apply a saved model to the rows of a file.
@@ -133,6 +140,9 @@ def predict(
     refit_on_all_rows : bool, default=False
         Whether to fit the pipeline on the training and test rows together first. The search's test score
         was not measured on that model.
+    interval : float or None, default=0.9
+        For regression, the share of new rows whose actual value is to lie between `predicted_low` and
+        `predicted_high`. None leaves those columns out.
     **options
         Any of the keywords under Other Parameters, as in `read_table`. One that is left at None is
         inferred from the file and from the table that was searched.
@@ -195,10 +205,10 @@ def predict(
     signature = ModelSignature.load(folder)
     searched = cache(partial(searched_table, folder, signature))
     with reading_results(folder):
-        model = load_model(folder / MODEL_FILE)
+        model, intervals = load_model(folder / MODEL_FILE), PredictionIntervals.load(folder)
         if refit_on_all_rows:
             model = refit(model, searched(), signature.settings)
-    return predict_with(model, signature, Path(file), options, searched)
+    return predict_with(model, signature, Path(file), options, searched, intervals, interval)
 
 
 def predict_with(
@@ -207,7 +217,11 @@ def predict_with(
     file: Path,
     options: dict[str, Any],
     searched: Callable[[], pd.DataFrame],
+    intervals: PredictionIntervals | None,
+    coverage: float | None,
 ) -> Predictions:
+    if coverage is not None and not (isinstance(coverage, Real) and 0 < coverage < 1):
+        raise InputError("The interval must be a share between 0 and 1, such as 0.9.", "interval")
     target = signature.settings.target
     if hasattr(model, "refitted_on_rows_"):
         signature = signature.with_levels_of(searched())
@@ -217,7 +231,17 @@ def predict_with(
         model_output(model, rows),
         [*_origin(model), *new.notices, *_empty_columns(rows, signature)],
     )
-    added = {_unused(name, new.written): values for name, values in outputs.columns().items()}
+    columns = outputs.columns()
+    if coverage and intervals and intervals.can_cover(coverage):
+        columns |= intervals.columns(rows, outputs.predicted, coverage)
+    elif coverage and outputs.classes is None:
+        cause = (
+            "The search had too few rows for that" if intervals else "These results were saved without them"
+        )
+        notices.append(
+            Notice("no_intervals", f"The predictions have no {100 * coverage:g}% intervals. {cause}.")
+        )
+    added = {_unused(name, new.written): values for name, values in columns.items()}
     table = pd.DataFrame({name: cells.typed for name, cells in new.written.items()} | added)
     as_written = pd.DataFrame({name: cells.text for name, cells in new.written.items()} | added)
     if target not in new.typed:
@@ -239,15 +263,36 @@ def predict_with(
     # The folder may have been shared without the searched table.
     with suppress(InputError, OSError):
         notices += _familiarity(new.typed[known], type_table(searched()).typed, signature)
-    found = labelled_output(outputs.take(known), actual[known].to_numpy(), signature.settings.positive_class)
+    settings = signature.settings
+    weights = _weights(table[known], settings.weight_column, notices)
+    found = labelled_output(outputs.take(known), actual[known].to_numpy(), settings.positive_class, weights)
     # The group column is taken from the file, because the model may not use it.
     # A time column that the model does not use is not parsed, so the rows are taken in the file's order.
     group_column = {name: as_written[name] for name in table if name == signature.settings.group_column}
     groups = resampling_groups(
         pd.DataFrame(dict(new.typed) | group_column)[known], signature.settings.split_rule, signature.features
     )
-    scores = holdout_metrics(found, groups, ALL_METRICS.get(str(signature.settings.metric)))
+    has_name = settings.costs or settings.metric in ALL_METRICS
+    scores = holdout_metrics(
+        found, groups, named_metric(str(settings.metric), settings.costs) if has_name else None
+    )
     return Predictions(table, as_written, notices, scores, int(known.sum()))
+
+
+def _weights(scored: pd.DataFrame, name: str | None, notices: list[Notice]) -> Floats | None:
+    """The scored rows' weights, if the search had a weight column and the file has it too. Adds a notice either way."""
+    if name is None:
+        return None
+    cause = f"The file has no column '{name}'."
+    if name in scored:
+        try:
+            weights, _ = read_weights(scored[name])
+            notices.append(Notice("scores_weighted", f"The scores are weighted by '{name}'."))
+            return weights
+        except InputError as error:
+            cause = str(error)
+    notices.append(Notice("scores_unweighted", f"The scores are not weighted, as the search's were. {cause}"))
+    return None
 
 
 def _origin(model: Pipeline) -> Iterator[Notice]:

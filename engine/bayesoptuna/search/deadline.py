@@ -16,6 +16,8 @@ NOTABLE_SHARE = 0.01
 USEFUL_SHARE = 0.2
 # The last ensemble may overrun the budget by this share of it. After a stop, it may take this many seconds.
 OVERRUN_SHARE, SECONDS_AFTER_A_STOP = 0.03, 3.0
+# Someone who has waited long will wait this share of that time for the model.
+SHARE_AFTER_A_STOP = 0.1
 # Restoring and testing a saved model takes about this share of its trial's time.
 RESTORING_SHARE = 0.2
 
@@ -91,7 +93,7 @@ class Deadline:
 
     def seconds_for_final_fit(self, is_stopped: bool) -> float:
         if is_stopped:
-            return SECONDS_AFTER_A_STOP
+            return max(SECONDS_AFTER_A_STOP, SHARE_AFTER_A_STOP * self.clock())
         return self._budget - self.clock() if self._is_wall else math.inf
 
     def trial_seconds(self, members: Sequence[Member] = ()) -> list[float]:
@@ -116,7 +118,8 @@ class Deadline:
 
     @property
     def _budget(self) -> float:
-        return math.inf if self._is_replay else self._history.steering.budget.time_budget or math.inf
+        whole = math.inf if self._is_replay else self._history.steering.budget.time_budget or math.inf
+        return whole / self._history.plan.config.searches
 
     def parts(self, members: Sequence[Member] = ()) -> list[int]:
         """The numbers of the trials that make up an ensemble, or else the best trial."""

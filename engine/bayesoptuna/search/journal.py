@@ -4,9 +4,10 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
+from bayesoptuna.common.formatting import format_number
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.common.signals import ctrl_c_deferred
-from bayesoptuna.core.events import Event, Progress, StateChange
+from bayesoptuna.core.events import Event, OuterFold, Progress, StateChange
 from bayesoptuna.core.history import History
 from bayesoptuna.core.lifecycle import RunLifecycle
 from bayesoptuna.core.trial import Trial
@@ -54,6 +55,9 @@ class Journal:
                 on_notice(event)
             if on_notice and isinstance(event, StateChange) and event.state == "paused" and event.reason:
                 on_notice(Notice("waiting", event.reason, level="warning"))
+            if on_notice and isinstance(event, OuterFold) and event.score is not None:
+                message = f"The search in outer fold {event.number + 1} scored {format_number(event.score)}."
+                on_notice(Notice("outer_fold", message))
 
         for notice in self.history.notices:
             pass_on(notice)

@@ -21,7 +21,7 @@ from bayesoptuna.search.prefetch import Prefetcher
 from bayesoptuna.search.progress import ProgressRecorder
 from bayesoptuna.search.proposer import Proposer
 from bayesoptuna.search.running_trial import RunningTrial
-from bayesoptuna.space import PIPELINE, Floats
+from bayesoptuna.space import Floats
 
 POLL_SECONDS = 0.05
 
@@ -194,11 +194,6 @@ class SearchLoop:
                 suggestion, sweep={name: values[:count] for name, values in suggestion.sweep.items()}
             )
         timeout = None if self._replayed else self._settings.trial_timeout
-        # A pruned trial's predictions are not kept, so a search that uses them scores its folds again.
-        # With only one task, a pruned trial's score is an estimate.
-        uses_predictions = PIPELINE in suggestion.params or self._history.plan.guide_metric
-        finishes = None if uses_predictions or self._task_count == 1 else suggestion.finishes
-        known = () if finishes is None else self._history.trials[finishes].fold_scores
         warm_states = () if suggestion.extends is None else self._warm_states.get(suggestion.extends, ())
         pruner = self._proposer.pruner_for(suggestion)
         return RunningTrial(
@@ -208,7 +203,6 @@ class SearchLoop:
             self._task_count,
             timeout,
             pruner,
-            known,
             warm_states,
             rival=self._proposer.rival_for(suggestion),
             trials_at_once=self._settings.parallel_trials or 1,

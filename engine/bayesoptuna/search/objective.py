@@ -44,7 +44,7 @@ class Measurement:
     very roughly a microsecond. With the `warm_state`, a later trial that only asks for a longer prefix need not
     begin again.
 
-    An objective that keeps predictions has `outputs` for each exact variant. `scores` then only rank the trials.
+    An objective on a table has `outputs` for each exact variant. `scores` then only rank the trials.
     If there are `merits`, they choose among the variants in place of the scores.
     A task that was told to hurry was `cut_after` so many variants. A trial's only task may give back the best
     variant's model as `saved_model`, which the final fit can then use as it is.

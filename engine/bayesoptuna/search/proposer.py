@@ -67,10 +67,8 @@ class Proposer:
         if suggestion is None:
             return None
         self._numbers.append(number)
-        finishes, extends = (
-            None if own is None else self._numbers[own] for own in (suggestion.finishes, suggestion.extends)
-        )
-        return replace(suggestion, finishes=finishes, extends=extends)
+        extends = None if suggestion.extends is None else self._numbers[suggestion.extends]
+        return replace(suggestion, extends=extends)
 
     def _suggest(self, number: int) -> Suggestion | None:
         priors = self._history.steering.live_priors(number)

@@ -13,7 +13,7 @@ from bayesoptuna.search.steer import apply_steering
 from bayesoptuna.space import storable
 
 BUDGET = {"n_trials", "time_budget"}
-SPLIT = {"target", "cv", "test_size", "seed", "group_column", "time_column", "group_repeats"}
+SPLIT = {"target", "cv", "test_size", "seed", "group_column", "time_column", "group_repeats", "weight_column"}
 
 
 def resumable_plan(earlier: RunSpec, asked: RunSpec) -> RunSpec:

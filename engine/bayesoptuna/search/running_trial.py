@@ -33,9 +33,8 @@ class RunningTrial[ObjectiveT: Objective]:
     """A trial whose tasks have been submitted to an executor. `done` is set when it ends.
 
     Results are judged in task order, so the verdict does not depend on which worker answers first. `timeout` limits
-    the time of all its tasks together. `known` are the scores of the first tasks, from an earlier trial. Under a
-    `pruner`, tasks that may not be needed run only on workers with nothing else to do. With a `rival`, the trial is
-    first compared with that one on a sample of the rows.
+    the time of all its tasks together. Under a `pruner`, tasks that may not be needed run only on workers with nothing
+    else to do. With a `rival`, the trial is first compared with that one on a sample of the rows.
     """
 
     def __init__(
@@ -46,7 +45,6 @@ class RunningTrial[ObjectiveT: Objective]:
         task_count: int,
         timeout: float | None,
         pruner: Pruner | None = None,
-        known: Sequence[float] = (),
         warm_states: Sequence[Any] = (),
         measure: Callable[[ObjectiveT, Task], Measurement] = measure_task,
         rival: Trial | None = None,
@@ -57,13 +55,13 @@ class RunningTrial[ObjectiveT: Objective]:
         self._executor, self._number, self._task_count = executor, number, task_count
         self._warm_states, self._measure = dict(enumerate(warm_states)), measure
         self._proposed = self._suggestion = suggestion
-        # The earlier trial whose folds or trees this one does not fit again.
-        self.builds_on = suggestion.finishes if known else suggestion.extends if any(warm_states) else None
+        # The earlier trial whose trees this one does not fit again.
+        self.builds_on = suggestion.extends if any(warm_states) else None
         self._timeout, self._pruner = timeout or math.inf, pruner
         self._lock = threading.Lock()
         self._jobs: dict[int, Job[ObjectiveT]] = {}
         self._spent: list[JobResult[Measurement]] = []
-        self._results = {task: JobResult(Measurement([score], work=0.0)) for task, score in enumerate(known)}
+        self._results: dict[int, JobResult[Measurement]] = {}
         self._measurements: list[Measurement] = []
         self._work = 0.0
         self._began, self._ended = math.inf, 0.0

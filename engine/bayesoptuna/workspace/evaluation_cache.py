@@ -1,5 +1,6 @@
 """A finished run's assessment. The runner makes it on its workers, and it is kept beside the model."""
 
+import json
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,7 +22,7 @@ _ASSESSMENT = TypeAdapter(Assessment)
 
 def stored_assessment(workspace: Workspace, run: Run) -> Assessment | None:
     """The run's assessment so far, if any. If it is missing or incomplete, the runner is asked to make it."""
-    path = workspace.folder_of(run.id) / _file_name(run)
+    path = workspace.folder_of(run.id) / _file_name(workspace, run)
     found = _ASSESSMENT.validate_json(path.read_bytes()) if path.exists() else None
     if not (found and found.is_whole):
         workspace.commands.send(run.id, "assess")
@@ -30,10 +31,11 @@ def stored_assessment(workspace: Workspace, run: Run) -> Assessment | None:
 
 def make_assessment(workspace: Workspace, run: Run, scheduler: str | None) -> None:
     """Assess a run's model on the workers, storing the result first without permutation importance and then with it."""
+    name = _file_name(workspace, run)
 
     def keep(found: Assessment) -> None:
         def write(folder: Path) -> None:
-            (folder / _file_name(run)).write_bytes(_ASSESSMENT.dump_json(found))
+            (folder / name).write_bytes(_ASSESSMENT.dump_json(found))
 
         workspace.keep_files(run.id, write)
         workspace.sweep_up_after(run.id)
@@ -51,7 +53,13 @@ def make_assessment(workspace: Workspace, run: Run, scheduler: str | None) -> No
     ) as executor:
         (first,) = run_all(executor, [HoldoutEvaluator.assess])
         found = first.value or Assessment(run.metric, 0, error=first.error or "")
-        keep(found := replace(found, code=sklearn_code(result)))
+        table = (
+            None
+            if result.thresholds is None
+            else json.loads(result.thresholds.to_json(orient="records", double_precision=15))
+        )
+        threshold = result.best_trial.threshold
+        keep(found := replace(found, code=sklearn_code(result), thresholds=table or [], threshold=threshold))
         if not found.is_whole:
             (second,) = run_all(executor, [partial(HoldoutEvaluator.with_columns, found=found)])
             failure = Chart("Permutation importance", "", "", [], f"It could not be measured. {second.error}")
@@ -59,6 +67,5 @@ def make_assessment(workspace: Workspace, run: Run, scheduler: str | None) -> No
     return None
 
 
-def _file_name(run: Run) -> str:
-    """The assessment's file name. It includes the trial count, since more trials may bring another model."""
-    return f"assessment_{run.trial_count}.json"
+def _file_name(workspace: Workspace, run: Run) -> str:
+    return f"assessment_{workspace.model_version(run)}.json"

@@ -9,12 +9,15 @@ from pydantic import TypeAdapter
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.events import (
     Baselines,
+    ChosenThreshold,
     Confirmation,
     Event,
+    FinalEstimate,
     FinalSample,
     HeldOut,
     MetaRecord,
     Note,
+    OuterFold,
     Progress,
     RunSpec,
     Shortlist,
@@ -40,10 +43,14 @@ KINDS: dict[type, str] = {
     Note: "note",
     Progress: "progress",
     FinalSample: "final_sample",
+    FinalEstimate: "estimate",
+    OuterFold: "outer_fold",
+    ChosenThreshold: "threshold",
 }
 # The event data that browsers get. Notices are rendered by the server instead, as they can quote cells of the table.
 FOR_PAGES = """CASE
-    WHEN kind = 'trial' THEN json_remove(data, '$.proposed', '$.work', '$.converged', '$.cpu_seconds', '$.propose_seconds')
+    WHEN kind = 'trial' THEN json_remove(
+        data, '$.proposed', '$.work', '$.converged', '$.cpu_seconds', '$.propose_seconds', '$.decision')
     WHEN kind IN ('notice', 'lesson', 'shortlist') THEN '{}'
     ELSE data END"""
 _ADAPTERS: dict[str, TypeAdapter[Any]] = {kind: TypeAdapter(cls) for cls, kind in KINDS.items()}

@@ -194,6 +194,12 @@ class Workspace:
             for path in Path(staging).iterdir():
                 path.replace(folder / path.name)
 
+    def model_version(self, run: Run) -> str:
+        """A name that changes whenever the run's model may have: with more trials, or with a chosen threshold."""
+        sql = "SELECT max(id) FROM events WHERE run_id = ? AND kind = 'threshold'"
+        chosen = self.database.query(sql, run.id)[0][0]
+        return f"{run.trial_count}_{chosen}" if chosen else str(run.trial_count)
+
     def sweep_up_after(self, run_id: str) -> None:
         """Remove the run's folder if the run has been deleted.
 

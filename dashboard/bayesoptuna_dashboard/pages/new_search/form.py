@@ -23,7 +23,7 @@ from bayesoptuna.automl.shortlist import ALL_STRUCK, is_edited, predict_shortlis
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.formatting import format_settings
 from bayesoptuna.common.parsing import parse_settings, parse_value
-from bayesoptuna.core.config import AUTO_MODEL, DEFAULT_FOLDS, AutoMLConfig
+from bayesoptuna.core.config import AUTO_MODEL, DEFAULT_FOLDS, MISTAKES, AutoMLConfig
 from bayesoptuna.core.events import Shortlist
 from bayesoptuna.core.prior import parse_prior
 from bayesoptuna.data.io import read_as_written
@@ -63,16 +63,19 @@ CONFIG_FIELDS = (
         "split",
         "group_column",
         "time_column",
+        "weight_column",
+        "threshold",
         "parallel_trials",
         "confirm_top",
         "grid_points",
     ),
 )
-CONFIG_SWITCHES = ("standardize", "one_hot", "group_repeats", "ensemble")
+CONFIG_SWITCHES = ("standardize", "one_hot", "group_repeats", "ensemble", "calibrate", "nested_cv")
+FOR_TWO_CLASSES = ("positive_class", *MISTAKES, "threshold")
 # Several values of any of these make a race.
 VARIED_SETTINGS = ("acquisition", "surrogate", "xi", "kappa")
 LIST_FIELDS = ("model_name", "engine", *VARIED_SETTINGS)
-INPUT_FIELDS = (*CONFIG_FIELDS, *LIST_FIELDS, "points", "priors", "repeats")
+INPUT_FIELDS = (*CONFIG_FIELDS, *LIST_FIELDS, *MISTAKES, "points", "priors", "repeats")
 PROPERTY = {
     **dict.fromkeys((*READ_FIELDS, *INPUT_FIELDS, "name", "theta"), "value"),
     **dict.fromkeys((*READ_SWITCHES, *CONFIG_SWITCHES), "checked"),
@@ -145,6 +148,8 @@ def table_settings(table: pd.DataFrame, values: Values) -> Values:
     uses = {name: use for name, use in chosen.items() if name in table and name != values["target"]}
     lists = {field: [name for name, use in uses.items() if use == word] for field, word in USES.items()}
     given = _filled(values, (*CONFIG_FIELDS, *CONFIG_SWITCHES, "theta"))
+    if costs := _filled(values, MISTAKES):
+        given["costs"] = costs
     models = values["model_name"] or [None]
     return {**given, **lists, "model_name": AUTO_MODEL if AUTO_MODEL in models else models[0]}
 
@@ -315,6 +320,8 @@ def values_of(workspace: Workspace, run: Run) -> Values:
     of_step = f"{config.feature_step}."
     rows = [space_rows.row_of(spec) for spec in config.space or [] if not spec.name.startswith(of_step)]
     return values | {
+        **(config.costs or {}),
+        "metric": None if config.costs else values["metric"],
         "table": run.table_id,
         # An earlier release's runs count as shuffled, though nobody chose that.
         "split": "shuffle" if config.split == "shuffle" and outline.plan.is_of_this_release else None,

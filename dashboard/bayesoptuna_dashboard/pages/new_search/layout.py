@@ -240,6 +240,8 @@ def _search_card(fields: _Fields) -> View:
         fields.select("task_type", "Task", ["classification", "regression"]),
         fields.select("metric", "Metric", list(ALL_METRICS)),
         _place(fields.select("positive_class", "Positive class"), wide=True),
+        _place(fields.number("false_negative", "Cost of a miss", placeholder="not set")),
+        _place(fields.number("false_positive", "Cost of a false alarm", placeholder="not set")),
         _place(
             fields.select("split", "Split", ["auto", "shuffle"], placeholder="auto", inputWrapperOrder=BELOW),
             wide=True,
@@ -252,6 +254,8 @@ def _search_card(fields: _Fields) -> View:
     rare = [
         fields.select("group_column", "Group column", searchable=True, placeholder="none"),
         fields.select("time_column", "Time column", searchable=True, placeholder="none"),
+        fields.select("weight_column", "Weight column", searchable=True, placeholder="none"),
+        _place(fields.number("threshold", "Threshold", placeholder="tuned")),
         fields.select("feature_step", "Feature step", list(STEPS), placeholder="none"),
         fields.number("cv", "Folds"),
         fields.number("test_size", "Share held out"),
@@ -274,6 +278,8 @@ def _search_card(fields: _Fields) -> View:
     ]
     switches = [
         fields.switch("ensemble", "Combine models into an ensemble", default=True),
+        fields.switch("calibrate", "Calibrate probabilities", default=True),
+        fields.switch("nested_cv", "Nested cross-validation (repeats the search in each fold)"),
         fields.switch("standardize", "Standardize numbers", default=True),
         fields.switch("one_hot", "One-hot encode categories", default=True),
         fields.switch("group_repeats", "Keep repeated rows together"),

@@ -12,7 +12,7 @@ from bayesoptuna_dashboard.pages.new_search.form import PROPERTY, READING, Value
 from bayesoptuna_dashboard.samples import SAMPLES, add_sample
 from bayesoptuna_dashboard.widgets import error_message
 
-COLUMN_PICKERS = ("target", "group_column", "time_column")
+COLUMN_PICKERS = ("target", "group_column", "time_column", "weight_column")
 UNDERSTOOD = ("sheet", "header_row", "encoding", "separator", "decimal", "day_first")
 
 

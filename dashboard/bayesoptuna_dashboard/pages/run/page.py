@@ -30,6 +30,7 @@ from bayesoptuna_dashboard.pages.run import (
     predict,
     steer,
     surrogate,
+    threshold,
 )
 from bayesoptuna_dashboard.pages.run.overview import PARTS, overview, pipelines
 from bayesoptuna_dashboard.services import Services
@@ -112,7 +113,7 @@ def _tabs(run: Run, outline: History) -> View:
         html.P(NOT_IN_A_RACE, className="dim") if run.race_id else steer.layout(plan, outline.space)
     )
     if plan.data:
-        panels["Model"] = model.layout(plan)
+        panels["Model"] = model.layout(plan, can_apply=run.race_id is None)
     if has_surrogate(plan.config.engine):
         panels["Surrogate"] = surrogate.layout(plan)
     names = dmc.TabsList([dmc.TabsTab(name, value=name) for name in panels], mb="sm")
@@ -165,7 +166,7 @@ def _trial_grid(outline: History) -> View:
 def register(app: Dash, services: Services) -> None:
     workspace, cache, buttons = services.workspace, services.cache, download_menu.button_ids(PAGE)
     download_menu.register(app, workspace, PAGE)
-    for part in (surrogate, steer, controls, notes, predict, explain):
+    for part in (surrogate, steer, controls, notes, predict, explain, threshold):
         part.register(app, workspace)
 
     @cache.memoize()

@@ -18,7 +18,6 @@ from bayesoptuna.results.export.html_parts import part
 from bayesoptuna.results.model_signature import ModelSignature
 from bayesoptuna.results.prediction import predict_with
 from bayesoptuna.workspace.current_user import current_person
-from bayesoptuna.workspace.run_summary import Run
 from bayesoptuna.workspace.store import Workspace, new_id
 from bayesoptuna.workspace.stored_result import load_result
 from bayesoptuna.workspace.table_store import safe_file_name
@@ -29,10 +28,11 @@ from bayesoptuna_dashboard.pages.new_search.form import DATE_ORDERS
 from bayesoptuna_dashboard.widgets import MEMBERS_ONLY, View
 
 ENDINGS = {"Workbook": ".xlsx", "CSV": ".csv"}
+COVERAGES = {"None": None, "50%": 0.5, "80%": 0.8, "90%": 0.9, "95%": 0.95, "99%": 0.99}
 KEPT_SECONDS = 24 * 3600
 
 
-def layout() -> View:
+def layout(is_regression: bool) -> View:
     def format_select(name: str, label: str, choices: list[str]) -> View:
         clear = {"aria-label": f"Clear {label}"}
         return dmc.Select(
@@ -65,6 +65,16 @@ def layout() -> View:
                     size="xs",
                     w=130,
                 ),
+                dmc.Select(
+                    id="predict-interval",
+                    label="Prediction interval",
+                    data=list(COVERAGES),
+                    value="90%",
+                    allowDeselect=False,
+                    size="xs",
+                    w=130,
+                    display=None if is_regression else "none",
+                ),
             ],
             align="flex-end",
             gap="xs",
@@ -94,11 +104,11 @@ def _folder(workspace: Workspace, run_id: str, upload: str) -> Path:
     return workspace.new_rows_folder(workspace.run(run_id).id) / upload
 
 
-def _predictions_folder(folder: Path, run: Run) -> Path:
-    """The folder for predictions. It is named for the best trial, since more trials may change the model."""
-    if not run.has_result:
+def _predictions_folder(workspace: Workspace, folder: Path, run_id: str) -> Path:
+    """The folder for the predictions of the run's present model."""
+    if not (run := workspace.run(run_id)).has_result:
         raise InputError("This search has no model at the moment; predict again when it has ended.")
-    return folder / "predicted" / str(run.best_event)
+    return folder / "predicted" / workspace.model_version(run)
 
 
 def add_routes(routes: Blueprint, workspace: Workspace) -> None:
@@ -115,7 +125,7 @@ def add_routes(routes: Blueprint, workspace: Workspace) -> None:
 
     @routes.get("/runs/<run_id>/new-rows/<upload>")
     def download_predictions(run_id: str, upload: str) -> Response:
-        folder = _predictions_folder(_folder(workspace, run_id, upload), workspace.run(run_id))
+        folder = _predictions_folder(workspace, _folder(workspace, run_id, upload), run_id)
         found = next(folder.glob("*"), None)
         if found is None:
             raise InputError("The search's present model has not predicted this file; drop it again.")
@@ -128,7 +138,10 @@ def register(app: Dash, workspace: Workspace) -> None:
         Output("predicted-html", "data"),
         Input("new-rows", "data"),
         Input("predict-refit", "checked"),
-        *(Input(f"predict-{name}", "value") for name in ("ending", "day_first", "decimal", "sheet")),
+        *(
+            Input(f"predict-{name}", "value")
+            for name in ("ending", "day_first", "decimal", "sheet", "interval")
+        ),
         State("runs-id", "data"),
         running=[(Output("predict-status", "children"), "Predicting…", "")],
         background=True,
@@ -142,13 +155,16 @@ def register(app: Dash, workspace: Workspace) -> None:
         day_first: str | None,
         decimal: str | None,
         sheet: str | None,
+        interval: str,
         run_id: str,
     ) -> tuple[View, Any]:
         if not upload:
             return None, ""
         try:
             options = {**DATE_ORDERS.get(day_first or "", {}), "decimal": decimal, "sheet": sheet or None}
-            return _predicted(workspace, run_id, upload, is_refitted, ENDINGS[ending], options)
+            return _predicted(
+                workspace, run_id, upload, is_refitted, ENDINGS[ending], options, COVERAGES[interval]
+            )
         except InputError as error:
             return widgets.error_message(str(error)), ""
 
@@ -160,16 +176,24 @@ def register(app: Dash, workspace: Workspace) -> None:
 
 
 def _predicted(
-    workspace: Workspace, run_id: str, upload: str, is_refitted: bool, ending: str, options: dict[str, Any]
+    workspace: Workspace,
+    run_id: str,
+    upload: str,
+    is_refitted: bool,
+    ending: str,
+    options: dict[str, Any],
+    coverage: float | None,
 ) -> tuple[View, str]:
     folder = _folder(workspace, run_id, upload)
-    destination, result = _predictions_folder(folder, workspace.run(run_id)), load_result(workspace, run_id)
+    destination, result = _predictions_folder(workspace, folder, run_id), load_result(workspace, run_id)
     file = next(folder.glob("file/*"), None)
     if file is None or not isinstance(result, SearchResult):
         raise InputError("There is no such file; drop it again.")
     refitted = is_refitted and Download(workspace, "runs", run_id, "refit", True).build()
     model = load_model(refitted) if refitted else result.best_estimator
-    found = predict_with(model, ModelSignature.of(result), file, options, lambda: result.table)
+    found = predict_with(
+        model, ModelSignature.of(result), file, options, lambda: result.table, result.intervals, coverage
+    )
     shutil.rmtree(folder / "predicted", ignore_errors=True)
     name = f"{file.name.split('.')[0]}_predicted{'_by_all_rows' * is_refitted}{ending}"
     found.save(destination / name)

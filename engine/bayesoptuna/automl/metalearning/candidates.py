@@ -51,7 +51,7 @@ def candidates(pipelines: PipelineSpace, allowance: FitAllowance, folds: int) ->
             settings = {STAND_IN.get(key, key): value for key, value in settings.items()}
             settings["max_iter"] = min(settings["max_iter"], STAND_IN_ROUNDS)
         start = builder.start(settings)
-        is_offered = all(
+        is_offered = builder.can_fit(builder.chosen) and all(
             settings[key] in choices for key, choices in builder.preparations.items() if key in settings
         )
         is_sized = model == booster and (not selects or settings[ENCODING] == "strongest")

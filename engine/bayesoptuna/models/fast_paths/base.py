@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
 from bayesoptuna.core.suggestion import Sweep
@@ -27,6 +28,7 @@ class PreparedFold:
     remember: Callable[[Hashable, Callable[[], Any]], Any]
     warm_state: Any = None
     on_progress: Callable[[float], None] = lambda _share: None
+    weights: Floats | None = None
 
 
 class Prediction(Protocol):
@@ -63,15 +65,21 @@ class EstimatorPrediction:
 
     model: Any
     rows: Floats
+    _answers: dict[str, Any] = field(default_factory=dict)
 
     def point(self) -> NDArray[Any]:
-        return self.model.predict(self.rows)  # type: ignore[no-any-return]
+        return self._answer("predict")
 
     def probabilities(self) -> Floats:
-        return self.model.predict_proba(self.rows)  # type: ignore[no-any-return]
+        return self._answer("predict_proba")
 
     def ranking(self, positive: int) -> Floats:
-        return self.model.decision_function(self.rows) * (1 if positive else -1)  # type: ignore[no-any-return]
+        return np.asarray(self._answer("decision_function") * (1 if positive else -1))
+
+    def _answer(self, method: str) -> NDArray[Any]:
+        if method not in self._answers:
+            self._answers[method] = getattr(self.model, method)(self.rows)
+        return np.asarray(self._answers[method])
 
 
 @dataclass(frozen=True)
@@ -102,6 +110,8 @@ class FastPath(ABC):
     stops_early: ClassVar[bool] = False
     # Whether its outcomes can `save_model`.
     saves_model: ClassVar[bool] = False
+    # Whether it uses the `weights` of a fold's fitted rows.
+    takes_weights: ClassVar[bool] = False
 
     def is_sweep_cheap(self, columns: int, classes: int) -> bool:
         return True

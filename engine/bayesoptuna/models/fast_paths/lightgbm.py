@@ -26,7 +26,7 @@ class LightGBMFastPath(FastPath):
         }
     )
     sweeps = ("n_estimators",)
-    sweeps_a_prefix = stops_early = saves_model = True
+    sweeps_a_prefix = stops_early = saves_model = takes_weights = True
 
     def outcomes(self, model: Any, fold: PreparedFold, sweep: Sweep) -> Iterator[Outcome]:
         # LightGBM is imported here because it may fail to load, and other models must still work then.
@@ -37,7 +37,7 @@ class LightGBMFastPath(FastPath):
         params["num_class"] = outputs = fold.classes if fold.classes > 2 else 1
         binned = fold.remember(
             ("bins", *(repr(params.get(name)) for name in BINNING)),
-            lambda: lightgbm.Dataset(fold.x_fit, fold.y_fit, params=params).construct(),
+            lambda: lightgbm.Dataset(fold.x_fit, fold.y_fit, weight=fold.weights, params=params).construct(),
         )
         booster, (rows, columns) = lightgbm.Booster(params, binned), fold.x_fit.shape
         work = round_work(rows, columns, outputs, model.num_leaves)

@@ -19,7 +19,9 @@ def target_of(plan: RunSpec) -> Hashable:
 
 
 def metric_of(plan: RunSpec) -> Hashable:
-    return plan.metric, str(_parts(plan)[0].positive_class) if plan.metric in OF_THE_POSITIVE_CLASS else None
+    config = _parts(plan)[0]
+    positive = str(config.positive_class) if plan.metric in OF_THE_POSITIVE_CLASS else None
+    return plan.metric, positive, repr(config.costs), config.weight_column
 
 
 def split_of(plan: RunSpec) -> Hashable:

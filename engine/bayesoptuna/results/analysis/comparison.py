@@ -40,6 +40,8 @@ COLUMNS = {
     "mean_cv": "Mean CV score",
     "median_cv": "Median CV score",
     "test_score": "Test score",
+    "test_low": "Test 95% from",
+    "test_high": "Test 95% to",
     "gap": "Best CV minus test",
     "trials": "Trials",
     "seconds": "Total time (s)",
@@ -90,6 +92,7 @@ class Comparison:
         - `fresh_score`: the best trial's score on fresh folds, which the verdict uses.
         - `best_cv`, `mean_cv`, `median_cv`: of the complete trials' cross-validated scores.
         - `test_score`, `gap`: the score on the test rows, and `best_cv` minus that score.
+        - `test_low`, `test_high`: the 95% interval of a repeat's test score.
         - `trials`, `seconds`, `seconds_per_trial`: the number of trials and their time.
         - `overhead`: the part of the time spent proposing trials.
         - `trials_to_random`, `seconds_to_random`: how long it took to match random search's final score
@@ -281,6 +284,8 @@ class Comparison:
             "mean_cv": _mean(map(fmean, scores)),
             "median_cv": _mean(map(median, scores)),
             "test_score": _mean(test for _, test in tested),
+            "test_low": _mean(h.held_out.low for h in histories if h.held_out),
+            "test_high": _mean(h.held_out.high for h in histories if h.held_out),
             "gap": _mean(cv - test for cv, test in tested if cv is not None and test is not None),
             "trials": len(trials) / len(entries),
             "seconds": seconds / len(entries),

@@ -49,9 +49,7 @@ def cheapest_near_best(history: History) -> Finding | None:
         for trial in history.trials
         if trial.state == "complete" and abs(best.score - (trial.score or 0.0)) <= error
     ]
-    # A trial that finished a pruned one did only the rest of its work.
-    begun = {repr(trial.params): _work(trial) for trial in history.trials if trial.state == "pruned"}
-    costs = {trial.number: _work(trial) + begun.get(repr(trial.params), 0.0) for trial in close}
+    costs = {trial.number: _work(trial) for trial in close}
     cheapest = min(close, key=lambda trial: (costs[trial.number], trial is not best))
     within = f"within one standard error ({format_number(error)}) of"
     if cheapest is best:

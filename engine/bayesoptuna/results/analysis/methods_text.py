@@ -1,7 +1,7 @@
 """A paragraph for a report's methods section, written from the settings that were really used."""
 
 from bayesoptuna.common.formatting import format_number, format_settings, pluralize
-from bayesoptuna.core.config import AutoMLConfig
+from bayesoptuna.core.config import MISTAKES, AutoMLConfig
 from bayesoptuna.core.events import RunSpec
 from bayesoptuna.core.history import History
 from bayesoptuna.core.trial import FIRST_RELEASE, MEMBERS
@@ -16,6 +16,11 @@ ACQUISITIONS = {
     "ucb": "an upper confidence bound (κ = {kappa:g})",
     "thompson": "Thompson sampling",
 }
+# The codes of the notices that the paragraph quotes.
+ABOUT_THE_DECISION = (
+    *("probabilities_calibrated", "classes_weighted"),
+    *("threshold_tuned", "threshold_chosen", "threshold_after_test"),
+)
 SURROGATES = {"gp": "a Gaussian-process surrogate", "forest": "a random-forest surrogate"}
 
 
@@ -51,7 +56,7 @@ def run_methods(history: History) -> str:
     ]
     if history.status.state == "stopped":
         sentences.append("The search was stopped by hand before its budget was spent.")
-    if best := history.best:
+    if best := history.final:
         spread = "" if best.spread is None else f" (SD over folds {format_number(best.spread)})"
         by_metric = f" in {plan.metric}" if plan.guide_metric else ""
         described = format_settings(best.params)
@@ -62,15 +67,30 @@ def run_methods(history: History) -> str:
         sentences.append(
             f"The best trial ({described}) scored {format_number(best.score)}{by_metric}{spread}."
         )
-    sentences += [notice.message for notice in history.notices if notice.code == "threshold_tuned"]
-    if history.held_out and history.held_out.best is not None:
+    sentences += [notice.message for notice in history.notices if notice.code in ABOUT_THE_DECISION]
+    if history.held_out and (on_test := history.held_out.estimate):
         looks = history.steering.looks_at_test
         fitted = "Fitted on that sample" if history.final_rows else "Refitted on all training rows"
         caveat = "chose nothing" if looks == 1 else f"were scored {looks} times, as the search was continued"
-        sentences.append(
-            f"{fitted}, it scored {format_number(history.held_out.best)} on the test rows, which {caveat}."
-        )
-    return " ".join([*sentences, _software(plan)])
+        score = on_test if history.estimate else format_number(on_test.value)
+        sentences.append(f"{fitted}, it scored {score} on the test rows, which {caveat}.")
+    return " ".join([*sentences, *_estimate(history), _software(plan)])
+
+
+def _estimate(history: History) -> list[str]:
+    found, metric = history.estimate, history.plan.metric
+    if found is None or found.basis == "test":
+        return []
+    if found.basis == "nested":
+        return [
+            f"In nested cross-validation, the search was repeated inside each of {len(history.outer_folds)} folds of "
+            f"the training rows, with the same columns and search space. The mean {metric} on the outer folds was "
+            f"{found.estimate}, with Nadeau and Bengio's variance."
+        ]
+    return [
+        f"The {metric} on new rows was estimated at {found.estimate}, from the out-of-fold and any test predictions "
+        f"for {found.rows:,} rows, with a bootstrap correction for having picked the best trial."
+    ]
 
 
 def comparison_methods(comparison: Comparison) -> str:
@@ -147,6 +167,19 @@ def _data(plan: RunSpec) -> list[str]:
         f"{pluralize(len(data.features), 'column')} in {rows}{held_out}.",
         *[rule.reason] * bool(rule.reason and not rule.is_shuffled),
         f"Within each training fold, {prepared}.",
+        *[f"Rows were weighted by '{config.weight_column}' in fitting and scoring."]
+        * bool(config.weight_column),
+        *_costs(config),
+    ]
+
+
+def _costs(config: AutoMLConfig) -> list[str]:
+    if not config.costs:
+        return []
+    miss, false_alarm = (config.costs[mistake] for mistake in MISTAKES)
+    return [
+        f"Missing a '{config.positive_class}' cost {miss:g} and a false alarm {false_alarm:g}; "
+        "neg_cost is minus the mean cost of a row."
     ]
 
 

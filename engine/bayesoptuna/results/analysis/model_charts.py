@@ -6,9 +6,9 @@ from html import escape
 from typing import Any
 
 import numpy as np
-from sklearn import calibration, metrics
+from sklearn import metrics
 
-from bayesoptuna.results.analysis.holdout_metrics import LabelledOutput
+from bayesoptuna.automl.estimates.holdout_metrics import LabelledOutput
 from bayesoptuna.space import Floats
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -74,12 +74,15 @@ def _commonest(found: LabelledOutput, most: int) -> list[int]:
 
 def _confusion(found: LabelledOutput) -> Chart:
     shown = _commonest(found, MOST_CLASSES)
-    counts = metrics.confusion_matrix(found.truth.values, found.predicted, labels=range(len(found.labels)))
-    shares = (counts / np.maximum(1, counts.sum(axis=1, keepdims=True)))[np.ix_(shown, shown)]
+    truth = found.truth
+    counts = metrics.confusion_matrix(
+        truth.values, found.predicted, labels=range(len(found.labels)), sample_weight=truth.weights
+    )
+    shares = (counts / np.maximum(1e-300, counts.sum(axis=1, keepdims=True)))[np.ix_(shown, shown)]
     trace = {
         "type": "heatmap",
         "z": shares.tolist(),
-        "text": counts[np.ix_(shown, shown)].tolist(),
+        "text": counts[np.ix_(shown, shown)].round(1).tolist(),
         "texttemplate": "%{text}",
         "hoverinfo": "skip",
         "colorscale": [[0, "#EEF4F9"], [1, COLOURS[0]]],
@@ -90,7 +93,7 @@ def _confusion(found: LabelledOutput) -> Chart:
         "showscale": False,
     }
     names = ticks([found.labels[place] for place in shown]) | {"showgrid": False}
-    note = "Rows in each cell, shaded by their share of the actual class."
+    note = f"{'Rows' if truth.weights is None else 'Weighted rows'} in each cell, shaded by their share of the actual class."
     note += f" Only the {MOST_CLASSES} commonest classes are shown." * (len(shown) < len(found.labels))
     return Chart(
         "Confusion matrix",
@@ -109,6 +112,7 @@ def _curves(found: LabelledOutput) -> Iterator[Chart]:
     if not members or not found.can_rank:
         return
     note = "Each class against the rest." if len(found.labels) > 2 else "For the positive class."
+    weights = found.truth.weights
     unit = {axis: {"range": [-0.02, 1.02]} for axis in "xy"}
 
     def lines(points: Any, mode: str = "lines", shape: str = "linear") -> list[Trace]:
@@ -118,7 +122,7 @@ def _curves(found: LabelledOutput) -> Iterator[Chart]:
             for (place, rows), colour in zip(members.items(), COLOURS, strict=False)
         ]
 
-    roc = lines(lambda rows, place: metrics.roc_curve(rows, found.ranking(place))[:2])
+    roc = lines(lambda rows, place: metrics.roc_curve(rows, found.ranking(place), sample_weight=weights)[:2])
     yield Chart(
         "ROC curve",
         "False positive rate",
@@ -129,7 +133,7 @@ def _curves(found: LabelledOutput) -> Iterator[Chart]:
     )
     precision = lines(
         lambda rows, place: metrics.precision_recall_curve(
-            rows, found.ranking(place), drop_intermediate=True
+            rows, found.ranking(place), sample_weight=weights, drop_intermediate=True
         )[1::-1],
         shape="hv",
     )
@@ -140,10 +144,7 @@ def _curves(found: LabelledOutput) -> Iterator[Chart]:
             int(np.clip(len(found.predicted) // 15, 3, 10)),
         )
         reliability = lines(
-            lambda rows, place: calibration.calibration_curve(
-                rows, probabilities[:, place], n_bins=bins, strategy="quantile"
-            )[::-1],
-            "lines+markers",
+            lambda rows, place: _reliability(rows, probabilities[:, place], weights, bins), "lines+markers"
         )
         note = f"In up to {bins} groups of equal size. Well-calibrated probabilities lie on the diagonal."
         yield Chart(
@@ -154,6 +155,14 @@ def _curves(found: LabelledOutput) -> Iterator[Chart]:
             note,
             unit,
         )
+
+
+def _reliability(is_class: Any, chances: Floats, weights: Floats | None, bins: int) -> tuple[Floats, Floats]:
+    """The mean probability and the class's share in each quantile bin, as from `calibration_curve`, which has no weights."""
+    places = np.searchsorted(np.quantile(chances, np.linspace(0, 1, bins + 1)[1:-1]), chances)
+    counted = np.ones(len(chances)) if weights is None else weights
+    total, predicted, actual = (np.bincount(places, counted * each) for each in (1, chances, is_class))
+    return predicted[total > 0] / total[total > 0], actual[total > 0] / total[total > 0]
 
 
 def _regression_charts(found: LabelledOutput) -> Iterator[Chart]:

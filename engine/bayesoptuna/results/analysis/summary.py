@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from bayesoptuna.common.formatting import format_change, format_number, pluralize
+from bayesoptuna.core.estimate import Estimate
 from bayesoptuna.core.history import History
 from bayesoptuna.models.metrics import plain_error
 
@@ -18,7 +19,33 @@ class Figure:
 def headline_figures(history: History) -> list[Figure]:
     if history.plan.data is None:
         return [_best(history)]
-    return [_best(history), _gain(history), _test(history)]
+    # Release 0.1.0 made no estimate, nor does a search that ends without a model.
+    leading = [_estimate(history)] if history.estimate or not history.has_ended else []
+    return [*leading, _best(history), _gain(history), _test(history)]
+
+
+def _estimate(history: History) -> Figure:
+    label, found = f"{history.plan.metric} to report", history.estimate
+    outer = ", ".join(
+        format_number(fold.score) for fold in history.outer_folds.values() if fold.score is not None
+    )
+    if found is None and history.outer_folds:
+        latest = history.outer_folds[max(history.outer_folds)]
+        detail = f"Nested cross-validation: outer fold {latest.number + 1} has had {pluralize(latest.trials, 'trial')}"
+        return Figure(label, "–", detail + f"; scores so far: {outer}" * bool(outer))
+    if found is None:
+        return Figure(label, "–", "Estimated when the search ends")
+    basis = {
+        "test": f"from the {found.rows:,} test rows",
+        "out_of_fold": f"from {found.rows:,} rows, allowing for having picked the best trial",
+        "nested": f"the mean of the outer folds: {outer}",
+    }[found.basis]
+    details = [_interval(found.estimate), basis, *_error_note(history.plan.metric, found.estimate.value)]
+    return Figure(label, format_number(found.estimate.value), "; ".join(details))
+
+
+def _interval(estimate: Estimate) -> str:
+    return "These rows give no interval" if estimate.low is None else f"95% interval {estimate.interval}"
 
 
 def _error_note(metric: str, score: float) -> list[str]:
@@ -27,7 +54,7 @@ def _error_note(metric: str, score: float) -> list[str]:
 
 
 def _best(history: History) -> Figure:
-    best, metric = history.best, history.plan.metric
+    best, metric = history.final, history.plan.metric
     label = f"Best {metric}"
     if best is None or best.score is None:
         return Figure(label, "–", "No trial is complete yet")
@@ -42,7 +69,7 @@ def _best(history: History) -> Figure:
 
 
 def _gain(history: History) -> Figure:
-    label, best, references = "Gain over the untuned model", history.best, history.references
+    label, best, references = "Gain over the untuned model", history.final, history.references
     if references is None or best is None or best.score is None:
         return Figure(label, "–", "Not measured yet")
     if not references.untuned:
@@ -64,7 +91,7 @@ def _test(history: History) -> Figure:
         return Figure(label, "–", "No rows are held out")
     if test is None:
         return Figure(label, "–", f"{pluralize(rows, 'row')} held out, to be scored once after the search")
-    if test.best is None:
+    if test.best is None or test.estimate is None:
         return Figure(label, "–", "Undefined on the test rows")
     others = {"untuned": test.untuned, "baseline": test.baseline}
     compared = ", ".join(
@@ -74,5 +101,13 @@ def _test(history: History) -> Figure:
     if looks > 1:
         label += f", looked at {looks} times"
     kind = "unseen row" if looks == 1 else "held-out row"
-    details = [f"On {pluralize(rows, kind)}: {compared}", *_error_note(history.plan.metric, test.best)]
+    interval = (
+        _interval(test.estimate)
+        if history.estimate or not history.has_ended
+        else "The Model tab has its interval"
+    )
+    details = [
+        f"{interval}. On {pluralize(rows, kind)}: {compared}",
+        *_error_note(history.plan.metric, test.best),
+    ]
     return Figure(label, format_number(test.best), "; ".join(details))

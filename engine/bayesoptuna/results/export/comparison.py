@@ -28,7 +28,14 @@ PRINT_DPI = 300
 LINE_STYLES = ("-", "--", "-.", ":")
 SEARCHES_HEADER = (
     *("contestant", "repeat", "seed", "state", "trials"),
-    *("best CV score", "score on fresh folds", "test score", "best parameters"),
+    *(
+        "best CV score",
+        "score on fresh folds",
+        "test score",
+        "best parameters",
+        "test 95% from",
+        "test 95% to",
+    ),
 )
 
 
@@ -176,6 +183,7 @@ def _searches(comparison: Comparison) -> Iterator[tuple[Any, ...]]:
             fmean(entry.fresh_scores) if entry.fresh_scores else None,
             history.held_out and history.held_out.best,
             best and format_settings(best.params, exact=True),
+            *((history.held_out.low, history.held_out.high) if history.held_out else ()),
         )
 
 

@@ -8,18 +8,23 @@ import pandas as pd
 from bayesoptuna.automl.result import SearchResult
 from bayesoptuna.data.dtypes import tidy
 from bayesoptuna.models.model_output import model_output
-from bayesoptuna.models.preprocessing import feature_names
+from bayesoptuna.models.prediction_intervals import DEFAULT_COVERAGE
+from bayesoptuna.models.preprocessing import feature_names, first_steps
+from bayesoptuna.results.analysis.dependence import influences
 from bayesoptuna.results.export.failures import SheetMakers
 from bayesoptuna.results.export.xlsx import MAX_SHEET_COLUMNS, MAX_SHEET_ROWS, Sheet
+from bayesoptuna.results.holdout_evaluation import HoldoutEvaluator
 
 MAX_ROWS = 10_000
 MAX_CELLS = 250_000
+MOST_COMPARED_COLUMNS = 200
 
 
 def data_sheets(result: SearchResult) -> SheetMakers:
     table = cache(lambda: tidy(result.table))
     return {
         "Predictions": lambda: _predictions(result, table()),
+        "Dependence": lambda: _dependence(result),
         "RawData": lambda: _raw(table()),
         "ProcessedData": lambda: _processed(result, table()),
     }
@@ -32,10 +37,29 @@ def _predictions(result: SearchResult, table: pd.DataFrame) -> Sheet:
         return Sheet("Predictions", header, [["No rows were held out for testing."]])
     with warnings.catch_warnings(action="ignore"):
         outputs = model_output(model, test).columns()
+    if result.intervals and result.intervals.can_cover(DEFAULT_COVERAGE):
+        outputs |= result.intervals.columns(test, outputs["predicted"], DEFAULT_COVERAGE)
     columns = [test.index + 1, result.target[test.index], *outputs.values()]
     rows = list(zip(*(column.tolist() for column in columns), strict=True))
     left_out = len(result.test_rows) - len(rows)
     return Sheet("Predictions", [*header[:2], *outputs], rows, is_data=True, rows_left_out=left_out)
+
+
+def _dependence(result: SearchResult) -> Sheet | None:
+    evaluator = HoldoutEvaluator.of(result)
+    if evaluator.rows.empty or evaluator.rows.shape[1] > MOST_COMPARED_COLUMNS:
+        return None
+    found = evaluator.dependence(influences(evaluator.model, evaluator.rows))
+    if not found:
+        return None
+    header = [f"{found[0].meaning.lower()} of {label}".removesuffix(" of ") for label in found[0].lines]
+    rows = [
+        (each.values.name, *cells)
+        for each in found
+        for cells in zip(each.values, *(line.tolist() for line in each.lines.values()), strict=True)
+    ]
+    note = f"Partial dependence: the mean for {found[0].rows:,} test rows, if they all had that value."
+    return Sheet("Dependence", ["column", "value", *header], rows, note=note)
 
 
 def _raw(table: pd.DataFrame) -> Sheet:
@@ -47,7 +71,7 @@ def _processed(result: SearchResult, table: pd.DataFrame) -> Sheet:
     with warnings.catch_warnings(action="ignore"):
         names = feature_names(model)
         train = table.take(result.train_rows[: _rows_that_fit(len(names))])
-        matrix = model[: list(model.named_steps).index("prepare") + 1].transform(train)
+        matrix = first_steps(model).transform(train)
     frame = pd.DataFrame(matrix, index=train.index, columns=names)
     # The target comes last, unless it would be cut there.
     place = len(names) if len(names) < MAX_SHEET_COLUMNS else 0

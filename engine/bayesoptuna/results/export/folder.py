@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bayesoptuna.automl.result import MODEL_FILE, Result, SearchResult
+from bayesoptuna.models.prediction_intervals import INTERVALS_FILE
 from bayesoptuna.results.export.failures import write_sheets
 from bayesoptuna.results.export.optional import find_extras
 from bayesoptuna.results.export.plots import run_plots
@@ -86,3 +87,6 @@ def _write_model_and_repro(result: SearchResult, staging: Staging, rows: bool) -
     if (staging.path / MODEL_FILE).exists():
         with staging.export(SIGNATURE_FILE):
             ModelSignature.of(result, **place).save(staging.path)
+        with staging.export(INTERVALS_FILE):
+            if result.intervals:
+                result.intervals.save(staging.path)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from bayesoptuna.common.errors import ExportError, InputError
 from bayesoptuna.common.notice import Notice
-from bayesoptuna.results.analysis.holdout_metrics import Estimate
+from bayesoptuna.core.estimate import Estimate
 from bayesoptuna.results.export.failures import reason_for
 from bayesoptuna.results.export.paths import unused_path
 from bayesoptuna.results.export.xlsx import Sheet, limit_exceeded, notices_sheet, write_xlsx

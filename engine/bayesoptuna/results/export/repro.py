@@ -60,6 +60,7 @@ recorded = load_trials(INPUTS / "trials.json")
 {steering}
 result = run_automl_search(table, config, {arguments})
 print(f"Best {{result.metric_used}}: {{result.best_score}} with {{result.best_params}}")
+print(f"Estimate: {{result.estimate}}")
 print(f"Wrote {{save_workbook(result, HERE).name}}")
 
 differences = result.differences_from(recorded)
@@ -82,7 +83,7 @@ print("All trials match the original comparison.")
 
 def write_repro(result: SearchResult, folder: Path, rows: bool) -> Snapshot:
     """Write the script that repeats a search, and its inputs. Returns the table's snapshot."""
-    config, own_code = result.config, ""
+    config, own_code, chosen = result.config, "", result.history.chosen_threshold
     names = ["AutoMLConfig", "ParamSpec", "load_trials", "run_automl_search", "save_workbook"]
     log = result.history.steering.log
     names += ["load_steering"] * bool(log) + ["Prior"] * bool(config.priors)
@@ -107,7 +108,10 @@ def write_repro(result: SearchResult, folder: Path, rows: bool) -> Snapshot:
         save_steering(log, folder / INPUTS / "steering.json")
     body = SEARCH.format(
         own_code=own_code,
-        config=_config_source(config.replace(final_rows=result.history.final_rows), pickled),
+        config=_config_source(
+            config.replace(final_rows=result.history.final_rows, threshold=chosen and chosen.threshold),
+            pickled,
+        ),
         steering='steering = load_steering(INPUTS / "steering.json")\n' * bool(log),
         arguments="estimator=estimator, " * pickled + "replay=recorded" + ", steering=steering" * bool(log),
     )

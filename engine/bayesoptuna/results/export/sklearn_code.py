@@ -1,31 +1,36 @@
 """Write scikit-learn code that builds the best pipeline. Text from users is inserted only through `repr`."""
 
+import ast
 import inspect
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from textwrap import indent
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.compose import make_column_transformer
-from sklearn.model_selection import KFold
+from sklearn.ensemble import VotingClassifier, VotingRegressor
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier, KFold
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, LabelEncoder
+from sklearn.utils import Bunch
 
 from bayesoptuna.automl.result import SearchResult
 from bayesoptuna.data.levels import NEEDLESS_ZEROS
+from bayesoptuna.data.weights import weight_scale
+from bayesoptuna.models.decisions.steps import softmax_classifier
+from bayesoptuna.models.fitting import assembled, fit_weighted
 from bayesoptuna.models.preprocessing import BLANK_LEVEL, DATE_PARTS, LARGEST_NUMBER
 
-DATE_FUNCTION = f"""
-
-def date_parts(dates):
+DATE_FUNCTION = f"""def date_parts(dates):
     dates = dates.apply(lambda column: column.dt.tz_localize(None))
     days = (dates - pd.Timestamp("1970-01-01")) / pd.Timedelta(days=1)
     calendar = [dates.apply(lambda column: getattr(column.dt, part)) for part in {DATE_PARTS[1:]!r}]
-    return pd.concat([days, *calendar], axis=1).to_numpy(float)
-
-"""
+    return pd.concat([days, *calendar], axis=1).to_numpy(float)"""
 LINE_LENGTH = 90
 FINITE = f"lambda x: x.where(x.abs() != float('inf')).clip({-LARGEST_NUMBER!r}, {LARGEST_NUMBER!r})"
 
@@ -37,6 +42,18 @@ LEVELS = (
 class _Writer:
     def __init__(self) -> None:
         self.imports: dict[str, set[str]] = defaultdict(set)
+        self.functions: dict[str, str] = {}
+
+    def define(self, function: Any, *used: Any) -> str:
+        """Copy one of this package's functions into the code. It may refer only to NumPy and to what is `used`."""
+        definition = ast.parse(inspect.getsource(function))
+        for node in ast.walk(definition):
+            if isinstance(node, ast.arg | ast.FunctionDef):
+                setattr(node, "annotation" if isinstance(node, ast.arg) else "returns", None)
+        self.functions[function.__name__] = ast.unparse(definition)
+        for thing in used:
+            self.name(thing)
+        return str(function.__name__)
 
     def name(self, thing: Any) -> str:
         package, *path = thing.__module__.split(".")
@@ -48,6 +65,12 @@ class _Writer:
         return str(thing.__name__)
 
     def source(self, value: Any) -> str:
+        if isinstance(value, FrozenEstimator) and hasattr(value, "shifts_"):
+            function = self.define(softmax_classifier, FrozenEstimator, LogisticRegression)
+            arguments = (value.classes_.tolist(), value.shifts_, value.class_weights_)
+            return _wrapped(f"{function}(", list(map(repr, arguments)), ")")
+        if isinstance(value, partial):
+            return f"{self.name(partial)}({', '.join(map(self.source, (value.func, *value.args)))})"
         if isinstance(value, BaseEstimator):
             defaults = _defaults(type(value))
             changed = (
@@ -136,16 +159,20 @@ def sklearn_code(result: SearchResult) -> str:
         *(indent(f"{writer.source(step)},", "    ") for step in _after_prepare(model)),
         ")",
     ]
-    lines += [f"# {line}" for line in _fitting(result)]
+    lines += [f"# {line}" for line in _fitting(result, writer)]
     names = {block for block, _, _ in blocks}
-    imports = ["import pandas as pd"] * bool(names & {"dates", "marks"})
+    imports = ["import numpy as np"] * (softmax_classifier.__name__ in writer.functions)
+    imports += ["import pandas as pd"] * bool(names & {"dates", "marks"})
     imports += [
         f"from {module} import {', '.join(sorted(found))}" for module, found in sorted(writer.imports.items())
     ]
-    return "\n".join([*imports, DATE_FUNCTION * ("dates" in names), *lines, ""])
+    functions = [*[DATE_FUNCTION] * ("dates" in names), *writer.functions.values()]
+    return "\n".join(
+        [*imports, *(f"\n\n{function}" for function in functions), "\n" * bool(functions), *lines, ""]
+    )
 
 
-def _fitting(result: SearchResult) -> Iterator[str]:
+def _fitting(result: SearchResult, writer: _Writer) -> Iterator[str]:
     codes, target = {notice.code for notice in result.warnings}, result.config.target
     if not all(isinstance(name, str) for name in result.table):
         yield "table = table.rename(columns=str)"
@@ -153,7 +180,15 @@ def _fitting(result: SearchResult) -> Iterator[str]:
         yield f"First convert {converted!r} to numbers or dates, and any duration to hours."
     if "target_missing" in codes:
         yield f"table = table.dropna(subset=[{target!r}])"
-    yield f"pipeline.fit(table, table[{target!r}]{'.astype(str)' * ('labels_as_text' in codes)})"
+    labels = f"table[{target!r}]{'.astype(str)' * ('labels_as_text' in codes)}"
+    if (name := result.config.weight_column) is None:
+        yield f"pipeline.fit(table, {labels})"
+        return
+    writer.define(assembled, Bunch, LabelEncoder, VotingClassifier)
+    used = (clone, FixedThresholdClassifier, FrozenEstimator, Pipeline, VotingRegressor)
+    scale = weight_scale(result.typed_table.typed[name].take([*result.train_rows, *result.test_rows]).mean())
+    weights = f"table[{name!r}]" + f" / {scale!r}" * (scale != 1)
+    yield f"{writer.define(fit_weighted, *used)}(pipeline, table, {labels}, {weights})"
 
 
 def _after_prepare(model: Pipeline) -> list[Any]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from bayesoptuna.automl.result import MODEL_FILE
 from bayesoptuna.common.errors import ExportError
 from bayesoptuna.common.signals import ctrl_c_deferred, ctrl_c_resisted
+from bayesoptuna.models.prediction_intervals import INTERVALS_FILE
 from bayesoptuna.results.export.failures import Failures, reason_for
 from bayesoptuna.results.export.optional import EXTRAS
 from bayesoptuna.results.export.paths import INPUTS, unused_path
@@ -20,7 +21,7 @@ from bayesoptuna.results.model_signature import SIGNATURE_FILE
 PLOTS = "plots"
 # With the workbooks, all that is ever written. Anything else in a folder is the user's.
 OUR_FILES = (
-    *(MODEL_FILE, SIGNATURE_FILE, SCRIPT_NAME, INPUTS),
+    *(MODEL_FILE, INTERVALS_FILE, SIGNATURE_FILE, SCRIPT_NAME, INPUTS),
     *(extra.file_name for extra in EXTRAS.values()),
     *(f"{PLOTS}/{name}" for name in (*RUN_PLOTS, *COMPARISON_PLOTS)),
 )

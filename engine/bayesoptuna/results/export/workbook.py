@@ -5,7 +5,7 @@ from dataclasses import astuple
 from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
-from statistics import fmean, pstdev
+from statistics import fmean
 from typing import Any
 
 from bayesoptuna.automl.leaderboard import leaderboard
@@ -16,11 +16,11 @@ from bayesoptuna.core.events import RunSpec
 from bayesoptuna.core.history import History
 from bayesoptuna.core.trial import MEMBERS
 from bayesoptuna.data.source import source_of
-from bayesoptuna.models.metrics import plain_error
 from bayesoptuna.results.analysis.steering_log import steering_log
 from bayesoptuna.results.export.data_sheets import data_sheets
 from bayesoptuna.results.export.failures import SheetMakers, save_sheets
 from bayesoptuna.results.export.plots import run_plots
+from bayesoptuna.results.export.score_sheets import score_sheets
 from bayesoptuna.results.export.xlsx import Sheet, notices_sheet, unused_workbook_path
 from bayesoptuna.space import Params, ParamSpec
 
@@ -45,7 +45,7 @@ def save_workbook(
     plots : dict of str to bytes, default=None
         PNG images by name, for the Charts sheet. By default, the search's two plots are drawn.
     rows : bool, default=True
-        If False, the Predictions, RawData and ProcessedData sheets are left out, and notices quote no cells.
+        If False, the sheets that show cells of the table are left out, and notices quote no cells.
 
     Returns
     -------
@@ -89,7 +89,7 @@ def run_sheets(result: Result, plots: Mapping[str, bytes] | None, rows: bool) ->
     }
     if not isinstance(result, SearchResult):
         return of_any_search
-    return {**of_any_search, "Metrics": lambda: _metrics(result), **(data_sheets(result) if rows else {})}
+    return {**of_any_search, **score_sheets(result), **(data_sheets(result) if rows else {})}
 
 
 def _parameters(result: Result, history: History) -> Sheet:
@@ -230,27 +230,3 @@ def _meta_features(history: History) -> Sheet | None:
         (name, value, FEATURES[name][0]) for name, value in found.meta_features.items() if name in FEATURES
     ]
     return Sheet("MetaFeatures", ("name", "value", "meaning"), features, note=" ".join(found.drivers))
-
-
-def _metrics(result: SearchResult) -> Sheet:
-    references, test, metric = result.history.references, result.history.held_out, result.metric_used
-    models = (
-        ("best", result.best_trial.fold_scores, test and test.best),
-        ("untuned", references.untuned if references else [], test and test.untuned),
-        ("baseline", references.baseline if references else [], test and test.baseline),
-    )
-    header = ["model", "metric", "cv_score", "cv_spread", "test_score"]
-    rows: list[list[Any]] = [
-        [name, metric, fmean(cv), pstdev(cv) if cv[1:] else None, held] for name, cv, held in models if cv
-    ]
-    if error := plain_error(metric, 0.0):
-        header += [f"cv {error[0]}", f"test {error[0]}", "note"]
-        for row in rows:
-            row += [
-                -row[2],
-                None if row[4] is None else -row[4],
-                "Higher scores are better; lower errors are.",
-            ]
-    looks = result.history.steering.looks_at_test
-    note = f"The test rows were scored {looks} times: the search went on after their score was known."
-    return Sheet("Metrics", header, rows, note=note if test and looks > 1 else "")

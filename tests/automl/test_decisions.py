@@ -1,22 +1,32 @@
-"""The decision threshold."""
+"""Calibration, the decision threshold and class weights."""
 
+import pickle
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier
-from scipy.special import expit
+from scipy.special import expit, softmax
 from sklearn.base import clone
 from sklearn.ensemble import VotingClassifier
-from sklearn.metrics import balanced_accuracy_score, make_scorer, precision_score
-from sklearn.model_selection import FixedThresholdClassifier, cross_val_score
+from sklearn.metrics import (
+    balanced_accuracy_score,
+    confusion_matrix,
+    fbeta_score,
+    log_loss,
+    make_scorer,
+    precision_score,
+)
+from sklearn.model_selection import FixedThresholdClassifier, cross_val_predict, cross_val_score
 from sklearn.tree import DecisionTreeClassifier
 
 from bayesoptuna import AutoMLConfig, ParamSpec, predict, run_automl_search, save_results, sklearn_code
 from bayesoptuna.automl.prepare import prepare
+from bayesoptuna.models.decisions.calibration import fitted_calibration
+from bayesoptuna.models.decisions.tuning import tuned_threshold
 from bayesoptuna.models.fast_metrics import Truth
 from bayesoptuna.models.metrics import ALL_METRICS
-from bayesoptuna.models.threshold import tuned_threshold
 from bayesoptuna.results.analysis.methods_text import run_methods
 from samples import mixed_table, notices, read_sheet, run_script
 
@@ -75,11 +85,11 @@ def test_the_threshold_is_part_of_a_pipeline_with_true_scores(ensemble):
 
 @pytest.mark.slow
 def test_the_untuned_model_gets_a_threshold_too():
-    result = searched(False)
+    result = run_automl_search(uneven_table(), CONFIG.replace(calibrate=False, n_trials=1, confirm_top=0))
     references, train = result.history.references, result.table.iloc[result.train_rows]
     pipeline = prepare(result.table, CONFIG).setup.builder.pipeline({})
-    assert isinstance(pipeline[-1], LGBMClassifier) and references.threshold < 0.3
-    model = FixedThresholdClassifier(pipeline, threshold=references.threshold, pos_label="bad")
+    assert isinstance(pipeline[-1], LGBMClassifier) and references.decision.threshold < 0.3
+    model = FixedThresholdClassifier(pipeline, threshold=references.decision.threshold, pos_label="bad")
     plain = cross_val_score(model, train, train["y"], cv=result.folds, scoring="balanced_accuracy")
     assert references.untuned == pytest.approx(plain, abs=1e-9)
     test = result.table.iloc[result.test_rows]
@@ -164,3 +174,113 @@ def test_a_fold_with_too_few_rare_rows_to_calibrate_is_ranked_by_the_metric():
         table, AutoMLConfig(target="y", model_name="SVC", time_column="day", cv=3, n_trials=2)
     )
     assert result.best_trial.threshold is None and all(trial.state != "failed" for trial in result.trials)
+
+
+def overconfident_table(target, rows=900):
+    """Naive Bayes counts each copy of a column as more evidence."""
+    table, rng = (
+        uneven_table(rows) if target == "uneven" else mixed_table(target, rows),
+        np.random.default_rng(0),
+    )
+    return table.assign(**{f"copy_{n}": table["size"] + rng.normal(size=rows) for n in range(6)})
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_calibration_undoes_a_known_distortion_and_leaves_true_probabilities_alone(classes):
+    rng = np.random.default_rng(0)
+    logits, shifts = rng.normal(size=(20_000, classes)), np.linspace(0, 1.5, classes)
+    truth = Truth((logits + rng.gumbel(size=logits.shape)).argmax(axis=1), classes, 1)
+    found = fitted_calibration(truth, softmax(1.5 * (logits - shifts), axis=1), may_shift=True)
+    assert found.slope == pytest.approx(1 / 1.5, rel=0.05) and found.shifts == pytest.approx(shifts, abs=0.1)
+    assert fitted_calibration(truth, softmax(logits, axis=1), may_shift=True) is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("target", "metric"),
+    [("uneven", None), ("uneven", "roc_auc"), ("binary", "neg_log_loss"), ("classes", None)],
+)
+def test_probabilities_are_calibrated_inside_a_pipeline_with_true_scores(target, metric, tmp_path):
+    table = overconfident_table(target)
+    config = AutoMLConfig(
+        target="y", model_name="GaussianNB", metric=metric, n_trials=2, cv=3, split="shuffle"
+    )
+    config = config.replace(space=[ParamSpec("var_smoothing", "float", 1e-9, 1e-3, log=True)], confirm_top=1)
+    result, raw = (run_automl_search(table, config.replace(calibrate=each)) for each in (True, False))
+    model, train, test = result.best_estimator, table.iloc[result.train_rows], table.iloc[result.test_rows]
+    plain = cross_val_score(clone(model), train, train["y"], cv=result.folds, scoring=result.scorer)
+    assert result.best_trial.fold_scores == pytest.approx(plain, abs=1e-9)
+    assert result.test_score == pytest.approx(result.scorer(model, test, test["y"]), abs=1e-9)
+    losses = [log_loss(test["y"], each.best_estimator.predict_proba(test)) for each in (result, raw)]
+    assert losses[0] < 0.8 * losses[1] and raw.best_trial.decision.calibration is None
+    assert model.predict_proba(table)[:, 0].mean() == pytest.approx(
+        (table["y"] == model.classes_[0]).mean(), abs=0.03
+    )
+    assert notices(result)["probabilities_calibrated"].message in run_methods(result.history)
+    if target == "classes":
+        assert list(model.predict(table)) == list(raw.best_estimator.predict(table))
+    exec(sklearn_code(result), code := {})
+    assert code["pipeline"].fit(train, train["y"]).predict_proba(test) == pytest.approx(
+        model.predict_proba(test)
+    )
+    assert b"bayesoptuna" not in pickle.dumps(model)
+
+
+@pytest.mark.slow
+def test_several_uneven_classes_are_weighted_without_distorting_the_probabilities():
+    table = mixed_table("amount", 1200)
+    noisy = table["y"] + np.random.default_rng(0).normal(0, 20, 1200)
+    table["y"] = pd.qcut(noisy, [0, 0.05, 0.93, 1], ["low", "usual", "high"]).astype("str")
+    result = run_automl_search(table, AutoMLConfig(target="y", model_name="LogisticRegression", n_trials=3))
+    model, train = pickle.loads(pickle.dumps(result.best_estimator)), table.iloc[result.train_rows]
+    plain = cross_val_score(clone(model), train, train["y"], cv=result.folds, scoring="balanced_accuracy")
+    assert result.best_trial.fold_scores == pytest.approx(plain, abs=1e-9)
+    chances, weights = model.predict_proba(table), result.best_trial.decision.class_weights
+    assert chances.mean(axis=0) == pytest.approx([0.07, 0.05, 0.88], abs=0.01)
+    assert list(model.predict(table)) == list(model.classes_[(chances * weights).argmax(axis=1)])
+    likeliest = balanced_accuracy_score(table["y"], model.classes_[chances.argmax(axis=1)])
+    assert balanced_accuracy_score(table["y"], model.predict(table)) > likeliest + 0.15
+    assert result.history.references.decision.class_weights and "classes_weighted" in notices(result)
+    exec(sklearn_code(result), code := {})
+    assert list(code["pipeline"].fit(train, train["y"]).predict(table)) == list(model.predict(table))
+
+
+@pytest.mark.slow
+def test_even_classes_get_a_threshold_if_the_metric_calls_for_one():
+    scorer = make_scorer(fbeta_score, beta=3, pos_label="yes")
+    table, config = (
+        mixed_table("binary", 600),
+        AutoMLConfig(target="y", model_name="LogisticRegression", n_trials=3),
+    )
+    result = run_automl_search(table, config.replace(metric=scorer))
+    train = table.iloc[result.train_rows]
+    plain = cross_val_score(clone(result.best_estimator), train, train["y"], cv=result.folds, scoring=scorer)
+    assert result.best_trial.threshold < 0.3 and result.best_trial.fold_scores == pytest.approx(plain)
+
+
+@pytest.mark.slow
+def test_a_chosen_threshold_is_the_final_models_and_the_table_of_thresholds_is_scikit_learns(tmp_path):
+    table, config = uneven_table(), AutoMLConfig(target="y", model_name="LogisticRegression", n_trials=3)
+    config = config.replace(costs={"false_negative": 4, "false_positive": 2})
+    result = run_automl_search(table, config.replace(threshold=0.125))
+    model, train = result.best_estimator, table.iloc[result.train_rows]
+    assert result.trials == run_automl_search(table, config).trials and model[-1].threshold == 0.125
+    plain = cross_val_score(clone(model), train, train["y"], cv=result.folds, scoring=result.scorer)
+    assert result.best_score == pytest.approx(plain.mean())
+    chances = cross_val_predict(clone(model), train, train["y"], cv=result.folds, method="predict_proba")[
+        :, 0
+    ]
+    sheet = read_sheet(save_results(result, tmp_path), "Thresholds").set_index("threshold")
+    for threshold in (0.002, 0.125, 0.6):
+        actual, predicted = train["y"] == "bad", chances >= threshold
+        (_, alarms), (misses, hits) = confusion_matrix(actual, predicted)
+        expected = [
+            hits,
+            precision_score(actual, predicted),
+            hits / actual.sum(),
+            (4 * misses + 2 * alarms) / len(train),
+        ]
+        assert list(sheet.loc[threshold, ["true_positive", "precision", "recall", "cost"]]) == pytest.approx(
+            expected
+        )
+    assert f"Estimate: {result.estimate}" in run_script(tmp_path)

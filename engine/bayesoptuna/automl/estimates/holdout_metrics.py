@@ -3,38 +3,24 @@
 import math
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayesoptuna.common.formatting import format_number
+from bayesoptuna.automl.estimates.bootstrap import Resampling, resampling
 from bayesoptuna.core.config import Label
+from bayesoptuna.core.estimate import Estimate
 from bayesoptuna.data.split import Rows
 from bayesoptuna.models.fast_metrics import Truth
 from bayesoptuna.models.metrics import METRICS, Metric, metrics_for
 from bayesoptuna.models.model_output import ModelOutput
-from bayesoptuna.results.analysis.bootstrap import Resampling, resampling
 from bayesoptuna.space import Floats
 
-RESAMPLES = 500
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A score, with its 95% interval if the rows can give one."""
-
-    value: float
-    low: float | None = None
-    high: float | None = None
-
-    @property
-    def interval(self) -> str:
-        if self.low is None or self.high is None:
-            return "no interval"
-        return f"{format_number(self.low)} to {format_number(self.high)}"
+# A metric without a quick twin takes milliseconds for each sample, so it gets only the first few.
+RESAMPLES, SLOW_RESAMPLES = 500, 150
 
 
 @dataclass(frozen=True)
@@ -71,15 +57,22 @@ class LabelledOutput:
         probabilities, decision_scores = (
             None if part is None else part[rows] for part in (self.class_probabilities, self.decision_scores)
         )
-        truth = replace(self.truth, values=self.truth.values[rows])
-        return LabelledOutput(self.labels, truth, self.predicted[rows], probabilities, decision_scores)
+        return LabelledOutput(
+            self.labels, self.truth.take(rows), self.predicted[rows], probabilities, decision_scores
+        )
 
 
-def labelled_output(outputs: ModelOutput, actual: NDArray[Any], positive: Label | None) -> LabelledOutput:
+def labelled_output(
+    outputs: ModelOutput, actual: NDArray[Any], positive: Label | None, weights: Floats | None = None
+) -> LabelledOutput:
     """Pair a model's outputs with the true values. A class that the model does not know gets probability 0."""
     if outputs.classes is None:
         return LabelledOutput(
-            [], Truth(actual.astype(float), 0, 0), outputs.predicted.astype(float), None, None
+            [],
+            Truth(actual.astype(float), 0, 0, weights=weights),
+            outputs.predicted.astype(float),
+            None,
+            None,
         )
     labels = pd.Index(
         list(dict.fromkeys([*outputs.classes.tolist(), *pd.unique(actual).tolist()])), dtype=object
@@ -93,7 +86,7 @@ def labelled_output(outputs: ModelOutput, actual: NDArray[Any], positive: Label 
     place = labels.get_loc(positive) if positive in labels else 1
     return LabelledOutput(
         list(labels),
-        Truth(truth, len(labels), place, list(labels)),
+        Truth(truth, len(labels), place, list(labels), weights),
         predicted,
         probabilities,
         decision_scores,
@@ -109,17 +102,28 @@ def holdout_metrics(
     """
     metrics = _metrics(len(found.labels))
     metrics += [searched] if searched and searched.name not in METRICS else []
+    return bootstrapped(found, groups, metrics)
+
+
+def bootstrapped(
+    found: LabelledOutput, groups: Rows | None, metrics: list[Metric]
+) -> dict[str, Estimate | None]:
     rows = len(found.predicted)
     rarest = int(np.unique_counts(found.truth.values).counts.min()) if found.labels else rows
     bootstrap = resampling(rows, rarest, groups)
-    with warnings.catch_warnings(action="ignore"):
-        values = _scores(found, metrics)
-        draws = (
-            [_scores(found.take(bootstrap.draw()), metrics) for _ in range(RESAMPLES)] if bootstrap else []
-        )
+    counts = [RESAMPLES if metric.quick_twin else SLOW_RESAMPLES for metric in metrics]
+    draws: dict[str, list[float]] = {metric.name: [] for metric in metrics}
+    for number in range(max(counts) if bootstrap else 0):
+        assert bootstrap is not None
+        sample = found.take(bootstrap.draw())
+        for metric, count in zip(metrics, counts, strict=True):
+            if number < count:
+                draws[metric.name].append(score_of(sample, metric))
     estimates = {
-        metric.name: _estimate(float(value), np.array(again), bootstrap) if np.isfinite(value) else None
-        for metric, value, *again in zip(metrics, values, *draws, strict=True)
+        metric.name: _estimate(value, np.array(draws[metric.name]), bootstrap)
+        if math.isfinite(value := score_of(found, metric))
+        else None
+        for metric in metrics
     }
     if groups is None and estimates.get("accuracy") == Estimate(1.0):
         # A bootstrap cannot draw a mistake that no row has. This is Clopper and Pearson's bound.
@@ -145,16 +149,12 @@ def _metrics(classes: int) -> list[Metric]:
     return [metric for metric in fitting if metric.name != needless]
 
 
-def _scores(found: LabelledOutput, metrics: list[Metric]) -> Floats:
-    def can_give(metric: Metric) -> bool:
-        if metric.needs_probabilities:
-            return found.class_probabilities is not None
-        return found.can_rank or not metric.needs_every_class
-
-    def score(metric: Metric) -> Any:
-        # scikit-learn's scorers refuse rows that lack a class, or values that have no logarithm.
-        with suppress(ValueError):
-            return metric.fast_score(found.truth, found)
-        return np.nan
-
-    return np.array([score(metric) if can_give(metric) else np.nan for metric in metrics])
+def score_of(found: LabelledOutput, metric: Metric) -> float:
+    """The score, or NaN if the model's output or these rows cannot give it."""
+    lacks_probabilities = metric.needs_probabilities and found.class_probabilities is None
+    if lacks_probabilities or (metric.needs_every_class and not found.can_rank):
+        return math.nan
+    # scikit-learn's scorers refuse rows that lack a class, or values that have no logarithm.
+    with warnings.catch_warnings(action="ignore"), suppress(ValueError, ZeroDivisionError):
+        return float(metric.fast_score(found.truth, found))
+    return math.nan

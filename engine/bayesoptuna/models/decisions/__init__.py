@@ -1,0 +1,1 @@
+"""Calibrates a classifier's probabilities, and turns them into predicted classes."""

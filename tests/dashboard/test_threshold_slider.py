@@ -1,0 +1,74 @@
+"""Costs, weights, the estimate and the threshold slider, in a real browser."""
+
+import joblib
+import pytest
+from playwright.sync_api import expect
+from sklearn.base import clone
+from sklearn.metrics import confusion_matrix
+from sklearn.model_selection import cross_val_predict
+
+from bayesoptuna.workspace.store import Workspace
+from bayesoptuna.workspace.stored_result import load_result
+from browser import choose, download, fill, press, serious_flaws, start, upload, wait_for_state
+from samples import mixed_table
+
+POSITIVE = "<b>yes"
+
+
+def test_a_search_with_costs_leads_with_its_estimate_and_takes_another_threshold(page, dashboard, tmp_path):
+    table = mixed_table("binary", 300).replace({"y": {"yes": POSITIVE}}).assign(w=[1, 2, 2] * 100)
+    table.to_csv(tmp_path / "loans.csv", index=False)
+    page.goto(f"{dashboard.address}/new")
+    upload(page, tmp_path / "loans.csv")
+    expect(page.locator("#table-summary")).to_contain_text("300")
+    choose(page, "Target", "y")
+    fill(page, "Cost of a miss", 5)
+    choose(page, "Positive class", POSITIVE)
+    choose(page, "Model", "LogisticRegression")
+    fill(page, "Trials", 3)
+    page.get_by_text("More settings").click()
+    choose(page, "Weight column", "w")
+    page.get_by_label("Nested cross-validation").check()
+    run_id = start(page)
+    wait_for_state(page, "complete")
+    result = load_result(Workspace(dashboard.workspace), run_id)
+    tiles = page.locator("#run-tiles .tile")
+    assert result.config.costs == {"false_negative": 5, "false_positive": 1} and len(result.outer_folds) == 5
+    expect(tiles.first).to_contain_text(
+        f"95% interval {result.estimate.interval}; the mean of the outer folds"
+    )
+    expect(tiles.last).to_contain_text(result.test_estimate.interval)
+
+    page.get_by_role("tab", name="Model").click()
+    slider, view = page.get_by_role("slider", name="Decision threshold"), page.locator("#threshold-view")
+    expect(view).to_contain_text(
+        f"'{POSITIVE}' from a probability of {result.best_trial.threshold}, as the model"
+    )
+    slider.fill(str(list(result.thresholds["threshold"]).index(0.6)))
+    train, model = table.iloc[result.train_rows], clone(result.best_estimator)
+    model.steps[-1] = ("model", model[-1].estimator)
+    weights = {"model__sample_weight": train["w"]}
+    chances = cross_val_predict(
+        model, train, train["y"], cv=result.folds, method="predict_proba", params=weights
+    )
+    counts = confusion_matrix(train["y"] == POSITIVE, chances[:, 0] >= 0.6, sample_weight=train["w"])
+    expect(view.locator("td:not(:empty)")).to_have_text([str(count) for count in counts.ravel()[::-1]])
+    (_, alarms), (misses, hits) = counts
+    shown = [float(text) for text in view.locator("dd").all_inner_texts()]
+    plain = [hits / (hits + alarms), hits / (hits + misses), (5 * misses + alarms) / counts.sum()]
+    assert shown == pytest.approx(plain, abs=0.005) and not serious_flaws(page)
+
+    press(page, "Apply to the model")
+    expect(view).to_contain_text("0.6, as the model does")
+    expect(page.locator("#run-methods")).to_contain_text(
+        "at least 0.6. That threshold was chosen by the user"
+    )
+    expect(page.locator("#run-notices")).not_to_contain_text("was tuned")
+    model, test = joblib.load(download(page, "Model", tmp_path)), table.iloc[result.test_rows]
+    assert list(model.predict(test) == POSITIVE) == list(
+        result.best_estimator.predict_proba(test)[:, 0] >= 0.6
+    )
+    changed = load_result(Workspace(dashboard.workspace), run_id)
+    assert changed.test_score == pytest.approx(result.scorer(model, test, test["y"], sample_weight=test["w"]))
+    expect(tiles.last).to_contain_text(changed.test_estimate.interval)
+    expect(page.locator("#assessment tr.searched")).to_contain_text(changed.test_estimate.interval)
