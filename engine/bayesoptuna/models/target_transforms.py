@@ -1,14 +1,18 @@
 """The scales on which a search of all models may fit a numeric target. Predictions are always in the target's units."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
 
 LEAST_SKEW = 1.0
+# One outlying cell can make a linear model's exponential astronomical. So a prediction is at most this high, on the
+# scale where the fitted rows' logarithms go from 0 to 1.
+HIGHEST = 1.1
 
 
 def suits_a_logarithm(target: NDArray[Any], train: NDArray[np.intp]) -> bool:
@@ -19,7 +23,9 @@ def suits_a_logarithm(target: NDArray[Any], train: NDArray[np.intp]) -> bool:
 def target_transformer(name: str, must_scale: bool) -> Any:
     """The transformer for `TransformedTargetRegressor`, or None if the target is fitted as it is."""
     if name == "log":
-        return make_pipeline(FunctionTransformer(np.log1p, np.expm1, check_inverse=False), StandardScaler())
+        logarithm = FunctionTransformer(np.log1p, np.expm1, check_inverse=False)
+        limit = FunctionTransformer(inverse_func=partial(np.minimum, HIGHEST), check_inverse=False)
+        return make_pipeline(logarithm, MinMaxScaler(), limit, StandardScaler())
     if name != "plain":
         raise ValueError(f"The target can be 'plain' or 'log', not {name!r}.")
     return StandardScaler() if must_scale else None
