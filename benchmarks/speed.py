@@ -43,6 +43,8 @@ def auto(task, seconds):
         seed=task.seed,
         # Scores on a sample of the rows could not be compared with the peers'.
         trial_rows="all",
+        # The peers' scores are those of the plain model.
+        calibrate=False,
     )
     started, found = time.perf_counter(), []
 
@@ -69,8 +71,8 @@ def measure(tuner, task, seconds):
 
 def task_of(table, family, seed):
     target = prepare(table, AutoMLConfig(target="target")).dataset.target
-    # With the default metric, only our search would tune a threshold for two uneven classes.
-    metric = "roc_auc" if target.is_imbalanced and len(target.class_sizes) == 2 else None
+    # With the default metric, only our search would tune a decision for uneven classes.
+    metric = "roc_auc" if target.is_imbalanced else None
     model_name = MODELS[family][target.task_type == "regression"]
     problem = prepare(table, AutoMLConfig(target="target", model_name=model_name, metric=metric, seed=seed))
     return Task(problem, TRIALS)

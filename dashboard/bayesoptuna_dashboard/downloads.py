@@ -7,14 +7,13 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 from bayesoptuna.automl.result import MODEL_FILE, NO_MODEL_WITHOUT_ROWS
 from bayesoptuna.common.errors import ExportError, InputError
 from bayesoptuna.results.analysis.comparison import Comparison
 from bayesoptuna.results.export.failures import reason_for
-from bayesoptuna.results.export.optional import EXTRAS
+from bayesoptuna.results.export.optional import EXTRAS, lazy_export
 from bayesoptuna.workspace.comparison_store import Comparisons
 from bayesoptuna.workspace.current_user import current_person
 from bayesoptuna.workspace.store import Workspace
@@ -36,11 +35,6 @@ class Kind:
     label: str
     save: Callable[..., object] | None
     is_a_model: bool = False
-
-
-def _export(name: str) -> Callable[..., object]:
-    """An export that is imported only by the job that calls it, so that the server starts without its libraries."""
-    return lambda *arguments, **named: resolve_name(f"bayesoptuna.results.export.{name}")(*arguments, **named)
 
 
 def _zipped(save: Callable[..., object], content: Any, folder: Path, *, rows: bool) -> None:
@@ -78,14 +72,14 @@ def _save_in(folder: Path, save: Callable[[Path], object]) -> None:
 # What each kind of page offers, by the first part of its address.
 KINDS = {
     "runs": {
-        "workbook": Kind("Workbook", _export("workbook:save_workbook")),
-        "bundle": Kind("Repro bundle", partial(_zipped, _export("folder:save_results"))),
+        "workbook": Kind("Workbook", lazy_export("workbook:save_workbook")),
+        "bundle": Kind("Repro bundle", partial(_zipped, lazy_export("folder:save_results"))),
         "model": Kind("Model", None, is_a_model=True),
         **{name: Kind(extra.label, extra.save, extra.is_a_model) for name, extra in EXTRAS.items()},
     },
     "comparisons": {
-        "workbook": Kind("Workbook", _export("comparison:save_comparison_workbook")),
-        "bundle": Kind("Repro bundle", partial(_zipped, _export("comparison:save_comparison"))),
+        "workbook": Kind("Workbook", lazy_export("comparison:save_comparison_workbook")),
+        "bundle": Kind("Repro bundle", partial(_zipped, lazy_export("comparison:save_comparison"))),
     },
 }
 

@@ -17,6 +17,7 @@ from sklearn.metrics import (
     log_loss,
     make_scorer,
     precision_score,
+    recall_score,
 )
 from sklearn.model_selection import FixedThresholdClassifier, cross_val_predict, cross_val_score
 from sklearn.tree import DecisionTreeClassifier
@@ -28,6 +29,9 @@ from bayesoptuna.models.decisions.tuning import tuned_threshold
 from bayesoptuna.models.fast_metrics import Truth
 from bayesoptuna.models.metrics import ALL_METRICS
 from bayesoptuna.results.analysis.methods_text import run_methods
+from bayesoptuna.workspace.store import Workspace
+from bayesoptuna.workspace.stored_result import load_result
+from bayesoptuna.workspace.stored_threshold import set_threshold
 from samples import mixed_table, notices, read_sheet, run_script
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -284,3 +288,31 @@ def test_a_chosen_threshold_is_the_final_models_and_the_table_of_thresholds_is_s
             expected
         )
     assert f"Estimate: {result.estimate}" in run_script(tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("metric", ["recall", make_scorer(recall_score, pos_label="bad")])
+def test_calibration_does_not_spoil_a_metric_that_has_no_threshold(metric):
+    table = uneven_table()
+    table["y"] = table["y"].mask(np.arange(600) % 11 == 0, "bad")
+    config = AutoMLConfig(target="y", model_name="DecisionTreeClassifier", metric=metric, cv=3, n_trials=3)
+    config = config.replace(space=[ParamSpec("max_depth", "int", 15, 30)])
+    result, raw = (run_automl_search(table, config.replace(calibrate=each)) for each in (True, False))
+    assert result.best_trial.decision.calibration and result.best_score == raw.best_score > 0.2
+
+
+@pytest.mark.slow
+def test_a_stored_runs_threshold_outlasts_more_trials_and_is_repeated(tmp_path):
+    table, workspace = uneven_table(), Workspace(tmp_path / "workspace")
+    config = AutoMLConfig(target="y", model_name="LogisticRegression", n_trials=2, cv=3, nested_cv=True)
+    run_id = run_automl_search(table, config, workspace=workspace.path).run_id
+    set_threshold(workspace, run_id, 0.4)
+    result = load_result(workspace, run_id)
+    assert (
+        workspace.run(run_id).best_score == result.best_score and result.best_estimator[-1].threshold == 0.4
+    )
+    assert "chose nothing" not in run_methods(result.history)
+    save_results(result, tmp_path / "saved")
+    assert f"Estimate: {result.estimate}" in run_script(tmp_path / "saved")
+    longer = run_automl_search(table, config.replace(n_trials=4), workspace=workspace.path, resume=run_id)
+    assert longer.best_estimator[-1].threshold == 0.4 and "threshold_chosen" in notices(longer)

@@ -10,13 +10,15 @@ from scipy import stats
 from sklearn.base import clone
 from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
 
-from bayesoptuna import AutoMLConfig, InputError, predict, run_automl_search, save_results
-from bayesoptuna.automl.estimates.every_row import selection_bias
+from bayesoptuna import AutoMLConfig, InputError, ParamSpec, predict, run_automl_search, save_results
+from bayesoptuna.automl.estimates.every_row import around, selection_bias
 from bayesoptuna.automl.pipeline_search import PipelineSearch
 from bayesoptuna.automl.prepare import prepare
 from bayesoptuna.core.events import OuterFold
 from bayesoptuna.core.trial import Trial
+from bayesoptuna.models.metrics import METRICS
 from bayesoptuna.results.analysis.methods_text import run_methods
 from bayesoptuna.results.analysis.summary import headline_figures
 from bayesoptuna.results.holdout_evaluation import assess
@@ -204,3 +206,30 @@ def test_an_outlying_cell_cannot_make_a_prediction_on_the_logarithm_astronomical
     model = prepare(table, AutoMLConfig(target="y", keep=["a", "c"])).setup.pipeline_space.pipeline(params)
     predicted = model.fit(table, table["y"]).predict(table.head(2).assign(a=[0, 60], c=0))
     assert predicted[0] == pytest.approx(1, abs=0.4) and predicted[1] < 2 * table["y"].max()
+
+
+def test_an_own_estimator_that_ranks_by_probabilities_gets_an_estimate():
+    config = AutoMLConfig(
+        target="y", metric="roc_auc", n_trials=2, space=[ParamSpec("n_neighbors", "int", 5, 15)]
+    )
+    result = run_automl_search(mixed_table("binary"), config, estimator=KNeighborsClassifier())
+    assert result.history.estimate.rows == 150 and result.estimate.value == pytest.approx(
+        result.best_score, abs=0.06
+    )
+
+
+def test_an_interval_stays_within_the_metrics_range():
+    assert around(0.05, 0.1, METRICS["f1"]).low == 0 > around(0.05, 0.1, METRICS["r2"]).low
+    assert (
+        around(0.95, 0.1, METRICS["r2"]).high == 1 and around(-0.05, 0.1, METRICS["neg_log_loss"]).high == 0
+    )
+
+
+def test_a_class_that_only_the_test_rows_have_spoils_neither_the_estimate_nor_the_workbook(tmp_path):
+    table = mixed_table("classes", 240).assign(day=np.arange(240))
+    table.loc[:200, "y"] = table["y"].replace("middle", "low")
+    result = run_automl_search(
+        table, AutoMLConfig(target="y", model_name="GaussianNB", time_column="day", n_trials=1)
+    )
+    assert "probability of low" in read_sheet(save_results(result, tmp_path), "Dependence")
+    assert result.estimate.value == result.test_score

@@ -141,3 +141,20 @@ def test_the_search_minimises_the_cost(positive, tmp_path):
 def test_a_mistake_is_refused_with_its_cause(target, settings, message):
     with pytest.raises(InputError, match=message):
         prepare(weighted_table(target), AutoMLConfig(target="y", **settings))
+
+
+def test_a_fold_without_weight_is_refused_before_any_trial():
+    table = weighted_table("amount").assign(day=np.arange(240), w=np.arange(240) // 100)
+    with pytest.raises(InputError, match="every weight is 0"):
+        prepare(table, AutoMLConfig(target="y", weight_column="w", time_column="day"))
+
+
+@pytest.mark.slow
+def test_rows_without_weight_do_not_widen_the_prediction_intervals():
+    table = weighted_table("amount").assign(w=np.arange(240) % 4)
+    table.loc[table["w"] == 0, "y"] = -5000
+    result = run_automl_search(
+        table, AutoMLConfig(target="y", model_name="Ridge", weight_column="w", n_trials=2)
+    )
+    margins = result.intervals.columns(table, np.zeros(240), 0.9)["predicted_high"]
+    assert np.median(margins) < 2 * table["y"][table["w"] > 0].std()

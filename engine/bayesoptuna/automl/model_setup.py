@@ -60,7 +60,7 @@ class ModelSetup:
 
     @cached_property
     def has_every_class(self) -> bool:
-        """Whether the fitted rows of each fold have every class."""
+        """Whether each fold is fitted on every class. The steps that calibrate or weigh classes need that."""
         split, target = self.table.dataset.split, self.table.dataset.target
         labels = target.codes[split.train]
         return all(len(pd.unique(labels[rows])) == len(target.class_sizes) for rows, _ in split.folds)

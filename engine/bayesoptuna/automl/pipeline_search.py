@@ -142,8 +142,9 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
         PipelineSearch(problem, context, share_group=self._share_group).run()
 
     def _take_chosen_threshold(self) -> None:
-        best, threshold = self.journal.history.best, self._problem.config.threshold
-        if best and threshold:
+        best = self.journal.history.best
+        threshold = self.journal.history.wanted_threshold or self._problem.config.threshold
+        if best and threshold and self._decider.gives_probabilities(best):
             values = self._predictions.values[best.number]
             self.journal.record(chosen_threshold(self._decider.scoring, best, values, threshold))
 

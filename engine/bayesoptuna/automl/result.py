@@ -309,7 +309,9 @@ class SearchResult(Result):
         values = self.out_of_fold.get(self.best_trial.number)
         if values is None or self.config.task_type != "regression":
             return None
-        kept = np.sort(np.random.default_rng(0).permutation(len(values))[:MOST_ROWS])
+        weights = self.weights_of(self._scored_rows)
+        counted = np.arange(len(values)) if weights is None else np.flatnonzero(weights)
+        kept = np.sort(np.random.default_rng(0).permutation(counted)[:MOST_ROWS])
         rows = self._scored_rows[kept]
         actual = self.target[rows].to_numpy(float)
         return PredictionIntervals.fitted(

@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import fmean
 
 import numpy as np
 
 from bayesoptuna.automl.out_of_fold import OutOfFold
 from bayesoptuna.automl.problem import Problem
-from bayesoptuna.core.decision import Decision
+from bayesoptuna.core.decision import UNCHANGED, Calibration, Decision
 from bayesoptuna.core.history import History
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.models.decisions.calibration import fitted_calibration
+from bayesoptuna.models.decisions.tuning import least_gain
 from bayesoptuna.space import Floats
 
 
@@ -35,7 +37,7 @@ class TrialDecider:
     def decided(self, trial: Trial, outputs: Sequence[Floats], may_be_fitted: bool = True) -> Trial:
         """The trial with its decision and the scores that follow. One that `may_be_fitted` is also calibrated."""
         is_guided = self.scoring.guide is not self.scoring.metric
-        if not (sum(map(len, outputs)) and (may_be_fitted or is_guided) and self._gives_probabilities(trial)):
+        if not (sum(map(len, outputs)) and (may_be_fitted or is_guided) and self.gives_probabilities(trial)):
             return trial
         values = np.concatenate(outputs)
         decision = self._decision(values, may_be_fitted)
@@ -45,21 +47,30 @@ class TrialDecider:
         return replace(trial.rescored(scores), decision=decision)
 
     def _decision(self, values: Floats, may_be_fitted: bool) -> Decision:
-        scoring = self.scoring
-        is_uneven, calibration = self._problem.dataset.target.is_imbalanced, None
-        # The steps that calibrate or weigh classes take a fixed number of them, which every fit must therefore have.
-        if may_be_fitted and self._setup.has_every_class and self._may_calibrate:
-            may_shift = is_uneven or bool(scoring.metric.costs)
-            calibration = fitted_calibration(scoring.scored, values, may_shift)
-        if len(scoring.labels) == 2 or (is_uneven and self._setup.has_every_class):
-            return scoring.tuned(values, calibration)
+        scoring, metric = self.scoring, self.scoring.metric
+        if not (may_be_fitted and self._may_calibrate):
+            return self._tuned(values, None)
+        may_shift = self._problem.dataset.target.is_imbalanced or bool(metric.costs)
+        decision = self._tuned(values, fitted_calibration(scoring.scored, values, may_shift))
+        if may_shift and decision.calibration and metric.uses_only_predictions:
+            # A shift changes the likeliest class, and a metric such as recall has no threshold to make up for that.
+            before, after = (fmean(scoring.by_fold(metric, values, each)) for each in (UNCHANGED, decision))
+            if before - after > least_gain(metric, scoring.scored):
+                return self._tuned(values, fitted_calibration(scoring.scored, values, may_shift=False))
+        return decision
+
+    def _tuned(self, values: Floats, calibration: Calibration | None) -> Decision:
+        may_weigh_classes = self._problem.dataset.target.is_imbalanced and self._setup.has_every_class
+        if len(self.scoring.labels) == 2 or may_weigh_classes:
+            return self.scoring.tuned(values, calibration)
         return Decision(calibration)
 
     @property
     def _may_calibrate(self) -> bool:
-        return self._problem.config.calibrate and self._setup.table.own_estimator is None
+        is_own = self._setup.table.own_estimator is not None
+        return self._problem.config.calibrate and self._setup.has_every_class and not is_own
 
-    def _gives_probabilities(self, trial: Trial) -> bool:
+    def gives_probabilities(self, trial: Trial) -> bool:
         if not (len(self.scoring.labels) and self._setup.keeps_probabilities):
             return False
         return bool(self._setup.builder.folds_to_calibrate) or hasattr(

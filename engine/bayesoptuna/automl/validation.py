@@ -102,6 +102,7 @@ def check_folds(dataset: Dataset, metric: Metric) -> None:
     """
     try:
         _check_classes(dataset, metric)
+        _check_weights(dataset, metric)
     except InputError as error:
         raise explained(error, dataset.split.rule) from None
 
@@ -124,6 +125,24 @@ def _check_classes(dataset: Dataset, metric: Metric) -> None:
                 f"{metric.name} needs every class in every fold, but one lacks {format_list(sorted(absent))}; "
                 "use fewer folds or a metric such as balanced_accuracy.",
                 "metric",
+            )
+
+
+def _check_weights(dataset: Dataset, metric: Metric) -> None:
+    target, split = dataset.target, dataset.split
+    if target.weights is None:
+        return
+    for rows in [
+        *(split.train[side] for fold in split.folds for side in fold),
+        *[split.test] * bool(len(split.test)),
+    ]:
+        counted = rows[target.weights[rows] > 0]
+        lacks_a_class = len(pd.unique(target.codes[counted])) < len(pd.unique(target.codes[rows]))
+        if not len(counted) or (metric.needs_every_class and lacks_a_class):
+            raise InputError(
+                f"In a fold or in the test rows, every weight{' of one class' * bool(len(counted))} is 0. "
+                "Remove the rows whose weight is 0 from the table.",
+                "weight_column",
             )
 
 

@@ -55,6 +55,8 @@ class History:
         self.estimate: FinalEstimate | None = None
         self.outer_folds: dict[int, OuterFold] = {}
         self.chosen_threshold: ChosenThreshold | None = None
+        # The latest threshold that was chosen, which also holds for the model after more trials.
+        self.wanted_threshold: float | None = None
         # The latest reading of the search's clock.
         self.elapsed = 0.0
         self.status = FIRST_STATE
@@ -101,7 +103,7 @@ class History:
                 self.outer_folds[event.number] = event
             case ChosenThreshold():
                 # The closing notices were about the model with the earlier threshold.
-                self.chosen_threshold = event
+                self.chosen_threshold, self.wanted_threshold = event, event.threshold
                 self.notices = [notice for notice in self.notices if notice.code not in OF_THE_DECISION]
             case Progress():
                 self.elapsed = event.elapsed

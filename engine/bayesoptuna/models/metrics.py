@@ -1,5 +1,6 @@
 """The metrics by name. Every one is a scikit-learn scorer, so higher is always better."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -67,6 +68,16 @@ class Metric:
         function = getattr(getattr(self.own_scorer, "_score_func", None), "__name__", self.name)
         is_of_classes = self.task_type == "classification" and self.uses_only_predictions
         return is_of_classes and function.removesuffix("_score") not in ONE_SIDED
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The lowest and the highest score, as far as they are known."""
+        if self.own_scorer or self.name == "positive_likelihood_ratio":
+            return -math.inf, math.inf
+        is_share = self.task_type == "classification" and not self.name.startswith(
+            ("neg_", "d2_", "matthews")
+        )
+        return 0.0 if is_share else -math.inf, self.loss(0.0)
 
     def loss(self, score: float) -> float:
         """How far a score is from a perfect one."""

@@ -148,7 +148,7 @@ def _explained(model: Any, rows: pd.DataFrame, positive: Label | None) -> Explan
     subject, place = output.meaning.lower(), 0
     if output.classes:
         place = (
-            output.classes.index(positive) if len(output.classes) == 2 else int(output.values[-1].argmax())
+            output.classes.index(positive) if positive in output.classes else int(output.values[-1].argmax())
         )
         subject += f" of '{output.classes[place]}'"
     paths: Floats = output.values[:, place].reshape(-1, width + 1)

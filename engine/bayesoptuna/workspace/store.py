@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from functools import partial
 from os import PathLike
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import pandas as pd
@@ -17,7 +18,15 @@ from filelock import FileLock, Timeout
 
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.notice import Notice
-from bayesoptuna.core.events import ENDED_STATES, Event, MetaRecord, Note, RunSpec, StateChange
+from bayesoptuna.core.events import (
+    ENDED_STATES,
+    ChosenThreshold,
+    Event,
+    MetaRecord,
+    Note,
+    RunSpec,
+    StateChange,
+)
 from bayesoptuna.core.history import History
 from bayesoptuna.core.lifecycle import RunLifecycle
 from bayesoptuna.core.steering import Budget, Steer
@@ -118,6 +127,8 @@ class Workspace:
             if isinstance(event, Trial) and is_best:
                 improvements = json.dumps([*self.run(run_id).improvements, (event.number, event.score)])
                 changes |= {"best_score": event.score, "best_event": event_id, "improvements": improvements}
+            if isinstance(event, ChosenThreshold):
+                changes |= {"best_score": fmean(event.fold_scores)}
             self._update(run_id, **changes)
 
     def lifecycle(self, run_id: str) -> RunLifecycle:

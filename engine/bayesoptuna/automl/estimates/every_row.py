@@ -48,9 +48,9 @@ def every_row_estimate(
 
 
 def around(value: float, margin: float, metric: Metric) -> Estimate:
-    """The value with an interval, which stops at a perfect score."""
-    perfect = metric.loss(0.0)
-    return Estimate(value, value - margin, min(value + margin, perfect if value <= perfect else math.inf))
+    """The value with an interval, within the metric's range."""
+    low, value, high = np.clip([value - margin, value, value + margin], *metric.limits).tolist()
+    return Estimate(value, low, high)
 
 
 def selection_bias(trials: Sequence[Trial], best: Trial) -> float:
@@ -103,7 +103,7 @@ def _out_of_fold(scoring: FoldScorer, values: Floats, decision: Decision) -> Lab
 
 
 def _joined(first: LabelledOutput, test: LabelledOutput | None) -> LabelledOutput:
-    """All rows together. A model without probabilities has its decision scores in their place."""
+    """All rows together. A model whose probabilities were not kept has its ranking in their place."""
     if test is None:
         return first
     truth = replace(
@@ -113,7 +113,7 @@ def _joined(first: LabelledOutput, test: LabelledOutput | None) -> LabelledOutpu
     )
     own = first.class_probabilities
     are_scores = own is not None and not np.allclose(own.sum(axis=1), 1)
-    by_class = _both(own, test.decision_scores if are_scores else test.class_probabilities)
+    by_class = _both(own, np.outer(test.ranking(1), [-1, 1]) if are_scores else test.class_probabilities)
     return LabelledOutput(
         first.labels, truth, np.concatenate([first.predicted, test.predicted]), by_class, None
     )

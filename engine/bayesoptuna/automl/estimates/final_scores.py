@@ -58,11 +58,12 @@ class FinalScores:
             margin = float(stats.t.ppf(0.975, len(outer) - 1)) * error
             return FinalEstimate(around(fmean(outer), margin, self._metric), "nested", len(split.train))
         on_test = history.held_out.estimate if history.held_out else None
+        from_test = FinalEstimate(on_test, "test", len(split.test)) if on_test else None
         # In a time split, the folds are fitted on less of the past, and say less about the future.
         if out_of_fold is None or (
             on_test and (len(split.test) >= ENOUGH_TEST_ROWS or split.rule.time_column)
         ):
-            return FinalEstimate(on_test, "test", len(split.test)) if on_test else None
+            return from_test
         scoring = self._problem.scoring()
         # Classes are numbered alike only if the final model and the folds know the same ones.
         test = self._test if self._test and self._test.labels == list(scoring.labels) else None
@@ -70,7 +71,7 @@ class FinalScores:
             [*(split.train[scored] for _, scored in split.folds), *[split.test] * bool(test)]
         )
         found = every_row_estimate(history, scoring, out_of_fold, test, self._groups(rows))
-        return FinalEstimate(found, "out_of_fold", len(rows)) if found else None
+        return FinalEstimate(found, "out_of_fold", len(rows)) if found else from_test
 
     def _labelled(self, output: ModelOutput) -> LabelledOutput:
         target, test = self._split.target, self._split.test

@@ -48,7 +48,7 @@ def tuned_threshold(metric: Metric, truth: Truth, probabilities: Floats) -> floa
     distinct: Sequence[float] = [score_at(CANDIDATES[place]) for place in first]
     scores = np.nan_to_num(np.take(distinct, alike), nan=usual)
     best = int(np.argmax(gaussian_filter1d(scores, SMOOTHING, mode="nearest")))
-    is_better = scores[best] - usual > _least_gain(metric, truth)
+    is_better = scores[best] - usual > least_gain(metric, truth)
     # The two ends predict one class for all rows. An own scorer that is content with that counts one kind of mistake.
     at_ends = [score_at(end) for end in (0.0, math.inf) if metric.own_scorer]
     is_used = is_better and not any(score >= scores[best] for score in at_ends)
@@ -65,8 +65,8 @@ def tuned_class_weights(metric: Metric, truth: Truth, probabilities: Floats) -> 
     choices = [np.round(rarity**power, 2) for power in (0, *POWERS)]
     usual, *scores = (metric.fast_score(truth, Averages(probabilities * each)) for each in choices)
     best = int(np.argmax(scores))
-    return tuple(choices[best + 1].tolist()) if scores[best] - usual > _least_gain(metric, truth) else ()
+    return tuple(choices[best + 1].tolist()) if scores[best] - usual > least_gain(metric, truth) else ()
 
 
-def _least_gain(metric: Metric, truth: Truth) -> float:
+def least_gain(metric: Metric, truth: Truth) -> float:
     return LEAST_GAIN * math.sqrt(math.prod(metric.costs) / len(truth.values))

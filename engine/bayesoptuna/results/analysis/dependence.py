@@ -41,7 +41,7 @@ def partial_dependence(
     varied[name] = rows[name].array.take(np.repeat(places, len(kept)))
     output = graded_output(model, varied)
     means = output.values.reshape(len(places), len(kept), -1).mean(axis=1)
-    shown = [positive] if len(output.classes) == 2 else output.classes[: len(COLOURS)]
+    shown = [positive] if positive in output.classes else output.classes[: len(COLOURS)]
     lines = {str(label): means[:, output.classes.index(label)] for label in shown} or {"": means[:, 0]}
     return Dependence(typed.take(places), lines, output.meaning, len(kept))
 

@@ -72,6 +72,8 @@ def run_methods(history: History) -> str:
         looks = history.steering.looks_at_test
         fitted = "Fitted on that sample" if history.final_rows else "Refitted on all training rows"
         caveat = "chose nothing" if looks == 1 else f"were scored {looks} times, as the search was continued"
+        if looks == 1 and any(notice.code == "threshold_after_test" for notice in history.notices):
+            caveat = "had been scored before, at another threshold"
         score = on_test if history.estimate else format_number(on_test.value)
         sentences.append(f"{fitted}, it scored {score} on the test rows, which {caveat}.")
     return " ".join([*sentences, *_estimate(history), _software(plan)])

@@ -1,6 +1,6 @@
 """The files that are made only on request. An entry here puts one in the command and on the Run page."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
@@ -16,12 +16,16 @@ class Extra:
 
     label: str
     file_name: str
-    # Named, not imported, so that only those who ask for it load its libraries.
-    writer: str
+    writer: Callable[..., object]
     is_a_model: bool = False
 
     def save(self, result: Result, folder: Path, *, rows: bool) -> None:
-        resolve_name(f"bayesoptuna.results.export.{self.writer}")(result, folder / self.file_name, rows)
+        self.writer(result, folder / self.file_name, rows)
+
+
+def lazy_export(name: str) -> Callable[..., object]:
+    """An export that is imported when it is called, so that only those who ask for it load its libraries."""
+    return lambda *arguments, **named: resolve_name(f"bayesoptuna.results.export.{name}")(*arguments, **named)
 
 
 def write_refitted(result: Result, path: Path, _rows: bool) -> None:
@@ -31,12 +35,10 @@ def write_refitted(result: Result, path: Path, _rows: bool) -> None:
 
 
 EXTRAS = {
-    "refit": Extra(
-        "Model refitted on all rows", "BayesOptuna_model_all_rows.joblib", "optional:write_refitted", True
-    ),
-    "report": Extra("HTML report", "BayesOptuna_report.html", "html_report:write_report"),
-    "csv": Extra("Trials as CSV", "BayesOptuna_trials.csv", "trials:write_trials_csv"),
-    "study": Extra("Optuna study", "BayesOptuna_study.db", "trials:write_study"),
+    "refit": Extra("Model refitted on all rows", "BayesOptuna_model_all_rows.joblib", write_refitted, True),
+    "report": Extra("HTML report", "BayesOptuna_report.html", lazy_export("html_report:write_report")),
+    "csv": Extra("Trials as CSV", "BayesOptuna_trials.csv", lazy_export("trials:write_trials_csv")),
+    "study": Extra("Optuna study", "BayesOptuna_study.db", lazy_export("trials:write_study")),
 }
 
 

@@ -83,7 +83,14 @@ print("All trials match the original comparison.")
 
 def write_repro(result: SearchResult, folder: Path, rows: bool) -> Snapshot:
     """Write the script that repeats a search, and its inputs. Returns the table's snapshot."""
-    config, own_code, chosen = result.config, "", result.history.chosen_threshold
+    history, own_code = result.history, ""
+    # What a stop, the clock or a person changed about the ending becomes a setting.
+    config = result.config.replace(
+        final_rows=history.final_rows,
+        threshold=history.wanted_threshold,
+    )
+    if config.nested_cv and not (history.estimate and history.estimate.basis == "nested"):
+        config = config.replace(nested_cv=False, time_budget=config.seconds_per_search)
     names = ["AutoMLConfig", "ParamSpec", "load_trials", "run_automl_search", "save_workbook"]
     log = result.history.steering.log
     names += ["load_steering"] * bool(log) + ["Prior"] * bool(config.priors)
@@ -108,10 +115,7 @@ def write_repro(result: SearchResult, folder: Path, rows: bool) -> Snapshot:
         save_steering(log, folder / INPUTS / "steering.json")
     body = SEARCH.format(
         own_code=own_code,
-        config=_config_source(
-            config.replace(final_rows=result.history.final_rows, threshold=chosen and chosen.threshold),
-            pickled,
-        ),
+        config=_config_source(config, pickled),
         steering='steering = load_steering(INPUTS / "steering.json")\n' * bool(log),
         arguments="estimator=estimator, " * pickled + "replay=recorded" + ", steering=steering" * bool(log),
     )
