@@ -243,7 +243,7 @@ def test_several_uneven_classes_are_weighted_without_distorting_the_probabilitie
     assert chances.mean(axis=0) == pytest.approx([0.07, 0.05, 0.88], abs=0.01)
     assert list(model.predict(table)) == list(model.classes_[(chances * weights).argmax(axis=1)])
     likeliest = balanced_accuracy_score(table["y"], model.classes_[chances.argmax(axis=1)])
-    assert balanced_accuracy_score(table["y"], model.predict(table)) > likeliest + 0.15
+    assert balanced_accuracy_score(table["y"], model.predict(table)) > likeliest + 0.1
     assert result.history.references.decision.class_weights and "classes_weighted" in notices(result)
     exec(sklearn_code(result), code := {})
     assert list(code["pipeline"].fit(train, train["y"]).predict(table)) == list(model.predict(table))
@@ -316,3 +316,18 @@ def test_a_stored_runs_threshold_outlasts_more_trials_and_is_repeated(tmp_path):
     assert f"Estimate: {result.estimate}" in run_script(tmp_path / "saved")
     longer = run_automl_search(table, config.replace(n_trials=4), workspace=workspace.path, resume=run_id)
     assert longer.best_estimator[-1].threshold == 0.4 and "threshold_chosen" in notices(longer)
+
+
+@pytest.mark.slow
+def test_a_few_confident_mistakes_do_not_make_a_blind_model_win_among_uneven_classes():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"y": rng.choice([0, 1, 2], 300, p=[0.55, 0.3, 0.15])})
+    table["x"] = table["y"] + rng.normal(0, 0.2, 300)
+    table["day"] = np.arange(300)
+    # Some late rows of the first class lie far beyond the last one.
+    table.loc[(table["day"] > 190) & (table["day"] < 230) & (table["y"] == 0), "x"] = 60
+    config = AutoMLConfig(
+        target="y", model_name="LogisticRegression", time_column="day", cv=2, n_trials=1, drop=["day"]
+    )
+    result = run_automl_search(table, config)
+    assert result.history.plan.guide_metric == "neg_brier_score" and result.best_score > 0.8

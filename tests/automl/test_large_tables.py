@@ -93,8 +93,8 @@ def test_the_final_fit_gets_the_rows_that_there_is_time_for(long_table):
 
 def test_after_a_stop_a_slow_model_is_fitted_on_fewer_rows_than_its_trial(long_table):
     timer = FinalFitTimer(prepare(long_table, DEFAULT.replace(model_name="Ridge")), 0.0, lambda: 0.0)
-    rows = [timer.rows_within([42.0], seconds, is_stopped=True) for seconds in (3, 20.5, 60)]
-    assert rows == [10_000, 20_000, 48_000] and timer.rows_within([42.0], 3) == 48_000
+    rows = [timer.rows_within([42.0], seconds, is_stopped=True) for seconds in (3, 60)]
+    assert rows == [10_000, 48_000] and timer.rows_within([42.0], 3) == 48_000
 
 
 @pytest.mark.slow

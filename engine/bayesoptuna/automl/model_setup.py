@@ -103,7 +103,7 @@ def set_up_models(table: PreparedTable, config: TableSettings) -> ModelSetup:
             raise InputError(
                 "A threshold needs probabilities, which this model cannot give here.", "threshold"
             )
-    guide = guide_for(metric, target.is_imbalanced, chooses_model)
+    guide = guide_for(metric, len(target.class_sizes), target.is_imbalanced, chooses_model)
     if not (chooses_model or guide is metric or _can_give_probabilities(table)):
         guide = metric
     builder = _builder(table, config, model, guide, chooses_model)

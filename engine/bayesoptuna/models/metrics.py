@@ -244,15 +244,16 @@ def named_metric(name: str, costs: Mapping[str, float] | None) -> Metric:
     )
 
 
-def guide_for(metric: Metric, is_imbalanced: bool, chooses_model: bool) -> Metric:
+def guide_for(metric: Metric, classes: int, is_imbalanced: bool, chooses_model: bool) -> Metric:
     """The score by which a search ranks its trials.
 
     A count of hits is too noisy to choose among models. With uneven classes or costs it also rewards inflated
     probabilities, so the best probabilities are searched for, and the decisions are tuned afterwards.
     """
     if metric.has_best_threshold and (is_imbalanced or metric.costs):
-        # The Brier score hardly tells a small probability from zero, which matters for a rare class.
-        return METRICS["neg_log_loss"]
+        # The Brier score hardly tells a small probability from zero, which matters for one rare class. With more
+        # classes, log loss lets a few confident mistakes favour a model that has learned nothing.
+        return METRICS["neg_log_loss"] if classes == 2 else BRIER
     is_smooth = metric.task_type == "regression" or metric.name == "neg_log_loss"
     # Nothing says that the best probabilities do well by an unusual metric.
     is_unusual = metric.name not in METRICS and not metric.has_best_threshold

@@ -8,7 +8,7 @@ from dash import Dash, Input, Output, State, no_update
 
 from bayesoptuna.automl.model_setup import ModelSetup
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.core.config import MISTAKES, AutoMLConfig
+from bayesoptuna.core.config import AutoMLConfig
 from bayesoptuna.data.source import source_of
 from bayesoptuna.data.target import Target, read_target
 from bayesoptuna.data.typed_table import type_table
@@ -157,29 +157,17 @@ def _register_choices(app: Dash) -> None:
         Output(field_id("positive_class"), "data"),
         *(Output(f"place-{name}", "hidden") for name in form.FOR_TWO_CLASSES),
         Input("found-task", "data"),
+        *watch(State, form.FOR_TWO_CLASSES).values(),
         prevent_initial_call=True,
     )
-    def offer_what_fits(task: Values | None) -> tuple[Any, ...]:
+    def offer_what_fits(task: Values | None, *for_two: Any) -> tuple[Any, ...]:
+        classes = task["classes"] if task else []
+        # A value that is left over from another target stays in view, so that it can be cleared.
+        hidden = [len(classes) != 2 and not value for value in for_two]
         if task is None:
-            return list(ALL_METRICS), model_names(None), [], *[True] * len(form.FOR_TWO_CLASSES)
-        classes = task["classes"]
+            return list(ALL_METRICS), model_names(None), [], *hidden
         metrics = [metric.name for metric in metrics_for(task["type"], len(classes))]
-        models = model_names(task["type"])
-        return (
-            metrics,
-            models,
-            classes if len(classes) == 2 else [],
-            *[len(classes) != 2] * len(form.FOR_TWO_CLASSES),
-        )
-
-    @app.callback(
-        *(Output(field_id(name), "value") for name in (*MISTAKES, "threshold")),
-        Input("found-task", "data"),
-        prevent_initial_call=True,
-    )
-    def clear_what_is_hidden(task: Values | None) -> list[Any]:
-        """A value that is left over from another target would block Start, out of sight."""
-        return ["" if task and len(task["classes"]) != 2 else no_update] * (len(MISTAKES) + 1)
+        return metrics, model_names(task["type"]), classes if len(classes) == 2 else [], *hidden
 
     @app.callback(
         output={name: Output(f"place-{name}", "hidden") for name in (*ENGINE_SETTINGS, "repeats")},
