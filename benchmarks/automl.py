@@ -74,7 +74,7 @@ class Task:
         target, classes = dataset.target, len(dataset.target.class_sizes)
         self.train, self.test = target.rows[dataset.split.train], target.rows[dataset.split.test]
         self.kind = "regression" if not classes else "binary" if classes == 2 else "multiclass"
-        self.reported = default_metric(target)
+        self.reported = default_metric(target, self.config)
         self.y = (
             pd.factorize(self.table["target"], sort=True)[0] if classes else self.table["target"].to_numpy()
         )

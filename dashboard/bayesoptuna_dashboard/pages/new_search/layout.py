@@ -240,8 +240,6 @@ def _search_card(fields: _Fields) -> View:
         fields.select("task_type", "Task", ["classification", "regression"]),
         fields.select("metric", "Metric", list(ALL_METRICS)),
         _place(fields.select("positive_class", "Positive class"), wide=True),
-        _place(fields.number("false_negative", "Cost of a miss", placeholder="not set")),
-        _place(fields.number("false_positive", "Cost of a false alarm", placeholder="not set")),
         _place(
             fields.select("split", "Split", ["auto", "shuffle"], placeholder="auto", inputWrapperOrder=BELOW),
             wide=True,
@@ -250,6 +248,8 @@ def _search_card(fields: _Fields) -> View:
         *_engine_fields(fields),
         fields.number("n_trials", "Trials", placeholder=str(DEFAULT_TRIALS)),
         fields.number("time_budget", "Time budget (s)", placeholder="none"),
+        _place(fields.number("false_negative", "Cost of a miss", placeholder="not set")),
+        _place(fields.number("false_positive", "Cost of a false alarm", placeholder="not set")),
     ]
     rare = [
         fields.select("group_column", "Group column", searchable=True, placeholder="none"),
