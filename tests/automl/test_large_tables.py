@@ -95,6 +95,11 @@ def test_after_a_stop_a_slow_model_is_fitted_on_fewer_rows_than_its_trial(long_t
     timer = FinalFitTimer(prepare(long_table, DEFAULT.replace(model_name="Ridge")), 0.0, lambda: 0.0)
     rows = [timer.rows_within([42.0], seconds, is_stopped=True) for seconds in (3, 60)]
     assert rows == [10_000, 48_000] and timer.rows_within([42.0], 3) == 48_000
+    # A forest's work falls with its rows, so between those limits it gets as many as there is time for.
+    timer = FinalFitTimer(prepare(long_table, FOREST), 0.0, lambda: 0.0)
+    rows = timer.rows_within([42.0], 20.5, is_stopped=True)
+    assert 10_000 < rows < 42_000
+    assert timer.seconds([42.0], rows) <= 20.5 < timer.seconds([42.0], rows + 1000)
 
 
 @pytest.mark.slow

@@ -52,15 +52,20 @@ def diagnose(history: History) -> Iterator[Notice]:
         yield from _edges(history.space, best)
 
 
+def error_of_mean(scores: Sequence[float], overlap: float = 1) -> float:
+    """The standard error of the folds' mean, with Nadeau and Bengio's correction for folds that share rows."""
+    return stdev(scores) * math.sqrt(1 / len(scores) + overlap / (len(scores) - 1))
+
+
 def is_clear_gain(scores: Sequence[float], reference: Sequence[float], overlap: float = 1) -> bool:
     """Whether the fold `scores` are significantly higher than those of `reference`.
 
-    This is a one-sided paired t-test at 5%, with Nadeau and Bengio's correction for folds that share rows.
+    This is a one-sided paired t-test at 5%.
     """
     differences = [ours - theirs for ours, theirs in zip(scores, reference, strict=True)]
     if (folds := len(differences)) == 1:
         return differences[0] > 0
-    error = stdev(differences) * math.sqrt(1 / folds + overlap / (folds - 1))
+    error = error_of_mean(differences, overlap)
     return fmean(differences) > float(stats.t.ppf(0.95, folds - 1)) * error
 
 

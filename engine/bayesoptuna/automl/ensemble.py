@@ -14,7 +14,6 @@ from bayesoptuna.core.goal import Goal
 from bayesoptuna.core.history import History
 from bayesoptuna.core.trial import ENSEMBLE, MEMBERS, Member, Trial
 from bayesoptuna.models.pipeline_space import PipelineSpace
-from bayesoptuna.search.objective import FoldOutput
 from bayesoptuna.space import PIPELINE, Floats
 
 # Each step adds one trial, which may be added again. More steps bring small members that cost more than they give.
@@ -31,9 +30,6 @@ class GreedyEnsembler:
     ) -> None:
         self._decider, self._scorer, self._history = decider, decider.scoring, history
         self._predictions, self._pipelines = predictions, pipelines
-
-    def keep(self, number: int, outputs: Sequence[FoldOutput]) -> None:
-        self._predictions.add(number, np.concatenate([output.values for output in outputs]))
 
     def propose(self, trials: Sequence[Trial]) -> list[Member]:
         ranked = Goal().ranked(trials)

@@ -92,9 +92,8 @@ class FinalFit:
         )
         assert fitted.pipeline is not None
         pipeline = Pipeline([*self._first_steps.steps, *fitted.pipeline.steps])
-        return Fitted(pipeline, fitted.test_output), rest[0].value.test_output if rest and rest[
-            0
-        ].value else None
+        other = rest[0].value if rest else None
+        return Fitted(pipeline, fitted.test_output), other.test_output if other else None
 
     def blind_baseline(self) -> ModelOutput:
         """Fit the model that ignores every column, and predict the test rows."""

@@ -1,4 +1,4 @@
-"""Gives a finished trial its calibration and its threshold, and keeps the best trial's predictions."""
+"""Gives a finished trial its calibration and its threshold, and keeps the predictions that are needed later."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -27,7 +27,8 @@ class TrialDecider:
         """The trial that is to be recorded, given its predictions for each fold."""
         best = self._history.best
         is_best = self._history.plan.goal.better_of(best, trial) is trial
-        if is_best:
+        may_be_member = self._problem.makes_ensembles and trial.state == "complete" and not trial.members
+        if is_best or may_be_member:
             self._predictions.add(trial.number, np.concatenate(outputs))
         # An ensembler lets go of predictions itself. The earlier best is needed until this trial has been recorded.
         if is_best and best and not self._problem.makes_ensembles:

@@ -147,6 +147,11 @@ class History:
         return replace(self.best.rescored(chosen.fold_scores), decision=decision)
 
     @property
+    def outer_scores(self) -> list[float]:
+        """The scores of the nested searches that have ended."""
+        return [fold.score for fold in self.outer_folds.values() if fold.score is not None]
+
+    @property
     def has_ended(self) -> bool:
         return self.status.state in ENDED_STATES
 

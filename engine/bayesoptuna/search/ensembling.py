@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from bayesoptuna.core.trial import Member, Trial
-from bayesoptuna.search.objective import FoldOutput
 
 # Every so many trials, one is an ensemble, if that would be the best so far.
 ENSEMBLE_EVERY = 5
@@ -12,9 +11,6 @@ ENSEMBLE_EVERY = 5
 
 class Ensembler(Protocol):
     """Builds ensembles from the predictions that trials have made, so that they need no fits of their own."""
-
-    def keep(self, number: int, outputs: Sequence[FoldOutput]) -> None:
-        """Keep a complete trial's predictions. It is called before the trial is recorded."""
 
     def propose(self, trials: Sequence[Trial]) -> list[Member]:
         """The members of an ensemble that beats all of `trials`, or none."""

@@ -227,7 +227,7 @@ class SearchLoop:
         self._told += 1
 
     def _keep_for_later(self, number: int, running: RunningTrial[Any]) -> None:
-        """Keep what later trials, ensembles or the final fit may use of this trial, and drop what they will not."""
+        """Keep what later trials or the final fit may use of this trial, and drop what they will not."""
         is_among_best, best = self._proposer.may_extend, self._history.best
         members = {member.trial for member in best.members} if best else set()
         self._warm_states = {n: kept for n, kept in self._warm_states.items() if is_among_best(n)}
@@ -235,8 +235,6 @@ class SearchLoop:
         self.saved_models = {n: m for n, m in self.saved_models.items() if is_among_best(n) or n in members}
         if model := running.saved_model():
             self.saved_models[number] = model
-        if self._ensembler and running.is_complete:
-            self._ensembler.keep(number, running.outputs())
 
     def _record(self, trial: Trial, running: RunningTrial[Any] | None = None) -> None:
         self.deadline.charge(trial.compute_seconds)

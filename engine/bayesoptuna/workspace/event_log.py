@@ -101,6 +101,11 @@ class EventLog:
         sql = "SELECT max(id) FROM events WHERE run_id = ? AND kind NOT IN ('trial', 'progress')"
         return int(self._database.query(sql, run_id)[0][0] or 0)
 
+    def last_threshold(self, run_id: str) -> int:
+        """The id of the latest event in which a threshold was chosen for the run, or 0."""
+        sql = "SELECT max(id) FROM events WHERE run_id = ? AND kind = 'threshold'"
+        return int(self._database.query(sql, run_id)[0][0] or 0)
+
     def of_run(self, run_id: str, after: int = 0) -> list[StoredEvent]:
         return self._select("run_id = ? AND id > ? ORDER BY id", run_id, after)
 

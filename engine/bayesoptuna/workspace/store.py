@@ -207,8 +207,7 @@ class Workspace:
 
     def model_version(self, run: Run) -> str:
         """A name that changes whenever the run's model may have: with more trials, or with a chosen threshold."""
-        sql = "SELECT max(id) FROM events WHERE run_id = ? AND kind = 'threshold'"
-        chosen = self.database.query(sql, run.id)[0][0]
+        chosen = self.events.last_threshold(run.id)
         return f"{run.trial_count}_{chosen}" if chosen else str(run.trial_count)
 
     def sweep_up_after(self, run_id: str) -> None:

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from statistics import fmean, stdev
+from statistics import fmean
 
 import numpy as np
 from scipy import stats
 
+from bayesoptuna.automl.diagnostics import error_of_mean
 from bayesoptuna.automl.estimates.bootstrap import resampling_groups
 from bayesoptuna.automl.estimates.every_row import around, every_row_estimate
 from bayesoptuna.automl.estimates.holdout_metrics import (
@@ -51,11 +52,9 @@ class FinalScores:
     def estimate(self, out_of_fold: Floats | None, may_be_nested: bool = True) -> FinalEstimate | None:
         """The score to report, given the best trial's predictions. The test scores must have been recorded."""
         split, history = self._split, self._history
-        outer = [fold.score for fold in history.outer_folds.values() if fold.score is not None]
+        outer = history.outer_scores
         if may_be_nested and len(outer) == self._problem.config.full_folds:
-            # Nadeau and Bengio's variance, for folds that share their fitted rows.
-            error = stdev(outer) * math.sqrt(1 / len(outer) + 1 / (len(outer) - 1))
-            margin = float(stats.t.ppf(0.975, len(outer) - 1)) * error
+            margin = float(stats.t.ppf(0.975, len(outer) - 1)) * error_of_mean(outer)
             return FinalEstimate(around(fmean(outer), margin, self._metric), "nested", len(split.train))
         on_test = history.held_out.estimate if history.held_out else None
         from_test = FinalEstimate(on_test, "test", len(split.test)) if on_test else None

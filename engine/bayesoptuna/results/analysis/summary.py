@@ -26,9 +26,7 @@ def headline_figures(history: History) -> list[Figure]:
 
 def _estimate(history: History) -> Figure:
     label, found = f"{history.plan.metric} to report", history.estimate
-    outer = ", ".join(
-        format_number(fold.score) for fold in history.outer_folds.values() if fold.score is not None
-    )
+    outer = ", ".join(map(format_number, history.outer_scores))
     if found is None and history.outer_folds:
         latest = history.outer_folds[max(history.outer_folds)]
         detail = f"Nested cross-validation: outer fold {latest.number + 1} has had {pluralize(latest.trials, 'trial')}"

@@ -24,7 +24,7 @@ from bayesoptuna.data.levels import NEEDLESS_ZEROS
 from bayesoptuna.data.weights import weight_scale
 from bayesoptuna.models.decisions.steps import softmax_classifier
 from bayesoptuna.models.fitting import assembled, fit_weighted
-from bayesoptuna.models.preprocessing import BLANK_LEVEL, DATE_PARTS, LARGEST_NUMBER
+from bayesoptuna.models.preprocessing import BLANK_LEVEL, DATE_PARTS, LARGEST_NUMBER, first_steps
 
 DATE_FUNCTION = f"""def date_parts(dates):
     dates = dates.apply(lambda column: column.dt.tz_localize(None))
@@ -192,7 +192,7 @@ def _fitting(result: SearchResult, writer: _Writer) -> Iterator[str]:
 
 
 def _after_prepare(model: Pipeline) -> list[Any]:
-    return [step for _, step in model.steps[list(model.named_steps).index("prepare") + 1 :]]
+    return [step for _, step in model.steps[len(first_steps(model)) :]]
 
 
 def _defaults(kind: type) -> dict[str, Any]:
