@@ -13,6 +13,7 @@ import numpy as np
 import optuna
 from scipy import stats
 from sklearn.base import clone, is_classifier
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.impute import SimpleImputer
@@ -54,6 +55,10 @@ class Task:
         if "algorithm" in model.get_params():
             # BayesOptuna sometimes picks a slower search for the sake of repeatable ties. Peers need not.
             model.set_params(algorithm="auto")
+        self.prefix = "model__"
+        if folds := problem.setup.builder.calibration_folds:
+            # The ROC AUC of several classes needs probabilities.
+            model, self.prefix = CalibratedClassifierCV(model, cv=folds, ensemble=False), "model__estimator__"
         self._pipeline = Pipeline([("prepare", columns), ("model", model)])
         features = table[plan.columns]
         self.x, self.x_test = (features.iloc[target.rows[rows]] for rows in (split.train, split.test))
@@ -62,7 +67,9 @@ class Task:
         self.scorer = problem.setup.metric.scorer(target.positive_class)
 
     def pipeline(self, params):
-        return clone(self._pipeline).set_params(**{f"model__{name}": value for name, value in params.items()})
+        return clone(self._pipeline).set_params(
+            **{self.prefix + name: value for name, value in params.items()}
+        )
 
     def score(self, params, folds=None, n_jobs=-1):
         try:
@@ -205,7 +212,9 @@ class _LogIntegers:
         return self._spec.decode(random_state.random())
 
 
-def _distributions(space):
+def _distributions(task):
+    space = task.space
+
     """A dict for each choice of the parameter on which others depend, as scikit-learn writes conditions."""
 
     def distribution(spec):
@@ -221,7 +230,7 @@ def _distributions(space):
     branches = [{parent.name: choice} for choice in parent.choices] if parent else [{}]
     return [
         {
-            f"model__{s.name}": [branch[s.name]] if s.name in branch else distribution(s)
+            task.prefix + s.name: [branch[s.name]] if s.name in branch else distribution(s)
             for s in space
             if s.is_active(branch)
         }
@@ -238,12 +247,12 @@ def _search(kind, task, **settings):
         "random_state": task.seed,
     }
     started = time.perf_counter()
-    search = kind(task.pipeline({}), _distributions(task.space), **shared, **settings).fit(task.x, task.y)
+    search = kind(task.pipeline({}), _distributions(task), **shared, **settings).fit(task.x, task.y)
     return search, time.perf_counter() - started
 
 
-def _plain(params):
-    return {name.removeprefix("model__"): value for name, value in params.items()}
+def _plain(params, task):
+    return {name.removeprefix(task.prefix): value for name, value in params.items()}
 
 
 def randomized(task, _seconds):
@@ -255,7 +264,7 @@ def randomized(task, _seconds):
         zip(
             seconds * spent / spent[-1],
             results["mean_test_score"],
-            map(_plain, results["params"]),
+            (_plain(params, task) for params in results["params"]),
             strict=True,
         )
     )
@@ -270,7 +279,7 @@ def halving(task, _seconds):
         min_resources="exhaust",
         return_train_score=False,
     )
-    return [(seconds, task.score(_plain(search.best_params_)), _plain(search.best_params_))]
+    return [(seconds, task.score(_plain(search.best_params_, task)), _plain(search.best_params_, task))]
 
 
 PEERS = {
