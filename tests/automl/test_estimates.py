@@ -156,6 +156,26 @@ def test_a_stop_ends_the_nested_searches_and_a_restart_keeps_those_that_ended():
     assert again.estimate.basis == "nested"
 
 
+def test_nested_searches_take_a_threshold_that_was_chosen_before_more_trials():
+    table = mixed_table("binary")
+    config = AutoMLConfig(
+        target="y",
+        model_name="LogisticRegression",
+        metric="f1",
+        n_trials=1,
+        cv=3,
+        nested_cv=True,
+        calibrate=False,
+    )
+    problem = prepare(table, config.replace(engine="manual", points=[{"C": 1.0}]))
+    journal = Journal(problem.opening_events())
+    journal.history.wanted_threshold = 0.9
+    result, train = run_search(problem, journal), table.iloc[problem.dataset.split.train]
+    assert result.best_trial.threshold == 0.9
+    plain = cross_val_score(result.best_estimator, train, train["y"], cv=result.folds, scoring=result.scorer)
+    assert [fold.score for fold in result.outer_folds] == pytest.approx(plain)
+
+
 def test_a_table_that_is_too_small_for_nesting_is_refused_before_the_search():
     table = mixed_table("amount").assign(day=np.arange(150) // 15)
     with pytest.raises(InputError, match="too small for nested cross-validation"):
@@ -206,6 +226,25 @@ def test_an_outlying_cell_cannot_make_a_prediction_on_the_logarithm_astronomical
     model = prepare(table, AutoMLConfig(target="y", keep=["a", "c"])).setup.pipeline_space.pipeline(params)
     predicted = model.fit(table, table["y"]).predict(table.head(2).assign(a=[0, 60], c=0))
     assert predicted[0] == pytest.approx(1, abs=0.4) and predicted[1] < 2 * table["y"].max()
+
+
+def test_a_linear_model_follows_a_trend_but_not_an_outlying_cell():
+    table = pd.DataFrame({"a": np.random.default_rng(0).uniform(0, 10, 100)}).eval("y = 3 * a")
+    params = {"pipeline": "Ridge", "Ridge.encoding": "scaled", "Ridge.alpha": 1e-4}
+    model = prepare(table, AutoMLConfig(target="y", keep=["a"])).setup.pipeline_space.pipeline(params)
+    predicted = model.fit(table, table["y"]).predict(pd.DataFrame({"a": [15, -5, 1e6]}))
+    assert predicted == pytest.approx([45, -15, 3 * (table["a"].max() + np.ptp(table["a"]))], rel=1e-3)
+
+
+def test_a_fold_whose_targets_are_alike_does_not_spoil_the_estimate_of_r2():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 3)), columns=[*"abc"])
+    # Most folds lack the four large targets.
+    table["large"] = (np.arange(100) < 4) * 1.0
+    table["y"] = 50 * table["large"] + table["a"]
+    points = [{"alpha": alpha} for alpha in (1e-3, 1.0, 3.0, 10.0, 30.0)]
+    config = AutoMLConfig(target="y", model_name="Ridge", engine="manual", points=points, keep=["large"])
+    table["y"] += np.random.default_rng(1).normal(size=100)
+    assert run_automl_search(table, config).estimate.value > 0.95
 
 
 def test_an_own_estimator_that_ranks_by_probabilities_gets_an_estimate():

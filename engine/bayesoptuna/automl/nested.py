@@ -57,12 +57,14 @@ def run_nested(problem: Problem, context: RunContext, search: Search, is_stopped
 
 
 def _run_searches(problem: Problem, context: RunContext, search: Search) -> str:
-    """Each gets as many trials as the main search had. Returns the reason for giving up, if any."""
+    """Each gets the main search's number of trials and any chosen threshold. Returns why it gave up, if it did."""
     journal = context.journal
+    threshold = journal.history.wanted_threshold or problem.config.threshold
+    alike = {"n_trials": len(journal.history.trials), "threshold": threshold}
     for number, inner in enumerate(inner_problems(problem)):
         if (earlier := journal.history.outer_folds.get(number)) and earlier.score is not None:
             continue
-        inner = replace(inner, config=inner.config.replace(n_trials=len(journal.history.trials)))
+        inner = replace(inner, config=inner.config.replace(**alike))
         own = Journal(inner.opening_events())
         own.subscribe(_reporter(journal, number), None)
         journal.record(OuterFold(number, 0))

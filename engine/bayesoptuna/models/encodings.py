@@ -37,6 +37,8 @@ MOST_ONE_HOT, MOST_FOR_TREES, MOST_NATIVE = 40, 10, 100
 MOST_ENCODED_CLASSES = 20
 ROTATED_COLUMNS, MULTIPLIED_COLUMNS = 12, 8
 KNOTS = 5
+# A new number counts as at most this many ranges beyond the fitted rows, or one outlying cell could decide a score.
+REACH = 1
 # The encodings that add columns are offered only while the matrix stays this small.
 MOST_CELLS, MOST_SPLINED_CELLS, MOST_SPLINED_COLUMNS = 20_000_000, 8_000_000, 200
 # With more numbers than this, boosting may use only the strongest, and the mean stands in for the slower median.
@@ -174,11 +176,9 @@ class Encoder:
         )
 
     def _scaled(self, columns: list[int]) -> Part:
-        return (
-            "numbers",
-            make_pipeline(self._filler(), *[StandardScaler()] * self.layout.standardize),
-            columns,
-        )
+        limit = columnwise(np.clip, kw_args={"a_min": -REACH, "a_max": 1 + REACH})
+        scaling = [MinMaxScaler(), limit, StandardScaler()] * self.layout.standardize
+        return "numbers", make_pipeline(self._filler(), *scaling), columns
 
     def _others(self, most_levels: int) -> list[Part]:
         one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)

@@ -39,7 +39,9 @@ def every_row_estimate(
         return None
     error = _standard_error(found, metric, len(pooled.predicted), groups)
     choice = min(1.0, math.log(len(history.trials), FULL_SEARCH))
-    luck = selection_bias(history.trials, history.best) + SHARED_LUCK * choice * (error or 0.0)
+    luck = selection_bias(history.trials, history.best, _fold_scales(scoring)) + SHARED_LUCK * choice * (
+        error or 0.0
+    )
     # Only the out-of-fold rows took part in any choice.
     luck = (luck + _tuning_bias(scoring, values, decision)) * len(values) / len(pooled.predicted)
     if error is None:
@@ -53,10 +55,11 @@ def around(value: float, margin: float, metric: Metric) -> Estimate:
     return Estimate(value, low, high)
 
 
-def selection_bias(trials: Sequence[Trial], best: Trial) -> float:
+def selection_bias(trials: Sequence[Trial], best: Trial, scales: Floats | float = 1.0) -> float:
     """Bootstrap bias correction (Tsamardinos and others, 2018), with folds as the units that are drawn.
 
-    In each draw, the trial that is best on the drawn folds is compared with `best` on the others.
+    In each draw, the trial that is best on the drawn folds is compared with `best` on the others. A difference
+    on a fold is multiplied by that fold's entry in `scales`.
     """
     complete, folds = [trial for trial in trials if trial.state == "complete"], len(best.fold_scores)
     counts = np.random.default_rng(0).multinomial(folds, np.full(folds, 1 / folds), DRAWS)
@@ -64,8 +67,16 @@ def selection_bias(trials: Sequence[Trial], best: Trial) -> float:
     if not len(counts):
         return 0.0
     chosen = np.argmax(counts @ np.transpose([trial.ranking_scores for trial in complete]), axis=1)
-    leads = best.fold_scores - np.array([trial.fold_scores for trial in complete])[chosen]
+    leads = scales * (best.fold_scores - np.array([trial.fold_scores for trial in complete])[chosen])
     return max(0.0, float(leads.mean(axis=1, where=counts == 0).mean()))
+
+
+def _fold_scales(scoring: FoldScorer) -> Floats | float:
+    """R² divides by a fold's own variance, so a fold whose targets are alike would magnify every difference."""
+    whole = scoring.scored.values.var()
+    if scoring.metric.name not in ("r2", "explained_variance") or not whole:
+        return 1.0
+    return np.array([each.values.var() / whole for each in scoring.truths])
 
 
 def _tuning_bias(scoring: FoldScorer, values: Floats, decision: Decision) -> float:
