@@ -128,7 +128,9 @@ def test_searches_run_side_by_side_and_can_be_renamed_and_deleted(page, new_brow
     page.goto(dashboard.address)
     expect(row("the long one")).to_contain_text("running")
     expect(row("<b>the short one</b>")).to_contain_text("complete")
-    row("the short one").get_by_role("checkbox").check()
+    # The grid ticks the box only when it next draws the row, which `check` does not wait for.
+    row("the short one").get_by_role("checkbox").click()
+    expect(row("the short one").get_by_role("checkbox")).to_be_checked()
     watcher.get_by_role("button", name="Rename").click()
     expect(watcher.get_by_role("textbox", name="Name")).to_have_value("<b>the short one</b>")
     watcher.get_by_role("textbox", name="Name").fill("renamed")

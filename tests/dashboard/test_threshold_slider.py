@@ -1,16 +1,29 @@
 """Costs, weights, the estimate and the threshold slider, in a real browser."""
 
 import joblib
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 from sklearn.base import clone
 from sklearn.metrics import confusion_matrix
 from sklearn.model_selection import cross_val_predict
 
+from bayesoptuna.core.steering import Budget
+from bayesoptuna.workspace.steering_client import SteeringClient
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna.workspace.stored_result import load_result
-from browser import choose, download, fill, press, serious_flaws, start, upload, wait_for_state
-from samples import mixed_table
+from browser import (
+    choose,
+    download,
+    fill,
+    press,
+    serious_flaws,
+    start,
+    upload,
+    wait_for_state,
+    wait_for_trials,
+)
+from samples import mixed_table, queue_sample
 
 POSITIVE = "<b>yes"
 
@@ -72,3 +85,27 @@ def test_a_search_with_costs_leads_with_its_estimate_and_takes_another_threshold
     assert changed.test_score == pytest.approx(result.scorer(model, test, test["y"], sample_weight=test["w"]))
     expect(tiles.last).to_contain_text(changed.test_estimate.interval)
     expect(page.locator("#assessment tr.searched")).to_contain_text(changed.test_estimate.interval)
+
+
+def test_outer_folds_arrive_live_and_predictions_get_their_intervals(page, dashboard, tmp_path):
+    workspace = Workspace(dashboard.workspace)
+    run_id = queue_sample(
+        workspace, model_name="Ridge", n_trials=10**6, cv=2, nested_cv=True, engine="random"
+    )
+    page.goto(f"{dashboard.address}/runs/{run_id}#model")
+    wait_for_trials(page, 100)
+    SteeringClient(workspace, run_id).send(Budget(1, None))
+    expect(page.locator("#run-count")).to_contain_text("searching in outer fold")
+    wait_for_state(page, "complete")
+
+    result = load_result(workspace, run_id)
+    result.table.to_csv(tmp_path / "new.csv", index=False)
+    page.get_by_text("CSV", exact=True).click()
+    choose(page, "Prediction interval", "80%")
+    upload(page, tmp_path / "new.csv")
+    with page.expect_download() as arriving:
+        page.locator("#predicted a").click()
+    rows = pd.read_csv(arriving.value.path())
+    assert rows["progression"].between(rows["predicted_low"], rows["predicted_high"]).mean() == pytest.approx(
+        0.8, abs=0.05
+    )

@@ -262,6 +262,12 @@ def test_the_model_refuses_a_duration_for_a_plain_number():
         result_of_every_kind().best_estimator.predict(new)
 
 
+def test_the_preprocessor_names_columns_whose_labels_are_numbers():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 3)), columns=[7, 5, "y"])
+    result = run_automl_search(table, AutoMLConfig(target="y", model_name="Ridge", n_trials=1))
+    assert list(result.best_estimator[1:-1].get_feature_names_out()) == ["numbers__7", "numbers__5"]
+
+
 def test_the_preprocessor_names_its_columns():
     table, steps = table_of_every_kind(), result_of_every_kind().best_estimator[:-1]
     matrix = pd.DataFrame(steps.transform(table), columns=steps.get_feature_names_out())

@@ -140,3 +140,18 @@ def test_the_workbook_has_the_partial_dependence_on_the_columns_that_matter_most
         for name, value, _ in sheet.values[::9]
     ]
     assert list(sheet["prediction"][::9]) == pytest.approx(plain)
+
+
+def test_the_workbook_and_the_report_explain_the_worst_predicted_row(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 2)), columns=["a", "<b>"])
+    table["y"] = table @ [3, -1] + np.random.default_rng(1).normal(size=100)
+    result = run_automl_search(table, AutoMLConfig(target="y", model_name="Ridge", n_trials=1))
+    model, test = result.best_estimator, table.iloc[result.test_rows]
+    worst = (test["y"] - model.predict(test)).abs().idxmax()
+    sheet = read_sheet(save_results(result, tmp_path, extras=["report"]), "Explanation")
+    # In a linear model, an effect is the coefficient times the distance from the column's mean.
+    scaled = model[:-1].transform(table)
+    effects = dict(zip(["a", "<b>"], model[-1].coef_ * (scaled[worst] - scaled.mean(axis=0)), strict=True))
+    assert sheet.dropna().set_index("column")["effect"].to_dict() == pytest.approx(effects)
+    report = next(tmp_path.glob("*.html")).read_text("utf-8")
+    assert f"Row {worst + 1} is the worst" in report and "<td>&lt;b&gt;</td>" in report

@@ -146,7 +146,7 @@ def test_a_model_predicts_though_its_repro_script_failed(result, tmp_path, monke
 
 def test_a_sheet_that_fails_says_so_and_costs_no_other(result, tmp_path, monkeypatch):
     whole = read_sheet(save_results(result, tmp_path / "whole"), None)
-    break_function(monkeypatch, "results.export.data_sheets.model_output")
+    break_function(monkeypatch, "results.export.data_sheets._predictions")
     with pytest.raises(ExportError, match="sheet Predictions could not be saved") as raised:
         save_results(result, tmp_path)
     sheets = read_sheet(next(tmp_path.glob("*.xlsx")), None)

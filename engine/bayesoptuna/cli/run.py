@@ -66,13 +66,14 @@ def run_search(options: Options) -> None:
     finally:
         if bar.live.is_started:
             bar.stop()
+    # The scores come first, since a large workbook takes a while.
     try:
-        workbook = save_results(result, folder, rows=options["with_rows"], extras=options["extras"])
-    finally:
         if options["as_json"]:
-            print(json.dumps(_as_json(result)))
+            print(json.dumps(_as_json(result)), flush=True)
         else:
             _show_result(result)
+    finally:
+        workbook = save_results(result, folder, rows=options["with_rows"], extras=options["extras"])
     if not options["as_json"]:
         show_saved(workbook, f"{'the model, ' * options['with_rows']}the plots and a repro script")
     if result.history.status.state == "stopped":

@@ -102,11 +102,15 @@ class HoldoutEvaluator:
             result.weights_of(result.test_rows),
         )
 
+    def output(self) -> ModelOutput:
+        with warnings.catch_warnings(action="ignore"):
+            return model_output(self.model, self.rows)
+
     def assess(self) -> Assessment:
         """The assessment without the permutation importances, which take longer than all the rest."""
         if self.rows.empty:
             return Assessment(self.metric.name, 0)
-        models = {"best": model_output(self.model, self.rows), **self.references}
+        models = {"best": self.output(), **self.references}
         found = {
             name: labelled_output(outputs, self.actual, self.positive, self.weights)
             for name, outputs in models.items()
@@ -176,22 +180,16 @@ class HoldoutEvaluator:
         )
         return bars(title, across, means, spreads, note), means
 
+    def worst_row(self, output: ModelOutput) -> int | None:
+        """The number in the table, from 1, of the row that the model's `output` gets most wrong."""
+        order = _worst_first(labelled_output(output, self.actual, self.positive, self.weights))
+        return int(self.rows.index[order[0]]) + 1 if order else None
+
     def _worst(self, found: LabelledOutput) -> list[list[str]]:
-        truth, places = found.truth.values, np.arange(len(self.rows))
+        truth, places, order = found.truth.values, np.arange(len(self.rows)), _worst_first(found)
         header, extra = ["Row", "Actual", "Predicted"], []
-        if not found.labels:
-            errors = np.abs(truth - found.predicted)
-        else:
-            by_class = (
-                found.decision_scores if found.class_probabilities is None else found.class_probabilities
-            )
-            margin = (
-                by_class[places, found.predicted] - by_class[places, truth] if by_class is not None else 0
-            )
-            errors = (truth != found.predicted) * (1 + np.maximum(margin, 0))
         if found.class_probabilities is not None:
             header, extra = [*header, "Probability of the actual"], [found.class_probabilities[places, truth]]
-        order = [place for place in np.argsort(-errors, kind="stable")[:WORST_ROWS] if errors[place]]
         shown = self.rows.iloc[order, :SHOWN_COLUMNS]
 
         def outcome(value: Any) -> str:
@@ -212,6 +210,18 @@ class HoldoutEvaluator:
             ]
             for place, (label, *cells) in zip(order, shown.itertuples(name=None), strict=True)
         ]
+
+
+def _worst_first(found: LabelledOutput) -> list[int]:
+    """The places of the worst predictions. Of wrong classes, the most confident is the worst."""
+    truth, places = found.truth.values, np.arange(len(found.predicted))
+    if not found.labels:
+        errors = np.abs(truth - found.predicted)
+    else:
+        by_class = found.decision_scores if found.class_probabilities is None else found.class_probabilities
+        margin = by_class[places, found.predicted] - by_class[places, truth] if by_class is not None else 0
+        errors = (truth != found.predicted) * (1 + np.maximum(margin, 0))
+    return [int(place) for place in np.argsort(-errors, kind="stable")[:WORST_ROWS] if errors[place]]
 
 
 def assess(result: SearchResult) -> Assessment:

@@ -8,8 +8,8 @@ import pandas as pd
 
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.data.snapshot import Snapshot
-from bayesoptuna.results.export.paths import INPUTS
 from bayesoptuna.results.model_signature import ModelSignature
+from bayesoptuna.results.paths import INPUTS
 
 
 def searched_table(folder: Path, signature: ModelSignature) -> pd.DataFrame:

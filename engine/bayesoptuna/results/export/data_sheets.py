@@ -7,47 +7,57 @@ import pandas as pd
 
 from bayesoptuna.automl.result import SearchResult
 from bayesoptuna.data.dtypes import tidy
-from bayesoptuna.models.model_output import model_output
+from bayesoptuna.models.model_output import ModelOutput
 from bayesoptuna.models.prediction_intervals import DEFAULT_COVERAGE
 from bayesoptuna.models.preprocessing import feature_names, first_steps
 from bayesoptuna.results.analysis.dependence import influences
+from bayesoptuna.results.explanation import explain
 from bayesoptuna.results.export.failures import SheetMakers
 from bayesoptuna.results.export.xlsx import MAX_SHEET_COLUMNS, MAX_SHEET_ROWS, Sheet
 from bayesoptuna.results.holdout_evaluation import HoldoutEvaluator
 
 MAX_ROWS = 10_000
 MAX_CELLS = 250_000
-MOST_COMPARED_COLUMNS = 200
+MOST_COMPARED_COLUMNS, MOST_EXPLAINED_COLUMNS = 200, 50
 
 
 def data_sheets(result: SearchResult) -> SheetMakers:
-    table = cache(lambda: tidy(result.table))
+    table, evaluator = cache(lambda: tidy(result.table)), cache(lambda: HoldoutEvaluator.of(result))
+    output = cache(lambda: evaluator().output())
+    has_test = bool(len(result.test_rows))
     return {
-        "Predictions": lambda: _predictions(result, table()),
-        "Dependence": lambda: _dependence(result),
+        "Predictions": lambda: _predictions(result, table(), output() if has_test else None),
+        "Dependence": lambda: _dependence(evaluator()) if has_test else None,
+        "Explanation": lambda: explanation_sheet(result, evaluator(), output()) if has_test else None,
         "RawData": lambda: _raw(table()),
         "ProcessedData": lambda: _processed(result, table()),
     }
 
 
-def _predictions(result: SearchResult, table: pd.DataFrame) -> Sheet:
-    test, model = table.take(result.test_rows[:MAX_SHEET_ROWS]), result.best_estimator
+def _predictions(result: SearchResult, table: pd.DataFrame, output: ModelOutput | None) -> Sheet:
     header = ["row", "actual", "predicted"]
-    if test.empty:
+    if output is None:
         return Sheet("Predictions", header, [["No rows were held out for testing."]])
-    with warnings.catch_warnings(action="ignore"):
-        outputs = model_output(model, test).columns()
+    test, outputs = table.take(result.test_rows), output.columns()
     if result.intervals and result.intervals.can_cover(DEFAULT_COVERAGE):
         outputs |= result.intervals.columns(test, outputs["predicted"], DEFAULT_COVERAGE)
     columns = [test.index + 1, result.target[test.index], *outputs.values()]
-    rows = list(zip(*(column.tolist() for column in columns), strict=True))
+    rows = list(zip(*(column.tolist()[:MAX_SHEET_ROWS] for column in columns), strict=True))
     left_out = len(result.test_rows) - len(rows)
     return Sheet("Predictions", [*header[:2], *outputs], rows, is_data=True, rows_left_out=left_out)
 
 
-def _dependence(result: SearchResult) -> Sheet | None:
-    evaluator = HoldoutEvaluator.of(result)
-    if evaluator.rows.empty or evaluator.rows.shape[1] > MOST_COMPARED_COLUMNS:
+def explanation_sheet(result: SearchResult, evaluator: HoldoutEvaluator, output: ModelOutput) -> Sheet | None:
+    """The columns that moved the prediction for the worst-predicted test row."""
+    if evaluator.rows.shape[1] > MOST_EXPLAINED_COLUMNS or (row := evaluator.worst_row(output)) is None:
+        return None
+    found = explain(result, row)
+    note = f"Row {row} is the worst-predicted test row. {found.summary} The effects add up to the difference."
+    return Sheet("Explanation", ["column", "value", "effect"], found.main_effects, note=note)
+
+
+def _dependence(evaluator: HoldoutEvaluator) -> Sheet | None:
+    if evaluator.rows.shape[1] > MOST_COMPARED_COLUMNS:
         return None
     found = evaluator.dependence(influences(evaluator.model, evaluator.rows))
     if not found:

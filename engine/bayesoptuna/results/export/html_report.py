@@ -11,20 +11,22 @@ from bayesoptuna.results.analysis.findings import findings
 from bayesoptuna.results.analysis.methods_text import run_methods
 from bayesoptuna.results.analysis.param_importance import EVALUATORS, importance_chart, scored_trials
 from bayesoptuna.results.analysis.summary import headline_figures
+from bayesoptuna.results.export.data_sheets import explanation_sheet
 from bayesoptuna.results.export.html_parts import templates
 from bayesoptuna.results.export.plots import run_plots
 from bayesoptuna.results.export.sklearn_code import sklearn_code
-from bayesoptuna.results.holdout_evaluation import assess
+from bayesoptuna.results.holdout_evaluation import HoldoutEvaluator, assess
 
 
 def write_report(result: Result, path: Path, rows: bool) -> None:
     history = result.history if rows else result.history.without_rows()
     of_model: dict[str, Any] = {"title": "Results of a search"}
     if isinstance(result, SearchResult):
-        found = assess(result)
+        found, evaluator = assess(result), HoldoutEvaluator.of(result)
         of_model = {
             "title": f"Predicting {result.config.target}",
             "assessment": found if rows else found.without_rows(),
+            "explained": rows and found.worst and explanation_sheet(result, evaluator, evaluator.output()),
             "code": None if history.plan.own_code else sklearn_code(result),
         }
     page = (

@@ -12,8 +12,8 @@ from bayesoptuna.common.errors import ExportError, InputError
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.estimate import Estimate
 from bayesoptuna.results.export.failures import reason_for
-from bayesoptuna.results.export.paths import unused_path
 from bayesoptuna.results.export.xlsx import Sheet, limit_exceeded, notices_sheet, write_xlsx
+from bayesoptuna.results.paths import unused_path
 
 ENDINGS = (".csv", ".xlsx")
 

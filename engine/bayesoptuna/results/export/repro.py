@@ -13,7 +13,7 @@ from bayesoptuna.core.steering import save_steering
 from bayesoptuna.core.trial import save_release, save_trials
 from bayesoptuna.data.snapshot import Snapshot, save_snapshot
 from bayesoptuna.results.analysis.comparison import Comparison
-from bayesoptuna.results.export.paths import INPUTS
+from bayesoptuna.results.paths import INPUTS
 from bayesoptuna.space import ParamSpec, is_literal
 
 SCRIPT_NAME = "repro_bayesoptuna.py"

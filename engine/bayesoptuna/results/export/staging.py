@@ -12,11 +12,11 @@ from bayesoptuna.common.signals import ctrl_c_deferred, ctrl_c_resisted
 from bayesoptuna.models.prediction_intervals import INTERVALS_FILE
 from bayesoptuna.results.export.failures import Failures, reason_for
 from bayesoptuna.results.export.optional import EXTRAS
-from bayesoptuna.results.export.paths import INPUTS, unused_path
 from bayesoptuna.results.export.plots import COMPARISON_PLOTS, RUN_PLOTS
 from bayesoptuna.results.export.repro import SCRIPT_NAME
 from bayesoptuna.results.export.xlsx import workbooks_in
 from bayesoptuna.results.model_signature import SIGNATURE_FILE
+from bayesoptuna.results.paths import INPUTS, unused_path
 
 PLOTS = "plots"
 # With the workbooks, all that is ever written. Anything else in a folder is the user's.

@@ -23,6 +23,7 @@ from bayesoptuna.results.export.cell_values import MAX_CHARACTERS, cell_value, i
 MAX_SHEET_ROWS = 1_048_576
 MAX_SHEET_COLUMNS = 16_384
 WORKBOOK_NAME = re.compile(r"BayesOptuna_(results|comparison)_\d{8}_\d{6}\.xlsx")
+PLAIN_TEXT = re.compile(r"[A-Za-z0-9][A-Za-z0-9 .,:/-]{0,200}")
 IMAGE_WIDTH = 840
 ROWS_PER_IMAGE = 25
 WIDEST = 90
@@ -181,7 +182,9 @@ def _width(value: object) -> int:
 
 def _cell(page: Any, value: Any) -> Any:
     value = cell_value(value)
-    return _text_cell(page, value) if isinstance(value, str) else value
+    # openpyxl writes a bare value much sooner than a cell, and takes nothing in a plain word for a formula.
+    is_plain = not isinstance(value, str) or PLAIN_TEXT.fullmatch(value)
+    return value if is_plain else _text_cell(page, value)
 
 
 def _styled(page: Any, content: Any) -> Any:
