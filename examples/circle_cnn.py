@@ -1,6 +1,6 @@
 """Manual, grid, random, Bayesian and genetic search for a small CNN that estimates a circle's radius.
 
-Needs PyTorch: pip install torch
+Each training reports its error after every epoch, so that poor ones are pruned. Needs PyTorch: pip install torch
 """
 
 import argparse
@@ -11,7 +11,7 @@ from torch import nn
 
 from bayesoptuna import ParamSpec, optimize
 
-SIZE, EPOCHS, BATCH = 28, 4, 32
+SIZE, EPOCHS, BATCH = 28, 8, 32
 SPACE = [
     ParamSpec("learning_rate", "float", 1e-4, 3e-2, log=True),
     ParamSpec("layers", "int", 1, 3),
@@ -43,7 +43,8 @@ def circles(count, seed):
 TRAIN, VALIDATION, TEST = circles(640, seed=0), circles(300, seed=1), circles(300, seed=2)
 
 
-def trained(params):
+def epochs(params):
+    """Train a network, and yield it after each epoch."""
     torch.manual_seed(0)
     layers, channels = [], 1
     for depth in range(params["layers"]):
@@ -59,7 +60,7 @@ def trained(params):
             optimizer.zero_grad()
             nn.functional.mse_loss(network(images[batch]), radii[batch]).backward()
             optimizer.step()
-    return network
+        yield network
 
 
 def mean_error(network, data):
@@ -67,8 +68,13 @@ def mean_error(network, data):
         return nn.functional.l1_loss(network(data[0]), data[1]).item()
 
 
-def validation_error(params):
-    return mean_error(trained(params), VALIDATION)
+def validation_error(params, trial):
+    for epoch, network in enumerate(epochs(params), 1):
+        error = mean_error(network, VALIDATION)
+        trial.report(error, epoch)
+        if trial.should_prune():
+            break
+    return error
 
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -77,7 +83,7 @@ parser.add_argument("--workspace", help="Watch the searches in this workspace's 
 options = parser.parse_args()
 
 # PyTorch's first training step is slow, and no engine should be charged for it.
-validation_error(BY_HAND[0])
+next(epochs(BY_HAND[0]))
 print(f"{'engine':10}{'trials':>7}{'validation error':>18}{'test error':>12}{'seconds':>9}")
 for engine in ("manual", "grid", "random", "bayes_gp", "genetic"):
     started = time.perf_counter()
@@ -92,5 +98,6 @@ for engine in ("manual", "grid", "random", "bayes_gp", "genetic"):
         name=f"Circle radius, {engine}",
     )
     seconds = time.perf_counter() - started
-    test_error = mean_error(trained(result.best_params), TEST)
+    *_, network = epochs(result.best_params)
+    test_error = mean_error(network, TEST)
     print(f"{engine:10}{len(result.trials):7}{result.best_score:18.3f}{test_error:12.3f}{seconds:9.1f}")

@@ -10,6 +10,7 @@ import pytest
 from pydantic import BaseModel
 
 import bayesoptuna
+from bayesoptuna.api.study import AskedTrial
 from bayesoptuna.automl.result import Result
 from bayesoptuna.core.config import SearchSettings
 from bayesoptuna.data.source import ReadOptions
@@ -19,7 +20,7 @@ from bayesoptuna.results.prediction import Predictions
 
 pytestmark = pytest.mark.slow
 
-RETURNED = [Result, Predictions, Comparison, Verdict]
+RETURNED = [Result, Predictions, Comparison, Verdict, AskedTrial]
 METHODS = [
     Result.differences_from,
     Predictions.save,

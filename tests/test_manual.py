@@ -95,3 +95,13 @@ def test_links_and_sample_files_exist(page):
 
 def test_the_readme_links_to_every_page():
     assert {ROOT / path for path, _ in links_of(ROOT / "README.md")} >= set(PAGES[1:])
+
+
+def test_the_pages_on_your_own_code_run_as_pasted(tmp_path):
+    plain, pruned, front, study = run_examples(ROOT / "docs" / "functions.md", tmp_path / "own")
+    assert float(plain.split()[0]) < 0.1 and int(pruned.split()[0]) > 0
+    assert len(front.splitlines()) == 15 and "[AskedTrial(id=1," in study
+    best, imported = run_examples(ROOT / "docs" / "optuna.md", tmp_path / "optuna")
+    assert (
+        float(best.strip("{}\n").split()[1]) == pytest.approx(2, abs=0.05) and "demo: 20 trials" in imported
+    )

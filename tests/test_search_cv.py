@@ -11,6 +11,7 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
 from bayesoptuna import BayesOptunaSearchCV
+from bayesoptuna.workspace.store import Workspace
 
 pytestmark = pytest.mark.slow
 
@@ -105,3 +106,18 @@ def test_a_discrete_distribution_need_not_be_of_whole_numbers():
     search = BayesOptunaSearchCV(Ridge(), {"alpha": alphas}, n_iter=4, cv=2, random_state=0)
     search.fit(*load_iris(return_X_y=True))
     assert set(search.cv_results_["param_alpha"]) <= {0.1, 0.5, 2.5}
+
+
+def test_a_workspace_shows_the_candidates_by_their_real_values(tmp_path):
+    grid = {
+        "C": stats.loguniform(0.1, 100),
+        "gamma": stats.expon(),
+        "kernel": ["rbf", "poly"],
+        "degree": [2, 5],
+    }
+    search = BayesOptunaSearchCV(SVC(), grid, n_iter=4, workspace=tmp_path).fit(*load_iris(return_X_y=True))
+    workspace = Workspace(tmp_path)
+    trials = workspace.history(workspace.runs()[0].id).trials
+    shown = [{name: (trial.params | trial.values)[name] for name in grid} for trial in trials]
+    assert shown == search.cv_results_["params"]
+    assert [trial.score for trial in trials] == list(search.cv_results_["mean_test_score"])

@@ -84,10 +84,10 @@ function placer(run, by, colour, worst) {
     const onScale = trial.score !== null && run.sign * trial.score >= run.sign * worst;
     const kind = onScale
       ? KINDS[(trial.state === "pruned") + 2 * Boolean(trial.prior)]
-      : trial.score === null
+      : trial.state === "failed"
       ? "Failed"
       : "Off the scale";
-    const text = `Trial ${trial.number}: ${dashAgGridFunctions.formatNumber(trial.score ?? "failed")}`;
+    const text = `Trial ${trial.number}: ${dashAgGridFunctions.formatNumber(trial.score ?? trial.state)}`;
     if (onScale && run.hasPipelines) {
       const [model, symbol] = [modelOf(trial), markers[kind].symbol ?? "circle"];
       const marker = { size, symbol, color: colours.get(model) ?? dim };

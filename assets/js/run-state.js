@@ -1,4 +1,6 @@
 // A run's events, added up as the charts need them.
+const MOST_POINTS = 600;
+
 export class RunState {
   plan = null;
   state = "queued";
@@ -17,6 +19,12 @@ export class RunState {
   // By id. A rejected one has no `start` until someone overrules that.
   priors = new Map();
   requested = new Set();
+  // By trial number, the learning curves of the trials that are running.
+  curves = new Map();
+  stopped = new Set();
+  front = [];
+  // How many points a study has handed out.
+  asked = 0;
 
   get sign() {
     return this.plan.direction === "maximize" ? 1 : -1;
@@ -26,15 +34,36 @@ export class RunState {
     return this.improvements.at(-1);
   }
 
+  get waiting() {
+    return Math.max(0, this.asked - this.trials.length);
+  }
+
   get hasEnded() {
     return !["queued", "running", "paused", "finishing"].includes(this.state);
+  }
+
+  // What the Pareto front is about: each objective's name, sign and value for a trial.
+  get objectives() {
+    if (this.plan.data) {
+      return [
+        { name: this.plan.metric, sign: 1, of: (trial) => trial.score },
+        { name: "Estimated µs to predict a row", sign: -1, of: (trial) => trial.prediction_time, isLog: true },
+      ];
+    }
+    return Object.entries(this.plan.objectives ?? {}).map(([name, direction]) => (
+      { name, sign: direction === "maximize" ? 1 : -1, of: (trial) => trial.values[name] }
+    ));
   }
 
   apply({ kind, data }) {
     if (kind === "plan") [this.plan, this.budget, this.space] = [data, data.config, data.config.space];
     if (kind === "shortlist") this.hasPipelines = true;
-    if (kind === "widening") [this.widenings, this.space] = [[...this.widenings, data.at_trial], data.space];
+    if (kind === "widening") this.space = data.space;
+    if (kind === "widening" && data.added.length) this.widenings.push(data.at_trial);
+    if (kind === "asked") this.asked += 1;
+    if (kind === "curve") this.#extend(data);
     if (kind === "state") [this.state, this.fit] = [data.state, null];
+    if (kind === "state" && this.hasEnded) this.curves.clear();
     if (["state", "outer_fold"].includes(kind)) this.outerFold = kind === "state" ? null : data;
     if (kind === "progress") [this.elapsed, this.fit] = [data.elapsed, data];
     if (kind === "references" && data.untuned.length) this.untuned = mean(data.untuned);
@@ -42,9 +71,26 @@ export class RunState {
     if (kind === "steer") this.#steer(data);
   }
 
+  #extend({ trial, points }) {
+    if (trial < this.trials.length || !points.length) return;
+    // A trial that was interrupted begins again.
+    const earlier = (this.curves.get(trial) ?? []).filter(([step]) => step < points[0][0]);
+    const kept = earlier.length > MOST_POINTS ? earlier.filter((_, place) => place % 2 === 0) : earlier;
+    this.curves.set(trial, kept.concat(points));
+  }
+
+  #addToFront(trial) {
+    const objectives = this.objectives;
+    if (objectives.length < 2 || objectives.some(({ of }) => typeof of(trial) !== "number")) return;
+    const isAtLeast = (one, other) => objectives.every(({ sign, of }) => sign * of(one) >= sign * of(other));
+    if (this.front.some((other) => isAtLeast(other, trial))) return;
+    this.front = [...this.front.filter((other) => !isAtLeast(trial, other)), trial];
+  }
+
   #steer({ action, at_trial: at, author }) {
     if (action.kind === "budget") this.budget = action;
     if (action.kind === "try") this.requested.add(at);
+    if (action.kind === "stop_trial") this.stopped.add(action.number);
     if (action.kind === "overrule") this.priors.get(action.id).start = at;
     if (action.kind === "withdraw") this.priors.get(action.id).end = at;
     if (action.kind === "prior") {
@@ -56,7 +102,9 @@ export class RunState {
   #add(trial) {
     this.trials.push(trial);
     [this.elapsed, this.fit] = [trial.elapsed, null];
+    this.curves.delete(trial.number);
     if (trial.state !== "complete") return;
+    this.#addToFront(trial);
     const beats = (other) => !other || this.#reward(trial) > this.#reward(other);
     if (beats(this.best)) this.improvements.push(trial);
     if (!isEnsemble(trial) && beats(this.bestSingle)) this.bestSingle = trial;

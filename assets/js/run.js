@@ -1,6 +1,8 @@
 // The live parts of the Run page.
 import { liveAttention } from "./attention.js";
 import { loadPlotly, onThemeChange } from "./charts.js";
+import { liveCurves } from "./curves.js";
+import { liveFront } from "./front.js";
 import { liveModel } from "./model.js";
 import { eachFrame, pulseOf, throttled } from "./pace.js";
 import { liveParameters } from "./parameters.js";
@@ -18,6 +20,7 @@ export function mountRun(root, signal) {
   const { addRows, select } = liveTable(root, run, signal);
   const showParameters = liveParameters(root, run, select, signal);
   const showModel = liveModel(root, run, signal);
+  const [showCurves, showFront] = [liveCurves(root, run, signal), liveFront(root, run, signal)];
   followTabs(root);
   root.addEventListener("dropped", () => openTab(root, "model"));
   const refit = liveSurrogate(root, run, signal);
@@ -34,15 +37,18 @@ export function mountRun(root, signal) {
     const best = run.best;
     events.forEach((event) => run.apply(event));
     tell(run.state, showProgress(root, run));
-    if (events.length && events.every((event) => event.kind === "progress")) return;
+    if (!run.plan.data) showCurves();
+    const news = events.filter((event) => !["progress", "curve", "asked"].includes(event.kind));
+    if (events.length && !news.length) return;
     redraw();
+    showFront();
     addRows();
     refit();
     showParameters();
     showModel(events);
     showSteering(events);
     if (run.hasPipelines) pulsePipelines();
-    if (run.best !== best || events.some((event) => !["trial", "progress"].includes(event.kind))) pulse();
+    if (run.best !== best || news.some((event) => event.kind !== "trial")) pulse();
   }, signal);
 }
 
@@ -102,6 +108,7 @@ function showProgress(root, run) {
       parts.push(`about ${duration((elapsed * (1 - done)) / done)} left`);
     }
   }
+  if (run.waiting) parts.push(`${run.waiting.toLocaleString()} out`);
   root.querySelector(".progress-row progress").value = done;
   root.querySelector("#run-count").textContent = parts.join(" · ");
   return done;

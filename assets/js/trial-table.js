@@ -6,7 +6,7 @@ import { mean } from "./run-state.js";
 import { openTab } from "./tabs.js";
 
 const figure = (value) => dashAgGridFunctions.formatNumber(value);
-const spelt = (value) => (typeof value === "number" && !Number.isInteger(value) ? figure(value) : labelOf(value));
+export const spelt = (value) => typeof value === "number" && !Number.isInteger(value) ? figure(value) : labelOf(value);
 
 // `addRows` is to be called when trials have arrived. `select` takes a list of their numbers, or null for all.
 export function liveTable(root, run, signal) {
@@ -23,7 +23,9 @@ export function liveTable(root, run, signal) {
   async function add() {
     const api = await grid();
     if (signal.aborted || shown === run.trials.length) return;
-    api.applyTransaction({ add: run.trials.slice(shown).map((trial) => tableRow(trial, run)) });
+    const rows = run.trials.slice(shown).map((trial) => tableRow(trial, run));
+    if (!run.plan.data) addColumns(api, rows);
+    api.applyTransaction({ add: rows });
     shown = run.trials.length;
   }
 
@@ -56,12 +58,35 @@ export function liveTable(root, run, signal) {
   return { addRows, select };
 }
 
+// A function's further values, and the parameters of an Optuna study, become known only with its trials.
+function addColumns(api, rows) {
+  const columns = api.getColumnDefs();
+  const fields = new Set(rows.flatMap(Object.keys).filter((field) => field.includes(":")));
+  const added = [...fields.difference(new Set(columns.map(({ field }) => field)))].map((field) => {
+    const headerName = field.slice(field.indexOf(":") + 1);
+    const valueFormatter = ({ value }) => (value === undefined ? "" : spelt(value));
+    return { field, headerName, type: "rightAligned", minWidth: 50 + 8 * headerName.length, valueFormatter };
+  });
+  const place = columns.findIndex(({ field }) => field === "steered");
+  if (added.length) api.setGridOption("columnDefs", columns.toSpliced(place, 0, ...added));
+}
+
 function tableRow(trial, run) {
   const { number, state, score, error, fold_scores: folds } = trial;
   const spread = folds.length > 1 ? Math.sqrt(mean(folds.map((each) => (each - score) ** 2))) : null;
-  const steered = trial.prior ? `prior ${trial.prior}` : run.requested.has(number) ? "asked for" : null;
+  const steered = run.stopped.has(number) && state === "pruned"
+    ? "stopped"
+    : trial.prior
+    ? `prior ${trial.prior}`
+    : run.requested.has(trial.id ?? number)
+    ? "asked for"
+    : null;
   const row = { id: String(number), number, state, steered, score, spread, error, seconds: trial.wall_seconds };
   const params = Object.entries(trial.params);
+  row.asked = trial.id;
+  for (const [name, value] of Object.entries(trial.values ?? {})) {
+    if (name !== run.plan.metric) row[`value:${name}`] = value;
+  }
   for (const [name, value] of params) row[`param:${name}`] = typeof value === "object" ? labelOf(value) : value;
   if (run.hasPipelines) {
     row.parameters = params.filter(([name]) => name !== "pipeline").map(([name, value]) =>

@@ -19,7 +19,7 @@ from bayesoptuna_dashboard.auth import access, login
 from bayesoptuna_dashboard.auth.accounts import Accounts
 from bayesoptuna_dashboard.background import JobManager
 from bayesoptuna_dashboard.history_cache import Histories
-from bayesoptuna_dashboard.pages import comparison, searches, storage
+from bayesoptuna_dashboard.pages import comparison, searches, storage, tokens
 from bayesoptuna_dashboard.pages.new_search import layout as new_search
 from bayesoptuna_dashboard.pages.new_search import (
     pipeline_map,
@@ -29,6 +29,7 @@ from bayesoptuna_dashboard.pages.new_search import (
     table_callbacks,
 )
 from bayesoptuna_dashboard.pages.run import page
+from bayesoptuna_dashboard.program_api import program_api
 from bayesoptuna_dashboard.services import Services
 from bayesoptuna_dashboard.shell import INDEX, frame
 from bayesoptuna_dashboard.widgets import View, empty_state, error_message, link_button
@@ -67,6 +68,7 @@ def create_app(workspace: Workspace, accounts: Accounts | None) -> Dash:
     services = Services(workspace, cache, Histories(workspace.events))
     app.server.add_url_rule("/health", "health", lambda: routes.health(workspace))
     app.server.register_blueprint(routes.api(services, accounts))
+    app.server.register_blueprint(program_api(workspace))
     app.layout = lambda: frame(has_login=accounts is not None)
 
     @app.callback(
@@ -80,7 +82,7 @@ def create_app(workspace: Workspace, accounts: Accounts | None) -> Dash:
         arguments = {name: values[0] for name, values in parse_qs((query or "").lstrip("?")).items()}
         try:
             # A key of its own makes React build each page anew instead of reusing the last one's elements.
-            return html.Div(_page(services, path, arguments), key=f"{path}{query}"), None
+            return html.Div(_page(services, accounts, path, arguments), key=f"{path}{query}"), None
         except InputError as error:
             return empty_state(
                 "Nothing here", str(error), link_button("All searches", "/", primary=True)
@@ -95,10 +97,12 @@ def create_app(workspace: Workspace, accounts: Accounts | None) -> Dash:
     comparison.register(app, services)
     page.register(app, services)
     storage.register(app, services)
+    if accounts:
+        tokens.register(app, accounts.tokens)
     return app
 
 
-def _page(services: Services, path: str, arguments: dict[str, str]) -> View:
+def _page(services: Services, accounts: Accounts | None, path: str, arguments: dict[str, str]) -> View:
     workspace = services.workspace
     match path.strip("/").split("/"):
         case [""]:
@@ -107,6 +111,8 @@ def _page(services: Services, path: str, arguments: dict[str, str]) -> View:
             return page.layout(services, run_id)
         case ["comparisons", comparison_id]:
             return comparison.layout(workspace, comparison_id)
+        case ["tokens"]:
+            return tokens.layout(accounts.tokens if accounts else None)
         case ["new" | "storage"] if current_person().is_viewer:
             raise InputError(access.ONLY_WATCHING)
         case ["new"]:

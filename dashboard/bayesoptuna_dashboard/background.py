@@ -16,6 +16,7 @@ import diskcache
 import psutil
 from dash import DiskcacheManager
 
+from bayesoptuna.common.errors import InputError
 from bayesoptuna.search.execution.forkserver import ForkServer
 from bayesoptuna.workspace.current_user import acting_person, current_person
 
@@ -39,11 +40,31 @@ def _run_job(pipe: Connection) -> None:
     pipe.send(os.getpid())
     person, job = dill.loads(pickled)
     acting_person.set(person)
-    job()
+    answer = job()
+    # Dash's jobs answer through its cache, and nothing listens here.
+    with suppress(OSError):
+        pipe.send(answer)
 
 
 # Jobs are forked from an idle process. Forked from the threaded server, they would inherit its locks and its port.
 job_server = ForkServer(_run_job, ["bayesoptuna_dashboard.preload"])
+
+
+def call_in_a_job(call: Callable[[], None]) -> None:
+    """Call it in a job's process and wait, raising any `InputError` here."""
+    with job_server.start() as pipe:
+        pipe.send_bytes(dill.dumps((current_person(), partial(_mistake_in, call))))
+        pipe.recv()
+        if mistake := pipe.recv():
+            raise InputError(*mistake)
+
+
+def _mistake_in(call: Callable[[], None]) -> tuple[str, str | None] | None:
+    try:
+        call()
+    except InputError as error:
+        return str(error), error.field
+    return None
 
 
 class JobManager(DiskcacheManager):

@@ -1,5 +1,6 @@
 """Files for download. Each is built once, by a background job, and kept beside its run."""
 
+import re
 import shutil
 import tempfile
 from collections.abc import Callable
@@ -9,11 +10,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bayesoptuna.automl.result import MODEL_FILE, NO_MODEL_WITHOUT_ROWS
+from bayesoptuna.automl.result import MODEL_FILE, NO_MODEL_WITHOUT_ROWS, Result, SearchResult, dump_model
 from bayesoptuna.common.errors import ExportError, InputError
 from bayesoptuna.results.analysis.comparison import Comparison
 from bayesoptuna.results.export.failures import reason_for
 from bayesoptuna.results.export.optional import EXTRAS, lazy_export
+from bayesoptuna.results.trial_model import fit_trial
 from bayesoptuna.workspace.comparison_store import Comparisons
 from bayesoptuna.workspace.current_user import current_person
 from bayesoptuna.workspace.store import Workspace
@@ -84,15 +86,28 @@ KINDS = {
 }
 
 
+def _save_trial_model(number: int, result: Result, folder: Path, *, rows: bool) -> None:
+    if not isinstance(result, SearchResult):
+        raise InputError("This search tunes your own code, so the dashboard has no model of it.")
+    dump_model(fit_trial(result, number), folder / f"BayesOptuna_model_trial_{number}.joblib", False)
+
+
+def _find_kind(page: str, name: str) -> Kind:
+    if page == "runs" and (trial := re.fullmatch("trial-([0-9]{1,9})", name)):
+        return Kind("The model", partial(_save_trial_model, int(trial[1])), is_a_model=True)
+    if name not in KINDS.get(page, ()):
+        raise InputError("There is no such download.")
+    return KINDS[page][name]
+
+
 class Download:
     """One downloadable file of a run or a comparison, whose id is `subject`."""
 
     def __init__(self, workspace: Workspace, page: str, subject: str, kind: str, rows: bool) -> None:
-        if kind not in KINDS.get(page, ()):
-            raise InputError("There is no such download.")
+        self._found = _find_kind(page, kind)
         self._workspace, self._page, self._subject, self._kind = workspace, page, subject, kind
         self._rows = rows and not current_person().is_viewer
-        if KINDS[page][kind].is_a_model and not self._rows:
+        if self._found.is_a_model and not self._rows:
             raise InputError(NO_MODEL_WITHOUT_ROWS)
         runs = (
             [workspace.run(subject)]
@@ -116,7 +131,7 @@ class Download:
         return next(found, None)
 
     def build(self) -> Path | None:
-        kind, built = KINDS[self._page][self._kind], self.built()
+        kind, built = self._found, self.built()
         if kind.save is None or (built and not built.stem.endswith(INCOMPLETE)):
             return built
         content = load_result(self._workspace, self._subject) if self._page == "runs" else self._comparison()

@@ -54,6 +54,7 @@ def _bar(has_login: bool) -> View:
         dcc.Link("Searches", href="/"),
         dcc.Link("New search", href="/new", className=MEMBERS_ONLY),
         dcc.Link("Storage", href="/storage", className=MEMBERS_ONLY),
+        *[dcc.Link("Tokens", href="/tokens")] * has_login,
     ]
     who = [html.Span(current_person().name, className="dim"), html.Button("Log out")]
     account = html.Form(who, action="/logout", method="post", className="account") if has_login else None

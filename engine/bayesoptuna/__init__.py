@@ -3,6 +3,7 @@
 `run_automl_search` tunes a model on a DataFrame, with the settings in an `AutoMLConfig`. `save_results`
 saves the result, and `predict` applies the saved model to a new file. `compare` tests engines or models
 against each other, `optimize` tunes any function, and `BayesOptunaSearchCV` replaces `RandomizedSearchCV`.
+With a `Study` you run the loop yourself. `OptunaCallback` and `OptunaSampler` are for Optuna's studies.
 
 Examples
 --------
@@ -23,6 +24,9 @@ if TYPE_CHECKING:
     from bayesoptuna.api.compare import compare as compare
     from bayesoptuna.api.compare import repeat_comparison as repeat_comparison
     from bayesoptuna.api.optimize import optimize as optimize
+    from bayesoptuna.api.optuna_callback import OptunaCallback as OptunaCallback
+    from bayesoptuna.api.optuna_sampler import OptunaSampler as OptunaSampler
+    from bayesoptuna.api.study import Study as Study
     from bayesoptuna.automl.result import SearchResult as SearchResult
     from bayesoptuna.common.errors import ExportError as ExportError
     from bayesoptuna.common.errors import InputError as InputError
@@ -41,6 +45,7 @@ if TYPE_CHECKING:
     from bayesoptuna.results.export.sklearn_code import sklearn_code as sklearn_code
     from bayesoptuna.results.export.workbook import save_workbook as save_workbook
     from bayesoptuna.results.prediction import predict as predict
+    from bayesoptuna.results.trial_model import fit_trial as fit_trial
     from bayesoptuna.search_cv import BayesOptunaSearchCV as BayesOptunaSearchCV
     from bayesoptuna.space import ParamSpec as ParamSpec
 
@@ -50,6 +55,10 @@ _MODULE_OF = {
     "BayesOptunaSearchCV": "search_cv",
     "ExportError": "common.errors",
     "InputError": "common.errors",
+    "OptunaCallback": "api.optuna_callback",
+    "OptunaSampler": "api.optuna_sampler",
+    "Study": "api.study",
+    "fit_trial": "results.trial_model",
     "Notice": "common.notice",
     "ParamSpec": "space",
     "Prior": "core.prior",

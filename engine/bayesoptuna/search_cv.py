@@ -3,7 +3,9 @@
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from numbers import Real
+from os import PathLike
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,9 +18,9 @@ from bayesoptuna.api.optimize import optimize
 from bayesoptuna.common.errors import SearchFailedError
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.optimizers.registry import ENGINES
-from bayesoptuna.space import Params, ParamSpec
+from bayesoptuna.space import Params, ParamSpec, is_literal, label_of
 
-GRID = "grid"
+GRID, SCORE = "grid", "mean_test_score"
 # An unbounded distribution is searched between the quantiles TAIL and 1 - TAIL.
 TAIL = 0.001
 
@@ -26,8 +28,8 @@ TAIL = 0.001
 class BayesOptunaSearchCV(RandomizedSearchCV):  # type: ignore[misc]
     """A replacement for scikit-learn's `RandomizedSearchCV` in which an engine proposes the candidates.
 
-    It has the same arguments, methods and attributes, plus `engine`. scikit-learn scores each candidate
-    on all folds, so there is no pruning.
+    It has the same arguments, methods and attributes, plus `engine` and `workspace`. scikit-learn scores each
+    candidate on all folds, so there is no pruning.
 
     Parameters
     ----------
@@ -59,6 +61,8 @@ class BayesOptunaSearchCV(RandomizedSearchCV):  # type: ignore[misc]
         The score of a failed fit. With "raise", the error is raised.
     return_train_score : bool, default=False
         Whether `cv_results_` includes the training scores.
+    workspace : str or path-like, default=None
+        A workspace folder, or a server's address. Each call of `fit` is shown live in its dashboard.
 
     Attributes
     ----------
@@ -86,6 +90,7 @@ class BayesOptunaSearchCV(RandomizedSearchCV):  # type: ignore[misc]
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **RandomizedSearchCV._parameter_constraints,
         "engine": [StrOptions(set(ENGINES) - {"manual"})],
+        "workspace": [str, PathLike, None],
     }
 
     def __init__(
@@ -104,8 +109,9 @@ class BayesOptunaSearchCV(RandomizedSearchCV):  # type: ignore[misc]
         random_state: Any = None,
         error_score: Any = np.nan,
         return_train_score: bool = False,
+        workspace: str | PathLike[str] | None = None,
     ) -> None:
-        self.engine = engine
+        self.engine, self.workspace = engine, workspace
         super().__init__(
             estimator,
             param_distributions,
@@ -140,10 +146,22 @@ class BayesOptunaSearchCV(RandomizedSearchCV):  # type: ignore[misc]
         space = _Space(ParameterSampler(self.param_distributions, self.n_iter).param_distributions)
         scoring = _Scoring(evaluate_candidates, space, self.refit, self.error_score == "raise")
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        settings = {"engine": self.engine, "n_trials": self.n_iter, "seed": seed, "parallel_trials": 1}
+        settings: Params = {
+            "engine": self.engine,
+            "n_trials": self.n_iter,
+            "seed": seed,
+            "parallel_trials": 1,
+        }
+        settings |= {
+            "workspace": self.workspace,
+            "name": type(self.estimator).__name__,
+            "direction": {SCORE: "maximize"},
+        }
         with suppress(SearchFailedError):
             result = optimize(scoring.score, space.specs, on_trial=scoring.raise_if_fatal, **settings)
-            if result.history.status.state == "stopped":
+            # Stop on the page ends the search with the candidates so far.
+            is_from_the_page = self.workspace and scoring.results and not scoring.was_interrupted
+            if result.history.status.state == "stopped" and not is_from_the_page:
                 raise KeyboardInterrupt
         if scoring.errors and not scoring.results:
             raise scoring.errors[0]
@@ -168,65 +186,88 @@ class BayesOptunaSearchCV(RandomizedSearchCV):  # type: ignore[misc]
         scoring.results.update(self._format_results([*candidates, *scoring.failed], self.n_splits_, folds))
 
 
+@dataclass(frozen=True)
+class _Parameter:
+    """One entry of `param_distributions`: what is searched for it, and how that gives the estimator's `value`."""
+
+    spec: ParamSpec
+    value: Callable[[Any], Any] = lambda searched: searched
+
+
 class _Space:
-    """The space for `param_distributions`. Distributions are searched by quantile, which keeps a log scale."""
+    """The space for `param_distributions`. With several dicts, a parameter's name starts with its dict's place."""
 
     def __init__(self, grids: Sequence[Mapping[str, Any]]) -> None:
-        self._grids = grids
-        self.specs = [ParamSpec(GRID, "categorical", choices=range(len(grids)))]
-        for place, grid in enumerate(grids):
-            when = {GRID: [place]} if len(grids) > 1 else {}
-            self.specs += [
-                _spec(f"{place}.{name}", values).replace(when=when) for name, values in sorted(grid.items())
-            ]
-        if len(grids) == 1 and grids[0]:
-            del self.specs[0]
+        has_choice = len(grids) > 1 or not grids[0]
+        self._grids = [
+            {
+                name: _parameter(f"{place}." * has_choice + name, values)
+                for name, values in sorted(grid.items())
+            }
+            for place, grid in enumerate(grids)
+        ]
+        self._has_choice = has_choice
+        self.specs = [ParamSpec(GRID, "categorical", choices=range(len(grids)))] * has_choice + [
+            each.spec.replace(when={GRID: [place]} if has_choice else {})
+            for place, grid in enumerate(self._grids)
+            for each in grid.values()
+        ]
 
     def candidate(self, point: Params) -> Params:
-        place = point.get(GRID, 0)
-        return {name: _value(values, point[f"{place}.{name}"]) for name, values in self._grids[place].items()}
+        grid = self._grids[point[GRID] if self._has_choice else 0]
+        return {name: each.value(point[each.spec.name]) for name, each in grid.items()}
 
 
-def _is_countable(values: Any) -> bool:
-    """Return whether `values` is a `randint`, which is searched as integers so that none is tried twice."""
-    return getattr(getattr(values, "dist", None), "name", "") == "randint"
-
-
-def _spec(name: str, values: Any) -> ParamSpec:
+def _parameter(name: str, values: Any) -> _Parameter:
     if hasattr(values, "ppf"):
-        low, high = values.support()
-        if _is_countable(values):
-            return ParamSpec(name, "int", low, high)
-        return ParamSpec(
-            name, "float", TAIL if np.isinf(low) else 1e-9, 1 - (TAIL if np.isinf(high) else 1e-9)
-        )
+        return _of_distribution(name, values)
     if hasattr(values, "rvs"):
-        return ParamSpec(name, "int", 0, 2**31 - 1)
-    if all(isinstance(value, Real) for value in values) and list(values) == sorted(values):
-        return ParamSpec(name, "int", 0, len(values) - 1)
-    return ParamSpec(name, "categorical", choices=range(len(values)))
+        return _Parameter(
+            ParamSpec(f"{name} (seed)", "int", 0, 2**31 - 1), lambda seed: values.rvs(random_state=seed)
+        )
+    listed, place = list(values), f"{name} (place in its list)"
+    if all(isinstance(value, Real) for value in listed) and listed == sorted(listed):
+        return _Parameter(ParamSpec(place, "int", 0, len(listed) - 1), listed.__getitem__)
+    if is_literal(listed) and len(set(map(label_of, listed))) == len(listed):
+        return _Parameter(ParamSpec(name, "categorical", choices=listed))
+    return _Parameter(ParamSpec(place, "categorical", choices=range(len(listed))), listed.__getitem__)
 
 
-def _value(values: Any, position: Any) -> Any:
-    if _is_countable(values):
-        return position
-    if hasattr(values, "ppf"):
-        value = float(values.ppf(position))
-        return int(value) if hasattr(values, "pmf") and value.is_integer() else value
-    return values.rvs(random_state=position) if hasattr(values, "rvs") else values[position]
+def _of_distribution(name: str, distribution: Any) -> _Parameter:
+    """The commonest kinds are ranges. Any other is searched by quantile, which keeps its shape."""
+    kind, (low, high) = getattr(getattr(distribution, "dist", None), "name", ""), distribution.support()
+    if kind == "randint":
+        return _Parameter(ParamSpec(name, "int", low, high))
+    if kind in ("loguniform", "reciprocal") and low > 0:
+        return _Parameter(ParamSpec(name, "float", float(low), float(high), log=True))
+    if kind == "uniform":
+        # An end may be a value that the estimator refuses, such as 0.
+        return _Parameter(ParamSpec(name, "float", *distribution.ppf([1e-9, 1 - 1e-9]).tolist()))
+
+    def value(share: float) -> float:
+        found = float(distribution.ppf(share))
+        return int(found) if hasattr(distribution, "pmf") and found.is_integer() else found
+
+    ends = (TAIL if np.isinf(low) else 1e-9, 1 - (TAIL if np.isinf(high) else 1e-9))
+    return _Parameter(ParamSpec(f"{name} (quantile)", "float", *ends), value)
 
 
 class _Scoring:
     def __init__(self, evaluate: Callable[..., Params], space: _Space, refit: Any, is_strict: bool) -> None:
         self.results: Params = {}
         self.failed: list[Params] = []
+        self.was_interrupted = False
         self.errors: list[Exception] = []
         self._evaluate, self._space, self._refit, self._is_strict = evaluate, space, refit, is_strict
 
-    def score(self, point: Params) -> float:
+    def score(self, point: Params) -> Params:
+        """The mean scores, and the values of the parameters that are not searched as they are."""
         candidate = self._space.candidate(point)
         try:
             self.results = self._evaluate([candidate])
+        except KeyboardInterrupt:
+            self.was_interrupted = True
+            raise
         except Exception as error:
             self.errors.append(error)
             self.failed.append(candidate)
@@ -234,7 +275,9 @@ class _Scoring:
         # With several metrics, optimise the one named in `refit`, or else the first.
         followed = f"mean_test_{self._refit}"
         means = [name for name in self.results if name.startswith("mean_test_")]
-        return float(self.results[followed if followed in means else means[0]][-1])
+        scores = {name: float(self.results[name][-1]) for name in means}
+        indirect = {name: value for name, value in candidate.items() if name not in point}
+        return {SCORE: scores[followed if followed in means else means[0]]} | scores | indirect
 
     def raise_if_fatal(self, _trial: Trial) -> None:
         if self.errors and (self._is_strict or "fits failed" not in str(self.errors[-1])):

@@ -1,7 +1,10 @@
 """The parameters that a search may vary."""
 
+import itertools
 import math
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -17,6 +20,10 @@ Floats = NDArray[np.float64]
 Kind = Literal["float", "int", "categorical"]
 # The parameter that chooses the pipeline. Each other parameter's name starts with its model or feature step.
 PIPELINE = "pipeline"
+# A value counts as being on a step if it is within this share of a step from one.
+STEP_TOLERANCE = 1e-6
+# By `id`, the choices that share their name with another, such as lambdas, each with a numbered name.
+_NUMBERED: dict[int, tuple[object, str]] = {}
 
 
 def storable(value: Any) -> Any:
@@ -31,6 +38,8 @@ def storable(value: Any) -> Any:
         return str(value)
     if value is None or isinstance(value, bool | int | float | str):
         return value
+    if id(value) in _NUMBERED:
+        return _NUMBERED[id(value)][1]
     return getattr(value, "__qualname__", None) or repr(value)
 
 
@@ -55,6 +64,25 @@ def _identity(value: Any) -> str:
     return repr(storable(value))
 
 
+def _number_namesakes(choices: Sequence[Any]) -> None:
+    """Give functions or classes of one name different ones, such as "<lambda>" and "<lambda> #2"."""
+    by_name = defaultdict(list)
+    for choice in choices:
+        by_name[getattr(choice, "__qualname__", "")].append(choice)
+    for name, alike in by_name.items():
+        if not name or len(alike) == 1:
+            continue
+        # A choice that is in another parameter keeps its name, unless that is taken here.
+        taken: dict[str, Any] = {}
+        for choice in sorted(alike, key=lambda each: id(each) not in _NUMBERED):
+            label = storable(choice)
+            if taken.get(label, choice) != choice:
+                elsewhere = {other for _, other in _NUMBERED.values()} if id(choice) in _NUMBERED else set()
+                labels = (f"{name} #{number}" for number in itertools.count(2))
+                label = next(each for each in labels if each not in taken and each not in elsewhere)
+            taken[label], _NUMBERED[id(choice)] = choice, (choice, label)
+
+
 class ParamSpec(Frozen):
     """One parameter of a search space, with its range or its choices.
 
@@ -73,6 +101,8 @@ class ParamSpec(Frozen):
     when : dict of str to sequence, default={}
         Makes the parameter conditional. With {"kernel": ["poly"]}, it is searched only when `kernel` is
         "poly". A condition cannot name a "float" parameter.
+    step : int or float, default=None
+        If given, the values are `low`, `low + step` and so on, up to `high`. It cannot be used with `log`.
 
     Raises
     ------
@@ -98,14 +128,20 @@ class ParamSpec(Frozen):
     log: bool = False
     choices: tuple[Any, ...] = ()
     when: dict[str, tuple[Any, ...]] = Field(default_factory=dict)
+    step: int | float | None = None
 
     def __init__(self, *positional: Any, **fields: Any) -> None:
         named = {**dict(zip(type(self).model_fields, positional, strict=False)), **fields}
         super().__init__(**{field: value for field, value in named.items() if value is not None})
 
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        super().__setstate__(state)
+        _number_namesakes(self.choices)
+
     @field_validator("choices")
     @classmethod
     def _python_values(cls, choices: tuple[Any, ...]) -> tuple[Any, ...]:
+        _number_namesakes(choices)
         return tuple(choice.item() if isinstance(choice, np.generic) else choice for choice in choices)
 
     @field_serializer("choices", "when", when_used="json")
@@ -122,6 +158,8 @@ class ParamSpec(Frozen):
     def _choices_mistake(self) -> str | None:
         if not self.choices:
             return "needs at least one choice"
+        if self.step is not None:
+            return "has choices, so it cannot have a step"
         if len({_identity(choice) for choice in self.choices}) < len(self.choices):
             return "lists a choice twice"
         return None
@@ -133,8 +171,10 @@ class ParamSpec(Frozen):
             return f"has its low end ({self.low:g}) above its high end ({self.high:g})"
         if self.log and self.low <= 0:
             return "is on a log scale, so its low end must be above 0"
-        if self.kind == "int" and (self.low % 1 or self.high % 1):
-            return "takes whole numbers, so its low and high ends must be whole numbers"
+        if self.kind == "int" and (self.low % 1 or self.high % 1 or (self.step or 0) % 1):
+            return "takes whole numbers, so its ends and any step must be whole numbers"
+        if self.step is not None and (self.step <= 0 or self.log):
+            return "is on a log scale, so it cannot have a step" if self.log else "needs a step above 0"
         return None
 
     @property
@@ -142,13 +182,27 @@ class ParamSpec(Frozen):
         """The ends of the range. For a categorical parameter, the first and last index of its choices."""
         if self.low is None or self.high is None or self.kind == "categorical":
             return 0, len(self.choices) - 1
+        if self.step:
+            steps = math.floor((self.high - self.low) / self.step + STEP_TOLERANCE)
+            return self.low, min(self.high, self._after(steps))
         return self.low, self.high
+
+    @property
+    def spacing(self) -> float:
+        """The distance between neighbouring values or indices, or 0 for a continuous parameter."""
+        return self.step or int(self.kind != "float")
+
+    def _after(self, steps: int) -> float:
+        """The value so many steps above `low`. Decimals make 0.1 + 2 × 0.1 exactly 0.3."""
+        return float(Decimal(str(self.low)) + steps * Decimal(str(self.step)))
 
     @property
     def size(self) -> float:
         """The number of values that the parameter can take."""
         low, high = self.bounds
-        return math.inf if self.kind == "float" and low < high else int(high - low) + 1
+        if not self.spacing:
+            return math.inf if low < high else 1
+        return round((high - low) / self.spacing) + 1
 
     def encode(self, value: Any) -> float:
         """Map a value of the parameter to the interval [0, 1].
@@ -203,7 +257,14 @@ class ParamSpec(Frozen):
     def from_number(self, position: float) -> Any:
         if self.kind == "categorical":
             return self.choices[int(position)]
-        return int(position) if self.kind == "int" else float(position)
+        if self.step:
+            position = self._after(round((position - self.bounds[0]) / self.step))
+        return round(position) if self.kind == "int" else float(position)
+
+    def nearest(self, number: float) -> Any:
+        """Return the value of a numeric parameter that is nearest to `number`."""
+        low, high = self.bounds
+        return self.from_number(min(high, max(low, number)))
 
     def own(self, value: Any) -> Any:
         """Convert a value to the parameter's own type: 3.0 to 3, or a list from JSON back to its tuple."""
@@ -221,15 +282,16 @@ class ParamSpec(Frozen):
         scaled = start + places * (end - start)
         numbers = np.exp(scaled) if self.log else scaled
         low, high = self.bounds
+        if self.step:
+            numbers = low + self.step * np.round((numbers - low) / self.step)
         numbers = np.clip(numbers if self.kind == "float" else np.round(numbers), low, high)
         numbers = np.where(places >= 1, high, numbers)
         return np.asarray(np.where(places <= 0, low, numbers))
 
     def _scaled_ends(self) -> tuple[float, float]:
         low, high = self.bounds
-        if self.kind != "float":
-            # Widen the range by half a step on each side, so that its ends are as likely as the other integers.
-            low, high = low - 0.5, high + 0.5
+        # Half a step is added on each side, so that the ends are as likely as the other values.
+        low, high = low - self.spacing / 2, high + self.spacing / 2
         return (math.log(low), math.log(high)) if self.log else (low, high)
 
     def contains(self, value: Any) -> bool:
@@ -238,6 +300,9 @@ class ParamSpec(Frozen):
         except TypeError, ValueError:
             return False
         low, high = self.bounds
+        if self.step:
+            steps = (position - low) / self.step
+            return -0.5 < steps < self.size - 0.5 and abs(steps - round(steps)) <= STEP_TOLERANCE
         return low <= position <= high and (self.kind == "float" or position % 1 == 0)
 
     def is_active(self, params: Mapping[str, Any]) -> bool:
@@ -249,6 +314,7 @@ class ParamSpec(Frozen):
             text = ", ".join(map(label_of, self.choices))
         else:
             text = "{:.10g} to {:.10g}".format(*self.bounds) + (", log scale" if self.log else "")
+            text += f" in steps of {self.step:.10g}" if self.step else ""
         conditions = [
             f"{name} is {' or '.join(map(str, values))}"
             for name, values in self.when.items()
@@ -262,8 +328,9 @@ def parents_first(specs: Sequence[ParamSpec]) -> tuple[ParamSpec, ...]:
     by_name = {spec.name: spec for spec in specs}
     if not specs:
         raise InputError("The space has no parameters.", "space")
+    counts = Counter(spec.name for spec in specs)
     for spec in specs:
-        if by_name[spec.name] is not spec or specs.count(spec) > 1:
+        if counts[spec.name] > 1:
             raise InputError(f"The parameter '{spec.name}' is in the space twice.", f"space.{spec.name}")
         _check_conditions(spec, by_name)
     ordered: dict[str, ParamSpec] = {}

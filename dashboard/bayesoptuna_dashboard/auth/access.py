@@ -53,7 +53,7 @@ def refuse_other_machines(server: Flask) -> None:
 
 
 def for_viewers[Function: Callable[..., Any]](callback: Function) -> Function:
-    """Marks a callback that changes nothing and shows no rows. Viewers are refused all others."""
+    """Marks a callback that changes no search and shows no rows. Viewers are refused all others."""
     vars(callback)["is_for_viewers"] = True
     return callback
 

@@ -9,6 +9,7 @@ from werkzeug.security import check_password_hash, generate_password_hash
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.workspace.current_user import Person, Role
 from bayesoptuna.workspace.database import Database
+from bayesoptuna_dashboard.auth.tokens import Tokens
 
 SHORTEST_PASSWORD = 10
 FIRST_NAME = "admin"
@@ -25,7 +26,7 @@ class Accounts:
     """
 
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._database, self.tokens = database, Tokens(database)
 
     def people(self) -> list[Person]:
         return [Person(*row) for row in self._database.query("SELECT name, role FROM accounts ORDER BY name")]
@@ -48,6 +49,8 @@ class Accounts:
         self._change(
             "UPDATE accounts SET password_hash = ?, stamp = ?", name, _hashed(password), secrets.token_hex(16)
         )
+        # Whoever knew the old password may have made one.
+        self.tokens.revoke_all(name)
 
     def set_role(self, name: str, role: Role) -> None:
         """Change the role and log the account out, since its open pages were built for the former role."""

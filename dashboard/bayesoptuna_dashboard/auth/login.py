@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +31,6 @@ log = logging.getLogger(__name__)
 @dataclass
 class _User(flask_login.UserMixin):  # type: ignore[misc]
     id: str
-    person: Person | None
 
 
 class _Cookies(SecureCookieSessionInterface):
@@ -51,13 +50,13 @@ def require_login(server: Flask, accounts: Accounts, workspace: Path) -> None:
     )
     manager, attempts = flask_login.LoginManager(server), Attempts()
     manager.session_protection = None
-    manager.user_loader(lambda stamp: (person := accounts.holder_of(stamp)) and _User(stamp, person))
+    manager.user_loader(_User)
 
     @server.before_request
     def identify() -> Any:
-        user = flask_login.current_user
-        acting_person.set(user.person if user.is_authenticated else Person("", "viewer"))
-        if user.is_authenticated or request.path in PUBLIC:
+        person = _identifier(accounts)()
+        acting_person.set(person or Person("", "viewer"))
+        if person or request.path in PUBLIC:
             return None
         if request.method != "GET" or request.path.startswith(("/api/", "/_", "/assets/")):
             abort(401, "Log in first.")
@@ -82,7 +81,7 @@ def require_login(server: Flask, accounts: Accounts, workspace: Path) -> None:
             log.warning("A login from %s failed.", address)
             return render_template("login.html", name=name, problem="That name or password is wrong."), 401
         attempts.succeed(address, name)
-        flask_login.login_user(_User(stamp, None))
+        flask_login.login_user(_User(stamp))
         session.permanent = True
         log.info("%r logged in from %s.", name, address)
         wanted = request.args.get("next", "")
@@ -94,10 +93,18 @@ def require_login(server: Flask, accounts: Accounts, workspace: Path) -> None:
         return redirect("/login", 303)
 
 
+def _identifier(accounts: Accounts) -> Callable[[], Person | None]:
+    """A function that gives who made this request. A token counts only under /api, so it cannot make another."""
+    given = request.authorization
+    if given and given.type == "bearer" and request.path.startswith("/api/"):
+        return partial(accounts.tokens.holder_of, given.token or "")
+    return partial(accounts.holder_of, flask_login.current_user.get_id() or "")
+
+
 def revocation_check(accounts: Accounts) -> Callable[[], bool]:
     """A function that tells whether this login has been revoked, for a stream that outlasts its request."""
-    stamp = flask_login.current_user.id
-    is_revoked = lru_cache(1)(lambda _period: accounts.holder_of(stamp) is None)
+    identify = _identifier(accounts)
+    is_revoked = lru_cache(1)(lambda _period: identify() is None)
     return lambda: is_revoked(time.monotonic() // RECHECK_SECONDS)
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from bayesoptuna.common.errors import InputError, SearchFailedError
 from bayesoptuna.common.notice import Notice
+from bayesoptuna.common.parsing import is_address
 from bayesoptuna.core.config import AutoMLConfig
 from bayesoptuna.core.steering import Steer
 from bayesoptuna.core.trial import Trial
@@ -60,7 +61,8 @@ def run_automl_search(
     on_start : callable, default=None
         Called once before the first trial, with the config in which every default is filled in.
     workspace : str or path-like, default=None
-        A workspace folder. The run is recorded there and shown live in its dashboard.
+        A workspace folder. The run is recorded there and shown live in its dashboard. With a server's
+        address instead, the table is uploaded and the server carries out the search.
     name : str, default=None
         The run's name in the workspace. By default, "<target> with <model>".
     resume : SearchResult or str, default=None
@@ -101,6 +103,15 @@ def run_automl_search(
     """
     if steering and not replay:
         raise InputError("To repeat `steering`, also pass the trials of the same run as `replay`.", "replay")
+    if is_address(workspace):
+        from bayesoptuna.api.remote_search import search_on_server
+
+        for setting, value in (("estimator", estimator is not None), ("resume", resume), ("replay", replay)):
+            if value:
+                raise InputError(f"A search that a server carries out cannot take `{setting}`.", setting)
+        return search_on_server(
+            str(workspace), table, config, name, on_start, on_trial, on_notice, on_progress
+        )
     started = time.monotonic()
     start_workers(config.n_jobs, config.scheduler)
     from bayesoptuna.api.callers_run import callers_run, earlier_history

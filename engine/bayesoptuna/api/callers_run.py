@@ -1,7 +1,7 @@
 """Open or resume a run that executes in the caller's own process."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from os import PathLike
 from typing import cast
 
@@ -9,13 +9,17 @@ import pandas as pd
 
 from bayesoptuna.automl.result import Result
 from bayesoptuna.common.errors import InputError
+from bayesoptuna.common.parsing import is_address
 from bayesoptuna.core.events import Event, RunSpec
 from bayesoptuna.core.history import History
 from bayesoptuna.search.context import RunContext
 from bayesoptuna.search.journal import Journal
 from bayesoptuna.search.linking import linked_id, linked_opening
-from bayesoptuna.search.resume import check_same_split, continue_run, resumable_plan
+from bayesoptuna.search.resume import check_same_split, continue_run, resumable_plan, with_own_values
 from bayesoptuna.workspace.current_user import user_name
+from bayesoptuna.workspace.remote.context import remote_context
+from bayesoptuna.workspace.remote.messages import Batch
+from bayesoptuna.workspace.remote.outbox import open_store
 from bayesoptuna.workspace.store import Workspace, new_id
 from bayesoptuna.workspace.stored_context import stored_context
 
@@ -30,7 +34,7 @@ def callers_run(
     resume: str | Result | None,
     table: pd.DataFrame | None = None,
 ) -> Iterator[RunContext]:
-    """Yield the context of a run in this process. It is kept in memory, or in the workspace at `folder`."""
+    """Yield the context of a run in this process. It is kept in memory, or in the workspace at a folder or an address."""
     plan = opening[0]
     assert isinstance(plan, RunSpec)
     earlier = earlier_history(resume, folder)
@@ -46,15 +50,23 @@ def callers_run(
         continue_run(journal := Journal(opening), plan, user_name())
         yield RunContext(journal)
         return
-    workspace = Workspace(folder)
     given_id = (resume.run_id if isinstance(resume, Result) else resume) if resume else new_id()
     if given_id is None:
         raise InputError(
             "That result was not recorded in a workspace; resume it without `workspace`.", "workspace"
         )
-    if resume and workspace.run(given_id).owner != "caller":
-        raise InputError(f"Run {given_id} belongs to the dashboard; give it more trials there.", "resume")
     run_id = linked_id(given_id) if is_linked else given_id
+    if is_address(folder):
+        with _on_a_server(str(folder), run_id, name, opening, bool(resume) and not is_linked) as context:
+            continue_run(context.journal, plan, user_name())
+            yield context
+        return
+    workspace = Workspace(folder)
+    if resume and (owner := workspace.run(given_id).owner) != "caller":
+        how = (
+            "give it more trials there" if owner == "runner" else "continue it in the way that it was started"
+        )
+        raise InputError(f"Run {given_id} belongs to the dashboard; {how}.", "resume")
     is_new = not workspace.has_run(run_id)
     first_plan = plan if is_new else resumable_plan(workspace.outline(run_id).plan, plan)
     with workspace.owning(run_id):
@@ -68,6 +80,23 @@ def callers_run(
         yield context
 
 
+def _on_a_server(
+    address: str, run_id: str, name: str, opening: Sequence[Event], must_exist: bool
+) -> AbstractContextManager[RunContext]:
+    store = open_store(address)
+    stored, _ = store.events(run_id)
+    if must_exist and not stored:
+        raise InputError(f"There is no run '{run_id}' in this workspace.", "run")
+    if stored and not History(stored).has_ended:
+        advice = "If its program has died, wait a minute, until it is shown as interrupted."
+        raise InputError(f"Run {run_id} is still running. {advice}", "resume")
+    if stored:
+        opening = with_own_values(stored, resumable_plan(cast(RunSpec, stored[0]), cast(RunSpec, opening[0])))
+        # A run that may not be added to is refused now, and not once the search is under way.
+        store.exchange(run_id, Batch(writer=new_id()))
+    return remote_context(store, run_id, name, opening, is_new=not stored)
+
+
 def earlier_history(resume: str | Result | None, folder: Folder | None) -> History | None:
     """Return the history of the run to resume, or None for a new run."""
     if not isinstance(resume, str | Result | None):
@@ -76,5 +105,7 @@ def earlier_history(resume: str | Result | None, folder: Folder | None) -> Histo
         return resume.history if resume else None
     if folder is None:
         raise InputError("To resume a run, also give the workspace that holds it.", "workspace")
-    workspace = Workspace(folder)
-    return workspace.history(workspace.run(resume).id)
+    events, _ = open_store(folder).events(resume) if resume.isalnum() else ((), 0)
+    if not events:
+        raise InputError(f"There is no run '{resume}' in this workspace.", "run")
+    return History(events)

@@ -1,17 +1,19 @@
 """Tune any Python function."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, get_args
+from typing import Any
 
 from bayesoptuna.api.callers_run import Folder, callers_run
 from bayesoptuna.automl.result import Result
-from bayesoptuna.common.errors import InputError, unknown_name
+from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.notice import Notice
-from bayesoptuna.core.config import Direction, SearchSettings
+from bayesoptuna.core.config import SearchSettings
 from bayesoptuna.core.events import Event, RunSpec
+from bayesoptuna.core.goal import Directions, Goal
 from bayesoptuna.core.trial import Trial
-from bayesoptuna.optimizers.registry import resolve_settings
+from bayesoptuna.optimizers.registry import check_takes_several_objectives, resolve_settings
 from bayesoptuna.search.execution.factory import start_workers
+from bayesoptuna.search.function_objective import further_arguments
 from bayesoptuna.search.function_search import FunctionSearch, check_can_be_sent, worker_settings
 from bayesoptuna.space import ParamSpec
 
@@ -20,7 +22,7 @@ def optimize(
     objective: Callable[..., Any],
     space: Sequence[ParamSpec],
     *,
-    direction: Direction = "maximize",
+    direction: Directions = "maximize",
     on_trial: Callable[[Trial], object] | None = None,
     on_notice: Callable[[Notice], object] | None = None,
     workspace: Folder | None = None,
@@ -36,18 +38,21 @@ def optimize(
     Parameters
     ----------
     objective : callable
-        Takes a dict of parameters and returns a number. If it has an argument called `seed`, it also
-        receives the search's seed. If it raises an exception, that trial is recorded as failed.
+        Takes a dict of parameters and returns a number, or a dict of values. If it raises an exception,
+        that trial is recorded as failed. With a further argument called `seed`, it receives the search's
+        seed. With one called `trial`, it can call `trial.report(value, step)` and `trial.should_prune()`.
     space : sequence of ParamSpec
         The parameters to search. One whose condition does not hold is absent from the dict.
-    direction : {"maximize", "minimize"}, default="maximize"
-        Whether higher or lower values are better. Scores are never negated.
+    direction : {"maximize", "minimize"} or dict, default="maximize"
+        Whether higher or lower values are better. Scores are never negated. A dict such as
+        {"loss": "minimize"} names the returned values to optimise. With several, the search is for their
+        Pareto front, which is `result.pareto_trials`.
     on_trial : callable, default=None
         Called with each finished `Trial`.
     on_notice : callable, default=None
         Called with each `Notice`.
     workspace : str or path-like, default=None
-        A workspace folder. The run is recorded there and shown live in its dashboard.
+        A workspace folder, or a server's address. The run is recorded there and shown live in its dashboard.
     name : str, default=None
         The run's name in the workspace. By default, the function's name.
     resume : Result or str, default=None
@@ -98,7 +103,7 @@ def optimize(
         After the search, evaluate this many of the best trials again with five other seeds. The scores
         are in `result.confirmed`.
     early_stop : bool, default=None
-        Has no effect here, because a function has no folds to prune.
+        If False, `trial.should_prune()` is true only for a trial that a person has stopped.
     n_jobs : int, default=None
         The number of worker processes, or -1 for all cores.
     trial_timeout : float, default=None
@@ -126,10 +131,13 @@ def optimize(
     """
     if not callable(objective):
         raise InputError("The objective must be a function that takes a dict of parameters.", "objective")
-    if direction not in get_args(Direction):
-        raise unknown_name("direction", direction, get_args(Direction), "direction")
+    goal = Goal.of(direction)
+    if settings.get("early_stop") is None and "trial" in further_arguments(objective):
+        settings["early_stop"] = True
     config, notices = resolve_settings(SearchSettings(space=list(space), **settings))
-    opening: list[Event] = [RunSpec(config, "objective", direction, own_code=True), *notices]
+    if goal.has_several:
+        check_takes_several_objectives(config)
+    opening: list[Event] = [RunSpec.of_function(config, goal), *notices]
     name = name or getattr(objective, "__name__", "objective")
     if workers := worker_settings(config):
         start_workers(workers.n_jobs, workers.scheduler)

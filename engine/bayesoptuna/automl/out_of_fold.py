@@ -22,19 +22,19 @@ class OutOfFold:
     def add(self, number: int, values: Floats) -> None:
         self.values[number] = values
         if self._context.keep_files:
-            self._context.keep_files(lambda folder: np.save(folder / _file_name(number), values))
+            self._context.keep_files(lambda folder: np.save(folder / file_name(number), values))
 
     def drop(self, numbers: Container[int]) -> None:
         for number in [number for number in self.values if number in numbers]:
             del self.values[number]
             if self._context.folder:
-                Path(self._context.folder, _file_name(number)).unlink(missing_ok=True)
+                Path(self._context.folder, file_name(number)).unlink(missing_ok=True)
 
 
 def stored_predictions(folder: Path, number: int | str = "*") -> dict[int, Floats]:
     """The predictions of one trial, or by default of all, as far as the folder has them."""
-    return {int(path.stem.rpartition("_")[2]): np.load(path) for path in folder.glob(_file_name(number))}
+    return {int(path.stem.rpartition("_")[2]): np.load(path) for path in folder.glob(file_name(number))}
 
 
-def _file_name(number: int | str) -> str:
+def file_name(number: int | str) -> str:
     return f"out_of_fold_{number}.npy"

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from bayesoptuna.automl.out_of_fold import stored_predictions
+from bayesoptuna.automl.out_of_fold import file_name, stored_predictions
 from bayesoptuna.automl.threshold_table import threshold_table
 from bayesoptuna.common.errors import SearchFailedError
 from bayesoptuna.common.formatting import format_number
@@ -35,6 +35,7 @@ from bayesoptuna.space import Floats, Params
 
 MODEL_FILE = "model.joblib"
 BASELINES_FILE = "references.joblib"
+SPLIT_FILE = "split.npz"
 # The keys of each `ModelOutput` in `BASELINES_FILE`, in the order of its fields.
 STORED_OUTPUT_KEYS = ("predicted", "classes", "chances", "margins")
 NO_MODEL_WITHOUT_ROWS = "The model cannot be saved without the rows: many kinds of model store training rows."
@@ -43,6 +44,16 @@ NO_MODEL_WITHOUT_ROWS = "The model cannot be saved without the rows: many kinds 
 def has_text_labels(model: Pipeline) -> bool:
     """Whether a fitted model is a classifier whose classes are text."""
     return isinstance(getattr(model, "classes_", [0])[0], str)
+
+
+def fitted_files(folder: Path, best: Trial) -> list[Path]:
+    """The files of a run's folder that `SearchResult.load_fitted` reads."""
+    return [
+        folder / MODEL_FILE,
+        folder / BASELINES_FILE,
+        folder / SPLIT_FILE,
+        *folder.glob(file_name(best.number)),
+    ]
 
 
 def dump_model(model: Pipeline, path: Path, has_own_code: bool) -> None:
@@ -67,6 +78,9 @@ class Result:
         The best complete trial.
     trials : list of Trial
         All trials in order, including pruned and failed ones.
+    pareto_trials : list of Trial
+        The trials that no other beats in every objective, best score first. For a table, the objectives are
+        the score and the `prediction_time`. With one objective, it is the best trial alone.
     warnings : list of Notice
         The search's notices, of both levels.
     confirmed : list of Confirmation
@@ -97,6 +111,14 @@ class Result:
     def trials(self) -> list[Trial]:
         """All trials in order, including pruned and failed ones."""
         return self.history.trials
+
+    @property
+    def pareto_trials(self) -> list[Trial]:
+        """The trials that no other beats in every objective, best score first."""
+        sign, best = self.history.plan.goal.sign, self.history.best
+        return sorted(
+            self.history.front or [best] if best else [], key=lambda trial: -sign * (trial.score or 0.0)
+        )
 
     @property
     def best_trial(self) -> Trial:
@@ -204,6 +226,9 @@ class SearchResult(Result):
         The best complete trial.
     trials : list of Trial
         All trials in order, including pruned and failed ones.
+    pareto_trials : list of Trial
+        The trials that no other beats in every objective, best score first. For a table, the objectives are
+        the score and the `prediction_time`. With one objective, it is the best trial alone.
     warnings : list of Notice
         The search's notices, of both levels.
     confirmed : list of Confirmation
@@ -351,7 +376,7 @@ class SearchResult(Result):
         }
         joblib.dump(stored, folder / BASELINES_FILE)
         np.savez(
-            folder / "split.npz",
+            folder / SPLIT_FILE,
             self.train_rows,
             self.test_rows,
             *(side for fold in self.folds for side in fold),
@@ -359,7 +384,7 @@ class SearchResult(Result):
 
     @classmethod
     def load_fitted(cls, folder: Path, history: History, table: pd.DataFrame, run_id: str) -> Self:
-        with np.load(folder / "split.npz") as arrays:
+        with np.load(folder / SPLIT_FILE) as arrays:
             train, test, *sides = arrays.values()
         folds = list(zip(sides[::2], sides[1::2], strict=True))
         outputs = {

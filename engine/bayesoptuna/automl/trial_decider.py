@@ -33,7 +33,16 @@ class TrialDecider:
         # An ensembler lets go of predictions itself. The earlier best is needed until this trial has been recorded.
         if is_best and best and not self._problem.makes_ensembles:
             self._predictions.drop(range(best.number))
-        return self.decided(trial, outputs, is_best)
+        return replace(self.decided(trial, outputs, is_best), prediction_time=self._prediction_time(trial))
+
+    def _prediction_time(self, trial: Trial) -> float | None:
+        if trial.state != "complete" or self._setup.table.own_estimator is not None:
+            return None
+        if trial.members:
+            return sum(self._history.trials[member.trial].prediction_time or 0.0 for member in trial.members)
+        return float(
+            f"{self._setup.pipeline_space.builder_for(trial.params).prediction_work(trial.params):.3g}"
+        )
 
     def decided(self, trial: Trial, outputs: Sequence[Floats], may_be_fitted: bool = True) -> Trial:
         """The trial with its decision and the scores that follow. One that `may_be_fitted` is also calibrated."""

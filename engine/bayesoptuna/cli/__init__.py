@@ -15,6 +15,7 @@ from bayesoptuna.cli.options import (
     with_shared_options,
 )
 from bayesoptuna.common.imports import quick_imports
+from bayesoptuna.common.parsing import is_address
 
 app = typer.Typer(
     help="Tune machine-learning models on tables.",
@@ -117,6 +118,40 @@ def backup(
     print(f"Backed up to {destination}.")
 
 
+@app.command("import")
+def import_optuna(
+    storage: Annotated[str, typer.Argument(help="Optuna's SQLite or journal file, or its database's URL.")],
+    studies: Annotated[
+        list[str] | None, option("A study's name. Repeatable. All by default.", "--study")
+    ] = None,
+    workspace: Annotated[
+        str, typer.Option(help="A workspace folder, or a server's address.", envvar="BAYESOPTUNA_WORKSPACE")
+    ] = str(DEFAULT_WORKSPACE),
+) -> None:
+    """Bring stored Optuna studies into a workspace. A second import adds only the new trials."""
+    from bayesoptuna.api.optuna_callback import import_studies
+    from bayesoptuna.cli.terminal import printable
+    from bayesoptuna.common.formatting import pluralize
+
+    for name, run_id, count in import_studies(storage, studies or [], workspace):
+        outcome = (
+            f"{pluralize(count, 'trial')}, as run {run_id}" if run_id else "left out, as it has no trials"
+        )
+        print(printable(f"{name}: {outcome}."))
+
+
+@app.command()
+def send(address: Annotated[str, typer.Argument(help="The address that the search was given.")]) -> None:
+    """Send the results that searches on this machine could not, because their server was away."""
+    from bayesoptuna.workspace.remote.outbox import open_store, send_file, unsent_files
+
+    store = open_store(address)
+    # Opening has sent all that it could, so this raises the reason for anything that is left.
+    for path in unsent_files(store):
+        send_file(store, path)
+    print("Nothing is left to send.")
+
+
 @app.command("list")
 def list_names() -> None:
     """Show the models, engines and metrics."""
@@ -128,7 +163,8 @@ def list_names() -> None:
 def _start_workers(options: dict[str, Any]) -> None:
     from bayesoptuna.search.execution.factory import start_workers
 
-    start_workers(options["n_jobs"], options["scheduler"])
+    if not is_address(options["workspace"]):
+        start_workers(options["n_jobs"], options["scheduler"])
 
 
 def main() -> None:

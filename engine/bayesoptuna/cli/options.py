@@ -44,7 +44,7 @@ def _shared(
         Path | None, option("A JSON or TOML file of settings; options override it.", "--config")
     ] = None,
     workspace: Annotated[
-        Path | None, option("Also record in this workspace, to show live in its dashboard.")
+        str | None, option("A workspace folder to record in, or the address of a server to run the search.")
     ] = None,
     n_jobs: Annotated[int | None, option("Worker processes. All cores by default.", "--jobs")] = None,
     scheduler: Annotated[str | None, option(SCHEDULER_HELP)] = None,

@@ -29,3 +29,8 @@ def parse_settings(text: str, field: str | None = None) -> dict[str, Any]:
         if not (name.strip() and equals and value.strip()):
             raise InputError(f"'{(name + equals + value).strip()}' should be written as name=value.", field)
     return {name.strip(): parse_value(value) for name, _, value in pairs}
+
+
+def is_address(workspace: object) -> bool:
+    """Whether a `workspace` argument is a server's address, and not a folder."""
+    return isinstance(workspace, str) and workspace.lower().startswith(("http://", "https://"))

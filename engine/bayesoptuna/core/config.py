@@ -55,6 +55,7 @@ class SearchSettings(Frozen):
             ends_otherwise = (
                 fields.get("time_budget")
                 or fields.get("patience")
+                or fields.get("driver")
                 or fields.get("engine") in ("grid", "manual")
             )
             # Left unset, the default can still be told from a number that the user gave.
@@ -84,6 +85,13 @@ class SearchSettings(Frozen):
     @property
     def seconds_per_search(self) -> float | None:
         return self.time_budget and self.time_budget / self.searches
+
+
+class StudySettings(SearchSettings):
+    """The settings of a run without a budget, whose `driver` is a `Study` or an Optuna study with that `sampler`."""
+
+    driver: Literal["study", "optuna"]
+    sampler: str = ""
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,19 @@ from importlib.metadata import version
 from typing import Literal
 
 from bayesoptuna.common.notice import Notice
-from bayesoptuna.core.config import AutoMLConfig, Direction, SearchSettings, SplitRule, TaskType
+from bayesoptuna.core.config import (
+    AutoMLConfig,
+    Direction,
+    SearchSettings,
+    SplitRule,
+    StudySettings,
+    TaskType,
+)
 from bayesoptuna.core.decision import UNCHANGED, Decision
 from bayesoptuna.core.estimate import Estimate
 from bayesoptuna.core.goal import Goal
 from bayesoptuna.core.steering import Steer
-from bayesoptuna.core.trial import Trial
+from bayesoptuna.core.trial import Curve, Trial
 from bayesoptuna.space import ParamSpec, StoredParams
 
 RunState = Literal["queued", "running", "paused", "finishing", "complete", "stopped", "failed", "interrupted"]
@@ -51,7 +58,7 @@ class RunSpec:
     A run with `own_code` tunes a user's function or estimator, which only that user's process may load.
     """
 
-    config: AutoMLConfig | SearchSettings
+    config: AutoMLConfig | StudySettings | SearchSettings
     metric: str
     direction: Direction = "maximize"
     data: DataSummary | None = None
@@ -60,10 +67,21 @@ class RunSpec:
     # The score that ranks the trials, if it is not `metric`, and the model that the best one is compared with.
     guide_metric: str = ""
     untuned_model: str = ""
+    objectives: dict[str, Direction] = field(default_factory=dict)
+
+    @classmethod
+    def of_function(cls, config: SearchSettings, goal: Goal) -> RunSpec:
+        metric = next(iter(goal.objectives), "objective")
+        return cls(config, metric, goal.direction, own_code=True, objectives=dict(goal.objectives))
 
     @property
     def goal(self) -> Goal:
-        return Goal(self.direction)
+        return Goal(self.direction, self.objectives)
+
+    @property
+    def driver(self) -> str:
+        """The kind of study whose own loop makes the trials. It is empty if the search loop does."""
+        return self.config.driver if isinstance(self.config, StudySettings) else ""
 
     @property
     def release(self) -> str:
@@ -87,7 +105,10 @@ class Shortlist:
 
 @dataclass(frozen=True)
 class SpaceExpansion:
-    """The search had stalled, so from `at_trial` on it also tries the pipelines `added`."""
+    """The search had stalled, so from `at_trial` on it also tries the pipelines `added`.
+
+    Nothing is `added` if an Optuna study has only shown more of its space.
+    """
 
     at_trial: int
     added: list[str]
@@ -192,6 +213,24 @@ class Progress:
 
 
 @dataclass(frozen=True)
+class CurvePoints:
+    """What a running trial has reported since its last such event."""
+
+    trial: int
+    points: Curve
+
+
+@dataclass(frozen=True)
+class Asked:
+    """A `Study` has handed out a point, `at` so many seconds since 1970. The trial with this `id` answers it."""
+
+    id: int
+    params: StoredParams
+    at: float
+    prior: int | None = None
+
+
+@dataclass(frozen=True)
 class FinalSample:
     """The final model is fitted on a sample of so many training rows."""
 
@@ -231,4 +270,6 @@ Event = (
     | FinalEstimate
     | OuterFold
     | ChosenThreshold
+    | CurvePoints
+    | Asked
 )

@@ -6,9 +6,11 @@ from dataclasses import replace
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.events import (
     ENDED_STATES,
+    Asked,
     Baselines,
     ChosenThreshold,
     Confirmation,
+    CurvePoints,
     Event,
     FinalEstimate,
     FinalSample,
@@ -43,6 +45,9 @@ class History:
         self.events: list[Event] = []
         self.trials: list[Trial] = []
         self.best: Trial | None = None
+        self.front: list[Trial] = []
+        # By id, the points that a study has handed out.
+        self.asked: dict[int, Asked] = {}
         self.notices: list[Notice] = []
         self.opening_notices: list[Notice] = []
         self.shortlist: Shortlist | None = None
@@ -64,7 +69,8 @@ class History:
             self.apply(event)
 
     def apply(self, event: Event) -> None:
-        self.events.append(event)
+        # Live points are only for the page, and the trial will hold its whole curve.
+        self.events += [] if isinstance(event, CurvePoints) else [event]
         match event:
             case RunSpec():
                 self.plan = event
@@ -72,10 +78,11 @@ class History:
             case Trial():
                 self.trials.append(event)
                 self.best, self.elapsed = self.plan.goal.better_of(self.best, event), event.elapsed
+                self.front = self.plan.goal.front_with(self.front, event)
+            case Asked():
+                self.asked[event.id] = event
             case Notice():
                 self._add_notice(event)
-            case Baselines():
-                self.references = event
             case StateChange():
                 self._change_state(event)
             case Steer():
@@ -91,6 +98,8 @@ class History:
 
     def _apply_to_ending(self, event: Event) -> None:
         match event:
+            case Baselines():
+                self.references = event
             case HeldOut():
                 self.held_out = event
             case Confirmation():

@@ -107,13 +107,14 @@ def _flat(settings: Params) -> Params:
 
 
 def _number(spec: ParamSpec, value: Any) -> float:
-    if isinstance(value, str | bool) or not spec.contains(value):
+    # A centre between two steps goes to the nearer one.
+    if isinstance(value, str | bool) or not spec.replace(step=None).contains(value):
         kind = "a whole number" if spec.kind == "int" else "a number"
         raise InputError(
             f"A prior's centre for {spec.name} must be {kind} from {spec.describe()}, not {value!r}.",
             "priors",
         )
-    number: float = spec.own(value)
+    number: float = spec.nearest(float(value))
     return number
 
 

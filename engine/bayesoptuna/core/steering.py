@@ -57,6 +57,14 @@ class TryPoint:
 
 
 @dataclass(frozen=True)
+class StopTrial:
+    """Prune a running trial that reports a learning curve."""
+
+    number: int
+    kind: Literal["stop_trial"] = "stop_trial"
+
+
+@dataclass(frozen=True)
 class Pause:
     is_paused: bool
     kind: Literal["pause"] = "pause"
@@ -80,7 +88,9 @@ class More:
     kind: Literal["more"] = "more"
 
 
-Action = Annotated[GivePrior | Overrule | Withdraw | TryPoint | Pause | Budget, Field(discriminator="kind")]
+Action = Annotated[
+    GivePrior | Overrule | Withdraw | TryPoint | StopTrial | Pause | Budget, Field(discriminator="kind")
+]
 Request = Action | More
 
 
@@ -122,6 +132,7 @@ class Steering:
         self.is_paused = False
         self.priors: dict[str, PriorState] = {}
         self.points: dict[int, Params] = {}
+        self.stopped_trials: set[int] = set()
         # How often the test rows are scored, counting the time at the end of the search.
         self.looks_at_test = 1
 
@@ -138,6 +149,8 @@ class Steering:
                 self.priors[action.id] = replace(self.priors[action.id], end=event.at_trial)
             case TryPoint():
                 self.points[event.at_trial] = action.params
+            case StopTrial():
+                self.stopped_trials.add(action.number)
             case Pause():
                 self.is_paused = action.is_paused
             case Budget():
@@ -153,6 +166,8 @@ class Steering:
                 and state.end is None
                 and (state.start is None) == isinstance(action, Overrule)
             )
+        if isinstance(action, StopTrial):
+            return action.number not in self.stopped_trials
         return not isinstance(action, Pause) or action.is_paused != self.is_paused
 
     def live_priors(self, trial: int) -> list[LivePrior]:

@@ -29,6 +29,8 @@ class ObjectiveHints:
     Where the space chooses among pipelines, `branches(name)` gives each one's hints, and `wider(n)` the space to use
     after the search has stalled n times, or None. Pipelines of one `kind` tend to score alike. The `portfolio` has
     the points to try first, which complement each other. Other pipelines wait while they need more than `most_work`.
+
+    With several `objectives`, the search is for their Pareto front.
     """
 
     starts: Sequence[Params] = ()
@@ -41,6 +43,7 @@ class ObjectiveHints:
     portfolio: Sequence[Params] = ()
     most_work: float = math.inf
     kind: str = ""
+    objectives: int = 1
     branches: Callable[[str], ObjectiveHints] | None = None
     wider: Callable[[int], list[ParamSpec] | None] = lambda _times: None
 

@@ -19,6 +19,9 @@ TrialState = Literal["complete", "pruned", "failed"]
 # Only an "error" follows from the parameters alone; the others depend on the machine and its load.
 Failure = Literal["error", "timeout", "crash", "memory"]
 
+# The steps and values that an objective reported.
+Curve = list[tuple[float, float]]
+
 # An ensemble's `params` have this as their pipeline, and describe its members under `MEMBERS`.
 ENSEMBLE, MEMBERS = "Ensemble", "members"
 # A trial's `decision`, among the parameters that its pipeline is built from. No estimator's parameter has a space.
@@ -89,6 +92,15 @@ class Trial:
     decision : Decision
         That `threshold`, the `class_weights` that take its place for more than two classes, and the
         `calibration` of the probabilities.
+    values : dict
+        If the objective returned a dict, all its entries.
+    curve : list of tuple
+        The steps and values that the objective reported, thinned to at most 200. A pruned trial's `score` is
+        the last value, or None if it reported none or had diverged.
+    id : int or None
+        The trial's ID in a `Study`, or its number in an Optuna study. `number` is then the order of ending.
+    prediction_time : float or None
+        For a search on a table, the microseconds that predicting a row is estimated to take.
 
     Examples
     --------
@@ -122,6 +134,10 @@ class Trial:
     cut_after: int | None = field(default=None, repr=False, compare=False)
     single_score: float | None = field(default=None, repr=False)
     decision: Decision = field(default=UNCHANGED, repr=False)
+    values: StoredParams = field(default_factory=dict, repr=False)
+    curve: Curve = field(default_factory=list, repr=False)
+    id: int | None = field(default=None, repr=False)
+    prediction_time: float | None = field(default=None, repr=False)
 
     @property
     def threshold(self) -> float | None:

@@ -23,7 +23,10 @@ class Snapshot:
 
     def load(self) -> pd.DataFrame:
         if self.options is None:
-            return pd.read_parquet(self.path)
+            table = pd.read_parquet(self.path)
+            # The file may have been uploaded, and must not pass itself off as one on this machine.
+            table.attrs.pop("source", None)
+            return table
         return read_table(self.path, **self.options.given())
 
 

@@ -1,4 +1,4 @@
-"""Which parameter values may come from a browser. None can name a file, an address or a command."""
+"""Which parameter values may come from a browser or another machine. None can name a file, an address or a command."""
 
 from collections.abc import Iterable
 from typing import Any

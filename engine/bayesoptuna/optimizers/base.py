@@ -23,13 +23,14 @@ class Observation:
     """The result of a suggestion. Higher values are better; a failed trial has none.
 
     `work` is the cost of one task. A pruned trial's value is an estimate, with `std_error` as its standard error.
+    With several objectives, a complete trial has all their `values`.
     """
 
     params: Params
     value: float | None
     work: float = 0.0
-
     std_error: float | None = None
+    values: tuple[float, ...] = ()
 
 
 def raw_values(observations: Sequence[Observation]) -> Floats:
@@ -52,6 +53,8 @@ class Optimizer(ABC):
     own_settings: ClassVar[tuple[str, ...]] = ()
     # Whether trials whose folds are nearly free are exempt from pruning.
     spares_cheap_trials: ClassVar[bool] = False
+    # Whether it learns from points that it did not propose, as `restore` needs.
+    can_be_restored: ClassVar[bool] = True
 
     def __init__(
         self, settings: SearchSettings, notify: Callable[[Notice], None], hints: ObjectiveHints
@@ -98,6 +101,15 @@ class Optimizer(ABC):
             self.adopt(params)
             if number < len(narrower.observations):
                 self.update(narrower.observations[number])
+
+    def restore(self, observations: Sequence[Observation], waiting: Sequence[Params], number: int) -> None:
+        """Make a new optimizer ready for suggestion `number` of a study, whose results arrive in any order."""
+        for observation in observations:
+            self.adopt(observation.params)
+            self.update(observation)
+        for params in waiting:
+            self.adopt(params)
+        self.rng = np.random.default_rng([self.settings.seed, number])
 
     def _add_suggested(self, params: Params) -> Params:
         self._number_of[self.encoder.key(params)] = len(self.suggested)

@@ -55,6 +55,7 @@ class BayesianOptimizer(Optimizer):
         self.points: list[Floats] = []
         self.weighting: PriorWeighting | None = None
         self.centres_tried: set[int] = set()
+        self._is_restored = False
 
     def update(self, observation: Observation) -> None:
         super().update(observation)
@@ -67,10 +68,17 @@ class BayesianOptimizer(Optimizer):
 
     def suggest(self, priors: Sequence[LivePrior] = ()) -> Suggestion | None:
         self.weighting = PriorWeighting(self.encoder, priors) if priors else None
+        if self._is_restored:
+            # An earlier optimizer of the study has tried the centres of the older priors.
+            self.centres_tried = {live.number for live in priors if live.age}
         suggestion = super().suggest()
         if suggestion is None or self.weighting is None:
             return suggestion
         return replace(suggestion, prior=self.weighting.credited(self.encoder.encode(suggestion.params)))
+
+    def restore(self, observations: Sequence[Observation], waiting: Sequence[Params], number: int) -> None:
+        super().restore(observations, waiting, number)
+        self._is_restored = True
 
     def propose(self) -> Params:
         if self.weighting and (centre := self._untried_centre(self.weighting)):
@@ -106,7 +114,7 @@ class BayesianOptimizer(Optimizer):
 
     def _most_promising(self) -> Params:
         try:
-            candidates, acquisition_value = self.candidates(self._fit())
+            candidates, acquisition_value = self.candidates(self.fit())
         except np.linalg.LinAlgError, ValueError:
             self.notify(FIT_FAILED)
             return self.random_point()
@@ -117,7 +125,7 @@ class BayesianOptimizer(Optimizer):
 
     def posterior(self, points: Floats) -> Posterior:
         """The surrogate's mean, a band of two standard deviations and the acquisition at `points`, for charts."""
-        best, values = self._fit(), self.values()
+        best, values = self.fit(), self.values()
         mean, deviation = self.surrogate.predict(self.encoder.features(self.encoder.snap(points)))
         middle, low, high = (
             self.in_score_units(values.mean() + values.std() * (mean + reach * deviation))
@@ -130,14 +138,8 @@ class BayesianOptimizer(Optimizer):
         return observation.params
 
     def values(self) -> Floats:
-        """The values that the surrogate is fitted to.
-
-        They have a floor, or one score of -1e9 would flatten the rest.
-        """
-        values = self.raw_values()
-        middle = np.median(values)
-        reach = values.max() - middle
-        return np.maximum(values, middle - OUTLIER_REACH * reach) if reach else values
+        """The values that the surrogate is fitted to."""
+        return floored(self.raw_values())
 
     def in_score_units(self, warped: Floats) -> Floats:
         return warped
@@ -181,7 +183,7 @@ class BayesianOptimizer(Optimizer):
             np.vstack([features, waiting]), np.append(values, np.zeros(len(waiting))), len(self.observations)
         )
 
-    def _fit(self) -> float:
+    def fit(self) -> float:
         """Fit the surrogate to the standardised scores, and return the best of them."""
         values = self.values()
         values = (values - values.mean()) / (values.std() or 1.0)
@@ -203,6 +205,13 @@ class BayesianOptimizer(Optimizer):
         if settings.acquisition == "pi":
             return acquisition.probability_of_improvement(mean, deviation, best, settings.xi)
         return acquisition.expected_improvement(mean, deviation, best, settings.xi)
+
+
+def floored(values: Floats) -> Floats:
+    """The values with a floor, or one score of -1e9 would flatten the rest."""
+    middle = np.median(values)
+    reach = values.max() - middle
+    return np.maximum(values, middle - OUTLIER_REACH * reach) if reach else values
 
 
 def rows_to_fit(values: Floats) -> list[int]:

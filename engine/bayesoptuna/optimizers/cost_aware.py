@@ -77,6 +77,10 @@ class CostAwareOptimizer(BayesianOptimizer):
         self._sweeps.pass_over(params)
         return super().adopt(params)
 
+    def restore(self, observations: Sequence[Observation], waiting: Sequence[Params], number: int) -> None:
+        super().restore(observations, waiting, number)
+        del self._starts[:number]
+
     def update(self, observation: Observation) -> None:
         number = len(self.observations)
         super().update(observation)
@@ -142,9 +146,7 @@ class CostAwareOptimizer(BayesianOptimizer):
 
     def candidates(self, best: float) -> tuple[Floats, Floats]:
         """Candidates drawn uniformly, around the best points so far, and then closely around the best of those."""
-        centres = np.array(
-            [self.points[row] for row in np.argsort(-self.raw_values(), kind="stable")[:LOCAL_CENTRES]]
-        )
+        centres = np.array([self.points[row] for row in self.best_rows()[:LOCAL_CENTRES]])
         anywhere = self.rng.random((GLOBAL_CANDIDATES, self.encoder.dimensions))
         points = np.vstack([anywhere, self._around(centres, LOCAL_CANDIDATES, 0.01, 0.4)])
         points = self.with_draws_from_priors(points)
@@ -154,6 +156,10 @@ class CostAwareOptimizer(BayesianOptimizer):
             return points, acquisition_value
         refined = self._around(points[np.argsort(-acquisition_value)[:2]], REFINED_CANDIDATES, 0.005, 0.1)
         return np.vstack([points, refined]), np.concatenate([acquisition_value, self.rate(refined, best)])
+
+    def best_rows(self) -> Sequence[int]:
+        """The observations to search around, the most promising first."""
+        return list(np.argsort(-self.raw_values(), kind="stable"))
 
     def acquisition_value(self, features: Floats, best: float) -> Floats:
         if self.settings.acquisition != "ei":
@@ -228,5 +234,4 @@ def _nearest_value(spec: ParamSpec, wanted: Any) -> Any:
         return spec.own(wanted)
     if spec.kind == "categorical" or not isinstance(wanted, int | float):
         return spec.decode(0.5)
-    nearest = float(np.clip(wanted, *spec.bounds))
-    return spec.from_number(round(nearest) if spec.kind == "int" else nearest)
+    return spec.nearest(wanted)

@@ -97,7 +97,7 @@ class UnitCubeEncoder:
 
 
 def all_values(spec: ParamSpec) -> Iterator[Any]:
-    return (spec.from_number(spec.bounds[0] + step) for step in range(int(spec.size)))
+    return (spec.from_number(spec.bounds[0] + step * spec.spacing) for step in range(int(spec.size)))
 
 
 def _combinations(

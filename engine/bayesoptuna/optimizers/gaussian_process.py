@@ -14,7 +14,8 @@ SIGNAL_PRIOR = (np.log(2.5), 1.3)
 NOISE_PRIOR = (np.log(0.003), 2.5)
 MIN_POINTS_TO_TUNE = 7
 MAX_POINTS_TO_TUNE = 100
-TUNING_STEPS = 10
+# A process that meets many points at once has no earlier tuning to build on.
+TUNING_STEPS, FIRST_TUNING_STEPS = 10, 30
 
 
 class ArdGaussianProcess:
@@ -76,7 +77,11 @@ class ArdGaussianProcess:
             "L-BFGS-B",
             jac=True,
             bounds=bounds,
-            options={"maxfun": TUNING_STEPS},
+            options={
+                "maxfun": TUNING_STEPS
+                if self._tuned_at
+                else max(TUNING_STEPS, min(len(values), FIRST_TUNING_STEPS))
+            },
         )
         self._logs = found.x
 

@@ -63,8 +63,8 @@ def grid_values(spec: ParamSpec, count: int) -> list[Any]:
     if spec.kind == "categorical" or spec.size <= count:
         return list(all_values(spec))
     numbers = np.geomspace(*spec.bounds, count) if spec.log else np.linspace(*spec.bounds, count)
-    if spec.kind == "int":
-        return sorted({round(number) for number in numbers})
+    if spec.spacing:
+        return sorted({spec.nearest(float(number)) for number in numbers})
     return [float(np.clip(float(f"{number:.12g}"), *spec.bounds)) for number in numbers]
 
 

@@ -4,7 +4,7 @@ import math
 import warnings
 from abc import abstractmethod
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import optuna
@@ -19,12 +19,12 @@ from bayesoptuna.space import Params, ParamSpec
 ASKS_FOR_A_NEW_POINT = 3
 
 
-def new_study(direction: Direction, **options: Any) -> optuna.Study:
+def new_study(*directions: Direction, **options: Any) -> optuna.Study:
     """Create an Optuna study without the log line that Optuna would print."""
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     try:
-        return optuna.create_study(direction=direction, **options)
+        return optuna.create_study(directions=directions, **options)
     finally:
         optuna.logging.set_verbosity(verbosity)
 
@@ -36,12 +36,20 @@ class OptunaOptimizer(Optimizer):
         self, settings: SearchSettings, notify: Callable[[Notice], None], hints: ObjectiveHints
     ) -> None:
         super().__init__(settings, notify, hints)
-        with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
-            self._study = new_study("maximize", sampler=self.sampler())
+        directions: list[Direction] = ["maximize"] * hints.objectives
+        self._study = new_study(*directions, sampler=self._quiet_sampler(settings.seed))
         self._waiting: deque[optuna.Trial] = deque()
 
     @abstractmethod
-    def sampler(self) -> optuna.samplers.BaseSampler: ...
+    def sampler(self, seed: int) -> optuna.samplers.BaseSampler: ...
+
+    def _quiet_sampler(self, seed: int) -> optuna.samplers.BaseSampler:
+        with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+            return self.sampler(seed)
+
+    def restore(self, observations: Sequence[Observation], waiting: Sequence[Params], number: int) -> None:
+        super().restore(observations, waiting, number)
+        self._study.sampler = self._quiet_sampler(int(self.rng.integers(2**32)))
 
     @staticmethod
     def samples(spec: ParamSpec) -> bool:
@@ -74,7 +82,9 @@ class OptunaOptimizer(Optimizer):
 
     def _tell(self, trial: optuna.Trial, observation: Observation) -> None:
         # Optuna ignores failed trials and would return to them. Its samplers only rank values, so -inf is safe.
-        self._study.tell(trial, -math.inf if observation.value is None else observation.value)
+        values = observation.values if self.hints.objectives > 1 else [observation.value]
+        known = [value for value in values if value is not None]
+        self._study.tell(trial, known or [-math.inf] * self.hints.objectives)
 
     def _ask(self) -> tuple[optuna.Trial, Params]:
         trial = self._study.ask()
@@ -98,19 +108,21 @@ def _suggest(trial: optuna.Trial, spec: ParamSpec) -> float:
         # By position, because Optuna takes only plain values as choices.
         return trial.suggest_categorical(spec.name, range(len(spec.choices)))
     if spec.kind == "int":
-        return trial.suggest_int(spec.name, int(low), int(high), log=spec.log)
-    return trial.suggest_float(spec.name, low, high, log=spec.log)
+        return trial.suggest_int(spec.name, int(low), int(high), step=int(spec.spacing), log=spec.log)
+    return trial.suggest_float(spec.name, low, high, step=spec.step, log=spec.log)
 
 
 class Tpe(OptunaOptimizer):
-    def sampler(self) -> optuna.samplers.BaseSampler:
+    def sampler(self, seed: int) -> optuna.samplers.BaseSampler:
         conditional = any(spec.when for spec in self.encoder.specs)
-        return optuna.samplers.TPESampler(seed=self.settings.seed, multivariate=True, group=conditional)
+        return optuna.samplers.TPESampler(seed=seed, multivariate=True, group=conditional)
 
 
 class CmaEs(OptunaOptimizer):
-    def sampler(self) -> optuna.samplers.BaseSampler:
-        return optuna.samplers.CmaEsSampler(seed=self.settings.seed, warn_independent_sampling=False)
+    can_be_restored = False
+
+    def sampler(self, seed: int) -> optuna.samplers.BaseSampler:
+        return optuna.samplers.CmaEsSampler(seed=seed, warn_independent_sampling=False)
 
     @staticmethod
     def samples(spec: ParamSpec) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 
-from bayesoptuna.common.errors import unknown_name
+from bayesoptuna.common.errors import InputError, unknown_name
 from bayesoptuna.common.formatting import format_list
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import SearchSettings
@@ -25,6 +25,8 @@ class Engine:
     early_stop: bool = False
     # The implementation to use instead where the space chooses among pipelines.
     for_pipelines: str = ""
+    # The one for several objectives, if the engine can search for those.
+    for_objectives: str = ""
 
     def optimizer_class(self) -> type[Optimizer]:
         found: type[Optimizer] = resolve_name(f"bayesoptuna.optimizers.{self.implementation}")
@@ -43,14 +45,24 @@ ENGINES = {
             "#0072B2",
             early_stop=True,
             for_pipelines="pipeline_bandit:PipelineBandit",
+            for_objectives="pareto:ParetoOptimizer",
         ),
-        Engine("optuna", "Optuna's multivariate TPE", "optuna_samplers:Tpe", 2, "#E69F00"),
+        Engine(
+            "optuna",
+            "Optuna's multivariate TPE",
+            "optuna_samplers:Tpe",
+            2,
+            "#E69F00",
+            for_objectives="optuna_samplers:Tpe",
+        ),
         Engine("bayes_gp", "Bayesian optimisation", "bayesian:BayesianOptimizer", 2, "#009E73"),
         Engine("cmaes", "Optuna's CMA-ES", "optuna_samplers:CmaEs", 2, "#D55E00"),
         Engine("genetic", "a genetic algorithm", "genetic:Genetic", 2, "#CC79A7"),
-        Engine("random", "random search", "base:RandomSearch", 8, "#8A8F98"),
-        Engine("grid", "grid search", "grid:Grid", 8, "#56B4E9"),
-        Engine("manual", "a list of points", "grid:Manual", 8, "#B5A300"),
+        Engine(
+            "random", "random search", "base:RandomSearch", 8, "#8A8F98", for_objectives="base:RandomSearch"
+        ),
+        Engine("grid", "grid search", "grid:Grid", 8, "#56B4E9", for_objectives="grid:Grid"),
+        Engine("manual", "a list of points", "grid:Manual", 8, "#B5A300", for_objectives="grid:Manual"),
     )
 }
 # Each is read by some engines only, which name it in their `own_settings`.
@@ -87,10 +99,20 @@ def resolve_settings[Settings: SearchSettings](settings: Settings) -> tuple[Sett
     return settled, notices
 
 
+def check_takes_several_objectives(settings: SearchSettings) -> None:
+    if not find_engine(settings.engine).for_objectives:
+        able = format_list(name for name, engine in ENGINES.items() if engine.for_objectives)
+        raise InputError(f"Only the engines {able} can search for several objectives.", "engine")
+    if settings.acquisition != "ei":
+        raise InputError("With several objectives, the acquisition cannot be chosen.", "acquisition")
+
+
 def create_optimizer(
     settings: SearchSettings, notify: Callable[[Notice], None], hints: ObjectiveHints
 ) -> Optimizer:
     engine = find_engine(settings.engine)
     if hints.branches and engine.for_pipelines:
         engine = replace(engine, implementation=engine.for_pipelines)
+    if hints.objectives > 1:
+        engine = replace(engine, implementation=engine.for_objectives)
     return engine.optimizer_class()(settings, notify, hints)

@@ -28,7 +28,7 @@ class SweepPlanner:
         self._encoder, self._is_coarse = encoder, hints.is_prefix_coarse
         self._free = [usable[name] for name in hints.free if name in usable and _can_sweep(usable[name])]
         self._prefix = usable.get(hints.prefix or "")
-        if self._prefix and self._prefix.kind != "int":
+        if self._prefix and (self._prefix.kind != "int" or self._prefix.spacing != 1):
             self._prefix = None
         self._swept = {spec.name for spec in [*self._free, self._prefix] if spec}
         # By line: the largest prefix proposed, or 0 for a line of free parameters.

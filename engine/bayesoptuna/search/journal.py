@@ -19,7 +19,7 @@ class Journal:
     def __init__(self, events: Iterable[Event]) -> None:
         self.history = History(events)
         self._listeners: list[Callable[[Event], None]] = []
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     @property
     def lifecycle(self) -> RunLifecycle:

@@ -1,18 +1,21 @@
 """The search loop: ask, evaluate, tell, record."""
 
+import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from bayesoptuna.common.errors import SearchFailedError
 from bayesoptuna.common.formatting import pluralize
 from bayesoptuna.common.notice import Notice
+from bayesoptuna.core.events import CurvePoints
 from bayesoptuna.core.lifecycle import Ending
 from bayesoptuna.core.steering import Budget
 from bayesoptuna.core.suggestion import ObjectiveHints, Suggestion
-from bayesoptuna.core.trial import Trial
+from bayesoptuna.core.trial import Curve, Trial
 from bayesoptuna.search.context import RunContext
 from bayesoptuna.search.deadline import Deadline, Overheads
 from bayesoptuna.search.ensembling import Ensembler
@@ -72,7 +75,7 @@ class SearchLoop:
         self._warm_states: dict[int, list[Any]] = {}
         # Likewise the models of those trials, and of the best ensemble's members.
         self.saved_models: dict[int, str] = {}
-        self._exhausted = False
+        self._exhausted, self._thread = False, threading.current_thread()
         self.deadline = Deadline(
             self._history, executor.queued_seconds, overheads or Overheads(), ensembler, bool(replay)
         )
@@ -151,9 +154,8 @@ class SearchLoop:
         return Budget(self._replayed, None) if self._replayed else self._history.steering.budget
 
     def _take_steering(self) -> None:
-        inbox, disk = self._context.inbox, self._context.disk
-        if inbox:
-            inbox.deliver(max(self._asked, len(self._history.trials)))
+        self._deliver_requests()
+        disk = self._context.disk
         reason = (disk.blocked_reason() if disk else "") or self._executor.blocked_reason()
         if reason or (self._history.steering.is_paused and not self._replayed):
             self._executor.hold(True)
@@ -161,6 +163,25 @@ class SearchLoop:
         elif self._history.status.state in ("paused", "queued"):
             self._executor.hold(False)
             self._journal.lifecycle.start()
+
+    def _deliver_requests(self) -> None:
+        if self._context.inbox:
+            self._context.inbox.deliver(max(self._asked, len(self._history.trials)))
+        for number in self._history.steering.stopped_trials.intersection(range(self._told, self._asked)):
+            if isinstance(outcome := self._in_flight[number - self._told].outcome, RunningTrial):
+                outcome.prune()
+
+    def _note_curve(self, number: int, points: Curve) -> None:
+        """Record a trial's new points. A function in this process holds up the loop, so requests are taken here too."""
+        if self._context.run_id is None:
+            return
+        self._journal.record(CurvePoints(number, points))
+        if threading.current_thread() is self._thread:
+            self._deliver_requests()
+            if self._context.stop.is_set() and isinstance(
+                outcome := self._in_flight[0].outcome, RunningTrial
+            ):
+                outcome.prune()
 
     def _ask_ahead(self) -> None:
         """Fill the window of trials in flight."""
@@ -206,6 +227,8 @@ class SearchLoop:
             warm_states,
             rival=self._proposer.rival_for(suggestion),
             trials_at_once=self._settings.parallel_trials or 1,
+            curve_pruner=self._proposer.curve_pruner_for(suggestion),
+            on_curve=partial(self._note_curve, number),
         )
 
     def _tell(self, asked: _Asked) -> None:
@@ -272,6 +295,8 @@ class SearchLoop:
 
     def _out_of_patience(self) -> bool:
         patience, best = self._settings.patience, self._history.best
+        if best and self._history.plan.goal.has_several:
+            best = self._history.front[-1]
         last_improvement = max(best.number + 1 if best else 0, self._history.steering.budget_set_at)
         return patience is not None and self._told - last_improvement >= patience
 

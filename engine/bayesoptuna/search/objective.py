@@ -7,7 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from bayesoptuna.core.suggestion import Sweep
-from bayesoptuna.core.trial import Trial
+from bayesoptuna.core.trial import Curve, Trial
+from bayesoptuna.search.curve_pruning import CurvePruner
 from bayesoptuna.space import Floats, Params
 
 
@@ -19,6 +20,8 @@ class Task:
 
     With a `rival`, the parameters are only compared with that trial's, on a sample of the rows. The measurement is
     then empty if they may beat it, and otherwise has estimates of their full scores.
+
+    A function that reports a learning curve is judged by the `pruner`.
     """
 
     params: Params
@@ -26,6 +29,7 @@ class Task:
     sweep: Sweep = field(default_factory=dict)
     warm_state: Any = None
     rival: Trial | None = None
+    pruner: CurvePruner | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,8 @@ class Measurement:
     If there are `merits`, they choose among the variants in place of the scores.
     A task that was told to hurry was `cut_after` so many variants. A trial's only task may give back the best
     variant's model as `saved_model`, which the final fit can then use as it is.
+
+    A function may return several `values` and report a `curve`. If it `is_pruned`, its score may be NaN.
     """
 
     scores: Sequence[float]
@@ -59,6 +65,9 @@ class Measurement:
     merits: Sequence[float] = ()
     cut_after: int | None = None
     saved_model: str | None = None
+    values: Params = field(default_factory=dict)
+    curve: Curve = field(default_factory=list)
+    is_pruned: bool = False
 
     def of_variant(self, place: int) -> Measurement:
         """The measurement of one variant alone, at no further work."""

@@ -7,17 +7,16 @@ from bayesoptuna.core.steering import GivePrior, PriorVerdict
 from bayesoptuna.optimizers.encoding import UnitCubeEncoder
 from bayesoptuna.optimizers.prior_safeguard import MIN_TRIALS, PriorEvidence, prior_evidence
 from bayesoptuna.optimizers.prior_weighting import PriorDensity
-from bayesoptuna.search.observation import to_observation
-from bayesoptuna.search.pruning import TopTrials
+from bayesoptuna.search.observation import Observer
 
 
 def check_prior(prior: Prior, prior_id: str, history: History, trial_count: int | None = None) -> GivePrior:
     """The action that gives `prior` to a search, with a verdict based on the first `trial_count` trials, or on all."""
     space, sign, steering = history.space, history.plan.goal.sign, history.steering
     prior = prior.checked(space).with_widths(space, len(steering.priors) + 1)
-    encoder, top_trials = UnitCubeEncoder(space), TopTrials()
+    encoder, observer = UnitCubeEncoder(space), Observer(history.plan.goal)
     observations = [
-        to_observation(trial, history.plan.goal, top_trials)
+        observer.observe(trial)
         for trial in history.point_trials()
         if trial_count is None or trial.number < trial_count
     ]

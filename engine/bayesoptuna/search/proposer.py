@@ -11,11 +11,12 @@ from bayesoptuna.core.events import SpaceExpansion
 from bayesoptuna.core.suggestion import ObjectiveHints, Suggestion
 from bayesoptuna.core.trial import Member, Trial
 from bayesoptuna.optimizers.registry import create_optimizer
+from bayesoptuna.search.curve_pruning import CurvePruner
 from bayesoptuna.search.ensembling import ENSEMBLE_EVERY, Ensembler
 from bayesoptuna.search.journal import Journal
-from bayesoptuna.search.observation import to_observation
+from bayesoptuna.search.observation import Observer
 from bayesoptuna.search.prior_check import check_prior
-from bayesoptuna.search.pruning import Pruner, TopTrials
+from bayesoptuna.search.pruning import Pruner
 from bayesoptuna.search.steer import apply_steering
 from bayesoptuna.space import PIPELINE, ParamSpec
 
@@ -44,7 +45,8 @@ class Proposer:
         self._hints = hints
         self._expansions = 0
         self._last_improvement = 0
-        self._top_trials = TopTrials()
+        self._observer = Observer(journal.history.plan.goal)
+        self._top_trials = self._observer.top_trials
         takes_priors = "priors" in self._optimizer.own_settings
         self._planned = {
             f"planned-{place}": prior for place, prior in enumerate(self._settings.priors * takes_priors)
@@ -95,6 +97,11 @@ class Proposer:
         """The pruner for the trial that was just asked for, or None if it must run in full."""
         return self._top_trials.pruner() if self._may_prune(suggestion) else None
 
+    def curve_pruner_for(self, suggestion: Suggestion) -> CurvePruner | None:
+        return (
+            self._observer.curves.pruner() if self._settings.early_stop and not suggestion.in_full else None
+        )
+
     def rival_for(self, suggestion: Suggestion) -> Trial | None:
         """The trial that the one just asked for must come near on a sample of the rows, if there is one."""
         is_compared = self._hints.has_sample and self._may_prune(suggestion) and suggestion.extends is None
@@ -124,7 +131,7 @@ class Proposer:
         self._observed += 1
         if trial.members:
             return
-        self._optimizer.update(to_observation(trial, self._history.plan.goal, self._top_trials))
+        self._optimizer.update(self._observer.observe(trial))
         if self._top_trials.best is trial:
             self._last_improvement = max(self._last_improvement, self._observed)
 

@@ -1,6 +1,7 @@
 """Score the best trials again on fresh folds or seeds. The best of many noisy scores is partly luck."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from bayesoptuna.common.formatting import format_number
 from bayesoptuna.common.notice import Notice
@@ -42,6 +43,8 @@ def confirm[ObjectiveT: Objective](
     ]
     for trial, running in zip(trials, running_trials, strict=True):
         again = running.wait().trial()
+        if again.state == "pruned":
+            again = replace(again, fold_scores=[], error="The objective pruned it.")
         journal.record(Confirmation(trial.number, trial.params, again.fold_scores, again.error))
     for notice in _notices(journal.history):
         journal.record(notice)

@@ -1,16 +1,18 @@
 """Resumes an earlier search that is called again with the same settings and perhaps a larger budget."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.core.config import AutoMLConfig, LearnedChoices
-from bayesoptuna.core.events import RunSpec
+from bayesoptuna.core.events import Asked, Event, RunSpec
 from bayesoptuna.core.history import History
 from bayesoptuna.core.steering import Budget
+from bayesoptuna.core.trial import Trial
 from bayesoptuna.search.journal import Journal
 from bayesoptuna.search.linking import linked_settings
 from bayesoptuna.search.steer import apply_steering
-from bayesoptuna.space import storable
+from bayesoptuna.space import PIPELINE, Params, storable
 
 BUDGET = {"n_trials", "time_budget"}
 SPLIT = {"target", "cv", "test_size", "seed", "group_column", "time_column", "group_repeats", "weight_column"}
@@ -20,6 +22,24 @@ def resumable_plan(earlier: RunSpec, asked: RunSpec) -> RunSpec:
     """Check that `asked` matches `earlier`, and give it the original budget, on which some engines' trials depend."""
     _check_same(_facts(earlier), _facts(asked))
     return replace(asked, config=asked.config.replace(**earlier.config.model_dump(include=BUDGET)))
+
+
+def with_own_values(events: Sequence[Event], plan: RunSpec) -> list[Event]:
+    """Stored events with `plan` in place of their own, and with the Python objects of its space as their values."""
+    # A space expansion adds only pipelines, whose values are all plain.
+    specs = {spec.name: spec for spec in plan.config.space or [] if spec.name != PIPELINE}
+
+    def own(params: Params) -> Params:
+        return {name: specs[name].own(value) if name in specs else value for name, value in params.items()}
+
+    def converted(event: Event) -> Event:
+        if isinstance(event, Trial):
+            return replace(event, params=own(event.params), proposed=own(event.proposed))
+        if isinstance(event, Asked):
+            return replace(event, params=own(event.params))
+        return plan if isinstance(event, RunSpec) else event
+
+    return list(map(converted, events))
 
 
 def resumed_config(config: AutoMLConfig, earlier: History) -> AutoMLConfig:
@@ -73,4 +93,8 @@ def continue_run(journal: Journal, asked: RunSpec, author: str) -> None:
 
 def _facts(plan: RunSpec) -> dict[str, object]:
     settings = storable(plan.config.model_dump(exclude={"n_jobs", "memory_limit", *BUDGET}))
-    return {**settings, "direction": plan.direction, "table": plan.data and plan.data.checksum}
+    return {
+        **settings,
+        "direction": list(plan.objectives.items()) or plan.direction,
+        "table": plan.data and plan.data.checksum,
+    }

@@ -35,7 +35,8 @@ class SearchRun[ObjectiveT: Objective](ABC):
         lifecycle.end(ending)
 
     def loop(self, executor: Executor[ObjectiveT], task_count: int, replay: Sequence[Trial]) -> SearchLoop:
-        return SearchLoop(self.context, executor, task_count, ObjectiveHints(), replay)
+        hints = ObjectiveHints(objectives=len(self.journal.history.plan.objectives) or 1)
+        return SearchLoop(self.context, executor, task_count, hints, replay)
 
     def search(self, executor: Executor[ObjectiveT], loop: SearchLoop) -> Ending:
         return loop.run()

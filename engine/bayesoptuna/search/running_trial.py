@@ -11,7 +11,8 @@ from typing import Any, Self
 import numpy as np
 
 from bayesoptuna.core.suggestion import Suggestion, variants
-from bayesoptuna.core.trial import Failure, Trial, TrialState
+from bayesoptuna.core.trial import Curve, Failure, Trial, TrialState
+from bayesoptuna.search.curve_pruning import CurvePruner
 from bayesoptuna.search.execution.base import Job, JobQueue, JobResult
 from bayesoptuna.search.objective import FoldOutput, Measurement, Objective, Task, best_place, measure_task
 from bayesoptuna.search.pruning import Pruner
@@ -35,6 +36,8 @@ class RunningTrial[ObjectiveT: Objective]:
     Results are judged in task order, so the verdict does not depend on which worker answers first. `timeout` limits
     the time of all its tasks together. Under a `pruner`, tasks that may not be needed run only on workers with nothing
     else to do. With a `rival`, the trial is first compared with that one on a sample of the rows.
+
+    A function that reports a learning curve is judged by the `curve_pruner`. Its new points go to `on_curve`.
     """
 
     def __init__(
@@ -49,7 +52,10 @@ class RunningTrial[ObjectiveT: Objective]:
         measure: Callable[[ObjectiveT, Task], Measurement] = measure_task,
         rival: Trial | None = None,
         trials_at_once: float = math.inf,
+        curve_pruner: CurvePruner | None = None,
+        on_curve: Callable[[Curve], None] = lambda _points: None,
     ) -> None:
+        self._curve_pruner, self._on_curve = curve_pruner, on_curve
         self._rival, self._jobs_at_once = rival, trials_at_once * task_count
         self.done = threading.Event()
         self._executor, self._number, self._task_count = executor, number, task_count
@@ -102,6 +108,11 @@ class RunningTrial[ObjectiveT: Objective]:
             job.is_hurried = True
             self._executor.wait(self.done, HURRY_SECONDS)
 
+    def prune(self) -> None:
+        """Ask a function that reports a learning curve to end."""
+        for job in list(self._jobs.values()):
+            job.is_hurried = True
+
     def cancel(self) -> None:
         # The jobs refer back to this, and such a cycle would keep the executor's table in memory.
         jobs, self._jobs = self._jobs, {}
@@ -112,8 +123,10 @@ class RunningTrial[ObjectiveT: Objective]:
         params, scores, ranking = self._proposed.params, list[float](), list[float]()
         if self._state != "failed":
             place, ranking = self._best_variant()
+            ranking = list(filter(math.isfinite, ranking))
             scores = [output.score for output in self.outputs()] or ranking
             params = variants(self._suggestion.params, self._suggestion.sweep)[place]
+        first = self._measurements[0] if self._measurements else Measurement([])
         return Trial(
             number=self._number,
             state=self._state,
@@ -129,7 +142,9 @@ class RunningTrial[ObjectiveT: Objective]:
             work=self._work if scores else 0.0,
             cpu_seconds=sum(result.cpu_seconds for result in self._spent),
             wall_seconds=self._seconds_used(),
-            cut_after=self._measurements[0].cut_after if self._measurements else None,
+            cut_after=first.cut_after,
+            values=first.values,
+            curve=first.curve,
         )
 
     def predictions(self) -> list[Floats]:
@@ -181,10 +196,17 @@ class RunningTrial[ObjectiveT: Objective]:
                 call = partial(
                     _run_task,
                     self._measure,
-                    Task(params, task, sweep, self._warm_states.get(task), self._rival),
+                    Task(params, task, sweep, self._warm_states.get(task), self._rival, self._curve_pruner),
                 )
                 receive = partial(self._receive, task)
-                job = Job(call, receive, self._priority(task), self._seconds_left, self._jobs_at_once)
+                job = Job(
+                    call,
+                    receive,
+                    self._priority(task),
+                    self._seconds_left,
+                    self._jobs_at_once,
+                    self._on_curve,
+                )
                 self._jobs[task] = job
                 self._executor.submit(job)
 
@@ -199,7 +221,8 @@ class RunningTrial[ObjectiveT: Objective]:
                 return
             self._results[task] = result
             self._spend(result)
-            if result.value is None and (job := self._jobs.get(task)) and job.is_hurried:
+            is_cut_short = self._suggestion.sweep and (job := self._jobs.get(task)) and job.is_hurried
+            if result.value is None and is_cut_short:
                 self._fail("timeout", TOO_SLOW)
             if result.failure == "timeout" or self._seconds_left() < 0:
                 self._fail("timeout", f"Timed out: it needed more than {self._timeout:g} s.")
@@ -224,6 +247,8 @@ class RunningTrial[ObjectiveT: Objective]:
             return self._submit_missing()
         self._measurements.append(result.value)
         self._work += result.value.work
+        if result.value.is_pruned:
+            return self._end("pruned")
         place, scores = self._best_variant()
         for score in [*scores, *(output.score for output in self.outputs())]:
             if not math.isfinite(score):

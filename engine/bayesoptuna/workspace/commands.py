@@ -38,6 +38,11 @@ class Commands:
     def remove(self, command_id: int) -> None:
         self._database.query("DELETE FROM commands WHERE id = ?", command_id)
 
+    def remove_steering(self, run_id: str, up_to: int) -> None:
+        self._database.query(
+            "DELETE FROM commands WHERE run_id = ? AND kind = 'steer' AND id <= ?", run_id, up_to
+        )
+
     def is_waiting(self, run_id: str, command: Command) -> bool:
         return bool(
             self._database.query("SELECT 1 FROM commands WHERE run_id = ? AND kind = ?", run_id, command)
@@ -45,6 +50,12 @@ class Commands:
 
     def runs_waiting_for(self, command: Command) -> list[str]:
         return [row[0] for row in self._database.query("SELECT run_id FROM commands WHERE kind = ?", command)]
+
+    def steered_here(self) -> list[str]:
+        """The runs for which steering waits, without those whose programs fetch it from elsewhere."""
+        is_wanted = "kind = 'steer' AND owner IN ('runner', 'caller')"
+        sql = f"SELECT run_id FROM commands JOIN runs ON runs.id = run_id WHERE {is_wanted}"
+        return [row[0] for row in self._database.query(sql)]
 
     def clear(self, run_id: str, command: Command) -> None:
         self._database.query("DELETE FROM commands WHERE run_id = ? AND kind = ?", run_id, command)

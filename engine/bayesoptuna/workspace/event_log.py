@@ -1,4 +1,4 @@
-"""Every run's events, in one log that is only appended to and is read from a cursor."""
+"""Every run's events, in one log that is read from a cursor. Only the points of live curves are ever removed."""
 
 import time
 from dataclasses import dataclass
@@ -8,9 +8,11 @@ from pydantic import TypeAdapter
 
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.events import (
+    Asked,
     Baselines,
     ChosenThreshold,
     Confirmation,
+    CurvePoints,
     Event,
     FinalEstimate,
     FinalSample,
@@ -46,7 +48,11 @@ KINDS: dict[type, str] = {
     FinalEstimate: "estimate",
     OuterFold: "outer_fold",
     ChosenThreshold: "threshold",
+    CurvePoints: "curve",
+    Asked: "asked",
 }
+# The kinds that come with every trial, which a run's outline leaves out.
+FREQUENT = "('trial', 'progress', 'curve', 'asked')"
 # The event data that browsers get. Notices are rendered by the server instead, as they can quote cells of the table.
 FOR_PAGES = """CASE
     WHEN kind = 'trial' THEN json_remove(
@@ -54,6 +60,17 @@ FOR_PAGES = """CASE
     WHEN kind IN ('notice', 'lesson', 'shortlist') THEN '{}'
     ELSE data END"""
 _ADAPTERS: dict[str, TypeAdapter[Any]] = {kind: TypeAdapter(cls) for cls, kind in KINDS.items()}
+
+
+def encoded(event: Event) -> tuple[str, str]:
+    """An event's kind, and its data as JSON."""
+    kind = KINDS[type(event)]
+    return kind, _ADAPTERS[kind].dump_json(event).decode()
+
+
+def decoded(kind: str, data: str) -> Event:
+    event: Event = _ADAPTERS[kind].validate_json(data)
+    return event
 
 
 @dataclass(frozen=True)
@@ -67,8 +84,7 @@ class StoredEvent:
     data: str
 
     def event(self) -> Event:
-        event: Event = _ADAPTERS[self.kind].validate_json(self.data)
-        return event
+        return decoded(self.kind, self.data)
 
     def json(self) -> str:
         return (
@@ -81,8 +97,7 @@ class EventLog:
         self._database = database
 
     def append(self, run_id: str, event: Event) -> int:
-        kind = KINDS[type(event)]
-        data = _ADAPTERS[kind].dump_json(event).decode()
+        kind, data = encoded(event)
         sql = "INSERT INTO events (run_id, kind, at, data) VALUES (?, ?, ?, ?) RETURNING id"
         return int(self._database.query(sql, run_id, kind, time.time(), data)[0][0])
 
@@ -96,9 +111,14 @@ class EventLog:
     def news_of_run(self, run_id: str, after: int) -> list[StoredEvent]:
         return self._select("run_id = ? AND id > ? ORDER BY id", run_id, after, data=FOR_PAGES)
 
+    def drop_curve_points(self, run_id: str, trial: int) -> None:
+        """Remove what a trial reported as it ran, which can be many events. The trial itself holds its curve."""
+        sql = "DELETE FROM events WHERE run_id = ? AND kind = 'curve' AND json_extract(data, '$.trial') = ?"
+        self._database.query(sql, run_id, trial)
+
     def last_but_trials(self, run_id: str) -> int:
-        """The id of the run's latest event that is neither a trial nor progress, or 0."""
-        sql = "SELECT max(id) FROM events WHERE run_id = ? AND kind NOT IN ('trial', 'progress')"
+        """The id of the run's latest event that is not of a frequent kind, or 0."""
+        sql = f"SELECT max(id) FROM events WHERE run_id = ? AND kind NOT IN {FREQUENT}"
         return int(self._database.query(sql, run_id)[0][0] or 0)
 
     def last_threshold(self, run_id: str) -> int:
@@ -111,8 +131,18 @@ class EventLog:
 
     def outline(self, run_id: str) -> list[StoredEvent]:
         """A run's events without its trials, but for the best one."""
-        best = self._select("id = (SELECT best_event FROM runs WHERE id = ?)", run_id)
-        return self._select("run_id = ? AND kind NOT IN ('trial', 'progress') ORDER BY id", run_id) + best
+        return self._select(f"run_id = ? AND kind NOT IN {FREQUENT} ORDER BY id", run_id) + self._best(run_id)
+
+    def plan_and_best(self, run_id: str) -> list[StoredEvent]:
+        return self._select("run_id = ? ORDER BY id LIMIT 1", run_id) + self._best(run_id)
+
+    def ids_in(self, run_id: str, kind: str) -> set[int]:
+        """The `id` of each of a study's asked points, or of its trials."""
+        sql = "SELECT json_extract(data, '$.id') FROM events WHERE run_id = ? AND kind = ?"
+        return {row[0] for row in self._database.query(sql, run_id, kind)}
+
+    def _best(self, run_id: str) -> list[StoredEvent]:
+        return self._select("id = (SELECT best_event FROM runs WHERE id = ?)", run_id)
 
     def meta_records(self, limit: int) -> list[StoredEvent]:
         """The latest `MetaRecord` of each run that has one, newest first."""

@@ -100,6 +100,37 @@ AND id NOT IN (SELECT run_id FROM notices WHERE code = 'decimal_comma');
 DROP VIEW notices
 """
 
+_RUNS_FROM_ELSEWHERE = """
+CREATE TABLE tokens (
+    id TEXT PRIMARY KEY,
+    account TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    created REAL NOT NULL,
+    hash TEXT NOT NULL UNIQUE
+);
+-- How many of its events each program has sent to a run, and when it was last heard from.
+CREATE TABLE writers (
+    run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+    id TEXT NOT NULL,
+    count INTEGER NOT NULL,
+    seen REAL NOT NULL,
+    PRIMARY KEY (run_id, id)
+);
+-- A program elsewhere acknowledges commands by their ids, so those must never be used again.
+CREATE TABLE new_commands (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+    kind TEXT NOT NULL,
+    author TEXT,
+    data TEXT
+);
+INSERT INTO new_commands SELECT * FROM commands;
+DROP TABLE commands;
+ALTER TABLE new_commands RENAME TO commands;
+CREATE INDEX commands_by_run ON commands (run_id);
+CREATE INDEX curves ON events (run_id) WHERE kind = 'curve'
+"""
+
 # Keyed by the format that each step leads to. The first released format is 2.
-MIGRATIONS = {2: _FIRST_SCHEMA, 3: _SETTINGS_OF_0_1}
+MIGRATIONS = {2: _FIRST_SCHEMA, 3: _SETTINGS_OF_0_1, 4: _RUNS_FROM_ELSEWHERE}
 FORMAT_VERSION = max(MIGRATIONS)

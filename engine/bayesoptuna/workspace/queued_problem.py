@@ -18,7 +18,7 @@ PROBLEM_FILE = "problem.pickle"
 
 
 def queue_problem(
-    workspace: Workspace, problem: Problem, name: str, table_id: str, options: ReadOptions, run_id: str
+    workspace: Workspace, problem: Problem, name: str, table_id: str, options: ReadOptions | None, run_id: str
 ) -> None:
     """Queue a search for the runner, unless there is a run with `run_id` already."""
 

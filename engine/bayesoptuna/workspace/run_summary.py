@@ -10,7 +10,8 @@ from bayesoptuna.core.events import ENDED_STATES, RunState
 from bayesoptuna.data.source import ReadOptions
 
 # The runner carries out runs that came from the dashboard. A program that records its own is their "caller".
-Owner = Literal["runner", "caller"]
+# A "sender" holds no lock and sends its events, as from another machine. A "study" has no lasting program at all.
+Owner = Literal["runner", "caller", "sender", "study"]
 
 
 @dataclass(frozen=True)

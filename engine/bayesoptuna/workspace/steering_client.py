@@ -16,6 +16,8 @@ from bayesoptuna.workspace.store import Workspace, new_id
 MAX_MORE = 1e9
 NOT_IN_A_RACE = "This search is part of a comparison, which steering would make unfair."
 
+RUN_BY_OPTUNA = "Optuna chooses the trials of this search, so it can only be stopped from here."
+
 
 class SteeringClient:
     """Sends steering requests to one run. It checks each first, so that the search itself never meets a bad one."""
@@ -24,9 +26,13 @@ class SteeringClient:
         self._workspace, self._run = workspace, workspace.run(run_id)
         if self._run.race_id:
             raise InputError(NOT_IN_A_RACE)
-        if self._run.has_ended and workspace.outline(run_id).plan.own_code:
+        plan = workspace.outline(run_id).plan
+        if plan.driver == "optuna":
+            raise InputError(RUN_BY_OPTUNA)
+        if self._run.has_ended and plan.own_code:
+            how = f"call it again with resume='{run_id}' and a larger budget"
             raise InputError(
-                f"This search tunes your own code. To carry on, call it again with resume='{run_id}' and a larger budget."
+                f"This search tunes your own code. To carry on, {'ask for a trial' if plan.driver else how}."
             )
 
     def send(self, request: Request) -> None:

@@ -1,6 +1,7 @@
 """The runs of a workspace."""
 
 import json
+import re
 import secrets
 import shutil
 import tempfile
@@ -42,6 +43,9 @@ from bayesoptuna.workspace.table_store import TableStore
 
 MAX_META_RECORDS = 200
 MAX_NOTE = 5000
+ID_PATTERN = "^[0-9a-f]{10}$"
+# A `Path` turns the two slashes of an address into one.
+LIKE_AN_ADDRESS = re.compile(r"\w{2,}:[/\\].*|[\w.-]{2,}:\d+/?")
 
 
 def new_id() -> str:
@@ -52,6 +56,12 @@ class Workspace:
     """A workspace folder: its runs, with their events, commands, tables and files."""
 
     def __init__(self, path: str | PathLike[str]) -> None:
+        if LIKE_AN_ADDRESS.fullmatch(str(path)):
+            raise InputError(
+                f"'{path}' is not a folder. A server's address must be text that begins with http:// or https://, "
+                "and cannot be used for a comparison, a backup or the server itself.",
+                "workspace",
+            )
         self.path = Path(path).expanduser().resolve()
         self.database = open_database(self.path)
         self.events = EventLog(self.database)
@@ -117,19 +127,25 @@ class Workspace:
                     event.state == "paused" and event.reason
                 ):
                     changes |= {"fruitless_starts": 0}
-                # A stop is spent once the run has ended. One sent to a paused run holds through its requeueing.
-                if event.state in ENDED_STATES or (event.state == "queued" and self.run(run_id).has_ended):
+                if self._spends_a_stop(run_id, event):
                     self.commands.clear(run_id, "stop")
             if isinstance(event, Steer) and isinstance(event.action, Budget):
                 changes |= {"n_trials": event.action.n_trials, "time_budget": event.action.time_budget}
             if isinstance(event, Trial):
                 changes |= {"trial_count": event.number + 1, "elapsed": event.elapsed, "fruitless_starts": 0}
+                self.events.drop_curve_points(run_id, event.number)
             if isinstance(event, Trial) and is_best:
                 improvements = json.dumps([*self.run(run_id).improvements, (event.number, event.score)])
                 changes |= {"best_score": event.score, "best_event": event_id, "improvements": improvements}
             if isinstance(event, ChosenThreshold):
                 changes |= {"best_score": fmean(event.fold_scores)}
             self._update(run_id, **changes)
+
+    def _spends_a_stop(self, run_id: str, change: StateChange) -> bool:
+        """A stop holds through the requeueing of a paused run, and for a silent sender, which may come back."""
+        if change.state == "interrupted":
+            return self.run(run_id).owner != "sender"
+        return change.state in ENDED_STATES or (change.state == "queued" and self.run(run_id).has_ended)
 
     def lifecycle(self, run_id: str) -> RunLifecycle:
         """The lifecycle of a run that no search is carrying out. A running search uses its journal's instead."""

@@ -4,13 +4,11 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 
 from bayesoptuna.core.events import Event, RunSpec
-from bayesoptuna.core.trial import Trial
 from bayesoptuna.search.journal import Journal
-from bayesoptuna.space import PIPELINE
+from bayesoptuna.search.resume import with_own_values
 from bayesoptuna.workspace.disk_full import FULL_DISK, is_full_disk
 from bayesoptuna.workspace.store import Workspace
 
@@ -23,7 +21,7 @@ class StoredJournal(Journal):
     def __init__(self, workspace: Workspace, run_id: str, plan: RunSpec | None = None) -> None:
         """`plan` replaces the stored one, in which a caller's Python objects are only names."""
         events = [stored.event() for stored in workspace.events.of_run(run_id)]
-        super().__init__([plan, *(_with_own_values(event, plan) for event in events[1:])] if plan else events)
+        super().__init__(with_own_values(events, plan) if plan else events)
         self.run_id = run_id
         self._workspace = workspace
         self._gathered: list[Event] | None = None
@@ -40,11 +38,13 @@ class StoredJournal(Journal):
     def atomic(self, also: Callable[[], None]) -> Iterator[None]:
         """Store the block's events, and call `also`, in one transaction."""
         events: list[Event] = []
-        self._gathered = events
-        try:
-            yield
-        finally:
-            self._gathered = None
+        # A worker's thread may record a learning curve meanwhile.
+        with self._lock:
+            self._gathered = events
+            try:
+                yield
+            finally:
+                self._gathered = None
 
         def write() -> None:
             with self._workspace.database.transaction():
@@ -75,16 +75,3 @@ def _try_write(write: Callable[[], None]) -> bool:
             raise
         return False
     return True
-
-
-def _with_own_values(event: Event, plan: RunSpec) -> Event:
-    """The event with a trial's stored parameter values replaced by the Python objects in the plan's space."""
-    if not isinstance(event, Trial):
-        return event
-    # A space expansion adds only pipelines, whose values are all plain.
-    specs = {spec.name: spec for spec in plan.config.space or [] if spec.name != PIPELINE}
-    params, proposed = (
-        {n: specs[n].own(v) if n in specs else v for n, v in found.items()}
-        for found in (event.params, event.proposed)
-    )
-    return replace(event, params=params, proposed=proposed)

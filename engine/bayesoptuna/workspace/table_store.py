@@ -55,9 +55,9 @@ class TableStore:
         table = self.get(table_id)
         if table.is_whole or table.author != user_name():
             raise InputError("A table cannot be replaced; upload the file as a new one.")
-        with _replacing(self._path(table)) as file:
+        with _replacing(self.path_of(table)) as file:
             shutil.copyfileobj(content, file, CHUNK_BYTES)
-        size = self._path(table).stat().st_size
+        size = self.path_of(table).stat().st_size
         self._database.query("UPDATE tables SET is_whole = 1, size = ? WHERE id = ?", size, table.id)
 
     def add_frame(self, table: pd.DataFrame) -> tuple[StoredTable, ReadOptions | None]:
@@ -88,14 +88,14 @@ class TableStore:
         return [other for other in self.every() if other.id == table.id or self._is_copy(other, table)]
 
     def is_same_file(self, table: StoredTable, file: Path) -> bool:
-        return self._path(table).exists() and filecmp.cmp(self._path(table), file, shallow=False)
+        return self.path_of(table).exists() and filecmp.cmp(self.path_of(table), file, shallow=False)
 
     def folder_of(self, table_id: str) -> Path:
         return self._folder / table_id
 
     def load(self, table_id: str, options: ReadOptions | None) -> pd.DataFrame:
         stored = self.get(table_id)
-        snapshot = Snapshot(self._path(stored), options)
+        snapshot = Snapshot(self.path_of(stored), options)
         if options is None or not stored.is_whole or stored.size < PARSED_COPY_BYTES:
             return snapshot.load()
         cache_key = f"{snapshot.path} {options.model_dump_json()} {library_versions()}"
@@ -112,14 +112,14 @@ class TableStore:
         return table
 
     def _is_copy(self, other: StoredTable, table: StoredTable) -> bool:
-        if not (self._path(other).exists() and self._path(table).exists()):
+        if not (self.path_of(other).exists() and self.path_of(table).exists()):
             return False
         if other.is_whole:
-            return self.is_same_file(table, self._path(other))
-        with self._path(table).open("rb") as file:
-            return other.size > 0 and file.read(other.size) == self._path(other).read_bytes()
+            return self.is_same_file(table, self.path_of(other))
+        with self.path_of(table).open("rb") as file:
+            return other.size > 0 and file.read(other.size) == self.path_of(other).read_bytes()
 
-    def _path(self, table: StoredTable) -> Path:
+    def path_of(self, table: StoredTable) -> Path:
         return self.folder_of(table.id) / "file" / table.name
 
     @contextmanager

@@ -22,6 +22,7 @@ def row_of(spec: ParamSpec) -> Row:
         "name": spec.name,
         "when": {name: list(values) for name, values in spec.when.items()},
         "log": spec.log,
+        "step": spec.step,
     }
     if spec.kind == "categorical":
         mode = "Fixed" if len(spec.choices) == 1 else "Choices"
@@ -65,7 +66,9 @@ def spec_of(row: Row, model_name: str) -> ParamSpec | None:
         spec = ParamSpec(name, kind, choices=tried, when=row["when"])
     else:
         low, high = (_end(name, row[end]) for end in ("low", "high"))
-        spec = ParamSpec(name, kind, low, high, log=bool(row["log"]), when=row["when"])
+        # The form has no field for a step, so it keeps that of a duplicated search, except on a log scale.
+        step = None if row["log"] else row.get("step")
+        spec = ParamSpec(name, kind, low, high, log=bool(row["log"]), when=row["when"], step=step)
         tried = [spec.decode(0), spec.decode(1)]
     for value in tried:
         _check_with_model(model_name, name, value)

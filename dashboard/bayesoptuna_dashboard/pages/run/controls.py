@@ -7,6 +7,7 @@ import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, ctx, no_update
 
 from bayesoptuna.common.errors import InputError
+from bayesoptuna.core.events import RunSpec
 from bayesoptuna.core.steering import Pause
 from bayesoptuna.workspace.run_summary import Run
 from bayesoptuna.workspace.steering_client import SteeringClient
@@ -17,9 +18,9 @@ MORE_TRIALS = 25
 STATES = (Output("run-pause", "children"), Output("run-pause", "disabled"), Output("run-stop", "disabled"))
 
 
-def buttons(workspace: Workspace, run: Run) -> list[View]:
-    # A race's searches must keep one budget.
-    display = "none" if run.race_id else None
+def buttons(workspace: Workspace, run: Run, plan: RunSpec) -> list[View]:
+    # A race's searches must keep one budget, and a study has none.
+    display = "none" if run.race_id or plan.driver else None
     label, cannot_pause, cannot_stop = states(workspace, run)
     button = partial(dmc.Button, variant="default", className=MEMBERS_ONLY)
     amount = dmc.NumberInput(

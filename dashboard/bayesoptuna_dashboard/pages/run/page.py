@@ -16,13 +16,14 @@ from bayesoptuna.space import PIPELINE
 from bayesoptuna.workspace.current_user import current_person
 from bayesoptuna.workspace.run_queue import places
 from bayesoptuna.workspace.run_summary import Run
-from bayesoptuna.workspace.steering_client import NOT_IN_A_RACE
+from bayesoptuna.workspace.steering_client import NOT_IN_A_RACE, RUN_BY_OPTUNA
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard import widgets
 from bayesoptuna_dashboard.auth.access import for_viewers
 from bayesoptuna_dashboard.pages import download_menu
 from bayesoptuna_dashboard.pages.run import (
     controls,
+    curves_and_front,
     explain,
     model,
     notes,
@@ -45,6 +46,7 @@ def layout(services: Services, run_id: str) -> View:
     views = overview(services, run, _place(workspace, run), current_person().is_viewer)
     part = {name: html.Div(view, id=name) for name, view in zip(PARTS, views, strict=True)}
     scores = card("Score of each trial", widgets.chart("score-chart"), aside=widgets.axis_switch("By time"))
+    front = curves_and_front.front_card()
     content = [
         widgets.title_row(
             run.name, part["run-state"], _facts(run, outline.plan), _buttons(workspace, run, outline.plan)
@@ -53,8 +55,11 @@ def layout(services: Services, run_id: str) -> View:
         part["run-failure"],
         *download_menu.outlet(PAGE),
         part["run-tiles"],
+        curves_and_front.curves_card(),
+        *[front] * (outline.plan.data is None),
         html.Div([scores, card("Best so far", widgets.chart("best-chart"))], className="halves"),
         html.Div(pipelines(History()) if outline.shortlist else None, id="run-pipelines"),
+        *[front] * (outline.plan.data is not None),
         html.Div(
             [card("Best parameters", part["run-best"]), card("Notices", part["run-notices"])],
             className="halves",
@@ -91,13 +96,15 @@ def _facts(run: Run, plan: RunSpec) -> list[View]:
         facts += [pluralize(plan.data.train_rows, "training row"), plan.data.folds]
     if (positive := getattr(plan.config, "positive_class", None)) is not None:
         facts.append(f"positive class: {positive}")
-    if plan.direction == "minimize":
+    if plan.goal.has_several:
+        facts += [f"{direction} {name}" for name, direction in plan.objectives.items()]
+    elif plan.direction == "minimize":
         facts.append("lower is better")
     return [*facts, run.race_id and dcc.Link("part of a comparison", href=f"/comparisons/{run.race_id}")]
 
 
 def _buttons(workspace: Workspace, run: Run, plan: RunSpec) -> list[View]:
-    buttons = [widgets.notify_button(), *controls.buttons(workspace, run)]
+    buttons = [widgets.notify_button(), *controls.buttons(workspace, run, plan)]
     offered = ["report", "csv", "study", *["model"] * bool(plan.data)]
     if not plan.own_code:
         offered += ["bundle", "refit"]
@@ -109,9 +116,8 @@ def _buttons(workspace: Workspace, run: Run, plan: RunSpec) -> list[View]:
 def _tabs(run: Run, outline: History) -> View:
     plan = outline.plan
     panels = {"Trials": _trial_grid(outline), "Parameters": parameters.layout()}
-    panels["Steer"] = (
-        html.P(NOT_IN_A_RACE, className="dim") if run.race_id else steer.layout(plan, outline.space)
-    )
+    refusal = NOT_IN_A_RACE if run.race_id else RUN_BY_OPTUNA if plan.driver == "optuna" else ""
+    panels["Steer"] = html.P(refusal, className="dim") if refusal else steer.layout(plan, outline.space)
     if plan.data:
         panels["Model"] = model.layout(plan, can_apply=run.race_id is None)
     if has_surrogate(plan.config.engine):
@@ -142,6 +148,7 @@ def _trial_grid(outline: History) -> View:
     ]
     columns = [
         number_column("number", "Trial", sort="desc", maxWidth=100),
+        *[number_column("asked", "ID", maxWidth=100, context="int")] * bool(outline.plan.driver),
         {"field": "state", "cellRenderer": "StateBadge", "minWidth": 112},
         number_column("score", "Score"),
         number_column("spread", "Spread"),
@@ -166,7 +173,7 @@ def _trial_grid(outline: History) -> View:
 def register(app: Dash, services: Services) -> None:
     workspace, cache, buttons = services.workspace, services.cache, download_menu.button_ids(PAGE)
     download_menu.register(app, workspace, PAGE)
-    for part in (surrogate, steer, controls, notes, predict, explain, threshold):
+    for part in (surrogate, steer, controls, curves_and_front, notes, predict, explain, threshold):
         part.register(app, workspace)
 
     @cache.memoize()

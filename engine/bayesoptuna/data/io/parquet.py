@@ -17,7 +17,7 @@ from bayesoptuna.data.source import ReadOptions, format_value
 
 
 def read_parquet(data: bytes, options: ReadOptions, report: Report) -> Grid:
-    table = _load(data, options.max_bytes)
+    table = load_parquet(data, options.max_bytes)
     names, columns = [], []
     for field, stored in zip(table.schema, table.columns, strict=True):
         name, frequency = field.name, _frequency(field)
@@ -30,7 +30,8 @@ def read_parquet(data: bytes, options: ReadOptions, report: Report) -> Grid:
     return Grid(names, columns, [{} for _ in columns])
 
 
-def _load(data: bytes, max_bytes: int) -> pa.Table:
+def load_parquet(data: bytes, max_bytes: int) -> pa.Table:
+    """The file's table, unless it is damaged or would unpack to more than `max_bytes`."""
     try:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
         check_width(len(file.schema_arrow))

@@ -1,6 +1,7 @@
 """Support vector machines, nearest neighbours and neural networks."""
 
 import math
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -123,6 +124,9 @@ class Network(Family):
     def relative_work(self, settings: Params) -> float:
         return 0.4 + 0.6 * float(np.sum(settings.get("hidden_layer_sizes", 100))) / 32
 
+    def prediction_work(self, settings: Params, shape: Shape) -> float:
+        return _forward_work(shape, np.ravel(settings["hidden_layer_sizes"]).tolist())
+
 
 class DeepNetwork(Family):
     """A multi-layer perceptron with two hidden layers, fitted in batches. `hidden_layer_sizes` is the first one's."""
@@ -152,6 +156,15 @@ class DeepNetwork(Family):
     def relative_work(self, settings: Params) -> float:
         width = float(np.max(settings.get("hidden_layer_sizes", 100)))
         return float(settings.get("max_iter", 30) / 30 * (0.4 + 0.6 * (width / 100) ** 1.5))
+
+    def prediction_work(self, settings: Params, shape: Shape) -> float:
+        width = int(np.max(settings["hidden_layer_sizes"]))
+        return _forward_work(shape, [width, width // 2])
+
+
+def _forward_work(shape: Shape, widths: list[int]) -> float:
+    weights = sum(one * other for one, other in pairwise([shape.columns, *widths, shape.outputs]))
+    return 0.2 + 0.003 * sum(widths) + 0.00005 * weights
 
 
 def epoch_work(shape: Shape, width: int) -> float:

@@ -1,7 +1,7 @@
 """A paragraph for a report's methods section, written from the settings that were really used."""
 
 from bayesoptuna.common.formatting import format_number, format_settings, pluralize
-from bayesoptuna.core.config import MISTAKES, AutoMLConfig
+from bayesoptuna.core.config import MISTAKES, AutoMLConfig, StudySettings
 from bayesoptuna.core.events import RunSpec
 from bayesoptuna.core.history import History
 from bayesoptuna.core.trial import FIRST_RELEASE, MEMBERS
@@ -9,6 +9,7 @@ from bayesoptuna.models.feature_steps import NO_STEP
 from bayesoptuna.optimizers.registry import ENGINES
 from bayesoptuna.results.analysis.comparison import Comparison
 from bayesoptuna.results.analysis.steering_log import steering_sentences
+from bayesoptuna.space import ParamSpec
 
 ACQUISITIONS = {
     "ei": "expected improvement (ξ = {xi:g})",
@@ -45,8 +46,9 @@ def run_methods(history: History) -> str:
         *_data(plan),
         f"{subject} were tuned by {_engine(plan)} in {pluralize(len(states), 'trial')}"
         + (f" ({', '.join(others)})" if others else "")
-        + f", with seed {config.seed}, to {plan.direction} {_goal(plan)}.",
-        _pipelines(history) if history.shortlist else _space(plan),
+        + f", with seed {config.seed}" * (plan.driver != "optuna")
+        + f", to {_aim(plan)}.",
+        _pipelines(history) if history.shortlist else _space(history.space),
         *(
             notice.message
             for notice in history.notices
@@ -56,7 +58,9 @@ def run_methods(history: History) -> str:
     ]
     if history.status.state == "stopped":
         sentences.append("The search was stopped by hand before its budget was spent.")
-    if best := history.final:
+    if plan.goal.has_several:
+        sentences.append(f"The Pareto front had {pluralize(len(history.front), 'trial')}.")
+    elif best := history.final:
         spread = "" if best.spread is None else f" (SD over folds {format_number(best.spread)})"
         by_metric = f" in {plan.metric}" if plan.guide_metric else ""
         described = format_settings(best.params)
@@ -112,7 +116,7 @@ def comparison_methods(comparison: Comparison) -> str:
         f"{models} {'were' if len(first_of_model) > 1 else 'was'} tuned to maximize {_goal(plan)}, by "
         f"{'; '.join(dict.fromkeys(map(_engine, plans)))}.",
         *(
-            _space(each, f" of {name}" if len(first_of_model) > 1 else "")
+            _space(each.config.space or [], f" of {name}" if len(first_of_model) > 1 else "")
             for name, each in first_of_model.items()
         ),
         f"Each search had a budget of {_budget(plans)} and was run {pluralize(repeats, 'time')}, from seed "
@@ -185,6 +189,11 @@ def _costs(config: AutoMLConfig) -> list[str]:
     ]
 
 
+def _aim(plan: RunSpec) -> str:
+    named = " and ".join(f"{direction} {name}" for name, direction in plan.objectives.items())
+    return named or f"{plan.direction} {_goal(plan)}"
+
+
 def _goal(plan: RunSpec) -> str:
     if plan.data is None:
         return "the objective"
@@ -195,11 +204,15 @@ def _goal(plan: RunSpec) -> str:
 
 def _engine(plan: RunSpec) -> str:
     config = plan.config
+    if isinstance(config, StudySettings) and config.driver == "optuna":
+        return f"Optuna with {config.sampler}" if config.sampler else "Optuna"
     text = ENGINES[config.engine].summary
     if "acquisition" in ENGINES[config.engine].optimizer_class().own_settings:
         acquisition = ACQUISITIONS[config.acquisition].format(xi=config.xi, kappa=config.kappa)
         if (config.engine, config.acquisition) == ("auto", "ei"):
             acquisition = "expected improvement weighed against expected work"
+        if plan.goal.has_several:
+            acquisition = "expected hypervolume improvement"
         text += f" with {SURROGATES[config.surrogate]} and {acquisition}"
     return text + (", with early stopping of unpromising trials" if config.early_stop and plan.data else "")
 
@@ -222,8 +235,8 @@ def _pipelines(history: History) -> str:
     return f"{source}{later}. The workbook lists them and their ranges."
 
 
-def _space(plan: RunSpec, of: str = "") -> str:
-    return f"The search space{of} was {'; '.join(f'{spec.name}: {spec.describe()}' for spec in plan.config.space or [])}."
+def _space(space: list[ParamSpec], of: str = "") -> str:
+    return f"The search space{of} was {'; '.join(f'{spec.name}: {spec.describe()}' for spec in space)}."
 
 
 def _budget(plans: list[RunSpec]) -> str:

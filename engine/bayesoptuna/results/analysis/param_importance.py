@@ -18,8 +18,7 @@ from bayesoptuna.optimizers.optuna_samplers import new_study
 from bayesoptuna.results.analysis.curves import worst_worth_showing
 from bayesoptuna.results.analysis.model_charts import Chart, bars
 from bayesoptuna.results.analysis.to_optuna import Translator
-from bayesoptuna.search.observation import to_observation
-from bayesoptuna.search.pruning import TopTrials
+from bayesoptuna.search.observation import Observer
 from bayesoptuna.space import PIPELINE, Floats, ParamSpec
 
 MIN_TRIALS = 10
@@ -56,11 +55,8 @@ Scored = tuple[Trial, float]
 
 def scored_trials(history: History, pipeline: str = "") -> list[Scored]:
     """The trials that have a score, of one pipeline if it is named, with very bad scores clipped."""
-    top_trials, sign = TopTrials(), history.plan.goal.sign
-    values = (
-        (trial, to_observation(trial, history.plan.goal, top_trials).value)
-        for trial in history.point_trials()
-    )
+    observer, sign = Observer(history.plan.goal), history.plan.goal.sign
+    values = ((trial, observer.observe(trial).value) for trial in history.point_trials())
     found = [(t, sign * v) for t, v in values if v is not None and pipeline in ("", t.params.get(PIPELINE))]
     # One terrible trial would otherwise be all the variance that there is.
     worst = worst_worth_showing([score for _, score in found], sign) if found else 0.0

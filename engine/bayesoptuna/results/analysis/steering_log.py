@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bayesoptuna.common.formatting import format_settings, pluralize
 from bayesoptuna.core.history import History
-from bayesoptuna.core.steering import Budget, GivePrior, Overrule, Pause, Steer, TryPoint, Withdraw
+from bayesoptuna.core.steering import Budget, GivePrior, Overrule, Pause, Steer, StopTrial, TryPoint, Withdraw
 from bayesoptuna.space import storable
 
 
@@ -42,6 +42,8 @@ def _words(event: Steer, history: History) -> tuple[str, ...]:
             return (f"withdrew prior {priors[action.id].number}",)
         case TryPoint():
             return "asked for a point", format_settings(action.params, exact=True)
+        case StopTrial():
+            return (f"stopped trial {action.number}",)
         case Pause():
             return ("paused" if action.is_paused else "resumed",)
         case Budget():
@@ -67,7 +69,13 @@ def steering_sentences(history: History) -> list[str]:
             prior = state.given.prior.replace(at_trial=0, force=False).describe()
             sentences.append(f"A prior ({prior}) weighted the acquisition from trial {state.start}{until}.")
     asked = {e.at_trial: e.action.params for e in steering.log if e.author and isinstance(e.action, TryPoint)}
-    tried = (storable(trial.params) == storable(asked.get(trial.number)) for trial in history.trials)
+    tried = (
+        storable(trial.params) == storable(asked.get(trial.number if trial.id is None else trial.id))
+        for trial in history.trials
+    )
     if chosen := sum(tried):
         sentences.append(f"The parameters of {pluralize(chosen, 'trial')} were chosen by a person.")
+    pruned = {trial.number for trial in history.trials if trial.state == "pruned"}
+    if stopped := len(steering.stopped_trials & pruned):
+        sentences.append(f"A person stopped {pluralize(stopped, 'trial')} early.")
     return sentences

@@ -12,8 +12,7 @@ from bayesoptuna.core.trial import Trial
 from bayesoptuna.optimizers.bayesian import BayesianOptimizer
 from bayesoptuna.optimizers.grid import grid_values
 from bayesoptuna.optimizers.registry import create_optimizer, find_engine
-from bayesoptuna.search.observation import to_observation
-from bayesoptuna.search.pruning import TopTrials
+from bayesoptuna.search.observation import Observer
 from bayesoptuna.space import Floats, ParamSpec
 
 POINTS = 120
@@ -54,9 +53,9 @@ def surrogate_slice(history: History, name: str) -> Slice:
         raise InputError(
             f"The surrogate appears after {MIN_TRIALS} trials, once one of them has a score for {name}."
         )
-    top_trials = TopTrials()
+    observer = Observer(history.plan.goal)
     for trial in history.point_trials():
-        optimizer.update(to_observation(trial, history.plan.goal, top_trials))
+        optimizer.update(observer.observe(trial))
     through = max(trials, key=lambda trial: (trial.state == "complete", history.plan.goal.reward(trial)))
     column, spec = next(
         (place, spec) for place, spec in enumerate(optimizer.encoder.specs) if spec.name == name

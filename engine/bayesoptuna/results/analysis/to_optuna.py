@@ -34,9 +34,9 @@ class Translator:
 def _distribution(spec: ParamSpec) -> distributions.BaseDistribution:
     low, high = spec.bounds
     if spec.kind == "float":
-        return distributions.FloatDistribution(low, high, log=spec.log)
+        return distributions.FloatDistribution(low, high, log=spec.log, step=spec.step)
     if spec.kind == "int":
-        return distributions.IntDistribution(int(low), int(high), log=spec.log)
+        return distributions.IntDistribution(int(low), int(high), log=spec.log, step=int(spec.spacing))
     # Optuna takes only plain values, and cannot tell 1 from 1.0 or True.
     are_plain = all(isinstance(choice, str | int | float | None) for choice in spec.choices)
     can_stay = are_plain and len(set(spec.choices)) == len(spec.choices)

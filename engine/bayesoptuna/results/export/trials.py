@@ -13,6 +13,7 @@ from optuna.storages import RDBStorage
 from optuna.trial import FrozenTrial, TrialState
 
 from bayesoptuna.automl.result import Result
+from bayesoptuna.core.events import RunSpec
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.optimizers.optuna_samplers import new_study
 from bayesoptuna.results.analysis.to_optuna import Translator
@@ -43,7 +44,11 @@ def write_study(result: Result, path: Path, _rows: bool) -> None:
     # As a URL, the path would lose whatever follows a question mark.
     storage = RDBStorage("sqlite://", engine_kwargs={"creator": lambda: _connect(path)})
     study, translator = (
-        new_study(history.plan.direction, storage=storage, study_name="BayesOptuna"),
+        new_study(
+            *history.plan.objectives.values() or [history.plan.direction],
+            storage=storage,
+            study_name="BayesOptuna",
+        ),
         Translator(history.space),
     )
     study.set_user_attr("metric", history.plan.metric)
@@ -52,10 +57,24 @@ def write_study(result: Result, path: Path, _rows: bool) -> None:
     start = datetime.now(UTC).replace(tzinfo=None) - timedelta(seconds=history.trials[-1].elapsed)
     with closing(_connect(path)) as database, database:
         for trial in history.trials:
-            _insert(database, trial, translator.frozen(trial, STATES[trial.state], trial.score), start)
+            _insert(
+                database,
+                trial,
+                translator.frozen(trial, STATES[trial.state], trial.score),
+                _values(trial, history.plan),
+                start,
+            )
 
 
-def _insert(database: sqlite3.Connection, trial: Trial, frozen: FrozenTrial, start: datetime) -> None:
+def _values(trial: Trial, plan: RunSpec) -> list[float]:
+    if plan.goal.has_several:
+        return [trial.values[name] for name in plan.objectives if trial.state == "complete"]
+    return [] if trial.score is None else [trial.score]
+
+
+def _insert(
+    database: sqlite3.Connection, trial: Trial, frozen: FrozenTrial, values: list[float], start: datetime
+) -> None:
     """Add a trial to the tables of Optuna's storage. Its own `add_trial` takes dozens of queries for each."""
 
     def insert(table: str, **row: object) -> None:
@@ -76,8 +95,13 @@ def _insert(database: sqlite3.Connection, trial: Trial, frozen: FrozenTrial, sta
         datetime_start=began,
         datetime_complete=ended,
     )
-    if trial.score is not None:
-        insert("trial_values", objective=0, value=trial.score, value_type="FINITE")
+    for objective, value in enumerate(values):
+        insert("trial_values", objective=objective, value=value, value_type="FINITE")
+    # Optuna's steps are whole numbers.
+    for step, value in {round(step): value for step, value in trial.curve}.items():
+        insert(
+            "trial_intermediate_values", step=step, intermediate_value=value, intermediate_value_type="FINITE"
+        )
     for name, distribution in frozen.distributions.items():
         value = distribution.to_internal_repr(frozen.params[name])
         insert(
@@ -87,7 +111,7 @@ def _insert(database: sqlite3.Connection, trial: Trial, frozen: FrozenTrial, sta
             distribution_json=distribution_to_json(distribution),
         )
     notes = {"error": trial.error} if trial.error else {"fold_scores": trial.fold_scores}
-    for key, note in (notes | (trial.params if trial.members else {})).items():
+    for key, note in (notes | trial.values | (trial.params if trial.members else {})).items():
         insert("trial_user_attributes", key=key, value_json=json.dumps(note))
 
 

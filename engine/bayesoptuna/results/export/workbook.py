@@ -86,6 +86,8 @@ def run_sheets(result: Result, plots: Mapping[str, bytes] | None, rows: bool) ->
         "Pipelines": lambda: _pipelines(history),
         "MetaFeatures": lambda: _meta_features(history),
         "Confirmed": lambda: _confirmed(history),
+        "ParetoFront": lambda: _front(result),
+        "Curves": lambda: _curves(history),
     }
     if not isinstance(result, SearchResult):
         return of_any_search
@@ -151,7 +153,7 @@ def plan_rows(plan: RunSpec, space: Sequence[ParamSpec] = ()) -> Iterator[tuple[
     first = [name for name in ("target", "task_type", "model_name", "metric") if name in settings]
     yield from ((name, settings[name]) for name in first)
     yield "metric_used", plan.metric
-    yield "direction", plan.direction
+    yield "direction", format_settings(plan.objectives) if plan.goal.has_several else plan.direction
     yield from (
         (name, None if value in ((), {}) else value) for name, value in settings.items() if name not in first
     )
@@ -185,15 +187,39 @@ def trials_sheet(history: History, failed_score: float | None) -> Sheet:
         )
         for trial in history.trials
     ]
-    if not guide:
-        return Sheet("Trials", header, rows)
-    guide_scores = (fmean(trial.ranking_scores) if trial.fold_scores else None for trial in history.trials)
-    more: dict[str, list[float | None]] = {guide: list(guide_scores)}
-    if any(thresholds := [trial.threshold for trial in history.trials]):
+    trials, more = history.trials, dict[str, list[Any]]()
+    if guide:
+        more[guide] = [fmean(trial.ranking_scores) if trial.fold_scores else None for trial in trials]
+    if guide and any(thresholds := [trial.threshold for trial in trials]):
         more["threshold"] = thresholds
+    if history.plan.driver:
+        more["id"] = [trial.id for trial in trials]
+    for name in dict.fromkeys(name for trial in trials for name in trial.values):
+        more[f"value_{name}"] = [_value(trial.values, name) for trial in trials]
     return Sheet(
         "Trials", (*header, *more), [(*row, *cells) for row, *cells in zip(rows, *more.values(), strict=True)]
     )
+
+
+def _front(result: Result) -> Sheet | None:
+    plan, front = result.history.plan, result.pareto_trials
+    if not result.history.front:
+        return None
+    names = list(plan.objectives) or [plan.metric, "estimated microseconds to predict a row"]
+    rows = [
+        (
+            trial.number,
+            *([trial.values[name] for name in plan.objectives] or [trial.score, trial.prediction_time]),
+            format_settings(trial.params, exact=True),
+        )
+        for trial in front
+    ]
+    return Sheet("ParetoFront", ("trial", *names, "parameters"), rows)
+
+
+def _curves(history: History) -> Sheet | None:
+    rows = [(trial.number, *point) for trial in history.trials for point in trial.curve]
+    return Sheet("Curves", ("trial", "step", "value"), rows) if rows else None
 
 
 def _pipelines(history: History) -> Sheet | None:

@@ -8,14 +8,17 @@ from dataclasses import dataclass, field
 from threading import Event
 from typing import Any, Protocol
 
-from bayesoptuna.core.trial import Failure
+from bayesoptuna.core.trial import Curve, Failure
+
+LONGEST_ERROR = 10_000
 
 # Set by whatever runs jobs, if it can tell a running one that it has been cancelled.
 is_cancelled_check: ContextVar[Callable[[], bool]] = ContextVar("is_cancelled_check", default=lambda: False)
-# Set likewise: what a job tells its share of work done, and how many threads it may use.
+# Set likewise: what a job tells its share of work done and its learning curve, and how many threads it may use.
 progress_listener: ContextVar[Callable[[float], None]] = ContextVar(
     "progress_listener", default=lambda _: None
 )
+curve_listener: ContextVar[Callable[[Curve], None]] = ContextVar("curve_listener", default=lambda _: None)
 thread_count: ContextVar[int] = ContextVar("thread_count", default=1)
 
 
@@ -44,6 +47,7 @@ class Job[PayloadT]:
     priority: tuple[int, ...] = ()
     seconds_left: Callable[[], float] = lambda: math.inf
     jobs_at_once: float = math.inf
+    on_curve: Callable[[Curve], None] = lambda _points: None
     cancelled: bool = False
     # A hurried job is signalled as if it were cancelled, but is not killed, and its result is wanted.
     is_hurried: bool = False
@@ -102,7 +106,7 @@ def run_timed[PayloadT, ValueT](call: Callable[[PayloadT], ValueT], payload: Pay
     try:
         value, error = call(payload), None
     except Exception as raised:
-        value, error = None, f"{type(raised).__name__}: {raised}".strip()
+        value, error = None, f"{type(raised).__name__}: {raised}".strip()[:LONGEST_ERROR]
     failure: Failure | None = None if error is None else "error"
     return JobResult(value, failure, error, time.process_time() - cpu, time.perf_counter() - wall)
 

@@ -4,7 +4,7 @@ import time
 from threading import Event
 from typing import Any
 
-from bayesoptuna.search.execution.base import Job, run_timed, take_first
+from bayesoptuna.search.execution.base import Job, curve_listener, is_cancelled_check, run_timed, take_first
 
 
 class InlineExecutor:
@@ -27,7 +27,8 @@ class InlineExecutor:
             return
         job = take_first(self._queue)
         if not job.cancelled:
-            job.on_done(run_timed(job.call, self._payload))
+            with curve_listener.set(job.on_curve), is_cancelled_check.set(lambda: job.is_hurried):
+                job.on_done(run_timed(job.call, self._payload))
 
     def hold(self, is_held: bool) -> None:
         self._is_held = is_held

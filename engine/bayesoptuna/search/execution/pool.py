@@ -171,6 +171,7 @@ def _attempt(
                 threads,
                 partial(setattr, job, "share_done"),
                 lambda: job.is_hurried,
+                job.on_curve,
             )
         )
     except WorkerDiedError:

@@ -16,8 +16,10 @@ from typing import IO, Any
 import cloudpickle
 import psutil
 
+from bayesoptuna.core.trial import Curve
 from bayesoptuna.search.execution.base import (
     JobResult,
+    curve_listener,
     is_cancelled_check,
     progress_listener,
     run_timed,
@@ -30,6 +32,10 @@ POLL_SECONDS = 0.005
 PROGRESS_SECONDS = 0.25
 # A new worker begins with an empty cache, so a cancelled job may first try to end by itself.
 CANCEL_GRACE_SECONDS = 0.25
+
+
+# A job's result, the share of it that is done, or new points of its learning curve.
+Answer = JobResult[Any] | float | Curve
 
 
 class WorkerDiedError(Exception):
@@ -48,6 +54,7 @@ class WorkerRequest:
     threads: int = 1
     on_progress: Callable[[float], None] = lambda _share: None
     is_hurried: Callable[[], bool] = lambda: False
+    on_curve: Callable[[Curve], None] = lambda _points: None
 
 
 class Worker:
@@ -93,7 +100,10 @@ class Worker:
             if self._pipe.poll(POLL_SECONDS):
                 if isinstance(answer := self._receive()[1], JobResult):
                     return answer
-                request.on_progress(answer)
+                if isinstance(answer, list):
+                    request.on_curve(answer)
+                else:
+                    request.on_progress(answer)
             seconds = time.monotonic() - started
             if not is_hurried and (is_hurried := request.is_hurried()):
                 self._send(("cancel", "", None))
@@ -137,10 +147,10 @@ class Worker:
             self._replace()
             raise WorkerDiedError from error
 
-    def _receive(self) -> tuple[int, JobResult[Any] | float]:
-        """The process's next answer: its process id, and the job's result or the share of it that is done."""
+    def _receive(self) -> tuple[int, Answer]:
+        """The process's id and its next answer."""
         try:
-            answer: tuple[int, JobResult[Any] | float] = pickle.loads(self._pipe.recv_bytes())
+            answer: tuple[int, Answer] = pickle.loads(self._pipe.recv_bytes())
         except (EOFError, OSError) as error:
             self._replace()
             raise WorkerDiedError from error
@@ -159,9 +169,10 @@ def _serve(pipe: Connection) -> None:
     # Any message during a job is a cancellation. Polling takes as long as growing a small tree.
     is_cancelled_check.set(_throttled(pipe.poll, POLL_SECONDS))
 
-    def answer(content: JobResult[Any] | float) -> None:
+    def answer(content: Answer) -> None:
         pipe.send_bytes(cloudpickle.dumps((os.getpid(), content)))
 
+    curve_listener.set(answer)
     payloads: dict[str, object] = {}
     with suppress(EOFError, OSError):
         while True:

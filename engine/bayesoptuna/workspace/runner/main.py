@@ -26,6 +26,7 @@ from bayesoptuna.workspace.disk_full import is_full_disk
 from bayesoptuna.workspace.evaluation_cache import make_assessment
 from bayesoptuna.workspace.logs import start_logging
 from bayesoptuna.workspace.queued_problem import discard_problem, problem_of
+from bayesoptuna.workspace.remote.receiver import Receiver
 from bayesoptuna.workspace.run_queue import unfinished
 from bayesoptuna.workspace.run_summary import Run
 from bayesoptuna.workspace.runner.inbox import RequeueingInbox
@@ -36,6 +37,7 @@ from bayesoptuna.workspace.stored_context import StoredInbox, stored_context
 from bayesoptuna.workspace.stored_journal import StoredJournal
 
 ASSESSMENTS_AT_ONCE = 3
+SILENT_SECONDS = 60
 # After this many starts without progress, a run may be what crashes the runner. It then waits before each start, twice
 # as long each time.
 FRUITLESS_STARTS = 5
@@ -52,6 +54,7 @@ class Runner:
         self._workspace, self._options = workspace, options
         # Runs interrupted by a full disk. Their next start does not count as one without progress.
         self._disk_full_runs: set[str] = set()
+        self._started = time.time()
         self._pool = pool_at(options.scheduler)
         self._scheduler = Scheduler(options.max_running)
         self._assessors = RunThreads(ASSESSMENTS_AT_ONCE)
@@ -72,9 +75,11 @@ class Runner:
         """The task that each run needs next, by run id."""
         database, waiting_for = self._workspace.database, self._workspace.commands.runs_waiting_for
         tasks: dict[str, RunTask] = dict.fromkeys(waiting_for("confirm"), self._confirm)
-        tasks |= dict.fromkeys(waiting_for("steer"), self._steer_after_the_end)
+        tasks |= dict.fromkeys(self._workspace.commands.steered_here(), self._steer_after_the_end)
         tasks |= {run.id: self._detect_lost_caller for run in unfinished(database, "caller")}
+        tasks |= {run.id: self._detect_silent_sender for run in unfinished(database, "sender")}
         runs, stopped = unfinished(database), set(waiting_for("stop"))
+        tasks |= {run.id: self._stop_study for run in unfinished(database, "study") if run.id in stopped}
         for run in runs:
             tasks.pop(run.id, None)
             if run.id in stopped:
@@ -159,6 +164,20 @@ class Runner:
             self._workspace.lifecycle(run_id).interrupt(f"The program that ran this search has gone.{advice}")
             return
         time.sleep(0.25)
+
+    def _detect_silent_sender(self, run_id: str) -> None:
+        """Mark a run as interrupted if its program has sent nothing for long. It goes on if the program comes back."""
+        with self._workspace.database.transaction():
+            if (
+                time.time() - max(self._started, Receiver(self._workspace).last_heard(run_id))
+                > SILENT_SECONDS
+            ):
+                reason = "The program that runs this search has not been heard from for a minute."
+                self._workspace.lifecycle(run_id).interrupt(reason)
+        time.sleep(1)
+
+    def _stop_study(self, run_id: str) -> None:
+        self._workspace.lifecycle(run_id).end("stopped")
 
     def _steer_after_the_end(self, run_id: str) -> None:
         """Apply steering to an ended run.
