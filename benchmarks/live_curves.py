@@ -78,6 +78,8 @@ def main():
     ):
         page = launch_chromium(playwright).new_page()
         page.add_init_script(RECORDER)
+        # A browser's first visit takes seconds, to compile the page's scripts.
+        measure(page, dashboard, dashboard.workspace, 0.25)
         for label, workspace in (("folder", dashboard.workspace), ("address", dashboard.address)):
             for step_seconds in (0.01, 0.25):
                 costs, delays = measure(page, dashboard, workspace, step_seconds)

@@ -3,7 +3,7 @@ import { draw, loadPlotly, onThemeChange, scoreRange, themeColour } from "./char
 import { element } from "./elements.js";
 import { eachFrame } from "./pace.js";
 
-const MOST_ENDED = 60;
+const [MOST_ENDED, MOST_MARKED] = [60, 100];
 
 // Returns the function to call when points or trials have arrived.
 export function liveCurves(root, run, signal) {
@@ -30,7 +30,7 @@ function drawCurves(chart, run, ended, colour) {
     trace("Pruned", curvesIn("pruned"), { color: themeColour("dim"), width: 1 }, 0.5),
     trace("Complete", curvesIn("complete"), { color: colour, width: 1 }, 0.5),
     trace("Best", best, { color: themeColour("text"), width: 2 }, 1),
-    { ...trace("Running", [...run.curves], { color: themeColour("prior"), width: 2.5 }, 1), mode: "lines+markers" },
+    trace("Running", [...run.curves], { color: themeColour("prior"), width: 2.5 }, 1),
   ].filter(({ x }) => x.length);
   const values = traces.flatMap(({ y }) => y).filter((value) => value !== null);
   const latest = [...run.curves.values()].map((points) => points.at(-1)[1]);
@@ -43,8 +43,12 @@ function trace(name, curves, line, opacity) {
     ...curve.map((point) => [...point, `Trial ${number}`]),
     [null, null, ""],
   ]);
+  // Markers are slow to draw, but a curve of one point has no line.
+  const mode = curves.some(([, curve]) => curve.length === 1) && points.length < MOST_MARKED
+    ? "lines+markers"
+    : "lines";
   const [x, y, text] = [0, 1, 2].map((place) => points.map((point) => point[place]));
-  return { name, x, y, text, line, opacity, mode: "lines", marker: { size: 3 }, hoverinfo: "text+x+y" };
+  return { name, x, y, text, line, opacity, mode, marker: { size: 4 }, hoverinfo: "text+x+y" };
 }
 
 function showButtons(place, run) {

@@ -4,6 +4,8 @@ import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -75,7 +77,9 @@ class SearchLoop:
         self._warm_states: dict[int, list[Any]] = {}
         # Likewise the models of those trials, and of the best ensemble's members.
         self.saved_models: dict[int, str] = {}
-        self._exhausted, self._thread = False, threading.current_thread()
+        self._exhausted = False
+        # A function in this process holds up the loop, so another thread records its curve and takes requests meanwhile.
+        self._curve_thread, self._lock = ThreadPoolExecutor(1), threading.Lock()
         self.deadline = Deadline(
             self._history, executor.queued_seconds, overheads or Overheads(), ensembler, bool(replay)
         )
@@ -87,6 +91,7 @@ class SearchLoop:
         except KeyboardInterrupt:
             ending = "stopped"
         finally:
+            self._curve_thread.shutdown(cancel_futures=True)
             for asked in self._in_flight:
                 if isinstance(asked.outcome, RunningTrial):
                     asked.outcome.cancel()
@@ -107,8 +112,9 @@ class SearchLoop:
 
     def _loop(self) -> Ending:
         while True:
-            self._take_steering()
-            self._ask_ahead()
+            with self._lock:
+                self._take_steering()
+                self._ask_ahead()
             self._prefetch()
             if not self._in_flight:
                 return "complete"
@@ -127,7 +133,7 @@ class SearchLoop:
                         return "complete"
                     outcome.time_out()
                     self._given_up += 1
-            self._tell(self._in_flight.popleft())
+            self._tell_first()
             if self._told < len(self._history.trials) or self._has_requested_point_pending():
                 continue
             if self._out_of_patience():
@@ -141,7 +147,7 @@ class SearchLoop:
         while self._in_flight and isinstance(outcome := self._in_flight[0].outcome, RunningTrial):
             if not outcome.done.is_set():
                 return
-            self._tell(self._in_flight.popleft())
+            self._tell_first()
             if self._prefetcher:
                 self._ask_ahead()
 
@@ -167,21 +173,26 @@ class SearchLoop:
     def _deliver_requests(self) -> None:
         if self._context.inbox:
             self._context.inbox.deliver(max(self._asked, len(self._history.trials)))
-        for number in self._history.steering.stopped_trials.intersection(range(self._told, self._asked)):
-            if isinstance(outcome := self._in_flight[number - self._told].outcome, RunningTrial):
-                outcome.prune()
+        stopped = self._history.steering.stopped_trials
+        for number, asked in enumerate(self._in_flight, self._told):
+            if isinstance(asked.outcome, RunningTrial) and number in stopped:
+                asked.outcome.prune()
 
     def _note_curve(self, number: int, points: Curve) -> None:
-        """Record a trial's new points. A function in this process holds up the loop, so requests are taken here too."""
-        if self._context.run_id is None:
-            return
-        self._journal.record(CurvePoints(number, points))
-        if threading.current_thread() is self._thread:
-            self._deliver_requests()
-            if self._context.stop.is_set() and isinstance(
-                outcome := self._in_flight[0].outcome, RunningTrial
-            ):
-                outcome.prune()
+        # Only a run in a workspace is watched. A worker may still report after the loop has ended.
+        with suppress(RuntimeError):
+            if self._context.run_id:
+                self._curve_thread.submit(self._record_curve, number, points)
+
+    def _record_curve(self, number: int, points: Curve) -> None:
+        with self._lock:
+            if number >= self._told:
+                self._journal.record(CurvePoints(number, points))
+                self._deliver_requests()
+                if self._context.stop.is_set() and isinstance(
+                    first := self._in_flight[0].outcome, RunningTrial
+                ):
+                    first.prune()
 
     def _ask_ahead(self) -> None:
         """Fill the window of trials in flight."""
@@ -230,6 +241,10 @@ class SearchLoop:
             curve_pruner=self._proposer.curve_pruner_for(suggestion),
             on_curve=partial(self._note_curve, number),
         )
+
+    def _tell_first(self) -> None:
+        with self._lock:
+            self._tell(self._in_flight.popleft())
 
     def _tell(self, asked: _Asked) -> None:
         if asked.outcome is None:
