@@ -10,6 +10,8 @@
       const size = Math.abs(Number(text));
       return size >= 1e3 && size < 1e9 ? Number(text).toLocaleString("en-US") : text;
     },
+    formatScore: (value, state) =>
+      `${state === "pruned" && value !== null ? "≈ " : ""}${dashAgGridFunctions.formatNumber(value)}`,
     formatMoment: (seconds) =>
       new Date(seconds * 1000).toLocaleString(undefined, {
         month: "short",
@@ -23,14 +25,6 @@
     RunLink: ({ value, data }) => element(dash_core_components.Link, { href: `/${data.page}/${data.id}` }, value),
 
     StateBadge: ({ value }) => element("span", { className: `state ${value.split(",")[0]}` }, value),
-
-    EngineLabel: ({ value, data }) =>
-      element(
-        "span",
-        null,
-        data.colour && element("span", { className: "dot", style: { background: data.colour } }),
-        value,
-      ),
 
     Progress: ({ value, data }) =>
       element(

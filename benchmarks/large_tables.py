@@ -6,7 +6,6 @@ It can be interrupted and resumed.
 
 import argparse
 import multiprocessing
-import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
@@ -99,7 +98,7 @@ def in_a_new_process(*arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peers", default=sys.executable)
+    parser.add_argument("--peers")
     parser.add_argument("--tables", nargs="+", default=list(TABLES))
     parser.add_argument("--contenders", nargs="+", default=[OURS, "LightGBM"])
     parser.add_argument("--seconds", type=float, default=SECONDS)

@@ -1,5 +1,7 @@
 """A real dashboard process, and a real Chromium that uses it as a person does."""
 
+import json
+import math
 import re
 import shutil
 import subprocess
@@ -25,6 +27,10 @@ PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-c
 CHROMIUM = next(filter(None, map(shutil.which, PROGRAMS)), None)
 LAUNCH = {"executable_path": CHROMIUM, "args": QUIET}
 CHARTED = "[...document.querySelector('#score-chart').data].filter(t => t.name !== 'Best').flatMap(t => t.x)"
+# On the chart, or while another tab is open, beside the progress bar.
+SHOWN_TRIALS = """(document.querySelector('#score-chart')?.checkVisibility()
+    ? document.querySelector('#score-chart').dataset.trials
+    : parseInt(document.querySelector('#run-count')?.textContent.replace(',', '')))"""
 LISTED = """async () => {
     const numbers = [];
     (await dash_ag_grid.getApiAsync('trials')).forEachNode((row) => numbers.push(row.data.number));
@@ -67,16 +73,42 @@ def upload(page, path):
     chooser.value.set_files(path)
 
 
+def field(page, label):
+    """The input with that label, after opening the group that it is folded away in."""
+    found = page.get_by_label(label, exact=True).and_(page.locator("input, textarea"))
+    found.evaluate("input => input.closest('details')?.setAttribute('open', '')")
+    return found
+
+
 def choose(page, label, option):
-    field = page.get_by_role("combobox", name=label, exact=True)
-    field.click()
-    page.get_by_role("option", name=option, exact=True).click()
-    field.blur()
+    """`option` is what the list says, or the code's name for it."""
+    (chooser := field(page, label)).click()
+    by_name = page.get_by_role("option").and_(
+        page.locator(f"[value={json.dumps(option, ensure_ascii=False)}]")
+    )
+    page.get_by_role("option", name=option, exact=True).or_(by_name).click()
+    chooser.blur()
 
 
 def fill(page, label, value):
-    page.get_by_label(label, exact=True).fill(str(value))
+    field(page, label).fill(str(value))
     page.keyboard.press("Tab")
+
+
+def listed_row(page, name):
+    """The row of the Searches page that has this name."""
+    return page.get_by_role("row").filter(has=page.get_by_role("link", name=name, exact=True))
+
+
+def as_shown(estimate, sign=1):
+    """A pattern for the score and its interval, rounded at the second digit of the interval's half-width."""
+    digits = 1 - math.floor(math.log10((estimate.high - estimate.low) / 2))
+    value, low, high = (f"{sign * each:.{digits}f}" for each in (estimate.value, estimate.low, estimate.high))
+    return re.compile(f"{value}.*" + " to ".join([low, high][::sign]), re.DOTALL)
+
+
+def open_tab(page, name):
+    page.get_by_role("tab", name=name, exact=True).click()
 
 
 def start(page):
@@ -91,17 +123,15 @@ def wait_for_state(page, state):
 
 
 def wait_for_trials(page, count):
-    page.wait_for_function(
-        "count => document.querySelector('#score-chart')?.dataset.trials >= count", arg=count
-    )
+    page.wait_for_function(f"count => {SHOWN_TRIALS} >= count", arg=count)
 
 
 def download(page, button, folder):
     with page.expect_download() as arriving:
-        if button in ("Workbook", "Export settings"):
+        if button == "Export settings":
             press(page, button)
         else:
-            press(page, "More downloads")
+            press(page, "Downloads")
             page.get_by_role("menuitem", name=button, exact=True).click()
     path = folder / arriving.value.suggested_filename
     arriving.value.save_as(path)
@@ -111,7 +141,7 @@ def download(page, button, folder):
 def open_sample(page, dashboard, model):
     page.goto(f"{dashboard.address}/new")
     choose(page, "Or pick a sample or an earlier table", "Diabetes: regression")
-    expect(page.get_by_role("combobox", name="Task")).to_have_attribute("placeholder", "regression")
+    expect(page.locator("#field-task_type")).to_have_attribute("placeholder", "regression")
     choose(page, "Model", model)
 
 

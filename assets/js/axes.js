@@ -45,6 +45,6 @@ export function axisOf(spec) {
   const [from, to] = scaledEnds(spec);
   const decades = spec.log && to - from > 2.5
     ? { dtick: 1, tickformat: "", exponentformat: "power" }
-    : { minorloglabels: "complete" };
+    : { minorloglabels: "complete", tickformat: "~g", ...(spec.log && to - from > 0.8 && { dtick: "D2" }) };
   return { type: spec.log ? "log" : "linear", range: [from - 0.02 * (to - from), to + 0.02 * (to - from)], ...decades };
 }

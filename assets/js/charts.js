@@ -24,10 +24,11 @@ export function onThemeChange(redraw, signal) {
 // Plotly reads a few tags in any text.
 export const asText = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
 
-export function draw(element, traces, { xTitle, yTitle, x = {}, y = {}, ...extra }) {
+// `notes` are further entries of the legend, each a glyph and a text.
+export function draw(element, traces, { xTitle, yTitle, x = {}, y = {}, notes = [], ...extra }) {
   const [text, line] = [themeColour("dim"), themeColour("line")];
   const axis = (title) => ({
-    title: { text: asText(title).replace(" (higher", "<br>(higher"), standoff: 8, font: { size: 12 } },
+    title: { text: asText(title).replace(/ (?=\((higher|lower) is)/, "<br>"), standoff: 8, font: { size: 12 } },
     zeroline: false,
     gridcolor: line,
     linecolor: line,
@@ -45,7 +46,7 @@ export function draw(element, traces, { xTitle, yTitle, x = {}, y = {}, ...extra
     ...extra,
   }, CONFIG);
   element.querySelector(".sketch")?.remove();
-  showLegend(element.previousElementSibling, traces.filter((trace) => trace.name));
+  showLegend(element.previousElementSibling, traces.filter((trace) => trace.name), notes);
 }
 
 // One that the server has described.
@@ -72,14 +73,12 @@ export function sketch(element, points) {
 }
 
 // Plotly's own legend measures its text on every redraw, which doubles the time.
-function showLegend(legend, traces) {
-  const entries = traces.map((
-    { name, marker, line },
-  ) => [
-    name,
-    line ? "━" : GLYPHS[typeof marker.symbol === "string" ? marker.symbol : "circle"],
-    (line ?? marker).color,
-  ]);
+function showLegend(legend, traces, notes) {
+  const glyphOf = ({ marker, line }) => (line ? (line.dash ? "╍" : "━") : GLYPHS[marker.symbol] ?? GLYPHS.circle);
+  const entries = [
+    ...traces.map((trace) => [trace.name, glyphOf(trace), (trace.line ?? trace.marker).color]),
+    ...notes.map(([glyph, text]) => [text, glyph, ""]),
+  ];
   if (legend.dataset.shown === String(entries)) return;
   legend.dataset.shown = entries;
   legend.replaceChildren(...entries.map(([name, glyph, colour]) => {

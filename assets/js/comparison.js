@@ -1,6 +1,7 @@
 // The live parts of the Comparison page. The server works out the curves; each new trial has it asked again.
 import { liveAttention } from "./attention.js";
 import { draw, loadPlotly, onThemeChange, scoreRange } from "./charts.js";
+import { liveDownloads } from "./downloads.js";
 import { pulseOf, throttled } from "./pace.js";
 import { fetchJson, listen } from "./stream.js";
 
@@ -11,6 +12,7 @@ export function mountComparison(root, signal) {
   let byTime = false;
   let asking = Promise.resolve();
   const tell = liveAttention(root);
+  liveDownloads(root, signal);
 
   const drawCurves = () => race && drawRace(chart, race, byTime, root.dataset.axis);
   const drawPanelsLater = throttled(() => race && drawPanels(panels, race, root.dataset.axis), 1500, signal);
@@ -53,47 +55,50 @@ export function mountComparison(root, signal) {
   });
 }
 
+// Overlapping bands would hide each other, so each is in its own panel.
 function drawRace(chart, { contestants, sign }, byTime, yTitle) {
-  const bands = contestants.map((contestant) => contestant[byTime ? "time" : "trial"]);
-  const edge = (x, y, extra) => ({ x, y, mode: "lines", line: { width: 0, shape: "hv" }, hoverinfo: "skip", ...extra });
-  const shading = bands.flatMap(({ x, low, high }, n) => [
-    edge(x, low),
-    edge(x, high, { fill: "tonexty", fillcolor: `${contestants[n].colour}22` }),
-  ]);
-  const lines = bands.map(({ x, median }, n) => ({
-    name: contestants[n].label,
-    x,
-    y: median,
-    mode: x.length > 1 ? "lines" : "markers",
-    line: { color: contestants[n].colour, shape: "hv" },
-    hoverinfo: "y+name",
-  }));
-  const last = bands.flatMap(({ low, high }) => [...low.slice(-1), ...high.slice(-1)]);
-  const y = scoreRange(bands.flatMap((band) => band.median), sign, last);
-  draw(chart, [...shading, ...lines], { xTitle: byTime ? "Compute time (s)" : "Trial", yTitle, y });
+  // Random search is the reference, so it is dashed and lies under the others.
+  const lines = contestants.toSorted((one, other) => other.isRandom - one.isRandom).map((contestant) => {
+    const { x, median } = contestant[byTime ? "time" : "trial"];
+    const line = { color: contestant.colour, shape: "hv", ...(contestant.isRandom && { dash: "dash", width: 1.5 }) };
+    return {
+      name: contestant.label,
+      x,
+      y: median,
+      mode: x.length > 1 ? "lines" : "markers",
+      line,
+      hoverinfo: "y+name",
+    };
+  });
+  const y = scoreRange(lines.flatMap((line) => line.y), sign, lines.flatMap((line) => line.y.slice(-1)));
+  draw(chart, lines, { xTitle: byTime ? "Compute time (s)" : "Trial", yTitle, y });
 }
 
 function drawPanels(panels, { contestants, sign }, yTitle) {
   const y = scoreRange(contestants.flatMap(({ scores }) => scores.y), sign);
-  contestants.forEach(({ scores, colour }, n) => {
+  contestants.forEach(({ scores, colour, trial: band }, n) => {
     const [low, high] = y.range ?? [];
     const shown = scores.y.map((score) => Math.min(high, Math.max(low, score)));
-    const symbol = shown.map((
-      score,
-      at,
-    ) => (score === scores.y[at] ? "circle" : sign > 0 ? "triangle-down" : "triangle-up"));
-    const text = scores.y.map(dashAgGridFunctions.formatNumber);
-    const trace = {
+    const edge = `triangle-${sign > 0 ? "down" : "up"}`;
+    const symbol = shown.map((score, at) => (score === scores.y[at] ? "circle" : edge));
+    const step = (y, width, extra) => (
+      { x: band.x, y, mode: "lines", line: { color: colour, width, shape: "hv" }, hoverinfo: "skip", ...extra }
+    );
+    const dots = {
       x: scores.x,
       y: shown,
-      text,
+      text: scores.y.map(dashAgGridFunctions.formatNumber),
       mode: "markers",
       marker: { color: colour, size: 5, opacity: 0.6, symbol },
+      hoverinfo: "text",
+      cliponaxis: false,
     };
-    draw(panels[n], [{ ...trace, hoverinfo: "text", cliponaxis: false }], {
-      xTitle: "Trial",
-      yTitle,
-      y: structuredClone(y),
-    });
+    const traces = [
+      step(band.low, 0),
+      step(band.high, 0, { fill: "tonexty", fillcolor: `${colour}30` }),
+      step(band.median, 1.5),
+      dots,
+    ];
+    draw(panels[n], traces, { xTitle: "Trial", yTitle, y: structuredClone(y) });
   });
 }

@@ -1,6 +1,6 @@
 // The learning curves of a function's trials, and the buttons that stop a running one.
 import { draw, loadPlotly, onThemeChange, scoreRange, themeColour } from "./charts.js";
-import { element } from "./elements.js";
+import { element, whenShown } from "./elements.js";
 import { eachFrame } from "./pace.js";
 
 const [MOST_ENDED, MOST_MARKED] = [60, 100];
@@ -8,10 +8,11 @@ const [MOST_ENDED, MOST_MARKED] = [60, 100];
 // Returns the function to call when points or trials have arrived.
 export function liveCurves(root, run, signal) {
   const [card, chart] = [root.querySelector("#curves"), root.querySelector("#curves-chart")];
+  if (!card) return () => {};
   const show = eachFrame(() => {
     const ended = run.trials.filter((trial) => trial.curve?.length);
     card.hidden = !ended.length && !run.curves.size;
-    if (card.hidden || !window.Plotly) return;
+    if (!card.checkVisibility() || !window.Plotly) return;
     drawCurves(chart, run, ended.slice(-MOST_ENDED), root.dataset.colour);
     showButtons(root.querySelector("#running-trials"), run);
     // What is on screen is kept on the chart, where it can be watched from outside.
@@ -19,6 +20,7 @@ export function liveCurves(root, run, signal) {
   }, signal);
   loadPlotly().then(show);
   onThemeChange(show, signal);
+  whenShown(card, show, signal);
   return show;
 }
 

@@ -16,3 +16,15 @@ export function whenShown(place, show, signal) {
   observer.observe(place);
   signal.addEventListener("abort", () => observer.disconnect());
 }
+
+// Calls `show` whenever `place` is scrolled into the window. Returns a function that says whether it is there.
+export function whenInView(place, show, signal) {
+  let isInView = false;
+  const observer = new IntersectionObserver((changes) => {
+    isInView = changes.at(-1).isIntersecting;
+    if (isInView) show();
+  });
+  observer.observe(place);
+  signal.addEventListener("abort", () => observer.disconnect());
+  return () => isInView;
+}

@@ -1,20 +1,21 @@
 // The Pareto front: its chart, and the list of its trials.
 import { asText, draw, loadPlotly, onThemeChange, scoreRange, themeColour, thinned } from "./charts.js";
-import { element } from "./elements.js";
+import { element, whenInView, whenShown } from "./elements.js";
+import { pipelineLabel } from "./labels.js";
 import { throttled } from "./pace.js";
-import { spelt } from "./trial-table.js";
+import { settings } from "./trial-table.js";
 
 // Returns the function to call when trials have arrived, or the run's state has changed.
 export function liveFront(root, run, signal) {
   const find = (name) => root.querySelector(`#front-${name}`);
-  const [card, pickers] = [root.querySelector("#front"), [find("across"), find("up")]];
-  let [isInView, listed] = [false, null];
+  const [card, pickers] = [root.querySelector("#front"), [...root.querySelectorAll("#front select")]];
+  let listed = null;
 
   const show = throttled(
     () => {
       card.hidden = !run.front.length;
       // A chart that no one can see must not hold up the others.
-      if (card.hidden || !window.Plotly || !(isInView || run.hasEnded)) return;
+      if (card.hidden || !window.Plotly || !(isInView() || (run.hasEnded && card.checkVisibility()))) return;
       const objectives = run.objectives;
       if (!pickers[0].length) offer(pickers, objectives);
       find("pickers").hidden = objectives.length < 3;
@@ -28,12 +29,8 @@ export function liveFront(root, run, signal) {
     signal,
   );
 
-  const view = new IntersectionObserver((changes) => {
-    isInView = changes.at(-1).isIntersecting;
-    show();
-  });
-  view.observe(card);
-  signal.addEventListener("abort", () => view.disconnect());
+  const isInView = whenInView(card, show, signal);
+  whenShown(card, show, signal);
   card.addEventListener("change", show);
   loadPlotly().then(show);
   onThemeChange(show, signal);
@@ -50,7 +47,9 @@ function drawFront(chart, run, across, up, colour) {
     name,
     x: trials.map(across.of),
     y: trials.map(up.of),
-    text: trials.map(({ number, params }) => asText(`Trial ${number} ${run.hasPipelines ? params.pipeline : ""}`)),
+    text: trials.map(({ number, params }) =>
+      asText(`Trial ${number} ${run.hasPipelines ? pipelineLabel(params.pipeline) : ""}`)
+    ),
     hoverinfo: "text+x+y",
     mode: "markers",
     ...look,
@@ -60,7 +59,7 @@ function drawFront(chart, run, across, up, colour) {
   // With more objectives, a line through two of them would not be a boundary.
   const steps = run.objectives.length === 2 &&
     { mode: "lines+markers", line: { color: colour, shape: "hv", width: 1.5 } };
-  const title = ({ name, sign, isLog }) => (isLog ? name : `${name}, ${sign > 0 ? "higher" : "lower"} is better`);
+  const title = ({ name, sign, isLog }) => (isLog ? name : `${name} (${sign > 0 ? "higher" : "lower"} is better)`);
   const range = ({ of, sign }) => scoreRange([...others, ...front].map(of), sign, front.map(of));
   draw(
     chart,
@@ -85,7 +84,7 @@ function table(run) {
     line("td", [
       String(trial.number),
       ...objectives.map(({ of }) => dashAgGridFunctions.formatNumber(of(trial))),
-      described(trial, run),
+      run.hasPipelines ? pipelineLabel(trial.params.pipeline) : settings(trial.params, run),
       ...(hasModels ? [downloadButton(trial)] : []),
     ])
   );
@@ -93,13 +92,9 @@ function table(run) {
   return element("table", { className: "plain" }, line("th", [...header, ...(hasModels ? ["Model"] : [])]), ...rows);
 }
 
-const described = ({ params }, run) =>
-  run.hasPipelines
-    ? params.pipeline
-    : Object.entries(params).map(([name, value]) => `${name}=${spelt(value)}`).join(", ");
-
 function downloadButton({ number }) {
-  const onclick = () => dash_clientside.set_props("trial-to-download", { data: { number, at: Date.now() } });
   const ariaLabel = `Download the model of trial ${number}`;
-  return element("button", { className: "link-button small members-only", onclick, ariaLabel }, "Download");
+  const button = element("button", { className: "link-button small members-only", ariaLabel }, "Download");
+  Object.assign(button.dataset, { download: `trial-${number}`, name: `The model of trial ${number}` });
+  return button;
 }

@@ -1,6 +1,7 @@
 // The Run page's Model tab. The server words it, with all of the user's text escaped.
 import { drawChart, loadPlotly, onThemeChange } from "./charts.js";
 import { element, whenShown } from "./elements.js";
+import { leadToFields } from "./fields.js";
 import { fetchJson } from "./stream.js";
 import { thresholdSlider } from "./threshold.js";
 import { dropZone } from "./upload.js";
@@ -70,6 +71,7 @@ export function liveModel(root, run, signal) {
     // A page that is not served securely has no clipboard, so there the code is only selected.
     await navigator.clipboard?.writeText(code.textContent);
   });
+  leadToFields(use, "predict");
   dropZone(use, signal, async (file, put) => {
     upload = await put(`/api/runs/${root.dataset.run}/new-rows?name=${encodeURIComponent(file.name)}`, file);
     predict();

@@ -1,6 +1,7 @@
 // The charts of the Parameters tab. Each that can be dragged over returns the test of whether a trial lies in the box.
 import { axisOf, labelOf, placeOf, toUnit } from "./axes.js";
 import { asText, draw, scoreRange, themeColour } from "./charts.js";
+import { pipelineLabel } from "./labels.js";
 
 const MOST_MARKERS = 150;
 const FEWEST_FOR_A_CONTOUR = 5;
@@ -13,7 +14,7 @@ const figure = (value) => dashAgGridFunctions.formatNumber(value);
 const inside = (value, ends) => value >= Math.min(...ends) && value <= Math.max(...ends);
 const short = (text, most) =>
   asText(text.length > most ? `${text.slice(0, most / 2)}…${text.slice(1 - most / 2)}` : text);
-const withoutTask = (name) => name.replace(/(Classifier|Regressor)\b/, "");
+const choiceText = (spec, choice) => (spec.name === "pipeline" ? pipelineLabel(labelOf(choice)) : labelOf(choice));
 
 // What the charts share. `some` thins a list of trials evenly, but keeps the best and a small selection.
 export function viewOf(run, trials, selected, { colour, axis }) {
@@ -43,7 +44,7 @@ function dots(view, trials, x, y, colour = view.colour) {
   };
   const text = trials.map((trial) =>
     `Trial ${trial.number}: ${figure(trial.score ?? "failed")}${
-      view.run.hasPipelines ? `<br>${asText(trial.params.pipeline)}` : ""
+      view.run.hasPipelines ? `<br>${asText(pipelineLabel(trial.params.pipeline))}` : ""
     }`
   );
   return { x: trials.map(x), y: trials.map(y), text, mode: "markers", marker, hoverinfo: "text", cliponaxis: false };
@@ -52,7 +53,7 @@ function dots(view, trials, x, y, colour = view.colour) {
 function shortAxis(spec) {
   const axis = axisOf(spec);
   return axis.ticktext
-    ? { ...axis, ticktext: spec.choices.map((choice) => short(withoutTask(labelOf(choice)), 26)) }
+    ? { ...axis, ticktext: spec.choices.map((choice) => short(choiceText(spec, choice), 26)) }
     : axis;
 }
 
@@ -66,7 +67,7 @@ export function drawSlice(chart, view, spec) {
   );
   chart.parentElement.className = spec.choices.length > 6 ? "wide" : "";
   draw(chart, [trace], {
-    xTitle: spec.name,
+    xTitle: spec.title,
     yTitle: view.axis,
     x: shortAxis(spec),
     y: { range: [view.low, view.high] },
@@ -102,8 +103,8 @@ export function drawContour(chart, note, view, [across, up], grid) {
   );
   marks.marker.line = { width: 1, color: "#333" };
   draw(chart, [{ ...look, ...kind }, marks], {
-    xTitle: across.name,
-    yTitle: up.name,
+    xTitle: across.title,
+    yTitle: up.title,
     x: shortAxis(across),
     y: { tickformat: "", ...shortAxis(up), showgrid: false },
     uirevision: `${across.name} ${up.name}`,
@@ -157,7 +158,7 @@ export function drawParallel(chart, view, specs) {
     hoverinfo: "skip",
     cliponaxis: false,
   });
-  const ticktext = [...specs.map((spec) => short(spec.name.split(".").at(-1), 18)), "score"];
+  const ticktext = [...specs.map((spec) => short(spec.title, 18)), "score"];
   const hasGaps = trials.some((trial) => specs.some((spec) => !(spec.name in trial.params)));
   draw(chart, traces, {
     xTitle: "",
@@ -194,7 +195,7 @@ function marksOf(spec) {
   }
   return spec.choices.length > 8
     ? []
-    : spec.choices.map((choice, place) => [place / (spec.choices.length - 1), short(withoutTask(labelOf(choice)), 12)]);
+    : spec.choices.map((choice, place) => [place / (spec.choices.length - 1), short(choiceText(spec, choice), 12)]);
 }
 
 export function drawTimeline(chart, view) {

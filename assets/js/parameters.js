@@ -1,6 +1,7 @@
 // The Run page's Parameters tab. It is drawn only while someone is looking at it.
 import { drawChart, loadPlotly, onThemeChange } from "./charts.js";
 import { element, whenShown } from "./elements.js";
+import { pipelineLabel, shortName } from "./labels.js";
 import { throttled } from "./pace.js";
 import { drawContour, drawParallel, drawSlice, drawTimeline, viewOf } from "./parameter-charts.js";
 import { fetchJson } from "./stream.js";
@@ -15,7 +16,7 @@ export function liveParameters(root, run, select, signal) {
   const place = root.querySelector("#parameters");
   const find = (name) => place.querySelector(`#${name}`);
   const pick = Object.fromEntries(
-    ["pipeline", "evaluator", "across", "up"].map((name) => [name, find(`pick-${name}`)]),
+    ["pipeline", "evaluator", "across", "up", "slice"].map((name) => [name, find(`pick-${name}`)]),
   );
   let [selected, drawnTrials, round, isDragging, drawing] = [null, -1, 0, false, null];
 
@@ -44,20 +45,25 @@ export function liveParameters(root, run, select, signal) {
     place.hidden = false;
     place.previousElementSibling.hidden = true;
     drawnTrials = count;
-    const { trials, specs } = chosen(run, pick);
+    const { trials, specs, pipeline } = chosen(run, pick);
+    find("pipeline-note").textContent = run.hasPipelines && pick.pipeline.value === ALL
+      ? `The parameters shown are those of ${pipelineLabel(pipeline)}, the best.`
+      : "";
+    root.dispatchEvent(new Event("parameters-offered"));
     const pair = [pick.across, pick.up].map(({ value }) => specs.find((spec) => spec.name === value));
     const hasPair = pair.every(Boolean) && pair[0] !== pair[1];
     const [importance, contour] = [
       ask("importance", ["pipeline", "evaluator"]),
       hasPair && ask("contour", ["pipeline", "across", "up"]),
     ];
+    for (const [name, asked] of Object.entries({ importance, contour })) {
+      if (asked) find(`${name}-note`).textContent = "Working it out…";
+    }
     await loadPlotly();
     const view = viewOf(run, trials, selected, root.dataset);
     const slices = panels(find("slices"), Math.min(MOST_SLICES, specs.length));
     const steps = [
       ...slices.map((chart, n) => () => selectable(chart, view, drawSlice(chart, view, specs[n]))),
-      async () => showImportance(find, await importance, select),
-      async () => drawContour(find("contour-chart"), find("contour-note"), view, pair, await contour),
       () =>
         selectable(
           find("parallel-chart"),
@@ -66,19 +72,34 @@ export function liveParameters(root, run, select, signal) {
         ),
       () => selectable(find("timeline-chart"), view, drawTimeline(find("timeline-chart"), view)),
     ];
+    const whenAnswered = async (asked, name, show) => {
+      const answer = (await asked) ?? { problem: "The server did not answer." };
+      if (mine !== round || signal.aborted) return;
+      if (!answer.problem) return show(answer);
+      [find(`${name}-chart`).hidden, find(`${name}-note`).textContent] = [true, answer.problem];
+    };
+    const answers = [
+      whenAnswered(importance, "importance", (answer) => showImportance(find, answer, select)),
+      whenAnswered(
+        contour,
+        "contour",
+        (grid) => drawContour(find("contour-chart"), find("contour-note"), view, pair, grid),
+      ),
+    ];
     // One chart at a time, so that arriving trials and clicks need not wait for them all.
     for (const step of steps) {
       if (mine !== round || signal.aborted) return;
       await step();
       await breathe();
     }
+    await Promise.all(answers);
     place.dataset.drawn = count;
   }
 
   // New trials wait for the round that is being drawn, or a slow one would never reach its last charts.
   const catchUp = () => drawnTrials === run.trials.length || show();
   const showSoon = throttled(() => Promise.allSettled([drawing]).then(catchUp), 3000, signal);
-  place.addEventListener("change", show);
+  place.addEventListener("change", ({ target }) => target === pick.slice || show());
   place.addEventListener("pointerdown", ({ target }) => (isDragging = Boolean(target.closest(".chart"))));
   addEventListener("pointerup", () => isDragging && [isDragging = false, showSoon()], { signal, capture: true });
   root.addEventListener("selection", ({ detail }) => [selected = detail, show()]);
@@ -91,32 +112,30 @@ export function liveParameters(root, run, select, signal) {
 function chosen(run, pick) {
   const points = run.trials.filter((trial) => !isEnsemble(trial));
   pick.pipeline.parentElement.hidden = !run.hasPipelines;
-  offer(
-    pick.pipeline,
-    [ALL, ...(run.hasPipelines ? new Set(points.map((trial) => trial.params.pipeline)) : [])],
-    0,
-  );
+  const tried = run.hasPipelines ? [...new Set(points.map((trial) => trial.params.pipeline))] : [];
+  offer(pick.pipeline, [ALL, ...tried], 0, pipelineLabel);
   const isAll = pick.pipeline.value === ALL;
   const trials = isAll ? points : points.filter((trial) => trial.params.pipeline === pick.pipeline.value);
   // Of all pipelines' parameters, only those of the best are shown.
   const pipeline = isAll ? (run.bestSingle ?? points[0]).params.pipeline : pick.pipeline.value;
-  const belongs = ({ name, when }) =>
-    !run.hasPipelines || (name === "pipeline" ? isAll : when.pipeline?.includes(pipeline));
+  const isPipeline = ({ name }) => run.hasPipelines && name === "pipeline";
+  const belongs = (spec) => !run.hasPipelines || (isPipeline(spec) ? isAll : spec.when.pipeline?.includes(pipeline));
   const varies = ({ kind, choices, low, high }) => (kind === "categorical" ? choices.length > 1 : low < high);
-  const specs = run.space.filter((spec) =>
-    belongs(spec) && varies(spec) && trials.some((trial) => spec.name in trial.params)
-  );
-  const names = specs.toSorted((one, other) => (one.kind === "categorical") - (other.kind === "categorical")).map((
-    spec,
-  ) => spec.name);
-  [pick.across, pick.up].forEach((picker, n) => offer(picker, names, n));
-  return { trials, specs };
+  const specs = run.space.filter((spec) => belongs(spec) && trials.some((trial) => spec.name in trial.params))
+    .map((spec) => ({ ...spec, title: shortName(spec.name, run), ...(isPipeline(spec) && { choices: tried }) }))
+    .filter(varies);
+  const names = specs.filter((spec) => !isPipeline(spec))
+    .toSorted((one, other) => (one.kind === "categorical") - (other.kind === "categorical")).map((spec) => spec.name);
+  for (const [picker, usual] of [[pick.across, 0], [pick.up, 1], [pick.slice, 0]]) {
+    if (picker) offer(picker, names, usual, (name) => shortName(name, run));
+  }
+  return { trials, specs, pipeline };
 }
 
-function offer(picker, names, usual) {
+function offer(picker, names, usual, labelOf) {
   if (String(names) === String([...picker.options].map((option) => option.value))) return;
   const earlier = picker.value;
-  picker.replaceChildren(...names.map((name) => new Option(name, name)));
+  picker.replaceChildren(...names.map((name) => new Option(labelOf(name), name)));
   picker.value = names.includes(earlier) ? earlier : names[usual];
 }
 
@@ -131,7 +150,6 @@ function panels(place, count) {
 }
 
 function showImportance(find, answer, select) {
-  if (!answer) return;
   find("importance-note").textContent = answer.chart.note;
   find("importance-chart").hidden = !answer.chart.traces.length;
   if (answer.chart.traces.length) {

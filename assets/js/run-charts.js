@@ -1,5 +1,6 @@
 // The two charts of a run.
-import { asText, draw, sketch, themeColour, thinned, worstWorthShowing, zoomedRange } from "./charts.js";
+import { asText, draw, scoreRange, sketch, themeColour, thinned, worstWorthShowing, zoomedRange } from "./charts.js";
+import { kindOf, modelKinds, pipelineLabel } from "./labels.js";
 
 export const BY_TRIAL = { title: "Trial", of: (trial) => trial.number };
 export const BY_TIME = { title: "Seconds", of: (trial) => trial.elapsed };
@@ -53,33 +54,20 @@ function steeringMarks(run, by) {
   };
 }
 
-// Okabe and Ito's colours, for the leading models in the order of their first trials.
-const MODEL_COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#B5A300"];
-const modelOf = (trial) => trial.params.pipeline.split(" ").at(-1).replace(/(Classifier|Regressor)$/, "");
-
-function modelColours(run) {
-  const scored = run.hasPipelines ? run.trials.filter((trial) => trial.score !== null) : [];
-  // A pruned trial's score is of its first folds only, so it may be high by luck.
-  const order = (one, other) => (one.state === "pruned") - (other.state === "pruned") || other.score - one.score;
-  const leading = [...new Set(scored.toSorted(order).map(modelOf))].slice(0, MODEL_COLOURS.length);
-  const models = [...new Set(scored.map(modelOf))].filter((model) => leading.includes(model));
-  return new Map(models.map((model, place) => [model, MODEL_COLOURS[place]]));
-}
-
-const KINDS = ["Complete", "Pruned", "Drawn by a prior", "Drawn and pruned", "Off the scale", "Failed"];
+const PRUNED = "Pruned, at its estimated full score";
+const KINDS = ["Complete", PRUNED, "Drawn by a prior", "Drawn and pruned", "Off the scale", "Failed"];
 
 // Where and how each trial is marked. Those without a place on the scale go along its edge, `worst`.
 function placer(run, by, colour, worst) {
   const [size, dim] = [run.trials.length > 200 ? 5 : 7, themeColour("dim")];
   const markers = {
     Complete: { size, color: colour },
-    Pruned: { size, color: dim, symbol: "circle-open" },
+    [PRUNED]: { size, color: dim, symbol: "circle-open" },
     "Drawn by a prior": { size, color: themeColour("prior") },
     "Drawn and pruned": { size, color: themeColour("prior"), symbol: "circle-open" },
     "Off the scale": { size, color: dim, symbol: run.sign > 0 ? "triangle-down" : "triangle-up" },
     Failed: { size, color: themeColour("bad"), symbol: "x" },
   };
-  const colours = modelColours(run);
   return (trial) => {
     const onScale = trial.score !== null && run.sign * trial.score >= run.sign * worst;
     const kind = onScale
@@ -87,17 +75,15 @@ function placer(run, by, colour, worst) {
       : trial.state === "failed"
       ? "Failed"
       : "Off the scale";
-    const text = `Trial ${trial.number}: ${dashAgGridFunctions.formatNumber(trial.score ?? trial.state)}`;
-    if (onScale && run.hasPipelines) {
-      const [model, symbol] = [modelOf(trial), markers[kind].symbol ?? "circle"];
-      const marker = { size, symbol, color: colours.get(model) ?? dim };
-      return {
-        kind: colours.has(model) ? model : "Other models",
-        text: `${text}<br>${asText(trial.params.pipeline)}`,
-        x: by.of(trial),
-        y: trial.score,
-        marker,
-      };
+    const score = dashAgGridFunctions.formatNumber(trial.score ?? trial.state);
+    const pipeline = run.hasPipelines ? `<br>${asText(pipelineLabel(trial.params.pipeline))}` : "";
+    const text = `Trial ${trial.number}: ${
+      trial.state === "pruned" && onScale ? "pruned, about " : ""
+    }${score}${pipeline}`;
+    const model = onScale && run.hasPipelines && kindOf(trial.params.pipeline);
+    if (model) {
+      const marker = { size, symbol: markers[kind].symbol ?? "circle", color: model.colour };
+      return { kind: model.name, text, x: by.of(trial), y: trial.score, marker };
     }
     return { kind, text, x: by.of(trial), y: onScale ? trial.score : worst, marker: markers[kind] };
   };
@@ -110,7 +96,7 @@ export function drawScores(element, run, by, { colour, axis }) {
   const scores = visible.map((trial) => trial.score).filter((score) => score !== null);
   const place = placer(run, by, colour, scores.length ? worstWorthShowing(scores, run.sign) : 0);
   const points = visible.map(place);
-  const traces = [...modelColours(run).keys(), "Other models", ...KINDS].map((kind) =>
+  const traces = [...modelKinds().map(({ name }) => name), ...KINDS].map((kind) =>
     markerTrace(kind, points.filter((point) => point.kind === kind))
   );
   if (run.best) {
@@ -120,8 +106,17 @@ export function drawScores(element, run, by, { colour, axis }) {
   draw(element, traces.filter((trace) => trace.x.length), {
     ...axes(run, by, axis),
     y: { showticklabels: scores.length > 0 },
+    notes: legendNotes(run, visible),
   });
   return (trials) => sketch(element, trials.map(place));
+}
+
+function legendNotes(run, trials) {
+  const looksBetter = ({ state, score }) => state === "complete" && run.sign * score > run.sign * run.best.score;
+  return [
+    run.hasPipelines && trials.some(({ state }) => state === "pruned") && ["○", PRUNED],
+    trials.some(looksBetter) && ["", "The best is chosen by a steadier score than this one."],
+  ].filter(Boolean);
 }
 
 function markerTrace(name, points) {
@@ -143,35 +138,29 @@ function markerTrace(name, points) {
 }
 
 export function drawBest(element, run, by, { colour, axis }) {
-  const traces = [];
-  if (run.best) {
-    const scores = run.improvements.map((trial) => trial.score);
-    const worst = worstWorthShowing([...scores, run.best.score], run.sign);
-    const steps = run.improvements.filter((trial) => run.sign * trial.score >= run.sign * worst);
-    const [start, end] = [by.of(run.trials[0]), by.of(run.trials.at(-1))];
-    const margin = start === end ? 0.5 : 0;
-    traces.push({
-      name: "Best so far",
-      x: [...steps.map(by.of), end],
-      y: [...steps.map((trial) => trial.score), run.best.score],
-      mode: "lines+markers",
-      line: { color: colour, shape: "hv" },
-      marker: { size: [...steps.map(() => 6), 0], opacity: 1, line: { width: 0 } },
-      hoverinfo: "x+y",
-    });
-    if (
-      run.untuned !== null && run.sign * run.untuned >= run.sign * worstWorthShowing([...scores, run.untuned], run.sign)
-    ) {
-      const line = { color: themeColour("dim"), dash: "dash", width: 1 };
-      traces.push({
-        name: "Untuned model",
-        x: [start - margin, end + margin],
-        y: [run.untuned, run.untuned],
-        mode: "lines",
-        line,
-        hoverinfo: "y",
-      });
-    }
-  }
-  draw(element, traces, { ...axes(run, by, axis), y: { showticklabels: traces.length > 0 } });
+  if (!run.best) return draw(element, [], { ...axes(run, by, axis), y: { showticklabels: false } });
+  const steps = run.improvements;
+  const [start, end] = [by.of(run.trials[0]), by.of(run.trials.at(-1))];
+  const worst = worstWorthShowing(run.trials.map(({ score }) => score).filter((score) => score !== null), run.sign);
+  const isOnScale = (score) => score !== null && run.sign * score >= run.sign * worst;
+  const best = {
+    name: "Best so far",
+    x: [...steps.map(by.of), end],
+    y: [...steps.map((trial) => trial.score), run.best.score],
+    mode: "lines+markers",
+    line: { color: colour, shape: "hv" },
+    marker: { size: [...steps.map(() => 6), 0], opacity: 1, line: { width: 0 } },
+    hoverinfo: "x+y",
+  };
+  const margin = start === end ? 0.5 : 0;
+  const untuned = {
+    name: "Untuned model",
+    x: [start - margin, end + margin],
+    y: [run.untuned, run.untuned],
+    mode: "lines",
+    line: { color: themeColour("dim"), dash: "dash", width: 1 },
+    hoverinfo: "y",
+  };
+  const y = scoreRange([run.best.score], run.sign, [...best.y, run.untuned].filter(isOnScale));
+  draw(element, isOnScale(run.untuned) ? [best, untuned] : [best], { ...axes(run, by, axis), y });
 }

@@ -1,4 +1,5 @@
-// A run's events, added up as the charts need them.
+// A run's events, added up as the charts need them. Scores are as they are shown: an error is positive, and a pruned
+// trial has an estimate of its full score.
 const MOST_POINTS = 600;
 
 export class RunState {
@@ -18,7 +19,8 @@ export class RunState {
   widenings = [];
   // By id. A rejected one has no `start` until someone overrules that.
   priors = new Map();
-  requested = new Set();
+  // The points that people asked for, by the trial that is to try each.
+  requested = new Map();
   // By trial number, the learning curves of the trials that are running.
   curves = new Map();
   stopped = new Set();
@@ -26,8 +28,14 @@ export class RunState {
   // How many points a study has handed out.
   asked = 0;
 
+  // `style` has the name of the score, and the sign by which it is multiplied to be shown.
+  constructor(style) {
+    [this.scoreName, this.shownSign] = [style.score, Number(style.sign)];
+  }
+
+  // 1 if a higher score, as shown, is better, and otherwise -1.
   get sign() {
-    return this.plan.direction === "maximize" ? 1 : -1;
+    return this.shownSign * (this.plan.direction === "maximize" ? 1 : -1);
   }
 
   get best() {
@@ -46,13 +54,19 @@ export class RunState {
   get objectives() {
     if (this.plan.data) {
       return [
-        { name: this.plan.metric, sign: 1, of: (trial) => trial.score },
+        { name: this.scoreName, sign: this.sign, of: (trial) => trial.score },
         { name: "Estimated µs to predict a row", sign: -1, of: (trial) => trial.prediction_time, isLog: true },
       ];
     }
     return Object.entries(this.plan.objectives ?? {}).map(([name, direction]) => (
       { name, sign: direction === "maximize" ? 1 : -1, of: (trial) => trial.values[name] }
     ));
+  }
+
+  wasAskedFor({ id, number, params, proposed }) {
+    const wanted = this.requested.get(id ?? number)?.params;
+    const has = (found) => Object.entries(wanted).every(([name, value]) => String(found?.[name]) === String(value));
+    return Boolean(wanted) && (has(params) || has(proposed));
   }
 
   apply({ kind, data }) {
@@ -66,7 +80,7 @@ export class RunState {
     if (kind === "state" && this.hasEnded) this.curves.clear();
     if (["state", "outer_fold"].includes(kind)) this.outerFold = kind === "state" ? null : data;
     if (kind === "progress") [this.elapsed, this.fit] = [data.elapsed, data];
-    if (kind === "references" && data.untuned.length) this.untuned = mean(data.untuned);
+    if (kind === "references" && data.untuned.length) this.untuned = this.shownSign * mean(data.untuned);
     if (kind === "trial") this.#add(data);
     if (kind === "steer") this.#steer(data);
   }
@@ -89,7 +103,7 @@ export class RunState {
 
   #steer({ action, at_trial: at, author }) {
     if (action.kind === "budget") this.budget = action;
-    if (action.kind === "try") this.requested.add(at);
+    if (action.kind === "try") this.requested.set(at, { params: action.params, author });
     if (action.kind === "stop_trial") this.stopped.add(action.number);
     if (action.kind === "overrule") this.priors.get(action.id).start = at;
     if (action.kind === "withdraw") this.priors.get(action.id).end = at;
@@ -99,10 +113,13 @@ export class RunState {
     }
   }
 
-  #add(trial) {
+  #add(recorded) {
+    const shown = (score) => (score === null ? null : this.shownSign * score);
+    const trial = { ...recorded, score: shown(recorded.score), fold_scores: recorded.fold_scores.map(shown) };
     this.trials.push(trial);
     [this.elapsed, this.fit] = [trial.elapsed, null];
     this.curves.delete(trial.number);
+    if (trial.state === "pruned" && trial.score !== null) this.#estimate(trial);
     if (trial.state !== "complete") return;
     this.#addToFront(trial);
     const beats = (other) => !other || this.#reward(trial) > this.#reward(other);
@@ -110,9 +127,24 @@ export class RunState {
     if (!isEnsemble(trial) && beats(this.bestSingle)) this.bestSingle = trial;
   }
 
+  // The best's score so far, plus the pruned trial's gap to it on the same folds or at the same step. It is capped
+  // when it is read, since a later best may have a worse score.
+  #estimate(trial) {
+    const [best, { score, curve, fold_scores: folds }] = [this.bestSingle, trial];
+    const bestThen = curve?.length
+      ? best?.curve.findLast(([step]) => step <= curve.at(-1)[0])?.[1]
+      : best && mean(best.fold_scores.slice(0, folds.length));
+    const estimate = Number.isFinite(bestThen) ? this.#worse(best.score, best.score + score - bestThen) : score;
+    Object.defineProperty(trial, "score", { get: () => this.#worse(estimate, this.best?.score ?? estimate) });
+  }
+
+  #worse(one, other) {
+    return this.sign * one < this.sign * other ? one : other;
+  }
+
   // A search of all models ranks its trials by a smoother score than the one that it reports.
   #reward(trial) {
-    return this.sign * (trial.guide_scores?.length ? mean(trial.guide_scores) : trial.score);
+    return trial.guide_scores?.length ? mean(trial.guide_scores) : this.sign * trial.score;
   }
 }
 

@@ -2,6 +2,8 @@
 import { liveAttention } from "./attention.js";
 import { loadPlotly, onThemeChange } from "./charts.js";
 import { liveCurves } from "./curves.js";
+import { liveDownloads } from "./downloads.js";
+import { whenShown } from "./elements.js";
 import { liveFront } from "./front.js";
 import { liveModel } from "./model.js";
 import { eachFrame, pulseOf, throttled } from "./pace.js";
@@ -15,13 +17,14 @@ import { followTabs, openTab } from "./tabs.js";
 import { liveTable } from "./trial-table.js";
 
 export function mountRun(root, signal) {
-  const run = new RunState();
+  const run = new RunState(root.dataset);
   const redraw = liveCharts(root, run, signal);
   const { addRows, select } = liveTable(root, run, signal);
   const showParameters = liveParameters(root, run, select, signal);
   const showModel = liveModel(root, run, signal);
   const [showCurves, showFront] = [liveCurves(root, run, signal), liveFront(root, run, signal)];
   followTabs(root);
+  liveDownloads(root, signal);
   root.addEventListener("dropped", () => openTab(root, "model"));
   const refit = liveSurrogate(root, run, signal);
   const showSteering = liveSteering(root, run, signal);
@@ -37,7 +40,7 @@ export function mountRun(root, signal) {
     const best = run.best;
     events.forEach((event) => run.apply(event));
     tell(run.state, showProgress(root, run));
-    if (!run.plan.data) showCurves();
+    showCurves();
     const news = events.filter((event) => !["progress", "curve", "asked"].includes(event.kind));
     if (events.length && !news.length) return;
     redraw();
@@ -62,7 +65,7 @@ function liveCharts(root, run, signal) {
   const unseenTrials = () => run.trials.slice(Number(scores.dataset.trials));
 
   const drawAll = eachFrame(() => {
-    if (!window.Plotly || !run.plan) return;
+    if (!window.Plotly || !run.plan || !scores.checkVisibility()) return;
     const isFirst = !sketchTrials;
     sketchTrials = drawScores(scores, run, by, root.dataset);
     scores.dataset.trials = run.trials.length;
@@ -72,6 +75,7 @@ function liveCharts(root, run, signal) {
   }, signal);
   const [drawAllSoon, drawAllLater] = [300, 1000].map((milliseconds) => throttled(drawAll, milliseconds, signal));
   const sketchNew = eachFrame(() => {
+    if (!scores.checkVisibility()) return;
     if (sketchTrials(unseenTrials())) scores.dataset.trials = run.trials.length;
     else drawAll();
     (run.best === drawnBest ? drawAllLater : drawAllSoon)();
@@ -79,6 +83,7 @@ function liveCharts(root, run, signal) {
 
   loadPlotly().then(drawAll);
   onThemeChange(drawAll, signal);
+  whenShown(scores, drawAll, signal);
   root.querySelector("#axis-switch").addEventListener("change", ({ target }) => {
     by = target.value === "By time" ? BY_TIME : BY_TRIAL;
     drawAll();

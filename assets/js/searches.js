@@ -37,6 +37,13 @@ export function mountSearches(root, signal) {
   root.querySelector("#runs-filter").addEventListener("input", async ({ target }) => {
     (await grid).setGridOption("quickFilterText", target.value);
   });
+  // Delete must not reach a row that the filter hides.
+  grid.then((api) =>
+    api.addEventListener("modelUpdated", () => {
+      const nodes = api.getSelectedNodes().filter((node) => !node.displayed);
+      if (nodes.length) api.setNodesSelected({ nodes, newValue: false });
+    })
+  );
 }
 
 // Renaming and deleting are no events of a run, so the stream does not bring them.

@@ -28,8 +28,8 @@ export function drawSteering(chart, run, draft, latest, { colour, axis, across, 
     ...evidence,
   ];
   draw(chart, traces.filter((trace) => trace.x.length), {
-    xTitle: across.name,
-    yTitle: up?.name ?? axis,
+    xTitle: across.title,
+    yTitle: up?.title ?? axis,
     x: axisOf(across),
     y: up ? axisOf(up) : scores,
     yaxis2: { overlaying: "y", range: [0, 1.6], visible: false, fixedrange: true },
@@ -153,7 +153,7 @@ function evidenceLines(spec, { prior, verdict }, run) {
   const level = (name, x, score, colour) => ({
     name,
     x,
-    y: [score, score],
+    y: [run.shownSign * score, run.shownSign * score],
     mode: "lines",
     line: { color: themeColour(colour), dash: "dash", width: 2 },
     hoverinfo: "y",

@@ -2,14 +2,16 @@
 import { fromUnit, toUnit } from "./axes.js";
 import { loadPlotly, onThemeChange } from "./charts.js";
 import { whenShown } from "./elements.js";
+import { shortName } from "./labels.js";
 import { throttled } from "./pace.js";
+import { showPoints } from "./point-list.js";
 import { showPriors } from "./prior-list.js";
 import { drawSteering } from "./steer-chart.js";
 
 // Returns the function to call when events have arrived.
 export function liveSteering(root, run, signal) {
-  const chart = root.querySelector("#steer-chart");
-  if (!chart) return () => {};
+  const [place, chart] = [root.querySelector("#steer"), root.querySelector("#steer-chart")];
+  if (!place) return () => {};
   let draft = null;
   let isDragging = false;
   // One's own prior shows at once, though a function's search records it only between trials.
@@ -18,14 +20,15 @@ export function liveSteering(root, run, signal) {
 
   const priors = () => [...run.priors.values(), ...(sent && !run.priors.has(sent.id) ? [sent] : [])];
   const show = async () => {
-    if (!run.plan || !chart.checkVisibility()) return;
+    if (!run.plan || !place.checkVisibility()) return;
     // New rows would lose what is typed, so they wait until it is applied or cleared.
     if (widenings < run.widenings.length && !draft?.typed.length) {
       dash_clientside.set_props("space-wanted", { data: widenings = run.widenings.length });
     }
     showPriors(root.querySelector("#priors"), priors(), run);
+    showPoints(root.querySelector("#points"), run);
     await loadPlotly();
-    if (isDragging || !draft || signal.aborted) return;
+    if (isDragging || !run.space[draft?.x] || !chart.checkVisibility() || signal.aborted) return;
     const isFirst = !chart.data;
     drawSteering(chart, run, draftedPrior(draft, run), priors().at(-1), { ...root.dataset, ...shownSpecs(draft, run) });
     if (isFirst) {
@@ -43,12 +46,14 @@ export function liveSteering(root, run, signal) {
   addEventListener("pointerup", () => isDragging && [isDragging = false, setTimeout(showNow, 100)], { signal });
   root.querySelector("#prior-clear").addEventListener("click", clear);
   onThemeChange(showNow, signal);
-  whenShown(chart, showNow, signal);
+  whenShown(place, showNow, signal);
   return (events) => (events.some((event) => event.kind === "steer") ? showNow : showSoon)();
 }
 
 function shownSpecs({ x, y }, run) {
-  const [across, up] = [x, y].map((place) => run.space[place] && { ...run.space[place], place: Number(place) });
+  const [across, up] = [x, y].map((place) =>
+    run.space[place] && { ...run.space[place], place: Number(place), title: shortName(run.space[place].name, run) }
+  );
   return { across, up: up && up.name !== across.name ? up : null };
 }
 
@@ -59,7 +64,7 @@ function draftedPrior({ typed }, run) {
   for (const { steer, place, choice, value } of typed) {
     const { name, choices } = run.space[place];
     if (steer === "weight") (center[name] ??= new Map()).set(choice, Number(value));
-    if (steer === "centre") [center[name], width[name]] = [Number(value), usual];
+    if (steer === "centre") [center[name], width[name]] = [Number(value.replaceAll(",", "")), usual];
     if (steer === "confidence" && !choices.length) width[name] = (1 - Math.min(99, value) / 100) / 4;
   }
   return { center, width };

@@ -1,10 +1,11 @@
 // A tab's side of the event stream.
+import { showConnection } from "./connection.js";
+
 const tabs = new BroadcastChannel("bayesoptuna");
 export const worker = new (window.SharedWorker ?? Worker)(new URL("stream-worker.js", import.meta.url));
 
 tabs.addEventListener("message", ({ data }) => {
-  const banner = document.getElementById("offline");
-  if (banner && "connected" in data) banner.hidden = data.connected;
+  if ("connected" in data) showConnection(data.connected);
   if (data.wasRefused) fetchJson("/api/runs?after=9007199254740991");
 });
 

@@ -1,6 +1,7 @@
 // The table of trials: its rows, the selection that filters them, and the trial that is opened.
 import { labelOf } from "./axes.js";
-import { element } from "./elements.js";
+import { element, whenInView } from "./elements.js";
+import { pipelineLabel, shortName } from "./labels.js";
 import { throttled } from "./pace.js";
 import { mean } from "./run-state.js";
 import { openTab } from "./tabs.js";
@@ -11,9 +12,9 @@ export const spelt = (value) => typeof value === "number" && !Number.isInteger(v
 // `addRows` is to be called when trials have arrived. `select` takes a list of their numbers, or null for all.
 export function liveTable(root, run, signal) {
   const bar = root.querySelector("#selection");
-  let [shown, selected, isInView] = [0, null, false];
+  let [shown, selected] = [0, null];
   const grid = () => dash_ag_grid.getApiAsync("trials");
-  const open = ({ data }) => data && showTrial(root.querySelector("#trial"), run.trials[data.number], run.best);
+  const open = ({ data }) => data && showTrial(root.querySelector("#trial"), run.trials[data.number], run);
 
   grid().then((api) => {
     api.addEventListener("rowClicked", open);
@@ -26,18 +27,14 @@ export function liveTable(root, run, signal) {
     const rows = run.trials.slice(shown).map((trial) => tableRow(trial, run));
     if (!run.plan.data) addColumns(api, rows);
     api.applyTransaction({ add: rows });
+    api.refreshCells({ columns: ["score"] });
     shown = run.trials.length;
   }
 
   // Rows that no one can see yet must not hold up the charts.
   const addSoon = throttled(add, 1000, signal);
-  const addRows = () => (isInView || run.hasEnded) && addSoon();
-  const view = new IntersectionObserver((changes) => {
-    isInView = changes.at(-1).isIntersecting;
-    addRows();
-  });
-  view.observe(root.querySelector("[role=tabpanel]"));
-  signal.addEventListener("abort", () => view.disconnect());
+  const isInView = whenInView(root.querySelector("#trial-table"), addSoon, signal);
+  const addRows = () => (isInView() || run.hasEnded) && addSoon();
 
   async function select(numbers) {
     selected = numbers && new Set(numbers);
@@ -72,16 +69,18 @@ function addColumns(api, rows) {
 }
 
 function tableRow(trial, run) {
-  const { number, state, score, error, fold_scores: folds } = trial;
-  const spread = folds.length > 1 ? Math.sqrt(mean(folds.map((each) => (each - score) ** 2))) : null;
+  const { number, state, error, fold_scores: folds } = trial;
+  const spread = folds.length > 1 ? Math.sqrt(mean(folds.map((each) => (each - mean(folds)) ** 2))) : null;
   const steered = run.stopped.has(number) && state === "pruned"
     ? "stopped"
     : trial.prior
     ? `prior ${trial.prior}`
-    : run.requested.has(trial.id ?? number)
+    : run.wasAskedFor(trial)
     ? "asked for"
     : null;
-  const row = { id: String(number), number, state, steered, score, spread, error, seconds: trial.wall_seconds };
+  const row = { id: String(number), number, state, steered, spread, error, seconds: trial.wall_seconds };
+  // A pruned trial's estimate may change with the best.
+  Object.defineProperty(row, "score", { get: () => trial.score, enumerable: true });
   const params = Object.entries(trial.params);
   row.asked = trial.id;
   for (const [name, value] of Object.entries(trial.values ?? {})) {
@@ -89,14 +88,17 @@ function tableRow(trial, run) {
   }
   for (const [name, value] of params) row[`param:${name}`] = typeof value === "object" ? labelOf(value) : value;
   if (run.hasPipelines) {
-    row.parameters = params.filter(([name]) => name !== "pipeline").map(([name, value]) =>
-      `${name.split(".").at(-1)}=${spelt(value)}`
-    ).join(", ");
+    [row.pipeline, row.parameters] = [pipelineLabel(trial.params.pipeline), settings(trial.params, run)];
   }
   return row;
 }
 
-function showTrial(dialog, trial, best) {
+// The parameters in a line, without the pipeline.
+export const settings = (params, run) =>
+  Object.entries(params).filter(([name]) => !(run.hasPipelines && name === "pipeline"))
+    .map(([name, value]) => `${shortName(name, run)}=${spelt(value)}`).join(", ");
+
+function showTrial(dialog, trial, { best }) {
   const line = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, String(cell))));
   const table = (header, rows) =>
     element("table", { className: "plain" }, line("th", header), ...rows.map((row) => line("td", row)));

@@ -4,6 +4,7 @@ import logging
 from functools import partial
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 from urllib.parse import parse_qs
 
 import dash
@@ -71,18 +72,24 @@ def create_app(workspace: Workspace, accounts: Accounts | None) -> Dash:
     app.server.register_blueprint(program_api(workspace))
     app.layout = lambda: frame(has_login=accounts is not None)
 
-    @app.callback(
-        Output("page", "children"),
-        Output("mishap", "children"),
+    app.clientside_callback(
+        "(path, query) => ({path, query, typed: history.state?.typed})",
+        Output("place", "data"),
         Input("url", "pathname"),
         Input("url", "search"),
     )
+
+    @app.callback(Output("page", "children"), Output("mishap", "children"), Input("place", "data"))
     @access.for_viewers
-    def show_page(path: str, query: str | None) -> tuple[View, None]:
+    def show_page(place: dict[str, Any]) -> tuple[View, None]:
+        path, query = place["path"], place.get("query")
         arguments = {name: values[0] for name, values in parse_qs((query or "").lstrip("?")).items()}
         try:
             # A key of its own makes React build each page anew instead of reusing the last one's elements.
-            return html.Div(_page(services, accounts, path, arguments), key=f"{path}{query}"), None
+            return html.Div(
+                _page(services, accounts, path, arguments.get("from"), place.get("typed")),
+                key=f"{path}{query}",
+            ), None
         except InputError as error:
             return empty_state(
                 "Nothing here", str(error), link_button("All searches", "/", primary=True)
@@ -102,7 +109,13 @@ def create_app(workspace: Workspace, accounts: Accounts | None) -> Dash:
     return app
 
 
-def _page(services: Services, accounts: Accounts | None, path: str, arguments: dict[str, str]) -> View:
+def _page(
+    services: Services,
+    accounts: Accounts | None,
+    path: str,
+    copied_run: str | None,
+    typed: dict[str, Any] | None,
+) -> View:
     workspace = services.workspace
     match path.strip("/").split("/"):
         case [""]:
@@ -116,7 +129,7 @@ def _page(services: Services, accounts: Accounts | None, path: str, arguments: d
         case ["new" | "storage"] if current_person().is_viewer:
             raise InputError(access.ONLY_WATCHING)
         case ["new"]:
-            return new_search.layout(workspace, arguments.get("from"))
+            return new_search.layout(workspace, copied_run, typed)
         case ["storage"]:
             return storage.layout(workspace)
     raise InputError("There is no page at this address.")

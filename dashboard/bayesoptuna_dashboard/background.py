@@ -50,21 +50,27 @@ def _run_job(pipe: Connection) -> None:
 job_server = ForkServer(_run_job, ["bayesoptuna_dashboard.preload"])
 
 
-def call_in_a_job(call: Callable[[], None]) -> None:
-    """Call it in a job's process and wait, raising any `InputError` here."""
+def call_in_a_job[ValueT](call: Callable[[], ValueT], seconds: float | None = None) -> ValueT:
+    """Call it in a job's process and wait, raising any `InputError` here. After so many seconds, the job is killed."""
     with job_server.start() as pipe:
-        pipe.send_bytes(dill.dumps((current_person(), partial(_mistake_in, call))))
-        pipe.recv()
-        if mistake := pipe.recv():
-            raise InputError(*mistake)
+        pipe.send_bytes(dill.dumps((current_person(), partial(_value_or_mistake, call))))
+        job = pipe.recv()
+        if not pipe.poll(seconds):
+            with suppress(psutil.NoSuchProcess):
+                psutil.Process(job).kill()
+            raise TimeoutError
+        value: ValueT
+        value, mistake = pipe.recv()
+    if mistake:
+        raise InputError(*mistake)
+    return value
 
 
-def _mistake_in(call: Callable[[], None]) -> tuple[str, str | None] | None:
+def _value_or_mistake(call: Callable[[], Any]) -> tuple[Any, tuple[str, str | None] | None]:
     try:
-        call()
+        return call(), None
     except InputError as error:
-        return str(error), error.field
-    return None
+        return None, (str(error), error.field)
 
 
 class JobManager(DiskcacheManager):

@@ -134,10 +134,12 @@ class Download:
         kind, built = self._found, self.built()
         if kind.save is None or (built and not built.stem.endswith(INCOMPLETE)):
             return built
-        content = load_result(self._workspace, self._subject) if self._page == "runs" else self._comparison()
         for outdated in set(self._versions.glob("*")) - {self._folder}:
             shutil.rmtree(outdated, ignore_errors=True)
         try:
+            content = (
+                load_result(self._workspace, self._subject) if self._page == "runs" else self._comparison()
+            )
             _save_in(self._folder, partial(kind.save, content, rows=self._rows))
         except InputError:
             raise

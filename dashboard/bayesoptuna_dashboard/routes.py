@@ -13,7 +13,7 @@ from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard.auth.accounts import Accounts
 from bayesoptuna_dashboard.auth.login import revocation_check
 from bayesoptuna_dashboard.downloads import Download
-from bayesoptuna_dashboard.pages import comparison_curves, searches
+from bayesoptuna_dashboard.pages import comparison_curves, search_rows
 from bayesoptuna_dashboard.pages.run import model, parameters, predict
 from bayesoptuna_dashboard.services import Services
 from bayesoptuna_dashboard.stream import Broadcaster, as_json
@@ -60,7 +60,7 @@ def _add_live_routes(routes: Blueprint, services: Services, accounts: Accounts |
 
     @routes.get("/runs")
     def runs() -> list[dict[str, Any]]:
-        return searches.rows(workspace, request.args.get("after", 0, type=int))
+        return search_rows.rows(workspace, request.args.get("after", 0, type=int))
 
     routes.add_url_rule("/names", "names", workspace.names)
 

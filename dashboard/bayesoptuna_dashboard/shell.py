@@ -23,11 +23,12 @@ INDEX = """<!DOCTYPE html>
 
 
 def frame(has_login: bool) -> View:
-    offline = "The connection to the server is lost. Trying again…"
+    offline = "The connection to the server is lost, so buttons do nothing for now. Trying again…"
     # The scripts in assets/ load Plotly themselves, and its version makes the address safe to cache.
     plotly: dict[str, Any] = {"data-plotly": f"/api/plotly.js?v={metadata.version('plotly')}"}
     content = [
         dcc.Location(id="url", refresh="callback-nav"),
+        dcc.Store(id="place"),
         html.Header(_bar(has_login), className="top"),
         html.Div(
             [html.Div(offline, id="offline", hidden=True, role="status"), html.Div(id="mishap")],

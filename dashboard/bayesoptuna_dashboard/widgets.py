@@ -1,6 +1,6 @@
 """Pieces that several pages show. Text goes in as children, so it is never read as markup."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import dash_ag_grid as dag
@@ -9,8 +9,13 @@ from dash import dcc, html
 
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.data.source import MAX_BYTES
+from bayesoptuna.models.labels import pipeline_label
+from bayesoptuna.results.analysis.score_style import ScoreStyle
+from bayesoptuna_dashboard.wording import FIELD_OF, LABELS, in_page_words
 
 View = Any
+# Makes the button that leads to a setting's field, or None if there is no such field.
+Remedy = Callable[[str], View]
 FILE_TYPES = ".csv,.tsv,.txt,.gz,.xlsx,.xlsm,.xls,.ods,.parquet"
 # The CSS class that hides an element from viewers. The server is what enforces their role.
 MEMBERS_ONLY = "members-only"
@@ -52,8 +57,18 @@ def drop_zone(invitation: str) -> View:
     )
 
 
+def picker(name: str, label: str, options: Iterable[str] = ()) -> View:
+    select = html.Select([html.Option(option) for option in options], id=f"pick-{name}")
+    return html.Label([label, select], className="picker")
+
+
 def axis_switch(by_time: str) -> View:
     return dmc.SegmentedControl(id="axis-switch", data=["By trial", by_time], value="By trial", size="xs")
+
+
+def score_marks(style: ScoreStyle) -> dict[str, Any]:
+    """The attributes that tell a page's scripts how to show its scores."""
+    return {"data-axis": style.axis, "data-score": style.label, "data-sign": style.sign}
 
 
 def methods_card(text: View) -> View:
@@ -71,26 +86,54 @@ def empty_state(title: str, text: str, *actions: View) -> View:
     return html.Div([html.H2(title), html.P(text), buttons], className="empty")
 
 
-def error_message(text: str) -> View:
-    return html.Div(text, className="notice error", role="alert")
+def go_to_field(field: str, text: str = "", subject: str = "") -> View:
+    """A button that assets/js/fields.js makes lead to a field. A screen reader says `subject` after its `text`."""
+    named: dict[str, Any] = {
+        "data-field": field,
+        **({"aria-label": f"{text} {subject.lower()}"} if subject else {}),
+    }
+    return html.Button(
+        text or f"Go to {LABELS[field]}", className=f"link-button small {MEMBERS_ONLY}", **named
+    )
 
 
-def notice_list(notices: Iterable[Notice]) -> View:
-    warnings_first = sorted(notices, key=lambda notice: notice.level != "warning")
+def no_remedy(_field: str) -> View:
+    return None
+
+
+def error_message(text: str, remedy: Remedy = no_remedy, field: str | None = None) -> View:
+    """`field` is the setting at fault. Without one, the `remedy` is for the first that the text mentions."""
+    worded, mentioned = in_page_words(text)
+    button = next(
+        map(remedy, [name for name in (FIELD_OF.get(field or "", field), *mentioned) if name in LABELS]), None
+    )
+    return html.Div([html.Span(worded, role="alert"), button], className="notice error with-button")
+
+
+def notice_list(notices: Iterable[Notice], remedy: Remedy = no_remedy) -> View:
+    """The notices, warnings first. `remedy` makes a button for each setting that one's advice mentions."""
     items = [
-        html.Li(
-            [notice.message, " ", _advice(notice.advice)],
-            className=f"notice {notice.level}",
-        )
-        for notice in warnings_first
+        _notice(notice, remedy) for notice in sorted(notices, key=lambda notice: notice.level != "warning")
     ]
     return html.Ul(items, className="notices") if items else None
 
 
-def _advice(text: str) -> View:
-    """A notice's advice, with the setting names between backticks shown as code."""
-    parts = [html.Code(part) if place % 2 else part for place, part in enumerate(text.split("`"))]
-    return html.Span(parts, className="dim")
+def _notice(notice: Notice, remedy: Remedy) -> View:
+    advice, fields = in_page_words(notice.advice)
+    # What is left between backticks is for Python's users.
+    parts = [html.Code(part) if place % 2 else part for place, part in enumerate(advice.split("`"))]
+    buttons = [button for button in map(remedy, fields) if button is not None]
+    content: list[View] = [
+        notice.message,
+        " ",
+        html.Span(parts, className="dim"),
+        *[html.Div(buttons, className="remedies")] * bool(buttons),
+    ]
+    return html.Li(content, className=f"notice {notice.level}")
+
+
+def pipeline_name(name: str) -> View:
+    return html.Span(pipeline_label(name), title=name)
 
 
 def state_in_words(state: str, place: int | None) -> str:
@@ -155,4 +198,11 @@ def number_column(field: str, title: str, **props: Any) -> dict[str, Any]:
 
 def moment_column(title: str, **props: Any) -> dict[str, Any]:
     formatter = {"function": "formatMoment(params.value)"}
-    return {"field": "created", "headerName": title, "minWidth": 140, "valueFormatter": formatter, **props}
+    return {
+        "field": "created",
+        "headerName": title,
+        "minWidth": 136,
+        "valueFormatter": formatter,
+        "getQuickFilterText": formatter,
+        **props,
+    }

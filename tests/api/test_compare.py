@@ -308,7 +308,7 @@ def test_scores_of_two_releases_are_never_mixed(tmp_path):
     for other, words in ((new, "different releases (0.1.0 and"), (runs["boosted"], "made by release 0.1.0")):
         stored = comparisons.get(comparisons.select([runs["linear"], other]))
         assert words in comparisons.load(stored).verdict.sentence
-        assert not comparisons.is_being_scored(stored)
+        assert comparisons.load(stored).is_settled
     assert workspace.commands.runs_waiting_for("confirm") == []
     assert unconfirmed(workspace.history(runs["linear"]), 1) == []
 

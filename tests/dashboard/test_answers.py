@@ -12,7 +12,17 @@ from bayesoptuna.results.holdout_evaluation import assess
 from bayesoptuna.workspace.steering_client import SteeringClient
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna.workspace.stored_result import load_result
-from browser import download, drag, fill, press, serious_flaws, upload, wait_for_state, wait_for_trials
+from browser import (
+    as_shown,
+    download,
+    drag,
+    fill,
+    press,
+    serious_flaws,
+    upload,
+    wait_for_state,
+    wait_for_trials,
+)
 from samples import mixed_table, queue_sample, wait_until
 
 TAG = "<img src=x onerror=alert(1)>"
@@ -92,7 +102,7 @@ def test_parameters_follow_a_running_search_of_all_models(page, dashboard):
     drawn = page.wait_for_function("document.querySelector('#parameters')?.dataset.drawn").json_value()
     expect(page.locator("#parameters")).not_to_have_attribute("data-drawn", drawn)
     page.get_by_role("combobox", name="Pipeline").select_option("pca + Ridge")
-    expect(page.locator("#slices .xtitle")).to_have_text(["pca.n_components", "pca.whiten", "Ridge.alpha"])
+    expect(page.locator("#slices .xtitle")).to_have_text(["pca.n_components", "pca.whiten", "alpha"])
     page.get_by_role("tab", name="Model").click()
     expect(page.locator("#assessment")).to_contain_text("when the search ends")
     workspace.request_stop(run_id)
@@ -138,7 +148,7 @@ def test_more_trials_withdraw_the_old_model_and_the_new_one_predicts_again(page,
 
     new = load_result(workspace, run_id)
     page.get_by_role("tab", name="Model").click()
-    expect(page.locator("#assessment .searched")).to_contain_text(f"{new.test_score:#.4g}")
+    expect(page.locator("#assessment .searched")).to_contain_text(as_shown(new.test_estimate))
     expect(page.locator("#model-code")).to_have_text(sklearn_code(new))
     with page.expect_download() as arriving:
         link.click()
@@ -149,7 +159,7 @@ def test_more_trials_withdraw_the_old_model_and_the_new_one_predicts_again(page,
 def test_the_model_is_assessed_and_used(page, dashboard, result, tmp_path):
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     page.goto(f"{dashboard.address}/runs/{result.run_id}#model")
-    expect(page.locator(".scores .searched")).to_contain_text(f"{result.test_score:#.4g}")
+    expect(page.locator(".scores .searched")).to_contain_text(as_shown(result.test_estimate))
     titles = [
         "Confusion matrix",
         "ROC curve",
@@ -179,12 +189,13 @@ def test_the_model_is_assessed_and_used(page, dashboard, result, tmp_path):
     expect(page.locator("#predicted")).to_contain_text("needs: 'size'")
     fill(page, "Sheet", "whole")
     expect(page.locator("#predicted")).to_contain_text("Download 9 predictions")
-    table().to_csv(tmp_path / "new.csv", index=False, sep=";", decimal=",")
+    table().to_csv(tmp_path / "new.2027.01.csv", index=False, sep=";", decimal=",")
     page.get_by_text("CSV", exact=True).click()
-    upload(page, tmp_path / "new.csv")
-    expect(page.locator("#predicted-scores")).to_contain_text("150 rows of new.csv")
+    upload(page, tmp_path / "new.2027.01.csv")
+    expect(page.locator("#predicted-scores")).to_contain_text("150 rows of new.2027.01.csv")
     with page.expect_download() as arriving:
         page.get_by_role("link", name="Download 150 predictions").click()
+    assert arriving.value.suggested_filename == "new.2027.01_predicted.csv"
     assert list(pd.read_csv(arriving.value.path())["predicted"]) == list(
         result.best_estimator.predict(table())
     )

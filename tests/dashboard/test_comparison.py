@@ -13,7 +13,16 @@ from bayesoptuna.automl.prepare import prepare
 from bayesoptuna.workspace.comparison_store import Comparisons
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard.pages.new_search import form
-from browser import choose, download, fill, open_sample, serious_flaws, start, wait_for_state, wait_for_trials
+from browser import (
+    choose,
+    download,
+    fill,
+    listed_row,
+    open_sample,
+    serious_flaws,
+    start,
+    wait_for_state,
+)
 from samples import mixed_table, queue_sample, read_sheet, wait_until
 
 CURVE_ENDS = (
@@ -33,6 +42,9 @@ def test_three_engines_race_together_and_leave_a_workbook(page, dashboard, tmp_p
     page.wait_for_function(f"document.querySelector('#race-chart') && ({CURVE_ENDS}).every(end => end >= 0)")
     early = page.evaluate(CURVE_ENDS)
     page.wait_for_function(f"early => ({CURVE_ENDS}).every((end, n) => end > early[n])", arg=early)
+    first = page.evaluate("document.querySelector('#race-chart').data[0]")
+    assert (first["name"], first["line"]["dash"]) == ("random", "dash")
+    assert not page.evaluate("document.querySelector('#race-chart').data.some(trace => trace.fill)")
     assert len(early) == 3 and max(page.evaluate(CURVE_ENDS)) < 59
 
     expect(page.locator("#comparison-verdict")).to_contain_text("On this table", timeout=120_000)
@@ -44,11 +56,13 @@ def test_three_engines_race_together_and_leave_a_workbook(page, dashboard, tmp_p
     assert list(results["Trials"]) == [60] * 3
 
     page.goto(dashboard.address)
-    page.get_by_role("row").filter(has_text="3 compared").get_by_role("checkbox").check()
+    row = page.locator(f"[role=row][row-id='{race_id}']")
+    expect(row).to_contain_text(f"{results['Score on fresh folds'].max():#.4g}")
+    row.get_by_role("checkbox").check()
     page.get_by_role("button", name="Delete").click()
     page.get_by_role("dialog").get_by_role("button", name="Delete").click()
-    expect(page.get_by_text("3 compared")).to_have_count(0)
-    assert race_id not in [race.id for race in comparisons.races()]
+    expect(row).to_have_count(0)
+    assert race_id not in [race.id for race in comparisons.listed()]
     assert not list(dashboard.workspace.rglob(f"{race_id}*"))
 
 
@@ -80,12 +94,12 @@ def test_ticked_runs_get_a_verdict_only_on_the_same_folds(page, dashboard):
         queue_sample(workspace, name, model_name=model, n_trials=3, seed=seed)
     wait_until(lambda: all(run.has_ended for run in workspace.runs() if run.name.startswith("ticked")))
     for other, verdict, difference in (
-        ("ticked b", "On this table", "model_name"),
-        ("ticked c", "differ in their folds", "seed"),
+        ("ticked b", "On this table", "Model"),
+        ("ticked c", "differ in their folds", "Seed"),
     ):
         page.goto(dashboard.address)
         for name in ("ticked a", other):
-            page.get_by_role("row").filter(has_text=name).get_by_role("checkbox").check()
+            listed_row(page, name).get_by_role("checkbox").check()
         page.get_by_role("button", name="Compare").click()
         expect(page.locator("#comparison-verdict")).to_contain_text(verdict)
         expect(page.get_by_role("cell", name=difference, exact=True)).to_be_visible()
@@ -147,15 +161,15 @@ def test_a_function_shows_like_any_run_with_its_surrogate(page, dashboard, tmp_p
         "workspace": dashboard.workspace,
     }
     result = optimize(lambda params: (params["x"] - 1) ** 2, space, **settings)
-    page.goto(f"{dashboard.address}/runs/{result.run_id}")
-    wait_for_trials(page, 20)
-    page.get_by_role("tab", name="Surrogate").click()
+    page.goto(f"{dashboard.address}/runs/{result.run_id}#surrogate")
     page.wait_for_function("document.querySelector('#acquisition-chart').data")
     x, y = page.evaluate(
         "document.querySelector('#slice-chart').data.filter(t => t.name === 'Predicted mean').flatMap(t => [t.x, t.y])"
     )
     assert abs(x[y.index(min(y))] - 1) < 0.3
-    choose(page, "Parameter", "<i>kind</i>")
+    low, high = page.evaluate("document.querySelector('#slice-chart').layout.yaxis.range")
+    assert low < min(y) and max(y) < high
+    page.locator("#pick-slice").select_option("<i>kind</i>")
     expect(page.locator("#slice-chart")).to_contain_text("<b>a</b>")
     expect(page.locator("#slice-chart")).to_contain_text("<i>kind</i>")
     assert len(read_sheet(download(page, "Workbook", tmp_path), "Trials")) == 20

@@ -16,7 +16,7 @@ def test_a_studys_front_is_drawn_as_its_results_are_told(page, dashboard):
     direction = {"<b>cost": "minimize", "speed": "maximize", "size": "minimize"}
     study = Study([ParamSpec("x", "float", 0, 1)], direction, workspace=dashboard.workspace)
     trials = [study.ask() for _ in range(4)]
-    page.goto(f"{dashboard.address}/runs/{study.run_id}")
+    page.goto(f"{dashboard.address}/runs/{study.run_id}#trials")
     expect(page.locator("#run-count")).to_contain_text("4 out")
     for trial, values, speeds in zip(
         trials, [(2, 5, 1), (3, 7, 1), (1, 6, 1)], ["5", "7,5", "7,6"], strict=False
@@ -24,9 +24,9 @@ def test_a_studys_front_is_drawn_as_its_results_are_told(page, dashboard):
         study.tell(trial, dict(zip(direction, values, strict=True)))
         page.wait_for_function(f"{ON_THE_FRONT} === '{speeds}'")
     expect(page.locator("#front-trials td:first-child")).to_have_text(["2", "1"])
-    page.locator("#front-across").select_option("size")
+    page.locator("#pick-front-across").select_option("size")
     page.wait_for_function(f"{ON_THE_FRONT} === '1,1'")
-    expect(page.locator("#front-chart .ytitle")).to_have_text("<b>cost, lower is better")
+    expect(page.locator("#front-chart .ytitle")).to_have_text("<b>cost(lower is better)")
     assert not serious_flaws(page)
     press(page, "Stop")
     wait_for_state(page, "stopped")
@@ -44,7 +44,7 @@ def test_any_model_on_a_tables_front_can_be_downloaded(page, dashboard):
             {"n_estimators": 30},
         ],
     )
-    page.goto(f"{dashboard.address}/runs/{run_id}")
+    page.goto(f"{dashboard.address}/runs/{run_id}#trials")
     wait_for_state(page, "complete")
     expect(page.locator("#front-trials td:first-child")).to_have_text(["1", "0"])
     with page.expect_download() as arriving:

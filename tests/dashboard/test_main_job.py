@@ -52,7 +52,6 @@ def test_a_long_fit_shows_its_progress_and_the_time_taken_includes_the_final_fit
 def start_sample(page, dashboard, trials, name=""):
     open_sample(page, dashboard, "SVR")
     fill(page, "Trials", trials)
-    page.get_by_text("More settings").click()
     fill(page, "Name", name)
     return start(page)
 
@@ -106,7 +105,7 @@ def test_a_mistake_is_one_sentence_and_the_form_keeps_what_was_typed(page, dashb
     fill(page, "Time budget (s)", -3)
     page.get_by_role("button", name="Start").click()
     expect(page.locator("#start-problem")).to_have_text(
-        "The setting 'time_budget' should be greater than 0, not -3."
+        "“Time budget (s)” should be greater than 0, not -3.Go to Time budget (s)"
     )
     expect(page.get_by_label("Trials", exact=True)).to_have_value("7")
     assert page.url.endswith("/new")

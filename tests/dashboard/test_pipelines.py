@@ -10,7 +10,18 @@ from bayesoptuna.automl.prepare import prepare
 from bayesoptuna.cli import app
 from bayesoptuna.workspace.comparison_store import Comparisons
 from bayesoptuna.workspace.store import Workspace
-from browser import choose, download, fill, open_sample, press, serious_flaws, start, upload, wait_for_state
+from browser import (
+    choose,
+    download,
+    fill,
+    open_sample,
+    open_tab,
+    press,
+    serious_flaws,
+    start,
+    upload,
+    wait_for_state,
+)
 from samples import mixed_table, queue_sample
 
 OUTLINED = "table.map [aria-pressed=true]"
@@ -62,12 +73,10 @@ def test_the_shortlist_is_shown_edited_and_searched(page, dashboard):
     history = Workspace(dashboard.workspace).history(run_id)
     config = history.plan.config
     assert config.theta == 0.99 and added in config.pipelines and struck not in config.pipelines
-    expect(page.locator("#run-pipelines tbody tr").first).to_contain_text(history.best.params["pipeline"])
-    expect(page.locator(".legend").first).to_contain_text(
-        history.best.params["pipeline"].split()[-1].removesuffix("Regressor")
-    )
-    page.locator("#trials").scroll_into_view_if_needed()
-    expect(page.locator("#trials")).to_contain_text(added)
+    open_tab(page, "Trials")
+    leader = page.locator("#run-pipelines tbody tr").first
+    expect(leader.get_by_title(history.best.params["pipeline"], exact=True)).to_be_visible()
+    expect(page.locator("#trials")).to_contain_text("Decision tree after pca")
 
 
 def test_the_outlined_list_runs_and_is_exported_whatever_the_workspace_learns(page, dashboard, tmp_path):
@@ -107,10 +116,11 @@ def test_an_edited_list_outlasts_other_settings_the_export_duplicate_and_a_race(
     pair_button(page, min(predicted)).click()
     press(page, "Use the predicted list")
     assert outlined_pairs(page) == predicted
-    for pair in predicted ^ wanted:
+    press(page, "Strike all")
+    expect(page.locator("#start-problem")).to_contain_text("pipeline")
+    for pair in wanted:
         pair_button(page, pair).click()
     expect(page.locator("#pipeline-map")).to_contain_text("tries only the 2 outlined pipelines")
-    page.get_by_text("More settings").click()
     set_and_wait_for_the_checks(page, "Seed", 5)
     assert outlined_pairs(page) == wanted and serious_flaws(page) == []
     fill(page, "Trials", 4)
@@ -139,6 +149,9 @@ def test_a_widening_is_marked_and_its_pipelines_can_be_steered(page, dashboard):
     press(page, "More trials")
     fill(page, "Carry on for", 50)
     press(page, "Carry on")
-    expect(page.locator("#best-chart")).to_contain_text("Widened")
     expect(page.locator("#prior-rows")).to_contain_text("KNeighborsRegressor")
+    choose(page, "Pipeline", "Nearest neighbours")
+    expect(page.get_by_label("Centre of KNeighborsRegressor.n_neighbors")).to_be_visible()
     assert serious_flaws(page) == []
+    open_tab(page, "Overview")
+    expect(page.locator("#best-chart")).to_contain_text("Widened")

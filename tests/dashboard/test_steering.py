@@ -1,5 +1,6 @@
 """Steering, in a real browser."""
 
+import re
 import threading
 import zipfile
 
@@ -8,7 +9,7 @@ from playwright.sync_api import expect
 from bayesoptuna import AutoMLConfig, ParamSpec, optimize, run_automl_search
 from bayesoptuna.workspace.steering_client import SteeringClient
 from bayesoptuna.workspace.store import Workspace
-from browser import choose, download, drag, fill, press, wait_for_state, wait_for_trials
+from browser import choose, download, drag, fill, open_tab, press, wait_for_state, wait_for_trials
 from samples import mixed_table, queue_sample, read_sheet, run_script, wait_until
 
 
@@ -49,8 +50,9 @@ def test_a_dragged_prior_draws_trials_a_bad_one_is_overruled_and_the_bundle_repe
     press(page, "Pause")
     wait_for_state(page, "paused")
     teammate = new_browser()
-    open_steering(teammate, dashboard, run_id, 20)
+    teammate.goto(f"{dashboard.address}/runs/{run_id}")
     expect(teammate.locator("#best-chart")).to_contain_text(f"Prior 1, {workspace.run(run_id).author}")
+    open_tab(teammate, "Steer")
     expect(teammate.locator("#priors")).to_contain_text("of its influence left")
     press(teammate, "Withdraw")
     expect(page.locator("#priors")).to_contain_text("Withdrawn")
@@ -91,14 +93,19 @@ def test_a_finished_search_of_any_engine_takes_more_trials_and_a_point(page, das
     expect(page.get_by_text("'optuna' takes no priors; 'auto' and 'bayes_gp' do")).to_be_visible()
     press(page, "More trials")
     fill(page, "Carry on for", 7)
-    press(page, "Carry on")
+    page.get_by_role("button", name="Carry on").dblclick()
     expect(page.locator("#run-tiles")).to_contain_text("Test score, looked at 2 times")
-    fill(page, "Try these parameters next", "kernel=rbf, C=3.5, gamma=0.25")
-    press(page, "Try")
+    choose(page, "kernel to try", "rbf")
+    fill(page, "C to try", "6,997")
+    fill(page, "gamma to try", 0.25)
+    page.get_by_role("button", name="Try", exact=True).dblclick()
+    expect(page.locator("#points li")).to_have_text([re.compile("C=6997, gamma=0.2500. Trial 13 scored")])
     expect(page.locator("#run-tiles")).to_contain_text("looked at 3 times")
     *trials, requested = Workspace(dashboard.workspace).history(run_id).trials
     assert trials == run_automl_search(mixed_table(), config.replace(n_trials=13)).trials
-    assert requested.params == {"kernel": "rbf", "C": 3.5, "gamma": 0.25}
+    assert requested.params == {"kernel": "rbf", "C": 6997, "gamma": 0.25}
+    open_tab(page, "Trials")
+    expect(page.locator("#trials [role=row]").filter(has_text="asked for")).to_have_attribute("row-id", "13")
 
 
 def test_the_safeguard_answers_while_a_slow_trial_runs(page, dashboard):

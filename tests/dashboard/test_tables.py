@@ -24,7 +24,7 @@ def test_the_reading_and_each_columns_use_can_be_changed_and_repro_keeps_them(pa
     expect(page.locator("#form-notices")).to_contain_text("Left out '序号': it is a row number")
 
     page.get_by_text("How the file is read").click()
-    expect(page.get_by_label("Header row (0 for none)")).to_have_attribute("placeholder", "3")
+    expect(page.get_by_label("Header row")).to_have_attribute("placeholder", "3")
     page.get_by_role("combobox", name="Marks for a missing value").fill("77")
     page.keyboard.press("Enter")
     expect(page.locator("#form-notices")).to_contain_text("Read '77' as missing")
@@ -67,7 +67,6 @@ def test_choices_for_the_columns_of_another_sheet_cause_no_error(page, dashboard
     page.get_by_label("use of size").select_option("Leave out")
     page.get_by_label("type of count").select_option("category")
     choose(page, "Target", "y")
-    page.get_by_text("More settings").click()
     choose(page, "Group column", "weight")
     page.get_by_text("How the file is read").click()
     choose(page, "Sheet", "two")
@@ -105,7 +104,7 @@ def test_the_grid_keeps_its_choices_and_shows_what_the_run_gets(page, dashboard,
 
     page.get_by_text("How the file is read").click()
     for header_row, rows in ((0, 151), (1, 150)):
-        fill(page, "Header row (0 for none)", header_row)
+        fill(page, "Header row", header_row)
         expect(page.get_by_text(f"again.csv: {rows} rows")).to_be_visible()
     fill(page, "Encoding", "utf-8")
     fill(page, "Separator", ",")
@@ -159,10 +158,10 @@ def test_the_split_and_its_reason_are_shown_before_start_and_can_be_overruled(pa
     page.goto(f"{dashboard.address}/new")
     upload(page, tmp_path / "visits.csv")
     choose(page, "Target", "y")
-    expect(page.locator("#place-split")).to_contain_text("together. 120 of 180 rows repeat another")
+    expect(page.locator("#form-plan")).to_contain_text("together. 120 of 180 rows repeat another")
     choose(page, "Model", "LogisticRegression")
     choose(page, "Split", "shuffle")
     expect(page.locator("#form-notices")).to_contain_text("shuffled as asked")
-    expect(page.locator("#place-split")).to_contain_text("5 shuffled stratified folds")
+    expect(page.locator("#form-plan")).to_contain_text("5 shuffled stratified folds")
     fill(page, "Trials", 2)
     assert Workspace(dashboard.workspace).outline(start(page)).plan.data.split_rule.is_shuffled

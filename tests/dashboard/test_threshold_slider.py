@@ -1,5 +1,7 @@
 """Costs, weights, the estimate and the threshold slider, in a real browser."""
 
+import re
+
 import joblib
 import pandas as pd
 import pytest
@@ -13,8 +15,10 @@ from bayesoptuna.workspace.steering_client import SteeringClient
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna.workspace.stored_result import load_result
 from browser import (
+    as_shown,
     choose,
     download,
+    field,
     fill,
     press,
     serious_flaws,
@@ -39,18 +43,16 @@ def test_a_search_with_costs_leads_with_its_estimate_and_takes_another_threshold
     choose(page, "Positive class", POSITIVE)
     choose(page, "Model", "LogisticRegression")
     fill(page, "Trials", 3)
-    page.get_by_text("More settings").click()
     choose(page, "Weight column", "w")
-    page.get_by_label("Nested cross-validation").check()
+    field(page, "Nested cross-validation").check()
     run_id = start(page)
     wait_for_state(page, "complete")
     result = load_result(Workspace(dashboard.workspace), run_id)
     tiles = page.locator("#run-tiles .tile")
     assert result.config.costs == {"false_negative": 5, "false_positive": 1} and len(result.outer_folds) == 5
-    expect(tiles.first).to_contain_text(
-        f"95% interval {result.estimate.interval}; the mean of the outer folds"
-    )
-    expect(tiles.last).to_contain_text(result.test_estimate.interval)
+    expect(tiles.first).to_contain_text(as_shown(result.estimate, -1))
+    expect(tiles.first).to_contain_text(re.compile("the mean of the outer folds.*lower is better"))
+    expect(tiles.last).to_contain_text(as_shown(result.test_estimate, -1))
 
     page.get_by_role("tab", name="Model").click()
     slider, view = page.get_by_role("slider", name="Decision threshold"), page.locator("#threshold-view")
@@ -83,8 +85,8 @@ def test_a_search_with_costs_leads_with_its_estimate_and_takes_another_threshold
     )
     changed = load_result(Workspace(dashboard.workspace), run_id)
     assert changed.test_score == pytest.approx(result.scorer(model, test, test["y"], sample_weight=test["w"]))
-    expect(tiles.last).to_contain_text(changed.test_estimate.interval)
-    expect(page.locator("#assessment tr.searched")).to_contain_text(changed.test_estimate.interval)
+    expect(tiles.last).to_contain_text(as_shown(changed.test_estimate, -1))
+    expect(page.locator("#assessment tr.searched")).to_contain_text(as_shown(changed.test_estimate, -1))
 
 
 def test_outer_folds_arrive_live_and_predictions_get_their_intervals(page, dashboard, tmp_path):

@@ -21,7 +21,7 @@ def test_after_more_trials_the_verdict_and_the_budget_are_the_new_ones(page, das
     page.goto(address)
     verdict, budgets = (
         page.locator("#comparison-verdict"),
-        page.get_by_role("row").filter(has_text="n_trials"),
+        page.locator("#comparison-differences tr").filter(has=page.get_by_title("n_trials")),
     )
     expect(verdict).to_contain_text("On this table")
     expect(budgets).to_have_count(0)
@@ -33,7 +33,7 @@ def test_after_more_trials_the_verdict_and_the_budget_are_the_new_ones(page, das
     assert workspace.history(ids[0]).best.number > 0
     if not is_open:
         page.goto(address)
-    expect(budgets.get_by_role("cell")).to_have_text(["n_trials", "12", "1", "1"])
+    expect(budgets.get_by_role("cell")).to_have_text(["Trials", "12", "1", "1"])
     expect(verdict).to_contain_text("On this table")
     expect(page.locator("#comparison-methods")).to_contain_text("Its budget was up to 12 trials")
 

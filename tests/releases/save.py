@@ -148,7 +148,8 @@ def fill():
     for run in workspace.every_run():
         trials = [[trial.state, trial.score, trial.params] for trial in workspace.history(run.id).trials]
         expected[run.name] = expected.get(run.name, {}) | {"state": run.state, "trials": trials}
-    verdict = Comparisons(workspace).load(Comparisons(workspace).races()[0]).verdict.sentence
+    race_id = next(run.race_id for run in workspace.every_run() if run.race_id)
+    verdict = Comparisons(workspace).load(Comparisons(workspace).get(race_id)).verdict.sentence
     Path("expected.json").write_text(json.dumps({"runs": expected, "verdict": verdict}))
     # The other results folders are like these, and only make the archive larger.
     for name in ("default", "linear", "frame"):

@@ -144,7 +144,7 @@ def test_a_script_draws_its_curves_through_a_restart_of_the_server(team, page, t
         try:
             wait_until(lambda: len(team.workspace.runs()) > earlier)
             run = team.workspace.runs()[0]
-            page.goto(f"{team.address}/runs/{run.id}")
+            page.goto(f"{team.address}/runs/{run.id}#trials")
             press(page, "Stop trial 0")
             wait_for_more_of(1)
             team.end()

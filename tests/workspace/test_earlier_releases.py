@@ -64,7 +64,7 @@ def test_runs_notes_accounts_and_the_verdict_are_as_they_were(stored):
     accounts = Accounts(workspace.database)
     assert accounts.holder_of(accounts.stamp_for("reader", PASSWORD)).role == "viewer"
     comparisons = Comparisons(workspace)
-    race = comparisons.load(comparisons.races()[0])
+    race = comparisons.load(next(each for each in comparisons.listed() if each.is_race))
     assert race.verdict.sentence == stored.expected["verdict"]
     assert (
         read_sheet(save_results(load_result(workspace, stored.runs["function"].id), "out"), "Trials").shape[0]
@@ -175,7 +175,7 @@ def test_the_dashboard_goes_on_with_linked_searches(stored, page):
         assert resumed.test_rows.tolist() == stored.expected["runs"]["linear"]["test_rows"]
 
         page.goto(f"{dashboard.address}/runs/{runs['default'].id}#model")
-        expect(page.locator("#assessment")).to_contain_text("0.7188")
+        expect(page.locator("#assessment")).to_contain_text("0.72")
         SteeringClient(workspace, runs["default"].id).add_budget(2, "trials")
         assert len(linked("default").trials) == 3 + 2 and workspace.run(runs["default"].id).has_result
         assert workspace.run(linked_id(runs["default"].id)).author == "saver"

@@ -6,7 +6,7 @@ import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, dcc, html
 
 from bayesoptuna.common.formatting import format_number, pluralize
-from bayesoptuna.models.metrics import axis_label
+from bayesoptuna.models.labels import model_label
 from bayesoptuna.results.analysis.comparison import COLUMNS, Comparison
 from bayesoptuna.results.analysis.methods_text import comparison_methods
 from bayesoptuna.workspace.comparison_store import Comparisons, StoredComparison
@@ -18,6 +18,7 @@ from bayesoptuna_dashboard.auth.access import for_viewers
 from bayesoptuna_dashboard.pages import download_menu
 from bayesoptuna_dashboard.services import Services
 from bayesoptuna_dashboard.widgets import View, card
+from bayesoptuna_dashboard.wording import LABELS
 
 PAGE = "comparisons"
 PARTS = (
@@ -35,7 +36,7 @@ def layout(workspace: Workspace, comparison_id: str) -> View:
     stored = comparisons.get(comparison_id)
     comparison = comparisons.load(stored)
     views = _overview(
-        comparisons, stored, comparison, places(workspace.database).get(stored.id), current_person().is_viewer
+        stored, comparison, places(workspace.database).get(stored.id), current_person().is_viewer
     )
     part = {name: html.Div(view, id=name) for name, view in zip(PARTS, views, strict=True)}
     shown = None if stored.is_race else "none"
@@ -50,9 +51,11 @@ def layout(workspace: Workspace, comparison_id: str) -> View:
             className=widgets.MEMBERS_ONLY,
         ),
     ]
-    buttons += download_menu.buttons(PAGE, ["bundle"] * stored.is_race, _is_settled(comparisons, stored))
+    buttons.append(
+        download_menu.menu(PAGE, ["workbook", *["bundle"] * stored.is_race], comparison.is_settled)
+    )
     repeated = (
-        ": median and quartiles over repeats" if len(comparison.entries) > len(comparison.contestants) else ""
+        ": the median over the repeats" if len(comparison.entries) > len(comparison.contestants) else ""
     )
     content = [
         widgets.title_row(stored.name, part["comparison-state"], _facts(stored, comparison), buttons),
@@ -69,6 +72,10 @@ def layout(workspace: Workspace, comparison_id: str) -> View:
         part["comparison-differences"]
         if stored.is_race
         else card("What differs", part["comparison-differences"]),
+        html.P(
+            "Each panel has a contestant's complete trials, and its best so far between the quartiles of the repeats.",
+            className="dim",
+        ),
         html.Div(
             [_panel(stored, label, colour) for label, colour in comparison.colours.items()],
             className="panels",
@@ -84,21 +91,20 @@ def layout(workspace: Workspace, comparison_id: str) -> View:
         "data-live": "comparison",
         "data-comparison": stored.id,
         "data-runs": " ".join(member.run.id for member in stored.members),
-        "data-axis": "score" if "metric" in comparison.differences else axis_label(comparison.plan.metric),
+        **widgets.score_marks(comparison.style),
     }
     return html.Div(content, className="stack", **live)
 
 
-def _is_settled(comparisons: Comparisons, stored: StoredComparison) -> bool:
-    return stored.has_ended and not comparisons.is_being_scored(stored)
-
-
 def _facts(stored: StoredComparison, comparison: Comparison) -> list[View]:
     runs, data = [member.run for member in stored.members], comparison.plan.data
-    facts = [*dict.fromkeys(run.table_name for run in runs), *dict.fromkeys(run.model for run in runs)]
+    facts = [
+        *dict.fromkeys(run.table_name for run in runs),
+        *dict.fromkeys(model_label(run.model) for run in runs),
+    ]
     if stored.is_race and data:
         facts += [
-            comparison.plan.metric,
+            comparison.style.axis,
             data.folds,
             pluralize(len(runs) // len(comparison.contestants), "repeat"),
         ]
@@ -114,7 +120,10 @@ def _panel(stored: StoredComparison, label: str, colour: str) -> View:
 
 def _differences(comparison: Comparison) -> View:
     rows = [
-        (name, *("–" if value is None else str(value) for value in values))
+        (
+            html.Span(LABELS.get(name, name), title=name),
+            *("–" if value is None else str(value) for value in values),
+        )
         for name, values in comparison.differences.items()
     ]
     return (
@@ -125,7 +134,6 @@ def _differences(comparison: Comparison) -> View:
 
 
 def _overview(
-    comparisons: Comparisons,
     stored: StoredComparison,
     comparison: Comparison,
     place: int | None,
@@ -143,18 +151,18 @@ def _overview(
     )
     return [
         widgets.state_badge(stored.state, place),
-        [_verdict(comparisons, stored, comparison), *map(widgets.error_message, failures)],
+        [_verdict(stored, comparison), *map(widgets.error_message, failures)],
         _results(comparison),
         None if stored.is_race else _differences(comparison),
         widgets.notice_list(notices) or html.P("Nothing was changed or left out.", className="dim"),
         comparison_methods(comparison)
-        if _is_settled(comparisons, stored)
+        if comparison.is_settled
         else "It is written when every search has ended and its choice is scored.",
     ]
 
 
-def _verdict(comparisons: Comparisons, stored: StoredComparison, comparison: Comparison) -> View:
-    if stored.has_ended and comparisons.is_being_scored(stored):
+def _verdict(stored: StoredComparison, comparison: Comparison) -> View:
+    if stored.has_ended and not comparison.is_settled:
         return html.P("Scoring each search's choice on fresh folds…", className="verdict")
     verdict = comparison.verdict
     sentence = html.P(verdict.sentence, className="verdict")
@@ -183,12 +191,14 @@ def _verdict(comparisons: Comparisons, stored: StoredComparison, comparison: Com
 def _results(comparison: Comparison) -> View:
     rows = [
         [widgets.with_dot(row["label"], comparison.colours[row["label"]]), *list(row.values())[1:]]
-        for row in comparison.shown_rows()
+        for row in comparison.shown_rows(comparison.style.sign)
     ]
     note = (
         "Means over the repeats; the two 'reach' columns are medians, and the parameters are the best repeat's. "
         "Times are each search's own CPU time. 'Reach random' is the point at which a search first matched the "
         "final score of random search in the same repeat."
+        + " The scores are errors, so lower is better."
+        * (comparison.style.sign < 0)
     )
     return html.Div(
         [widgets.plain_table(list(COLUMNS.values()), rows), html.P(note, className="dim")],
@@ -203,11 +213,12 @@ def register(app: Dash, services: Services) -> None:
     @services.cache.memoize()
     def overview(comparison_id: str, place: int | None, is_viewer: bool, _cursor: int) -> list[View]:
         stored = comparisons.get(comparison_id)
-        return _overview(comparisons, stored, comparisons.load(stored), place, is_viewer)
+        comparison = comparisons.load(stored)
+        return [*_overview(stored, comparison, place, is_viewer), not comparison.is_settled]
 
     @app.callback(
         *(Output(part, "children") for part in PARTS),
-        *(Output(button, "disabled") for button in download_menu.button_ids(PAGE)),
+        Output(f"{PAGE}-downloads", "hidden"),
         Output("comparison-stop", "disabled"),
         Input("comparison-pulse", "data"),
         State(f"{PAGE}-id", "data"),
@@ -216,12 +227,7 @@ def register(app: Dash, services: Services) -> None:
     @for_viewers
     def refresh(_pulse: int, comparison_id: str) -> list[View]:
         stored, place = comparisons.get(comparison_id), places(workspace.database).get(comparison_id)
-        disabled = [not _is_settled(comparisons, stored)] * len(download_menu.button_ids(PAGE))
-        return [
-            *overview(stored.id, place, current_person().is_viewer, stored.cursor),
-            *disabled,
-            stored.has_ended,
-        ]
+        return [*overview(stored.id, place, current_person().is_viewer, stored.cursor), stored.has_ended]
 
     @app.callback(
         Input("comparison-stop", "n_clicks"), State(f"{PAGE}-id", "data"), prevent_initial_call=True

@@ -11,15 +11,21 @@ PANEL_MARKERS = 300
 
 
 def curves(stored: StoredComparison, comparison: Comparison) -> dict[str, Any]:
+    sign = comparison.style.sign
     contestants = [
-        {"label": label, "colour": comparison.colours[label], **_series(entries)}
+        {
+            "label": label,
+            "colour": comparison.colours[label],
+            "isRandom": entries[0].history.plan.config.engine == "random",
+            **_series(entries, sign),
+        }
         for label, entries in comparison.contestants.items()
     ]
     trials = pluralize(sum(member.run.trial_count for member in stored.members), "trial")
     ended = sum(member.run.has_ended for member in stored.members)
     progress = f"{trials} · {ended} of {len(stored.members)} searches ended"
     return {
-        "sign": comparison.plan.goal.sign,
+        "sign": sign * comparison.plan.goal.sign,
         "state": stored.state,
         "done": stored.share_done,
         "progress": progress,
@@ -27,15 +33,23 @@ def curves(stored: StoredComparison, comparison: Comparison) -> dict[str, Any]:
     }
 
 
-def _series(entries: list[Entry]) -> dict[str, Any]:
+def _series(entries: list[Entry], sign: int) -> dict[str, Any]:
+    """The scores are multiplied by `sign`, to be shown."""
     repeats, goal = [entry.history.trials for entry in entries], entries[0].history.plan.goal
     bands = {name: best_so_far_band(repeats, goal, by_time=name == "time") for name in ("trial", "time")}
-    scored = [trial for trials in repeats for trial in trials if trial.score is not None]
+    # A pruned trial's score is of its first folds only, and could seem to beat the best.
+    scored = [trial for trials in repeats for trial in trials if trial.state == "complete"]
     shown = scored[:: 1 + len(scored) // PANEL_MARKERS]
     return {
         **{
-            name: {field: values.tolist() for field, values in vars(band).items()}
+            name: {
+                field: (values if field == "x" else sign * values).tolist()
+                for field, values in vars(band).items()
+            }
             for name, band in bands.items()
         },
-        "scores": {"x": [trial.number for trial in shown], "y": [trial.score for trial in shown]},
+        "scores": {
+            "x": [trial.number for trial in shown],
+            "y": [sign * (trial.score or 0.0) for trial in shown],
+        },
     }

@@ -1,6 +1,5 @@
 """The Searches page: every run of the workspace, live."""
 
-import math
 from typing import Any
 
 import dash_mantine_components as dmc
@@ -11,14 +10,12 @@ from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.formatting import format_list
 from bayesoptuna.core.config import AutoMLConfig
 from bayesoptuna.data.source import ReadOptions
-from bayesoptuna.optimizers.registry import ENGINES
-from bayesoptuna.workspace.comparison_store import Comparisons, StoredComparison
+from bayesoptuna.workspace.comparison_store import Comparisons
 from bayesoptuna.workspace.deletion import delete_searches
 from bayesoptuna.workspace.queued_problem import queue_problem
-from bayesoptuna.workspace.run_queue import places
-from bayesoptuna.workspace.run_summary import Run
 from bayesoptuna.workspace.store import Workspace, new_id
 from bayesoptuna_dashboard.background import POLL_MILLISECONDS
+from bayesoptuna_dashboard.pages.search_rows import Row, rows, run_row
 from bayesoptuna_dashboard.samples import SAMPLES, add_sample
 from bayesoptuna_dashboard.widgets import (
     MEMBERS_ONLY,
@@ -29,84 +26,50 @@ from bayesoptuna_dashboard.widgets import (
     grid,
     link_button,
     moment_column,
-    number_column,
-    state_in_words,
 )
 
-Row = dict[str, Any]
 FIRST_ROWS = 30
+NOT_FILTERED = {"getQuickFilterText": {"function": "''"}}
 
 COLUMNS = [
-    {"field": "name", "cellRenderer": "RunLink", "flex": 3, "minWidth": 200, "tooltipField": "name"},
-    {"field": "state", "cellRenderer": "StateBadge", "minWidth": 164},
-    {"field": "done", "headerName": "Trials", "cellRenderer": "Progress", "minWidth": 130},
-    number_column("best", "Best"),
-    {"field": "metric", "minWidth": 100},
+    {"field": "name", "cellRenderer": "RunLink", "flex": 3, "minWidth": 170, "tooltipField": "name"},
+    {"field": "state", "cellRenderer": "StateBadge", "minWidth": 108, "tooltipField": "state"},
+    {"field": "done", "headerName": "Trials", "cellRenderer": "Progress", "minWidth": 112, **NOT_FILTERED},
+    {
+        "field": "model",
+        "headerName": "Best model",
+        "flex": 2,
+        "minWidth": 140,
+        "tooltipField": "about",
+        "cellClass": "wraps",
+    },
+    {
+        "field": "score",
+        "headerName": "Score to report",
+        "type": "rightAligned",
+        "minWidth": 134,
+        "valueFormatter": {"function": "params.data.score_text"},
+        "getQuickFilterText": {"function": "params.data.score_text"},
+        "tooltipField": "basis",
+    },
+    {"field": "metric", "minWidth": 120, "tooltipField": "metric", "cellClass": "wraps"},
     {
         "field": "improvements",
         "headerName": "Trend",
         "cellRenderer": "Sparkline",
         "sortable": False,
         "minWidth": 100,
+        **NOT_FILTERED,
     },
-    {"field": "table", "flex": 2, "minWidth": 115},
-    {"field": "model", "flex": 2, "minWidth": 150},
-    {"field": "engine", "cellRenderer": "EngineLabel", "minWidth": 104},
-    {"field": "author", "headerName": "Who", "minWidth": 70},
+    {"field": "table", "flex": 2, "minWidth": 100, "tooltipField": "table"},
+    {"field": "author", "headerName": "Who", "minWidth": 64},
     moment_column("Started", sort="desc"),
 ]
 
 
-def rows(workspace: Workspace, changed_after: int = 0) -> list[Row]:
-    """The rows of the Searches grid. A race is one row, however many searches it holds."""
-    races, place_of = Comparisons(workspace).races(changed_after), places(workspace.database)
-    found = [*map(_run_row, workspace.runs(changed_after)), *map(_race_row, races)]
-    return [row | {"state": state_in_words(row["state"], place_of.get(row["id"]))} for row in found]
-
-
-def _race_row(race: StoredComparison) -> Row:
-    runs = [member.run for member in race.members]
-    leader = max(runs, key=lambda run: -math.inf if run.best_score is None else run.best_score)
-    return _run_row(leader) | {
-        "id": race.id,
-        "page": "comparisons",
-        "name": race.name,
-        "model": ", ".join(dict.fromkeys(run.model for run in runs)),
-        "engine": f"{len({member.label for member in race.members})} compared",
-        "colour": None,
-        "state": race.state,
-        "trials": sum(run.trial_count for run in runs),
-        "done": race.share_done,
-        "improvements": [],
-        "created": race.created,
-        "cursor": race.cursor,
-    }
-
-
-def _run_row(run: Run) -> Row:
-    return {
-        "page": "runs",
-        "id": run.id,
-        "name": run.name,
-        "author": run.author,
-        "table": run.table_name,
-        "model": run.model,
-        "engine": run.engine,
-        "colour": ENGINES[run.engine].colour,
-        "metric": run.metric,
-        "state": run.state,
-        "trials": run.trial_count,
-        "done": run.share_done,
-        "best": run.best_score,
-        "improvements": run.improvements[-40:],
-        "created": run.created,
-        "cursor": run.last_event,
-    }
-
-
 def layout(workspace: Workspace) -> View:
     # The page fetches the rest itself, which is several times quicker than through Dash.
-    shown = [_run_row(run) for run in workspace.runs(limit=FIRST_ROWS)]
+    shown = [run_row(workspace, run) for run in workspace.runs(limit=FIRST_ROWS)]
     has_runs = bool(shown) or workspace.events.cursor() > 0
     toolbar = [
         dmc.TextInput(id="runs-filter", placeholder="Filter", w=240, **{"aria-label": "Filter the searches"}),
@@ -117,7 +80,7 @@ def layout(workspace: Workspace) -> View:
             for action in ("Compare", "Rename", "Delete")
         ),
     ]
-    options = {"rowSelection": {"mode": "multiRow", "selectAll": "filtered"}, "rowHeight": 40}
+    options = {"rowSelection": {"mode": "multiRow", "selectAll": "filtered"}, "rowHeight": 50}
     table = grid("runs", COLUMNS, "calc(100vh - 230px)", options, rowData=shown, getRowId="params.data.id")
     welcome = empty_state(
         "No searches yet",
@@ -216,12 +179,7 @@ def _register_delete(app: Dash, workspace: Workspace) -> None:
     )
     def delete(_open: int, _confirm: int, ticked: list[Row]) -> tuple[Any, ...]:
         if ctx.triggered_id == "runs-delete":
-            return (
-                True,
-                f"This deletes {format_list(row['name'] for row in ticked)}, with the trials and the model.",
-                None,
-                no_update,
-            )
+            return True, _question(ticked), None, no_update
         try:
             delete_searches(
                 workspace,
@@ -230,3 +188,14 @@ def _register_delete(app: Dash, workspace: Workspace) -> None:
         except InputError as error:
             return True, no_update, error_message(str(error)), no_update
         return False, no_update, None, {"remove": ticked}
+
+
+def _question(ticked: list[Row]) -> str:
+    whole, selections = (
+        [row["name"] for row in ticked if row["owns_runs"] == each] for each in (True, False)
+    )
+    sentences = [
+        whole and f"This deletes {format_list(whole)}, with the trials and the model.",
+        selections and f"This deletes {format_list(selections)}, but not the searches that were compared.",
+    ]
+    return " ".join(str(sentence) for sentence in sentences if sentence)

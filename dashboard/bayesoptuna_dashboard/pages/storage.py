@@ -51,14 +51,18 @@ def _rows(workspace: Workspace) -> tuple[list[Row], list[Row]]:
     searches, theirs = Counter(run.table_id for run in runs), Counter[str | None]()
     for run in runs:
         theirs[run.table_id] += of_runs.get(run.id, 0)
+    # Deleting a table deletes its copies, so each counts the searches of all of them.
+    every = workspace.tables.every()
+    copies = {table.id: [copy.id for copy in workspace.tables.copies(table.id, every)] for table in every}
     shared = ("id", "name", "author", "created")
     tables = [
         _sized(
-            {name: getattr(table, name) for name in shared} | {"searches": searches[table.id]},
+            {name: getattr(table, name) for name in shared}
+            | {"searches": sum(searches[copy] for copy in copies[table.id])},
             size=of_tables.get(table.id, 0),
-            theirs=theirs[table.id],
+            theirs=sum(theirs[copy] for copy in copies[table.id]),
         )
-        for table in workspace.tables.every()
+        for table in every
     ]
     return tables, [
         _sized(
@@ -69,13 +73,17 @@ def _rows(workspace: Workspace) -> tuple[list[Row], list[Row]]:
     ]
 
 
+def _total(workspace: Workspace, tables: list[Row], runs: list[Row]) -> str:
+    used, free = sum(row["size"] for row in (*tables, *runs)), shutil.disk_usage(workspace.path).free
+    return f"{format_size(used)} used, {format_size(free)} free"
+
+
 def layout(workspace: Workspace) -> View:
     tables, runs = _rows(workspace)
-    used, free = sum(row["size"] for row in (*tables, *runs)), shutil.disk_usage(workspace.path).free
     options = {"localeText": {"noRowsToShow": "There are none yet."}}
     ticks = {"rowSelection": {"mode": "multiRow"}}
     content = [
-        title_row("Storage", None, [f"{format_size(used)} used", f"{format_size(free)} free"], []),
+        title_row("Storage", None, [html.Span(_total(workspace, tables, runs), id="disk-use")], []),
         card(
             "Tables",
             grid(
@@ -102,6 +110,8 @@ def register(app: Dash, services: Services) -> None:
         Output("purge-error", "children"),
         Output("stored-tables", "rowData"),
         Output("stored-runs", "rowData"),
+        Output("disk-use", "children"),
+        Output("stored-tables", "selectedRows"),
         Input("tables-delete", "n_clicks"),
         Input("purge-confirm", "n_clicks"),
         State("stored-tables", "selectedRows"),
@@ -110,13 +120,14 @@ def register(app: Dash, services: Services) -> None:
     def delete(_open: int, _confirm: int, ticked: list[Row]) -> tuple[Any, ...]:
         try:
             if ctx.triggered_id == "tables-delete":
-                return True, _question(workspace, ticked), None, no_update, no_update
+                return True, _question(workspace, ticked), None, *[no_update] * 4
             delete_tables(workspace, [row["id"] for row in ticked])
         except InputError as error:
-            return True, no_update, error_message(str(error)), no_update, no_update
+            return True, no_update, error_message(str(error)), *[no_update] * 4
         services.cache.clear()
         forget_results(workspace.path)
-        return False, no_update, None, *_rows(workspace)
+        tables, runs = _rows(workspace)
+        return False, no_update, None, tables, runs, _total(workspace, tables, runs), []
 
 
 def _question(workspace: Workspace, ticked: list[Row]) -> str:

@@ -1,6 +1,7 @@
 """Numbers and lists, as they are written for people."""
 
 import itertools
+import math
 from collections.abc import Iterable, Mapping, Sequence
 
 
@@ -10,6 +11,14 @@ def format_number(value: object) -> str:
         return str(value)
     rounded = float(f"{value:.4g}")
     return f"{rounded:,.0f}" if 1e3 <= abs(rounded) < 1e9 else f"{value:#.4g}"
+
+
+def format_measured(value: float, uncertainty: float | None) -> str:
+    """A number that ends at the second digit of its uncertainty, as in 0.653 ± 0.025."""
+    decimals = 1 - math.floor(math.log10(uncertainty)) if uncertainty else math.inf
+    if decimals > 6 or abs(value) >= 1e9:
+        return format_number(value)
+    return f"{round(value, int(decimals)):z,.{max(0, decimals)}f}"
 
 
 def format_list(names: Iterable[object], limit: int = 8) -> str:

@@ -14,6 +14,11 @@ class Estimate:
     high: float | None = None
 
     @property
+    def margin(self) -> float | None:
+        """Half the interval's width."""
+        return None if self.low is None or self.high is None else (self.high - self.low) / 2
+
+    @property
     def interval(self) -> str:
         if self.low is None or self.high is None:
             return "no interval"

@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayesoptuna.automl.comparison_plan import ComparisonRun
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.common.formatting import distinct_labels
+from bayesoptuna.common.formatting import distinct_labels, format_list
 from bayesoptuna.core.history import History
 from bayesoptuna.core.lifecycle import combined_state
 from bayesoptuna.data.dtypes import frame_checksum, tidy
@@ -85,7 +85,9 @@ class Comparisons:
         """Store a comparison of existing runs, and return its id."""
         runs = sorted(map(self._workspace.run, dict.fromkeys(run_ids)), key=lambda run: run.created)
         with self._database.transaction():
-            comparison_id = self._create(f"{len(runs)} searches compared", is_race=False)
+            comparison_id = self._create(
+                f"{format_list((run.name for run in runs), 3)} compared", is_race=False
+            )
             for run, label in zip(runs, distinct_labels([run.name for run in runs]), strict=True):
                 self._add(comparison_id, run.id, label, 0)
             self._ask_for_fresh_scores(self.get(comparison_id))
@@ -108,9 +110,15 @@ class Comparisons:
         (found,) = self._database.query("SELECT * FROM comparisons WHERE id = ?", comparison_id)
         return StoredComparison(**found, members=members)
 
-    def races(self, changed_after: int = 0) -> list[StoredComparison]:
-        sql = "SELECT DISTINCT race_id FROM runs WHERE race_id IS NOT NULL AND (last_event > ? OR state = 'queued')"
+    def listed(self, changed_after: int = 0) -> list[StoredComparison]:
+        """The comparisons in which some run has changed after a cursor, or is queued."""
+        sql = "SELECT DISTINCT comparison_id FROM members JOIN runs ON id = run_id WHERE last_event > ? OR state = 'queued'"
         return [self.get(row[0]) for row in self._database.query(sql, changed_after)]
+
+    def outline(self, stored: StoredComparison) -> Comparison:
+        """The comparison with only each run's best trial, which is enough for its verdict."""
+        entries = [Entry(m.label, m.repeat, self._workspace.outline(m.run.id)) for m in stored.members]
+        return Comparison(entries, stored.is_race)
 
     def load(self, stored: StoredComparison) -> Comparison:
         """The comparison with its runs' histories.
@@ -118,7 +126,10 @@ class Comparisons:
         A selected run may have continued since it was selected, so this also requests fresh scores for new best
         trials.
         """
-        entries = [Entry(m.label, m.repeat, self._workspace.history(m.run.id)) for m in stored.members]
+        entries = [
+            Entry(m.label, m.repeat, self._workspace.history(m.run.id), table_name=m.run.table_name or "")
+            for m in stored.members
+        ]
         if stored.is_race:
             return Comparison(entries, is_race=True)
         self._ask_for_fresh_scores(stored)
@@ -129,10 +140,6 @@ class Comparisons:
                 for entry, member in zip(entries, stored.members, strict=True)
             ]
         return Comparison(entries, is_race=False)
-
-    def is_being_scored(self, stored: StoredComparison) -> bool:
-        """Whether the runner has yet to score some run's best trial on fresh folds."""
-        return bool(self._unscored(stored))
 
     def rename(self, comparison_id: str, name: str) -> None:
         self._database.query("UPDATE comparisons SET name = ? WHERE id = ?", name, comparison_id)

@@ -23,7 +23,12 @@ def delete_searches(workspace: Workspace, run_ids: Sequence[str], race_ids: Sequ
         runs = [workspace.run(run_id) for run_id in run_ids]
         if any(run.race_id for run in runs):
             raise InputError("A comparison's searches can be deleted only all together.")
-        races = map(Comparisons(workspace).get, race_ids)
+        races = list(map(Comparisons(workspace).get, race_ids))
+        # A comparison of ticked runs has no author, and leaves its runs as they are.
+        for ticked in (each for each in races if not each.is_race):
+            for folder in workspace.folder_of(ticked.members[0].run.id).glob(f"downloads/{ticked.id}-*"):
+                shutil.rmtree(folder)
+            workspace.database.query("DELETE FROM comparisons WHERE id = ?", ticked.id)
         _delete(workspace, runs + [member.run for race in races if race.is_race for member in race.members])
 
 

@@ -133,6 +133,11 @@ class EventLog:
         """A run's events without its trials, but for the best one."""
         return self._select(f"run_id = ? AND kind NOT IN {FREQUENT} ORDER BY id", run_id) + self._best(run_id)
 
+    def answer(self, run_id: str) -> list[StoredEvent]:
+        """A run's plan, best trial, and latest test scores and estimate."""
+        latest = "SELECT max(id) FROM events WHERE run_id = ? AND kind != 'trial' AND kind IN ('held_out', 'estimate')"
+        return self.plan_and_best(run_id) + self._select(f"id IN ({latest} GROUP BY kind)", run_id)
+
     def plan_and_best(self, run_id: str) -> list[StoredEvent]:
         return self._select("run_id = ? ORDER BY id LIMIT 1", run_id) + self._best(run_id)
 

@@ -128,7 +128,10 @@ INSERT INTO new_commands SELECT * FROM commands;
 DROP TABLE commands;
 ALTER TABLE new_commands RENAME TO commands;
 CREATE INDEX commands_by_run ON commands (run_id);
-CREATE INDEX curves ON events (run_id) WHERE kind = 'curve'
+CREATE INDEX curves ON events (run_id) WHERE kind = 'curve';
+-- An upload is offered again only once it has been read.
+ALTER TABLE tables ADD COLUMN was_read INTEGER NOT NULL DEFAULT 0;
+UPDATE tables SET was_read = 1
 """
 
 # Keyed by the format that each step leads to. The first released format is 2.

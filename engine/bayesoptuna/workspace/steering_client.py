@@ -9,7 +9,7 @@ from bayesoptuna.core.steering import GivePrior, More, Request, TryPoint
 from bayesoptuna.optimizers.encoding import UnitCubeEncoder
 from bayesoptuna.optimizers.registry import engines_that_take_priors
 from bayesoptuna.search.prior_check import check_prior
-from bayesoptuna.space import Params
+from bayesoptuna.space import PIPELINE, Params
 from bayesoptuna.workspace.current_user import user_name
 from bayesoptuna.workspace.store import Workspace, new_id
 
@@ -52,12 +52,13 @@ class SteeringClient:
     def try_point(self, params: Params) -> Params:
         """Request a trial at `params`, and return the full point.
 
-        Missing parameters are the best trial's, or mid-range.
+        Missing parameters are those of the best trial with the same pipeline, or mid-range.
         """
         history = self._workspace.history(self._run.id)
         encoder = UnitCubeEncoder(history.space)
         middle = {spec.name: spec.decode(0.5) for spec in encoder.specs}
-        best = history.best_single()
+        ranked = (trial for trial in history.plan.goal.ranked(history.trials) if not trial.members)
+        best = next((t for t in ranked if params.get(PIPELINE) in (None, t.params.get(PIPELINE))), None)
         point = encoder.within(middle | (best.params if best else {}) | params)
         for spec in encoder.specs:
             if spec.name in params and spec.name not in point:
@@ -66,8 +67,24 @@ class SteeringClient:
             if trial.state != "pruned" and encoder.key(trial.params) == encoder.key(point):
                 outcome = "failed" if trial.score is None else f"scored {format_number(trial.score)}"
                 raise InputError(f"Trial {trial.number} had those parameters, and {outcome}.")
-        self.send(TryPoint(point))
+        with self._workspace.database.transaction():
+            if self._workspace.commands.is_waiting(self._run.id, "stop"):
+                raise InputError("The search is stopping. Ask for the point when it has ended.")
+            if encoder.key(point) not in map(encoder.key, self._waiting_points()):
+                self.send(TryPoint(point))
         return point
+
+    def _waiting_points(self) -> list[Params]:
+        """The points that have been asked for, and that the search will try without being asked again."""
+        workspace, run = self._workspace, self._workspace.run(self._run.id)
+        sent = [
+            request for _, request, _ in workspace.commands.steering(run.id) if isinstance(request, TryPoint)
+        ]
+        taken = {} if run.has_ended else workspace.outline(run.id).steering.points
+        return [
+            *(each.params for each in sent),
+            *(point for at, point in taken.items() if at >= run.trial_count),
+        ]
 
     def add_budget(self, amount: object, unit: Literal["trials", "seconds"]) -> None:
         """Add to a running search's budget in that unit, or to what an ended search has spent."""

@@ -43,6 +43,7 @@ from bayesoptuna.workspace.table_store import TableStore
 
 MAX_META_RECORDS = 200
 MAX_NOTE = 5000
+REPEAT_SECONDS = 60
 ID_PATTERN = "^[0-9a-f]{10}$"
 # A `Path` turns the two slashes of an address into one.
 LIKE_AN_ADDRESS = re.compile(r"\w{2,}:[/\\].*|[\w.-]{2,}:\d+/?")
@@ -256,7 +257,14 @@ class Workspace:
     def add_note(self, run_id: str, text: str) -> None:
         if not 0 < len(text.strip()) <= MAX_NOTE:
             raise InputError(f"A note needs some text, and at most {MAX_NOTE:,} characters.")
-        self.record(self.run(run_id).id, Note(user_name(), time.time(), text.strip()))
+        note = Note(user_name(), time.time(), text.strip())
+        with self.database.transaction():
+            # A double click sends it twice.
+            recent = (
+                each for each in self.outline(self.run(run_id).id).notes if note.at - each.at < REPEAT_SECONDS
+            )
+            if not any((each.author, each.text) == (note.author, note.text) for each in recent):
+                self.record(run_id, note)
 
     def request_stop(self, run_id: str) -> None:
         if not self.run(run_id).has_ended:

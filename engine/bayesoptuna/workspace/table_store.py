@@ -5,8 +5,9 @@ import hashlib
 import re
 import secrets
 import shutil
+import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,6 +37,7 @@ class StoredTable:
     created: float
     is_whole: bool
     author: str
+    was_read: bool = False
 
 
 class TableStore:
@@ -63,7 +65,9 @@ class TableStore:
     def add_frame(self, table: pd.DataFrame) -> tuple[StoredTable, ReadOptions | None]:
         with self._new_folder() as folder:
             snapshot = save_snapshot(table, folder)
-            return self._register(snapshot.path), snapshot.options
+            stored = self._register(snapshot.path)
+        self._mark_as_read(stored)
+        return stored, snapshot.options
 
     def get(self, table_id: str) -> StoredTable:
         rows = self._database.query("SELECT * FROM tables WHERE id = ?", table_id)
@@ -73,7 +77,7 @@ class TableStore:
 
     def recent(self, limit: int = 50) -> list[StoredTable]:
         rows = self._database.query(
-            "SELECT * FROM tables WHERE is_whole ORDER BY created DESC LIMIT ?", limit
+            "SELECT * FROM tables WHERE is_whole AND was_read ORDER BY created DESC LIMIT ?", limit
         )
         return [StoredTable(**row) for row in rows]
 
@@ -82,10 +86,12 @@ class TableStore:
             StoredTable(**row) for row in self._database.query("SELECT * FROM tables ORDER BY created DESC")
         ]
 
-    def copies(self, table_id: str) -> list[StoredTable]:
+    def copies(self, table_id: str, among: Sequence[StoredTable] = ()) -> list[StoredTable]:
         """The table, other uploads of the same bytes, and unfinished uploads that it begins with."""
         table = self.get(table_id)
-        return [other for other in self.every() if other.id == table.id or self._is_copy(other, table)]
+        return [
+            other for other in among or self.every() if other.id == table.id or self._is_copy(other, table)
+        ]
 
     def is_same_file(self, table: StoredTable, file: Path) -> bool:
         return self.path_of(table).exists() and filecmp.cmp(self.path_of(table), file, shallow=False)
@@ -94,7 +100,17 @@ class TableStore:
         return self._folder / table_id
 
     def load(self, table_id: str, options: ReadOptions | None) -> pd.DataFrame:
-        stored = self.get(table_id)
+        table = self._load(stored := self.get(table_id), options)
+        self._mark_as_read(stored)
+        return table
+
+    def _mark_as_read(self, table: StoredTable) -> None:
+        # It only decides what the form offers, so a full disk is no reason to fail.
+        with suppress(sqlite3.OperationalError):
+            if table.is_whole and not table.was_read:
+                self._database.query("UPDATE tables SET was_read = 1 WHERE id = ?", table.id)
+
+    def _load(self, stored: StoredTable, options: ReadOptions | None) -> pd.DataFrame:
         snapshot = Snapshot(self.path_of(stored), options)
         if options is None or not stored.is_whole or stored.size < PARSED_COPY_BYTES:
             return snapshot.load()
@@ -112,6 +128,8 @@ class TableStore:
         return table
 
     def _is_copy(self, other: StoredTable, table: StoredTable) -> bool:
+        if other.is_whole and other.size != table.size:
+            return False
         if not (self.path_of(other).exists() and self.path_of(table).exists()):
             return False
         if other.is_whole:
@@ -144,7 +162,7 @@ class TableStore:
             if self._is_copy(earlier := StoredTable(**row), table):
                 shutil.rmtree(folder)
                 return earlier
-        self._database.query("INSERT INTO tables VALUES (?, ?, ?, ?, ?, ?)", *vars(table).values())
+        self._database.query("INSERT INTO tables VALUES (?, ?, ?, ?, ?, ?, ?)", *vars(table).values())
         return table
 
 

@@ -110,13 +110,25 @@ def date_order(options: ReadOptions) -> str | None:
     return next((word for word, given in DATE_ORDERS.items() if options.replace(**given) == options), None)
 
 
+def read_options(values: Values) -> Values:
+    """The reading options that the fields among `values` give."""
+    given = _filled(values, tuple(name for name in (*READ_FIELDS, *READ_SWITCHES) if name in values))
+    order = DATE_ORDERS.get(given.pop("day_first", ""), {})
+    return given | order
+
+
+def own_list(values: Values, task_type: str) -> Values | None:
+    """The pipelines that the person has listed, unless they were for another task."""
+    own: Values | None = values["own_list"]
+    return own if own and own["task"] == task_type else None
+
+
 def load_table(workspace: Workspace, values: Values) -> pd.DataFrame:
     """Read the chosen table with the form's reading options.
 
     Column types left over from another sheet or header row are ignored.
     """
-    given = _filled(values, (*READ_FIELDS, *READ_SWITCHES))
-    given |= DATE_ORDERS.get(given.pop("day_first", ""), {})
+    given = read_options(values)
     stored, types = workspace.tables.get(values["table"]), values["column_types"] or {}
     try:
         return workspace.tables.load(stored.id, ReadOptions(**given, column_types=types))
@@ -267,7 +279,7 @@ def request(base: ModelSetup, values: Values) -> Request:
         ]
     repeats = DEFAULT_REPEATS if values["repeats"] in (None, "") else values["repeats"]
     forecast, predicted = forecast_of(base, values), None
-    if forecast and (own := values["own_list"]):
+    if forecast and (own := own_list(values, base.table.dataset.target.task_type)):
         if not own["pipelines"]:
             raise InputError(ALL_STRUCK, "pipelines")
         settings |= {"pipelines": own["pipelines"], "reserves": own["reserves"]}
@@ -339,10 +351,12 @@ def values_of(workspace: Workspace, run: Run) -> Values:
 
 def _pipeline_values(shortlist: Shortlist, config: AutoMLConfig) -> Values:
     if is_edited(config):
-        return {"own_list": {"pipelines": config.pipelines, "reserves": []}}
+        return {"own_list": {"pipelines": config.pipelines, "reserves": [], "task": config.task_type}}
     if shortlist.predicted:
         return {"forecast": Forecast.of(shortlist, config).stored()}
-    return {"own_list": {"pipelines": config.pipelines, "reserves": config.reserves}}
+    return {
+        "own_list": {"pipelines": config.pipelines, "reserves": config.reserves, "task": config.task_type}
+    }
 
 
 def _filled(values: Values, names: tuple[str, ...]) -> Values:

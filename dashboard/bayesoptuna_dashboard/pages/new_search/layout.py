@@ -1,7 +1,7 @@
-"""The New search page's elements. An empty field means "choose for me", and shows that choice as its placeholder."""
+"""The New search page's elements."""
 
 import datetime
-from typing import Any, get_args
+from typing import get_args
 
 import dash_mantine_components as dmc
 from dash import dcc, html
@@ -14,10 +14,12 @@ from bayesoptuna.models.registry import model_names
 from bayesoptuna.optimizers.registry import ENGINES
 from bayesoptuna.workspace.store import Workspace, new_id
 from bayesoptuna_dashboard.pages.new_search import form, pipeline_map, space_editor
+from bayesoptuna_dashboard.pages.new_search.fields import Fields, metric_options, model_options
 from bayesoptuna_dashboard.pages.new_search.form import Values, field_id
 from bayesoptuna_dashboard.samples import SAMPLES
 from bayesoptuna_dashboard.widgets import View, card, drop_zone, folded, grid
 
+TO_RACE = "Choose several to compare them"
 COLUMN_GRID = [
     {"field": "name", "headerName": "Column", "flex": 2, "minWidth": 130, "tooltipField": "name"},
     {
@@ -37,68 +39,13 @@ COLUMN_GRID = [
     {"field": "status", "flex": 2, "minWidth": 150, "tooltipField": "status", "cellClass": "dim"},
 ]
 
-# A description that changes goes below its input, so that the input stays where it is.
-BELOW = ["label", "input", "description", "error"]
 
-
-class _Fields:
-    """Builds inputs that start with `values`."""
-
-    def __init__(self, values: Values) -> None:
-        self._values = values
-
-    def select(self, name: str, label: str, choices: list[str] | None = None, **props: Any) -> View:
-        value = self._values.get(name)
-        data = choices or ([value] if value else [])
-        clear = {"aria-label": f"Clear {label}"}
-        props = {"clearable": True, "clearButtonProps": clear, "allowDeselect": False, **props}
-        return dmc.Select(id=field_id(name), label=label, data=data, value=value, **props)
-
-    def number(self, name: str, label: str, **props: Any) -> View:
-        known = AutoMLConfig.model_fields.get(name)
-        props = {
-            "placeholder": f"{known.default:g}" if known and known.default is not None else None,
-            **props,
-        }
-        return dmc.NumberInput(
-            id=field_id(name),
-            label=label,
-            value=self._values.get(name),
-            debounce=True,
-            hideControls=True,
-            **props,
-        )
-
-    def text(self, name: str, label: str, **props: Any) -> View:
-        return dmc.TextInput(
-            id=field_id(name), label=label, value=self._values.get(name) or "", debounce=True, **props
-        )
-
-    def tags(self, name: str, label: str, **props: Any) -> View:
-        return dmc.TagsInput(id=field_id(name), label=label, value=self._values.get(name, []), **props)
-
-    def several(self, name: str, label: str, choices: list[str], **props: Any) -> View:
-        return dmc.MultiSelect(
-            id=field_id(name), label=label, data=choices, value=self._values.get(name, []), **props
-        )
-
-    def lines(self, name: str, label: str, **props: Any) -> View:
-        return dmc.Textarea(
-            id=field_id(name),
-            label=label,
-            value=self._values.get(name, ""),
-            debounce=True,
-            autosize=True,
-            **props,
-        )
-
-    def switch(self, name: str, label: str, default: bool = False) -> View:
-        return dmc.Checkbox(id=field_id(name), label=label, checked=self._values.get(name, default))
-
-
-def layout(workspace: Workspace, copied_run: str | None) -> View:
-    values = form.values_of(workspace, workspace.run(copied_run)) if copied_run else {}
-    fields = _Fields(values)
+def layout(workspace: Workspace, copied_run: str | None, typed: Values | None) -> View:
+    """`typed` is what the form held before a reload, or before the person left it and came back."""
+    values = typed or (form.values_of(workspace, workspace.run(copied_run)) if copied_run else {})
+    if typed and typed.get("table") not in {table.id for table in workspace.tables.every()}:
+        values = typed | {"table": None}
+    fields = Fields(values)
     stores = [
         dcc.Store(id=field_id(name), data=values.get(name))
         for name in ("table", "column_types", "column_uses")
@@ -132,7 +79,7 @@ def layout(workspace: Workspace, copied_run: str | None) -> View:
     return html.Div(content, className="stack", **{"data-live": "upload"})  # type: ignore[arg-type]
 
 
-def _table_card(workspace: Workspace, fields: _Fields) -> View:
+def _table_card(workspace: Workspace, fields: Fields) -> View:
     earlier = [
         {
             "value": table.id,
@@ -164,30 +111,12 @@ def _table_card(workspace: Workspace, fields: _Fields) -> View:
         html.Div([drop_zone("Drop a file here, or click to choose one"), pick], className="source"),
         html.Div(id="read-problem"),
         html.Div([html.P(id="table-summary"), tabs], id="preview", hidden=True),
-        _reading_settings(fields),
-    )
-
-
-def _reading_settings(fields: _Fields) -> View:
-    inputs = [
-        fields.select("sheet", "Sheet"),
-        fields.number("header_row", "Header row (0 for none)"),
-        fields.text("encoding", "Encoding"),
-        fields.text("separator", "Separator"),
-        fields.select("decimal", "Decimal mark", [".", ","]),
-        fields.select("day_first", "Dates", list(form.DATE_ORDERS)),
-        fields.tags("missing", "Marks for a missing value", placeholder="Such as -200", splitChars=[]),
-    ]
-    switches = [
-        fields.switch("keep_all_rows", "Read rows of units, totals and notes as data"),
-        fields.switch("keep_sentinels", "Take numbers such as -999 at face value"),
-    ]
-    return folded(
-        "How the file is read",
-        html.Div(inputs, className="fields three"),
-        *switches,
-        id="reading",
-        hidden=True,
+        folded(
+            "How the file is read",
+            *fields.reading(form.READ_SWITCHES, fields.select("sheet")),
+            id="reading",
+            hidden=True,
+        ),
     )
 
 
@@ -198,91 +127,86 @@ def _place(field: View, wide: bool = False, hidden: bool = True) -> View:
     )
 
 
-def _engine_fields(fields: _Fields) -> list[View]:
+def _task_group(fields: Fields) -> View:
+    inputs = [
+        fields.select("task_type", ["classification", "regression"]),
+        fields.select("metric", metric_options(list(ALL_METRICS))),
+        _place(fields.select("positive_class"), wide=True),
+        _place(fields.number("false_negative", placeholder="not set")),
+        _place(fields.number("false_positive", placeholder="not set")),
+        _place(fields.number("threshold", placeholder="tuned")),
+        fields.select("weight_column", searchable=True, placeholder="none"),
+    ]
+    return _group("Task and metric", inputs, fields.switch("calibrate", default=True))
+
+
+def _split_group(fields: Fields) -> View:
+    inputs = [
+        fields.select("split", ["auto", "shuffle"], placeholder="auto"),
+        fields.number("cv"),
+        fields.select("group_column", searchable=True, placeholder="none"),
+        fields.select("time_column", searchable=True, placeholder="none"),
+        fields.number("test_size"),
+        fields.number("seed"),
+    ]
+    nested = fields.switch("nested_cv", description="Repeats the search in each fold")
+    return _group("Splitting the rows", inputs, fields.switch("group_repeats"), nested)
+
+
+def _model_group(fields: Fields) -> View:
+    switches = (fields.switch(name, default=True) for name in ("ensemble", "standardize", "one_hot"))
+    return _group(
+        "Preparing and combining models",
+        [fields.select("feature_step", list(STEPS), placeholder="none")],
+        *switches,
+    )
+
+
+def _engine_group(fields: Fields) -> View:
     known = AutoMLConfig.model_fields
-    to_race = "Choose several to compare them"
 
-    def choice(name: str, label: str) -> View:
-        return _place(
-            fields.several(
-                name, label, list(get_args(known[name].annotation)), placeholder=known[name].default
-            )
-        )
+    def choice(name: str) -> View:
+        return _place(fields.several(name, get_args(known[name].annotation), placeholder=known[name].default))
 
-    return [
-        _place(
-            fields.several("model_name", "Model", model_names(None), placeholder=AUTO_MODEL),
-            wide=True,
-            hidden=False,
-        ),
-        _place(
-            fields.several(
-                "engine", "Engine", list(ENGINES), placeholder=known["engine"].default, description=to_race
-            ),
-            wide=True,
-            hidden=False,
-        ),
-        choice("acquisition", "Acquisition"),
-        choice("surrogate", "Surrogate"),
-        _place(fields.tags("xi", "ξ, for ei and pi", placeholder=f"{known['xi'].default:g}")),
-        _place(fields.tags("kappa", "κ, for ucb", placeholder=f"{known['kappa'].default:g}")),
-        _place(
-            fields.lines("points", "Points, one per line", placeholder="C=10, kernel=rbf", minRows=2),
-            wide=True,
-        ),
-        _place(fields.number("grid_points", "Grid values per range", placeholder="to fit the trials")),
-        _place(fields.number("repeats", "Repeats", placeholder=str(DEFAULT_REPEATS))),
+    engine = fields.several("engine", list(ENGINES), placeholder=known["engine"].default, description=TO_RACE)
+    priors = fields.lines(
+        "priors", placeholder="C=10, kernel=rbf; at_trial=10", description="Where you expect the best scores"
+    )
+    inputs = [
+        _place(engine, wide=True, hidden=False),
+        choice("acquisition"),
+        choice("surrogate"),
+        *(_place(fields.tags(name, placeholder=f"{known[name].default:g}")) for name in ("xi", "kappa")),
+        _place(fields.lines("points", placeholder="C=10, kernel=rbf", minRows=2), wide=True),
+        _place(fields.number("grid_points", placeholder="to fit the trials")),
+        _place(priors, wide=True),
+        fields.select("early_stop", list(form.ON_OR_OFF.values())),
+        fields.number("parallel_trials"),
+        fields.number("trial_timeout"),
+        fields.number("patience", placeholder="no limit"),
+        fields.number("confirm_top"),
     ]
+    return _group("Engine and limits", inputs)
 
 
-def _search_card(fields: _Fields) -> View:
+def _group(title: str, inputs: list[View], *switches: View) -> View:
+    return folded(title, html.Div(inputs, className="fields"), *switches)
+
+
+def _search_card(fields: Fields) -> View:
+    model = fields.several(
+        "model_name",
+        model_options(model_names(None)),
+        placeholder=AUTO_MODEL,
+        description=TO_RACE,
+        searchable=True,
+    )
     main = [
-        fields.select("task_type", "Task", ["classification", "regression"]),
-        fields.select("metric", "Metric", list(ALL_METRICS)),
-        _place(fields.select("positive_class", "Positive class"), wide=True),
-        _place(
-            fields.select("split", "Split", ["auto", "shuffle"], placeholder="auto", inputWrapperOrder=BELOW),
-            wide=True,
-            hidden=False,
-        ),
-        *_engine_fields(fields),
-        fields.number("n_trials", "Trials", placeholder=str(DEFAULT_TRIALS)),
-        fields.number("time_budget", "Time budget (s)", placeholder="none"),
-        _place(fields.number("false_negative", "Cost of a miss", placeholder="not set")),
-        _place(fields.number("false_positive", "Cost of a false alarm", placeholder="not set")),
-    ]
-    rare = [
-        fields.select("group_column", "Group column", searchable=True, placeholder="none"),
-        fields.select("time_column", "Time column", searchable=True, placeholder="none"),
-        fields.select("weight_column", "Weight column", searchable=True, placeholder="none"),
-        _place(fields.number("threshold", "Threshold", placeholder="tuned")),
-        fields.select("feature_step", "Feature step", list(STEPS), placeholder="none"),
-        fields.number("cv", "Folds"),
-        fields.number("test_size", "Share held out"),
-        fields.number("seed", "Seed"),
-        fields.number("trial_timeout", "Trial time-out (s)"),
-        fields.number("patience", "Trials without a gain", placeholder="no limit"),
-        fields.number("confirm_top", "Best trials to confirm"),
-        fields.number("parallel_trials", "Trials at once"),
-        fields.select("early_stop", "Early stopping", list(form.ON_OR_OFF.values())),
-        fields.text("name", "Name"),
-        _place(
-            fields.lines(
-                "priors",
-                "Priors, one per line",
-                placeholder="C=10, kernel=rbf; at_trial=10",
-                description="Where you expect the best scores",
-            ),
-            wide=True,
-        ),
-    ]
-    switches = [
-        fields.switch("ensemble", "Combine models into an ensemble", default=True),
-        fields.switch("calibrate", "Calibrate probabilities", default=True),
-        fields.switch("nested_cv", "Nested cross-validation (repeats the search in each fold)"),
-        fields.switch("standardize", "Standardize numbers", default=True),
-        fields.switch("one_hot", "One-hot encode categories", default=True),
-        fields.switch("group_repeats", "Keep repeated rows together"),
+        _place(model, wide=True, hidden=False),
+        fields.number("n_trials", placeholder=str(DEFAULT_TRIALS)),
+        fields.number("time_budget", placeholder="none"),
+        fields.text("name"),
+        _place(fields.number("repeats", placeholder=str(DEFAULT_REPEATS))),
     ]
     start = [
         dmc.Button("Export settings", id="export-settings", variant="default"),
@@ -292,15 +216,14 @@ def _search_card(fields: _Fields) -> View:
     return card(
         "2. Search",
         fields.select(
-            "target",
-            "Target",
-            searchable=True,
-            clearable=False,
-            placeholder="The column to predict",
-            className="unset",
+            "target", searchable=True, clearable=False, placeholder="The column to predict", className="unset"
         ),
+        html.Div(id="form-plan"),
         html.Div(main, className="fields"),
-        folded("More settings", html.Div(rare, className="fields"), *switches, id="more"),
+        html.Div(
+            [group(fields) for group in (_task_group, _split_group, _model_group, _engine_group)],
+            className="stack close",
+        ),
         html.Div(id="form-notices"),
         html.Div(
             [html.Div(id="start-problem"), html.Div(start, className="start-row")], className="start-bar"

@@ -8,6 +8,7 @@ from dash import Dash, Input, Output, State, dcc, html
 from bayesoptuna.common.formatting import pluralize
 from bayesoptuna.core.config import AutoMLConfig
 from bayesoptuna.models.feature_steps import NO_STEP, STEPS
+from bayesoptuna.models.labels import model_label
 from bayesoptuna.models.pipeline_space import join_pipeline_name, split_pipeline_name
 from bayesoptuna_dashboard.pages.new_search import form
 from bayesoptuna_dashboard.pages.new_search.forecast import Forecast
@@ -50,9 +51,12 @@ def layout(values: Values) -> View:
         styles={"thumb": {"display": "flex"}},
     )
     reset = dmc.Button("Use the predicted list", id="reset-pipelines", variant="default", size="xs")
+    clear = dmc.Button("Strike all", id="clear-pipelines", variant="default", size="xs")
     stores = [dcc.Store(id=field_id(name), data=values.get(name)) for name in PIPELINE_STORES]
     content = [
-        dmc.Group([html.Span("θ: the share of pipelines to leave out"), slider, reset], align="flex-start"),
+        dmc.Group(
+            [html.Span("θ: the share of pipelines to leave out"), slider, clear, reset], align="flex-start"
+        ),
         html.Div(id="pipeline-map", className="stack"),
         dcc.Store(id="pipeline-click"),
         *stores,
@@ -79,7 +83,10 @@ def view(forecast: Forecast, values: Values) -> View:
     head = html.Tr([html.Td(), *(html.Th(html.Span(step), scope="col") for step in steps)])
     rows = [
         html.Tr(
-            [html.Th(model, scope="row"), *(html.Td(cell(join_pipeline_name(step, model))) for step in steps)]
+            [
+                html.Th(model_label(model), title=model, scope="row"),
+                *(html.Td(cell(join_pipeline_name(step, model))) for step in steps),
+            ]
         )
         for model in models
     ]
@@ -124,14 +131,22 @@ def _cell(name: str, rank: float | None, reason: str | None) -> View:
 def register(app: Dash) -> None:
     own_list = (field_id("own_list"), "data")
     app.clientside_callback(
-        """({pair, isWanted}, own, forecast) => {
-            const others = (own ?? forecast).pipelines.filter((other) => other !== pair);
-            return {pipelines: isWanted ? [pair, ...others] : others, reserves: []};
+        """({pair, isWanted}, own, forecast, task) => {
+            const others = (own ?? forecast).pipelines.filter((other) => pair && other !== pair);
+            return {pipelines: isWanted ? [pair, ...others] : others, reserves: [], task: task.type};
         }""",
         Output(*own_list),
         Input("pipeline-click", "data"),
         State(*own_list),
         State(field_id("forecast"), "data"),
+        State("found-task", "data"),
+        prevent_initial_call=True,
+    )
+    app.clientside_callback(
+        "(task, own) => task && own && own.task !== task.type ? null : dash_clientside.no_update",
+        Output(*own_list, allow_duplicate=True),
+        Input("found-task", "data"),
+        State(*own_list),
         prevent_initial_call=True,
     )
     app.clientside_callback(

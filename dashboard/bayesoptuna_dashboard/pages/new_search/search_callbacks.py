@@ -1,5 +1,6 @@
 """The form's second half: check the settings as they change."""
 
+import json
 from contextlib import suppress
 from typing import Any
 
@@ -12,14 +13,18 @@ from bayesoptuna.core.config import AutoMLConfig
 from bayesoptuna.data.source import source_of
 from bayesoptuna.data.target import Target, read_target
 from bayesoptuna.data.typed_table import type_table
+from bayesoptuna.models.labels import metric_label
 from bayesoptuna.models.metrics import ALL_METRICS, metrics_for
 from bayesoptuna.models.registry import model_names
 from bayesoptuna.optimizers.registry import ENGINE_SETTINGS, ENGINES
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard.background import POLL_MILLISECONDS
 from bayesoptuna_dashboard.pages.new_search import form, pipeline_map, space_rows
+from bayesoptuna_dashboard.pages.new_search.fields import metric_options, model_options
 from bayesoptuna_dashboard.pages.new_search.form import PROPERTY, READING, Values, field_id, outputs, watch
-from bayesoptuna_dashboard.widgets import error_message, notice_list
+from bayesoptuna_dashboard.pages.new_search.plan_lines import plan_lines
+from bayesoptuna_dashboard.widgets import error_message, go_to_field, notice_list
+from bayesoptuna_dashboard.wording import FIELD_OF, in_page_words
 
 SUGGESTED = (
     "task_type",
@@ -40,6 +45,16 @@ UNWATCHED = (*READING, "name", "forecast")
 def register(app: Dash, workspace: Workspace) -> None:
     _register_check(app, workspace)
     _register_choices(app)
+    # The browser keeps each entry of its history, with this, through a reload and for Back.
+    kept = [name for name in PROPERTY if name != "forecast"]
+    app.clientside_callback(
+        f"""(...values) => {{
+            const typed = Object.fromEntries({json.dumps(kept)}.map((name, place) => [name, values[place]]));
+            if (location.pathname === "/new") history.replaceState({{...history.state, typed}}, "");
+        }}""",
+        *watch(Input, kept).values(),
+        prevent_initial_call=True,
+    )
 
 
 def _register_check(app: Dash, workspace: Workspace) -> None:
@@ -48,7 +63,7 @@ def _register_check(app: Dash, workspace: Workspace) -> None:
             "notices": Output("form-notices", "children"),
             "problem": Output("start-problem", "children"),
             "status": Output("column-status", "data"),
-            "split": Output(field_id("split"), "description"),
+            "plan": Output("form-plan", "children"),
             "map": Output("pipeline-map", "children"),
             "map_style": Output("pipeline-map", "style"),
             "no_map": Output("pipelines", "hidden"),
@@ -70,7 +85,7 @@ def _register_check(app: Dash, workspace: Workspace) -> None:
     )
     def check(values: Values, _facts: Any, known: Values) -> Values:
         shown: Values = {
-            **dict.fromkeys(("notices", "problem", "status", "split", "map_style")),
+            **dict.fromkeys(("notices", "problem", "status", "plan", "map_style")),
             **dict.fromkeys(("map", "no_map", "forecast"), no_update),
             "errors": dict.fromkeys(form.INPUT_FIELDS),
             "suggested": dict.fromkeys(SUGGESTED, no_update),
@@ -91,7 +106,7 @@ def _fill_in(shown: Values, workspace: Workspace, table: pd.DataFrame, values: V
     if not values["target"]:
         source = source_of(table)
         shown |= {
-            "notices": notice_list(source.notices if source else ()),
+            "notices": notice_list(source.notices if source else (), go_to_field),
             "task": None,
             "space": None,
             "no_map": True,
@@ -107,9 +122,9 @@ def _fill_in(shown: Values, workspace: Workspace, table: pd.DataFrame, values: V
             else [request.search()]
         )
     except InputError as error:
-        shown["problem"] = error_message(str(error))
-        if error.field in shown["errors"]:
-            shown["errors"][error.field] = True
+        shown["problem"] = error_message(str(error), go_to_field, error.field)
+        if (field := FIELD_OF.get(error.field or "", error.field)) in shown["errors"]:
+            shown["errors"][field] = in_page_words(str(error))[0]
         if shown["status"] is None:
             # Still find the task, so that one invalid setting does not hide the valid choices.
             with suppress(InputError, KeyError):
@@ -117,12 +132,14 @@ def _fill_in(shown: Values, workspace: Workspace, table: pd.DataFrame, values: V
                 shown["task"] = _task(read_target(type_table(table), config, None))
         return
     shown["notices"] = notice_list(
-        dict.fromkeys(notice for problem in problems for notice in problem.notices)
+        dict.fromkeys(notice for problem in problems for notice in problem.notices), go_to_field
     )
+    shown["plan"] = plan_lines(problems, request.repeats if request.is_race else 1)
     chosen = dict(problems[-1].config)
     chosen["early_stop"] = form.ON_OR_OFF[chosen["early_stop"]]
     if request.is_race:
         chosen |= dict.fromkeys(("early_stop", "parallel_trials"), "by engine")
+    chosen["metric"] = metric_label(problems[-1].setup.metric.name)
     shown["suggested"] = {name: "" if chosen[name] is None else str(chosen[name]) for name in SUGGESTED}
     shown["suggested"]["n_trials"] = shown["suggested"]["n_trials"] or "no limit"
 
@@ -138,13 +155,12 @@ def _about_table(base: ModelSetup, values: Values) -> Values:
         "model": base.model_name,
         "rows": [space_rows.row_of(spec) for spec in base.builder.model_space()],
     }
-    forecast = form.forecast_of(base, values)
+    forecast, own = form.forecast_of(base, values), form.own_list(values, base.table.dataset.target.task_type)
     return {
         "status": status | {base.table.dataset.target.name: "the target"},
         "task": _task(base.table.dataset.target),
-        "split": f"{base.table.dataset.split.description}. {base.table.dataset.split.rule.reason}",
         "space": space if len(values["model_name"] or []) < 2 and not base.chooses_model else None,
-        "map": forecast and pipeline_map.view(forecast, values),
+        "map": forecast and pipeline_map.view(forecast, values | {"own_list": own}),
         "no_map": forecast is None,
         "forecast": forecast.stored() if forecast else no_update,
     }
@@ -157,17 +173,25 @@ def _register_choices(app: Dash) -> None:
         Output(field_id("positive_class"), "data"),
         *(Output(f"place-{name}", "hidden") for name in form.FOR_TWO_CLASSES),
         Input("found-task", "data"),
-        *watch(State, form.FOR_TWO_CLASSES).values(),
+        *watch(State, ("metric", "model_name", *form.FOR_TWO_CLASSES)).values(),
         prevent_initial_call=True,
     )
-    def offer_what_fits(task: Values | None, *for_two: Any) -> tuple[Any, ...]:
+    def offer_what_fits(
+        task: Values | None, metric: str | None, models: list[str], *for_two: Any
+    ) -> tuple[Any, ...]:
+        """A value that is left over from another target stays in view, so that it can be cleared."""
         classes = task["classes"] if task else []
-        # A value that is left over from another target stays in view, so that it can be cleared.
         hidden = [len(classes) != 2 and not value for value in for_two]
-        if task is None:
-            return list(ALL_METRICS), model_names(None), [], *hidden
-        metrics = [metric.name for metric in metrics_for(task["type"], len(classes))]
-        return metrics, model_names(task["type"]), classes if len(classes) == 2 else [], *hidden
+        metrics = (
+            [each.name for each in metrics_for(task["type"], len(classes))] if task else list(ALL_METRICS)
+        )
+        positives = classes if len(classes) == 2 else []
+        return (
+            metric_options([*metrics, *filter(None, [metric])]),
+            model_options([*model_names(task["type"] if task else None), *(models or [])]),
+            list(dict.fromkeys([*positives, *filter(None, for_two[:1])])),
+            *hidden,
+        )
 
     @app.callback(
         output={name: Output(f"place-{name}", "hidden") for name in (*ENGINE_SETTINGS, "repeats")},

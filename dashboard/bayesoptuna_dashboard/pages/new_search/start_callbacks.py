@@ -14,7 +14,7 @@ from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard.background import POLL_MILLISECONDS
 from bayesoptuna_dashboard.pages.new_search import form
 from bayesoptuna_dashboard.pages.new_search.form import PROPERTY, Values, watch
-from bayesoptuna_dashboard.widgets import error_message
+from bayesoptuna_dashboard.widgets import error_message, go_to_field
 
 
 def register(app: Dash, workspace: Workspace) -> None:
@@ -43,7 +43,7 @@ def register(app: Dash, workspace: Workspace) -> None:
             request = form.request(form.model_setup(workspace, table, values), values)
             return _queue(workspace, request, values, ticket, started), None
         except InputError as error:
-            return no_update, error_message(str(error))
+            return no_update, error_message(str(error), go_to_field, error.field)
 
     @app.callback(
         output=(Output("settings-file", "data"), Output("start-problem", "children", allow_duplicate=True)),
@@ -58,7 +58,7 @@ def register(app: Dash, workspace: Workspace) -> None:
                 form.model_setup(workspace, form.whole_table(workspace, values), values), values
             )
         except InputError as error:
-            return no_update, error_message(str(error))
+            return no_update, error_message(str(error), go_to_field, error.field)
         return {"content": request.settings_file(), "filename": "bayesoptuna_settings.json"}, no_update
 
 

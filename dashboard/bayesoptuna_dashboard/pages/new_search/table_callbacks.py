@@ -10,7 +10,7 @@ from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard.pages.new_search import form, preview
 from bayesoptuna_dashboard.pages.new_search.form import PROPERTY, READING, Values, field_id
 from bayesoptuna_dashboard.samples import SAMPLES, add_sample
-from bayesoptuna_dashboard.widgets import error_message
+from bayesoptuna_dashboard.widgets import error_message, go_to_field
 
 COLUMN_PICKERS = ("target", "group_column", "time_column", "weight_column")
 UNDERSTOOD = ("sheet", "header_row", "encoding", "separator", "decimal", "day_first")
@@ -87,7 +87,7 @@ def _register_preview(app: Dash, workspace: Workspace) -> None:
                 return shown | {"problem": None, "hidden": True}
             is_reading_error = error.field in READING
             return shown | {
-                "problem": error_message(str(error)),
+                "problem": error_message(str(error), go_to_field, error.field),
                 "hidden": error.field != "column_types",
                 "settings_hidden": False,
                 "settings_open": is_reading_error,

@@ -1,17 +1,19 @@
 """The buttons that pause, stop and prolong a run."""
 
+import threading
 from functools import partial
 from typing import Any
 
 import dash_mantine_components as dmc
-from dash import Dash, Input, Output, State, ctx, no_update
+from dash import Dash, Input, Output, State, ctx, dcc, no_update
 
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.core.events import RunSpec
 from bayesoptuna.core.steering import Pause
 from bayesoptuna.workspace.run_summary import Run
 from bayesoptuna.workspace.steering_client import SteeringClient
-from bayesoptuna.workspace.store import Workspace
+from bayesoptuna.workspace.store import Workspace, new_id
+from bayesoptuna_dashboard.services import Services
 from bayesoptuna_dashboard.widgets import MEMBERS_ONLY, View, dialog, error_message
 
 MORE_TRIALS = 25
@@ -32,6 +34,7 @@ def buttons(workspace: Workspace, run: Run, plan: RunSpec) -> list[View]:
         button("Stop", id="run-stop", disabled=cannot_stop),
         button("More trials", id="run-more", display=display),
         dialog("more", "More trials", dmc.Group([amount, unit], align="flex-end", gap="xs"), "Carry on"),
+        dcc.Store(id="more-ticket"),
     ]
 
 
@@ -46,8 +49,8 @@ def states(workspace: Workspace, run: Run) -> tuple[str, bool, bool]:
     return "Resume" if is_held else "Pause", cannot_pause, is_stopping or run.has_ended
 
 
-def register(app: Dash, workspace: Workspace) -> None:
-    run_id = State("runs-id", "data")
+def register(app: Dash, services: Services) -> None:
+    workspace, run_id, lock = services.workspace, State("runs-id", "data"), threading.Lock()
 
     @app.callback(
         Output("run-stop", "disabled", allow_duplicate=True),
@@ -71,23 +74,31 @@ def register(app: Dash, workspace: Workspace) -> None:
         Output("more-error", "children"),
         Output("more-unit", "value"),
         Output("more-amount", "description"),
+        Output("more-ticket", "data"),
         Input("run-more", "n_clicks"),
         Input("more-confirm", "n_clicks"),
         Input("more-amount", "n_submit"),
         State("more-amount", "value"),
         State("more-unit", "value"),
+        State("more-ticket", "data"),
         run_id,
         prevent_initial_call=True,
     )
-    def more(_open: int, _confirm: int, _enter: int, amount: Any, unit: Any, run: str) -> tuple[Any, ...]:
+    def more(
+        _open: int, _confirm: int, _enter: int, amount: Any, unit: Any, ticket: str, run: str
+    ) -> tuple[Any, ...]:
+        """Each opening of the dialog gets a ticket, which adds to the budget only once."""
         try:
-            client = SteeringClient(workspace, run)
             if ctx.triggered_id != "run-more":
-                client.add_budget(amount, unit)
-                return False, None, no_update, no_update
+                with lock:
+                    if not services.cache.has(key := f"more {ticket}"):
+                        SteeringClient(workspace, run).add_budget(amount, unit)
+                        services.cache.set(key, True)
+                return False, None, no_update, no_update, no_update
+            SteeringClient(workspace, run)
         except InputError as error:
-            return True, error_message(str(error)), no_update, no_update
+            return True, error_message(str(error)), no_update, no_update, no_update
         note = "It goes on from what it has learned."
         if workspace.outline(run).held_out:
             note += " The test score will then be marked as looked at more than once."
-        return True, None, "seconds" if workspace.run(run).n_trials is None else "trials", note
+        return True, None, "seconds" if workspace.run(run).n_trials is None else "trials", note, new_id()

@@ -1,4 +1,4 @@
-"""The notes on a run."""
+"""The Notes tab: the team's notes on a run, and its settings."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -7,9 +7,16 @@ import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, html, no_update
 
 from bayesoptuna.common.errors import InputError
+from bayesoptuna.core.events import RunSpec
 from bayesoptuna.core.history import History
+from bayesoptuna.models.labels import metric_label, model_label
+from bayesoptuna.optimizers.registry import ENGINE_SETTINGS
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard.widgets import MEMBERS_ONLY, View, card
+from bayesoptuna_dashboard.wording import LABELS
+
+# The engines' own settings are in the methods paragraph, where they apply.
+SHOWN = [name for name in LABELS if name not in ENGINE_SETTINGS]
 
 
 def layout(written: View) -> View:
@@ -19,6 +26,23 @@ def layout(written: View) -> View:
     return card(
         "Notes", written, dmc.Group([text, button], gap="xs", align="flex-start", className=MEMBERS_ONLY)
     )
+
+
+def settings_card(plan: RunSpec) -> View:
+    """The settings that have a value, under the form's labels. The workbook has all of them."""
+    settings = plan.config.model_dump(mode="json")
+    shown = [(name, value) for name, value in settings.items() if name in SHOWN and value not in (None, [])]
+    items = [
+        html.Div([html.Dt(LABELS[name], title=name, className="dim"), html.Dd(_in_words(name, value))])
+        for name, value in sorted(shown, key=lambda each: SHOWN.index(each[0]))
+    ]
+    return card("Settings", html.Dl(items, className="settings"))
+
+
+def _in_words(name: str, value: Any) -> str:
+    if isinstance(value, bool) and name != "positive_class":
+        return "on" if value else "off"
+    return {"metric": metric_label, "model_name": model_label}.get(name, str)(str(value))
 
 
 def view(history: History) -> View:
@@ -48,7 +72,9 @@ def register(app: Dash, workspace: Workspace) -> None:
     )
     def add(_clicks: int, text: str, run_id: str) -> tuple[Any, str | None]:
         try:
-            workspace.add_note(run_id, text)
+            # The second click of a double click may find the field emptied.
+            if text:
+                workspace.add_note(run_id, text)
         except InputError as error:
             return no_update, str(error)
         return "", None

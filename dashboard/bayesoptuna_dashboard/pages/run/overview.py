@@ -1,11 +1,14 @@
 """The parts of the Run page that the server renders, and renders again as the search goes on."""
 
+from functools import partial
+
 from dash import dcc, html
 
 from bayesoptuna.automl.leaderboard import leaderboard
-from bayesoptuna.common.formatting import format_number, format_settings, pluralize
+from bayesoptuna.common.formatting import format_number, format_settings
 from bayesoptuna.core.history import History
 from bayesoptuna.results.analysis.methods_text import run_methods
+from bayesoptuna.results.analysis.score_style import ScoreStyle
 from bayesoptuna.results.analysis.summary import headline_figures
 from bayesoptuna.search.linking import linked_id
 from bayesoptuna.space import PIPELINE
@@ -13,12 +16,17 @@ from bayesoptuna.workspace.run_summary import Run
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard import widgets
 from bayesoptuna_dashboard.pages.run import notes
+from bayesoptuna_dashboard.pages.run.answer import answer
 from bayesoptuna_dashboard.services import Services
-from bayesoptuna_dashboard.widgets import View, card
+from bayesoptuna_dashboard.widgets import MEMBERS_ONLY, View, card, pipeline_name
+from bayesoptuna_dashboard.wording import LABELS
 
 LEADERS = 8
 # What `overview` fills in, by the id of its place on the page.
-PARTS = ("run-state", "run-failure", "run-tiles", "run-notices", "run-best", "run-methods", "run-notes")
+PARTS = (
+    *("run-state", "run-failure", "run-answer", "run-tiles"),
+    *("run-notices", "run-best", "run-methods", "run-notes"),
+)
 
 
 def overview(services: Services, run: Run, place: int | None, is_viewer: bool) -> list[View]:
@@ -29,22 +37,35 @@ def overview(services: Services, run: Run, place: int | None, is_viewer: bool) -
             [html.Div(f.label, className="dim"), html.Strong(f.value), html.Div(f.detail, className="dim")],
             className="card tile",
         )
-        for f in headline_figures(outline)
+        for f in headline_figures(outline, in_words=True)
     ]
-    methods = "It is written when the search has ended."
+    methods = "It is written when the search has ended with a result."
     if run.has_result:
         with services.histories.of(run.id) as history:
             methods = run_methods(history)
+    can_be_copied = run.read_options is not None and not outline.plan.own_code
+    notices = widgets.notice_list(
+        outline.notices, partial(_copy_to_change, run) if can_be_copied else widgets.no_remedy
+    )
     return [
         widgets.state_badge(outline.status.state, place),
         _linked_search(services.workspace, run)
         or (widgets.error_message(outline.status.reason) if outline.status.reason else None),
+        answer(run, outline),
         html.Div(tiles, className="tiles"),
-        widgets.notice_list(outline.notices) or html.P("Nothing was changed or left out.", className="dim"),
+        notices or html.P("Nothing was changed or left out.", className="dim"),
         [_best_parameters(outline), _confirmed(outline)],
         methods,
         notes.view(outline),
     ]
+
+
+def _copy_to_change(run: Run, field: str) -> View:
+    """A search's settings are fixed, so the remedy is a copy of it."""
+    address = f"/new?from={run.id}&field={field}"
+    return dcc.Link(
+        f"Change {LABELS[field]} in a copy", href=address, className=f"link-button small {MEMBERS_ONLY}"
+    )
 
 
 def _linked_search(workspace: Workspace, run: Run) -> View:
@@ -55,10 +76,11 @@ def _linked_search(workspace: Workspace, run: Run) -> View:
 
 
 def pipelines(history: History) -> View:
+    standings, style = leaderboard(history)[:LEADERS], ScoreStyle.of(history.plan)
     rows = [
         (
-            html.Strong(standing.pipeline) if standing.best is history.best else standing.pipeline,
-            format_number(standing.best.score)
+            (html.Strong if standing.best is history.best else html.Span)(pipeline_name(standing.pipeline)),
+            style.number(standing.best.score)
             if standing.best
             else "failed"
             if standing.behind is None
@@ -67,7 +89,7 @@ def pipelines(history: History) -> View:
             standing.trials,
             f"{standing.seconds:.2f}",
         )
-        for standing in leaderboard(history)[:LEADERS]
+        for standing in standings
     ]
     table = widgets.plain_table(("Pipeline", "Best score", "Behind by", "Trials", "CPU seconds"), rows)
     return card("Pipelines", table if rows else html.P("They appear with the first trial.", className="dim"))
@@ -77,28 +99,23 @@ def _best_parameters(outline: History) -> View:
     if outline.best is None:
         return html.P("They appear with the first complete trial.", className="dim")
     if members := outline.best.members:
-        shares = [(member.pipeline, member.trial, html.Strong(f"{member.weight:.0%}")) for member in members]
+        shares = [
+            (pipeline_name(each.pipeline), each.trial, html.Strong(f"{each.weight:.0%}")) for each in members
+        ]
         return widgets.plain_table(("Member of the ensemble", "Trial", "Weight"), shares)
     params = outline.best.params
-    specs = [spec for spec in outline.space if spec.name in params]
     rows = [
-        (
-            spec.name,
-            html.Strong(format_number(params[spec.name])),
-            pluralize(int(spec.size), PIPELINE) if spec.name == PIPELINE else spec.describe(),
-        )
-        for spec in specs
+        (spec.name, html.Strong(format_number(params[spec.name])), spec.describe())
+        for spec in outline.space
+        if spec.name in params and not (outline.shortlist and spec.name == PIPELINE)
     ]
     return widgets.plain_table(("Parameter", "Value", "Range searched"), rows)
 
 
 def _confirmed(outline: History) -> View:
+    style = ScoreStyle.of(outline.plan)
     rows = [
-        (
-            trial.number,
-            f"{format_number(trial.mean)} ± {format_number(trial.spread)}",
-            format_settings(trial.params),
-        )
+        (trial.number, style.with_spread(trial.mean, trial.spread), format_settings(trial.params))
         for trial in outline.confirmed()
     ]
     return widgets.plain_table(("Trial", "Scored again, mean ± SD", "Parameters"), rows) if rows else None

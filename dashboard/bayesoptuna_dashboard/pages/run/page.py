@@ -1,5 +1,6 @@
 """The Run page. The charts, the trial table and the progress bar are fed by assets/js/run.js."""
 
+import json
 from typing import Any
 
 import dash_mantine_components as dmc
@@ -9,10 +10,10 @@ from bayesoptuna.common.formatting import pluralize
 from bayesoptuna.core.config import AUTO_MODEL
 from bayesoptuna.core.events import RunSpec
 from bayesoptuna.core.history import History
-from bayesoptuna.models.metrics import axis_label
+from bayesoptuna.models.labels import KINDS
 from bayesoptuna.optimizers.registry import ENGINES
+from bayesoptuna.results.analysis.score_style import ScoreStyle
 from bayesoptuna.results.analysis.surrogate_slice import has_surrogate
-from bayesoptuna.space import PIPELINE
 from bayesoptuna.workspace.current_user import current_person
 from bayesoptuna.workspace.run_queue import places
 from bayesoptuna.workspace.run_summary import Run
@@ -32,10 +33,12 @@ from bayesoptuna_dashboard.pages.run import (
     steer,
     surrogate,
     threshold,
+    trials,
+    try_form,
 )
 from bayesoptuna_dashboard.pages.run.overview import PARTS, overview, pipelines
 from bayesoptuna_dashboard.services import Services
-from bayesoptuna_dashboard.widgets import View, card, number_column
+from bayesoptuna_dashboard.widgets import View, card
 
 PAGE = "runs"
 
@@ -45,8 +48,6 @@ def layout(services: Services, run_id: str) -> View:
     run, outline = workspace.run(run_id), workspace.outline(run_id)
     views = overview(services, run, _place(workspace, run), current_person().is_viewer)
     part = {name: html.Div(view, id=name) for name, view in zip(PARTS, views, strict=True)}
-    scores = card("Score of each trial", widgets.chart("score-chart"), aside=widgets.axis_switch("By time"))
-    front = curves_and_front.front_card()
     content = [
         widgets.title_row(
             run.name, part["run-state"], _facts(run, outline.plan), _buttons(workspace, run, outline.plan)
@@ -54,20 +55,7 @@ def layout(services: Services, run_id: str) -> View:
         widgets.progress_row(),
         part["run-failure"],
         *download_menu.outlet(PAGE),
-        part["run-tiles"],
-        curves_and_front.curves_card(),
-        *[front] * (outline.plan.data is None),
-        html.Div([scores, card("Best so far", widgets.chart("best-chart"))], className="halves"),
-        html.Div(pipelines(History()) if outline.shortlist else None, id="run-pipelines"),
-        *[front] * (outline.plan.data is not None),
-        html.Div(
-            [card("Best parameters", part["run-best"]), card("Notices", part["run-notices"])],
-            className="halves",
-        ),
-        _tabs(run, outline),
-        html.Div(
-            [notes.layout(part["run-notes"]), widgets.methods_card(part["run-methods"])], className="halves"
-        ),
+        _tabs(_panels(run, outline, part)),
         dcc.Store(id=f"{PAGE}-id", data=run.id),
         dcc.Store(id="run-pulse"),
         dcc.Store(id="pipelines-pulse"),
@@ -76,7 +64,8 @@ def layout(services: Services, run_id: str) -> View:
         "data-live": "run",
         "data-run": run.id,
         "data-colour": ENGINES[run.engine].colour,
-        "data-axis": axis_label(run.metric),
+        "data-kinds": json.dumps(KINDS),
+        **widgets.score_marks(ScoreStyle.of(outline.plan)),
     }
     return html.Div(content, className="stack", **live)
 
@@ -89,7 +78,7 @@ def _facts(run: Run, plan: RunSpec) -> list[View]:
     facts = [
         run.table_name,
         f"by {run.author}",
-        "any model" if run.model == AUTO_MODEL else run.model,
+        "any model" if run.model == AUTO_MODEL else widgets.pipeline_name(run.model),
         widgets.with_dot(run.engine, ENGINES[run.engine].colour),
     ]
     if plan.data:
@@ -105,23 +94,50 @@ def _facts(run: Run, plan: RunSpec) -> list[View]:
 
 def _buttons(workspace: Workspace, run: Run, plan: RunSpec) -> list[View]:
     buttons = [widgets.notify_button(), *controls.buttons(workspace, run, plan)]
-    offered = ["report", "csv", "study", *["model"] * bool(plan.data)]
+    offered = ["workbook", "report", "csv", "study", *["model"] * bool(plan.data)]
     if not plan.own_code:
         offered += ["bundle", "refit"]
         if run.read_options:
             buttons.append(widgets.link_button("Duplicate", f"/new?from={run.id}"))
-    return buttons + download_menu.buttons(PAGE, offered, run.has_result)
+    return [*buttons, download_menu.menu(PAGE, offered, run.has_result)]
 
 
-def _tabs(run: Run, outline: History) -> View:
+def _panels(run: Run, outline: History, part: dict[str, View]) -> dict[str, list[View]]:
     plan = outline.plan
-    panels = {"Trials": _trial_grid(outline), "Parameters": parameters.layout()}
+    live = [
+        card("Score of each trial", widgets.chart("score-chart"), aside=widgets.axis_switch("By time")),
+        card("Best so far", widgets.chart("best-chart")),
+        card("Notices", html.Div(part["run-notices"], className="beside", tabIndex=0)),
+    ]
     refusal = NOT_IN_A_RACE if run.race_id else RUN_BY_OPTUNA if plan.driver == "optuna" else ""
-    panels["Steer"] = html.P(refusal, className="dim") if refusal else steer.layout(plan, outline.space)
-    if plan.data:
-        panels["Model"] = model.layout(plan, can_apply=run.race_id is None)
-    if has_surrogate(plan.config.engine):
-        panels["Surrogate"] = surrogate.layout(plan)
+    panels = {
+        "Overview": [
+            html.Div(
+                [part["run-answer"], part["run-tiles"]], className="stack" if plan.data else "one-figure"
+            ),
+            html.Div(live, className="thirds"),
+            card("Best parameters", part["run-best"]),
+        ],
+        "Trials": trials.layout(outline),
+        "Parameters": [parameters.layout(surrogate.layout() if has_surrogate(plan.config.engine) else None)],
+        "Model": [html.Div(model.layout(plan, can_apply=run.race_id is None), className="card")]
+        if plan.data
+        else [],
+        "Steer": [
+            html.Div(html.P(refusal, className="dim") if refusal else steer.layout(plan), className="card")
+        ],
+        "Notes": [
+            html.Div(
+                [notes.layout(part["run-notes"]), widgets.methods_card(part["run-methods"])],
+                className="halves",
+            ),
+            notes.settings_card(plan),
+        ],
+    }
+    return {name: content for name, content in panels.items() if content}
+
+
+def _tabs(panels: dict[str, list[View]]) -> View:
     names = dmc.TabsList([dmc.TabsTab(name, value=name) for name in panels], mb="sm")
     buttons = [
         html.Button(label, id=f"selection-{label.split()[0].lower()}", className="link-button small")
@@ -135,46 +151,18 @@ def _tabs(run: Run, outline: History) -> View:
         names,
         selection,
         html.Dialog(id="trial", **named),
-        *(dmc.TabsPanel(panel, value=name) for name, panel in panels.items()),
+        *(dmc.TabsPanel(html.Div(panel, className="stack"), value=name) for name, panel in panels.items()),
     ]
-    return html.Section(dmc.Tabs(content, value="Trials", keepMountedMode="display-none"), className="card")
-
-
-def _trial_grid(outline: History) -> View:
-    # Each pipeline has parameters of its own, so they share a column.
-    of_any_pipeline = [
-        {"field": f"param:{PIPELINE}", "headerName": "Pipeline", "minWidth": 240},
-        {"field": "parameters", "flex": 4, "minWidth": 300, "tooltipField": "parameters"},
-    ]
-    columns = [
-        number_column("number", "Trial", sort="desc", maxWidth=100),
-        *[number_column("asked", "ID", maxWidth=100, context="int")] * bool(outline.plan.driver),
-        {"field": "state", "cellRenderer": "StateBadge", "minWidth": 112},
-        number_column("score", "Score"),
-        number_column("spread", "Spread"),
-        *(
-            number_column(
-                f"param:{spec.name}", spec.name, minWidth=50 + 8 * len(spec.name), context=spec.kind
-            )
-            for spec in outline.space * (outline.shortlist is None)
-        ),
-        *of_any_pipeline * (outline.shortlist is not None),
-        {"field": "steered", "minWidth": 96},
-        number_column("seconds", "Seconds"),
-        {"field": "error", "tooltipField": "error", "flex": 2},
-    ]
-    for column in columns:
-        if column["field"] == "number" or column.get("context") in ("int", "categorical"):
-            del column["valueFormatter"]
-    options = {"localeText": {"noRowsToShow": "No trial has finished yet."}}
-    return widgets.grid("trials", columns, "420px", options, rowData=[], getRowId="params.data.id")
+    return dmc.Tabs(content, value="Overview", keepMountedMode="display-none", className="run-tabs")
 
 
 def register(app: Dash, services: Services) -> None:
-    workspace, cache, buttons = services.workspace, services.cache, download_menu.button_ids(PAGE)
+    workspace, cache = services.workspace, services.cache
     download_menu.register(app, workspace, PAGE)
-    for part in (surrogate, steer, controls, curves_and_front, notes, predict, explain, threshold):
+    for part in (surrogate, curves_and_front, notes, predict, explain, threshold):
         part.register(app, workspace)
+    for part in (steer, try_form, controls):
+        part.register(app, services)
 
     @cache.memoize()
     def cached_overview(run_id: str, place: int | None, is_viewer: bool, *_cursors: int | None) -> list[View]:
@@ -182,7 +170,7 @@ def register(app: Dash, services: Services) -> None:
 
     @app.callback(
         *(Output(part, "children") for part in PARTS),
-        *(Output(button, "disabled") for button in buttons),
+        Output(f"{PAGE}-downloads", "hidden"),
         *controls.STATES,
         Input("run-pulse", "data"),
         State(f"{PAGE}-id", "data"),
@@ -194,7 +182,7 @@ def register(app: Dash, services: Services) -> None:
         views = cached_overview(
             run_id, _place(workspace, run), current_person().is_viewer, cursor, run.best_event
         )
-        return [*views, *[not run.has_result] * len(buttons), *controls.states(workspace, run)]
+        return [*views, not run.has_result, *controls.states(workspace, run)]
 
     @cache.memoize()
     def cached_pipelines(run_id: str, _moment: float) -> View:

@@ -1,6 +1,9 @@
 """The Run page's Parameters tab. assets/js/parameters.js draws it, from the trials and from these routes."""
 
+import threading
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from dash import html
@@ -14,14 +17,14 @@ from bayesoptuna.results.analysis.param_importance import (
     landscape,
     scored_trials,
 )
+from bayesoptuna.results.analysis.score_style import ScoreStyle
+from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard import widgets
+from bayesoptuna_dashboard.background import call_in_a_job
 from bayesoptuna_dashboard.services import Services
 from bayesoptuna_dashboard.widgets import View
 
-
-def _picker(name: str, label: str, options: Any = ()) -> View:
-    select = html.Select([html.Option(option) for option in options], id=f"pick-{name}")
-    return html.Label([label, select], className="picker")
+ANALYSES_AT_ONCE, MOST_SECONDS = 2, 20
 
 
 def _figure(title: str, name: str, *pickers: View, note: str = "") -> View:
@@ -34,24 +37,29 @@ def _figure(title: str, name: str, *pickers: View, note: str = "") -> View:
     )
 
 
-def layout() -> View:
-    axes = (_picker("across", "X axis"), _picker("up", "Y axis"))
+def layout(surrogate: View) -> View:
+    axes = (widgets.picker("across", "X axis"), widgets.picker("up", "Y axis"))
     content = [
-        html.Ul(id="findings", className="notices"),
-        _picker("pipeline", "Pipeline"),
+        html.Div(
+            [widgets.picker("pipeline", "Pipeline"), html.Span(id="pipeline-note", className="dim")],
+            className="pickers",
+        ),
         html.Div(
             [
-                _figure("Importance", "importance", _picker("evaluator", "By", EVALUATORS)),
+                _figure("Importance", "importance", widgets.picker("evaluator", "By", EVALUATORS)),
                 _figure("Two parameters", "contour", *axes),
             ],
             className="figures",
         ),
+        html.Ul(id="findings", className="notices"),
         html.H3("Score against each parameter"),
         html.P(
-            "Drag over any of the charts below to select trials. Hollow markers are pruned, and triangles off the scale.",
+            "Drag over any of the charts below to select trials. A hollow marker is a pruned trial, at its estimated "
+            "full score. Triangles are off the scale.",
             className="dim",
         ),
         html.Div(id="slices", className="panels"),
+        surrogate,
         html.Div(
             [
                 _figure(
@@ -65,34 +73,50 @@ def layout() -> View:
         ),
     ]
     waiting = html.P("They appear with the first trial.", id="no-parameters", className="dim")
-    return [waiting, html.Div(content, id="parameters", className="stack", hidden=True)]
+    return html.Div(
+        [waiting, html.Div(content, id="parameters", className="stack", hidden=True)], className="card"
+    )
 
 
 def add_routes(routes: Blueprint, services: Services) -> None:
     """Add the routes of the importance and contour charts. Answers are cached by the run's number of trials."""
-    workspace, histories = services.workspace, services.histories
+    workspace, places = services.workspace, threading.Semaphore(ANALYSES_AT_ONCE)
 
-    @routes.get("/runs/<run_id>/importance")
-    def importance(run_id: str) -> dict[str, Any]:
-        asked = (request.args.get(name, "") for name in ("pipeline", "evaluator"))
-        return importance_at(run_id, workspace.run(run_id).trial_count, *asked)
-
-    @services.cache.memoize()
-    def importance_at(run_id: str, _trials: int, pipeline: str, evaluator: str) -> dict[str, Any]:
-        with histories.of(run_id) as history:
-            trials, space, found = scored_trials(history, pipeline), history.space, findings(history)
-        chart = importance_chart(trials, space, history.plan.direction, evaluator)
-        return {"chart": asdict(chart), "findings": [asdict(finding) for finding in found]}
-
-    @routes.get("/runs/<run_id>/contour")
-    def contour(run_id: str) -> dict[str, Any]:
-        asked = (request.args.get(name, "") for name in ("pipeline", "across", "up"))
-        return contour_at(run_id, workspace.run(run_id).trial_count, *asked)
+    @routes.get("/runs/<run_id>/<any(importance, contour):analysis>")
+    def analyse(run_id: str, analysis: str) -> dict[str, Any]:
+        asked = tuple(request.args.get(name, "") for name in ANALYSES[analysis][1])
+        return analysis_at(run_id, workspace.run(run_id).trial_count, analysis, asked)
 
     @services.cache.memoize()
-    def contour_at(run_id: str, _trials: int, pipeline: str, across: str, up: str) -> dict[str, Any]:
-        with histories.of(run_id) as history:
-            trials, specs = scored_trials(history, pipeline), {spec.name: spec for spec in history.space}
-        for name in {across, up} - specs.keys():
-            raise unknown_name("parameter", name, specs)
-        return landscape(trials, specs[across], specs[up])
+    def analysis_at(run_id: str, _trials: int, analysis: str, asked: tuple[str, ...]) -> dict[str, Any]:
+        try:
+            with places:
+                return call_in_a_job(partial(ANALYSES[analysis][0], workspace, run_id, *asked), MOST_SECONDS)
+        except TimeoutError:
+            return {
+                "problem": f"That was given up after {MOST_SECONDS} s. Choose one pipeline, or another method."
+            }
+
+
+def _importance(workspace: Workspace, run_id: str, pipeline: str, evaluator: str) -> dict[str, Any]:
+    history = workspace.history(run_id)
+    chart = importance_chart(
+        scored_trials(history, pipeline), history.space, history.plan.direction, evaluator
+    )
+    return {"chart": asdict(chart), "findings": [asdict(each) for each in findings(history)]}
+
+
+def _contour(workspace: Workspace, run_id: str, pipeline: str, across: str, up: str) -> dict[str, Any]:
+    history = workspace.history(run_id)
+    specs, sign = {spec.name: spec for spec in history.space}, ScoreStyle.of(history.plan).sign
+    for name in {across, up} - specs.keys():
+        raise unknown_name("parameter", name, specs)
+    shown = [(trial, sign * score) for trial, score in scored_trials(history, pipeline)]
+    return landscape(shown, specs[across], specs[up])
+
+
+# Each analysis, and the arguments that it takes from the query.
+ANALYSES: dict[str, tuple[Callable[..., dict[str, Any]], tuple[str, ...]]] = {
+    "importance": (_importance, ("pipeline", "evaluator")),
+    "contour": (_contour, ("pipeline", "across", "up")),
+}

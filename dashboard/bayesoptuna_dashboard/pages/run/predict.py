@@ -24,62 +24,38 @@ from bayesoptuna.workspace.table_store import safe_file_name
 from bayesoptuna_dashboard import widgets
 from bayesoptuna_dashboard.background import POLL_MILLISECONDS
 from bayesoptuna_dashboard.downloads import Download
-from bayesoptuna_dashboard.pages.new_search.form import DATE_ORDERS
+from bayesoptuna_dashboard.pages.new_search.fields import Fields
+from bayesoptuna_dashboard.pages.new_search.form import PROPERTY, READ_FIELDS, read_options
 from bayesoptuna_dashboard.widgets import MEMBERS_ONLY, View
 
 ENDINGS = {"Workbook": ".xlsx", "CSV": ".csv"}
 COVERAGES = {"None": None, "50%": 0.5, "80%": 0.8, "90%": 0.9, "95%": 0.95, "99%": 0.99}
+PREFIX, READ = "predict", (*READ_FIELDS, "keep_all_rows")
 KEPT_SECONDS = 24 * 3600
 
 
 def layout(is_regression: bool) -> View:
-    def format_select(name: str, label: str, choices: list[str]) -> View:
-        clear = {"aria-label": f"Clear {label}"}
-        return dmc.Select(
-            id=f"predict-{name}",
-            label=label,
-            data=choices,
-            placeholder="as found",
-            clearable=True,
-            clearButtonProps=clear,
-            size="xs",
-            w=130,
-        )
-
+    interval = dmc.Select(
+        id="predict-interval",
+        label="Prediction interval",
+        data=list(COVERAGES),
+        value="90%",
+        allowDeselect=False,
+        size="xs",
+        w=130,
+        display=None if is_regression else "none",
+    )
     settings = [
         dmc.Group(
             [
                 dmc.SegmentedControl(id="predict-ending", data=list(ENDINGS), value="Workbook", size="xs"),
-                dmc.Checkbox(id="predict-refit", label="Use the model refitted on all rows", checked=False),
-            ]
-        ),
-        dmc.Group(
-            [
-                format_select("day_first", "Dates", list(DATE_ORDERS)),
-                format_select("decimal", "Decimal mark", [".", ","]),
-                dmc.TextInput(
-                    id="predict-sheet",
-                    label="Sheet",
-                    placeholder="the first",
-                    debounce=True,
-                    size="xs",
-                    w=130,
-                ),
-                dmc.Select(
-                    id="predict-interval",
-                    label="Prediction interval",
-                    data=list(COVERAGES),
-                    value="90%",
-                    allowDeselect=False,
-                    size="xs",
-                    w=130,
-                    display=None if is_regression else "none",
-                ),
+                interval,
             ],
             align="flex-end",
-            gap="xs",
         ),
+        dmc.Checkbox(id="predict-refit", label="Use the model refitted on all rows", checked=False),
     ]
+    note = html.P("Each column is read with the type that it had in the searched table.", className="dim")
     content = [
         html.H3("Predict new rows"),
         html.Div(
@@ -89,12 +65,15 @@ def layout(is_regression: bool) -> View:
             ],
             className="source",
         ),
+        widgets.folded(
+            "How the file is read", note, *Fields({}, PREFIX).reading(["keep_all_rows"]), id="reading"
+        ),
         html.P(id="predict-status", className="dim", role="status"),
         html.Div(id="predicted", className="stack"),
         html.Div(id="predicted-scores", className="stack"),
         *(dcc.Store(id=name) for name in ("new-rows", "predicted-html")),
     ]
-    return html.Div(content, className=f"stack {MEMBERS_ONLY}")
+    return html.Div(content, id="predict", className=f"stack {MEMBERS_ONLY}")
 
 
 def _folder(workspace: Workspace, run_id: str, upload: str) -> Path:
@@ -138,10 +117,9 @@ def register(app: Dash, workspace: Workspace) -> None:
         Output("predicted-html", "data"),
         Input("new-rows", "data"),
         Input("predict-refit", "checked"),
-        *(
-            Input(f"predict-{name}", "value")
-            for name in ("ending", "day_first", "decimal", "sheet", "interval")
-        ),
+        Input("predict-ending", "value"),
+        Input("predict-interval", "value"),
+        *(Input(f"{PREFIX}-{name}", PROPERTY[name]) for name in READ),
         State("runs-id", "data"),
         running=[(Output("predict-status", "children"), "Predicting…", "")],
         background=True,
@@ -149,30 +127,28 @@ def register(app: Dash, workspace: Workspace) -> None:
         prevent_initial_call=True,
     )
     def predict(
-        upload: str | None,
-        is_refitted: bool,
-        ending: str,
-        day_first: str | None,
-        decimal: str | None,
-        sheet: str | None,
-        interval: str,
-        run_id: str,
+        upload: str | None, is_refitted: bool, ending: str, interval: str, *rest: Any
     ) -> tuple[View, Any]:
+        *reading, run_id = rest
         if not upload:
             return None, ""
         try:
-            options = {**DATE_ORDERS.get(day_first or "", {}), "decimal": decimal, "sheet": sheet or None}
+            options = read_options(dict(zip(READ, reading, strict=True)))
             return _predicted(
                 workspace, run_id, upload, is_refitted, ENDINGS[ending], options, COVERAGES[interval]
             )
         except InputError as error:
-            return widgets.error_message(str(error)), ""
+            return widgets.error_message(str(error), _remedy, error.field), ""
 
     app.clientside_callback(
         "html => { document.querySelector('#predicted-scores').innerHTML = html }",
         Input("predicted-html", "data"),
         prevent_initial_call=True,
     )
+
+
+def _remedy(field: str) -> View:
+    return widgets.go_to_field(field) if field in READ else None
 
 
 def _predicted(
@@ -195,7 +171,7 @@ def _predicted(
         model, ModelSignature.of(result), file, options, lambda: result.table, result.intervals, coverage
     )
     shutil.rmtree(folder / "predicted", ignore_errors=True)
-    name = f"{file.name.split('.')[0]}_predicted{'_by_all_rows' * is_refitted}{ending}"
+    name = f"{Path(file.name.removesuffix('.gz')).stem}_predicted{'_by_all_rows' * is_refitted}{ending}"
     found.save(destination / name)
     workspace.sweep_up_after(run_id)
     label = f"Download {pluralize(len(found.table), 'prediction')}"
@@ -204,4 +180,4 @@ def _predicted(
     )
     rows = f"the {pluralize(found.scored_rows, 'row')} of {file.name} with the target"
     scores = part("scores", {"score": found.scores}, result.metric_used, rows) if found.scores else ""
-    return [html.Div(link), widgets.notice_list(found.notices)], scores
+    return [html.Div(link), widgets.notice_list(found.notices, _remedy)], scores

@@ -1,6 +1,7 @@
 """The Steer tab's inputs for a prior, and the prior that they stand for."""
 
-from typing import Any
+import re
+from typing import Any, NamedTuple
 
 import dash_mantine_components as dmc
 from dash import ALL, dcc, html
@@ -8,6 +9,7 @@ from dash import ALL, dcc, html
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.parsing import parse_value
 from bayesoptuna.core.prior import Prior
+from bayesoptuna.models.pipeline_space import split_pipeline_name
 from bayesoptuna.space import PIPELINE, Params, ParamSpec, label_of
 from bayesoptuna_dashboard import widgets
 from bayesoptuna_dashboard.widgets import MEMBERS_ONLY, View
@@ -21,29 +23,36 @@ def field_id(part: str, place: Any = ALL, choice: Any = ALL) -> dict[str, Any]:
     return {"steer": part, "place": place, **({"choice": choice} if part == "weight" else {})}
 
 
-def _varied(space: list[ParamSpec]) -> list[tuple[int, ParamSpec]]:
-    varied = [(place, spec) for place, spec in enumerate(space) if spec.size > 1]
-    return sorted(varied, key=lambda found: (found[1].name != PIPELINE, found[1].kind == "categorical"))
+class Parameter(NamedTuple):
+    """A parameter, its `place` in the space, and its name as it is shown for one pipeline."""
+
+    place: int
+    spec: ParamSpec
+    title: str
 
 
-def axis_options(space: list[ParamSpec]) -> list[list[dict[str, str]]]:
+def parameters_of(space: list[ParamSpec], pipeline: str | None) -> list[Parameter]:
+    """The parameters that vary, numbers first. With a `pipeline`, only its own."""
+    prefix = f"{split_pipeline_name(pipeline)[1]}." if pipeline else ""
+    found = [
+        Parameter(place, spec, spec.name.removeprefix(prefix))
+        for place, spec in enumerate(space)
+        if spec.size > 1 and (pipeline is None or pipeline in spec.when.get(PIPELINE, ()))
+    ]
+    return sorted(found, key=lambda each: each.spec.kind == "categorical")
+
+
+def axis_options(parameters: list[Parameter]) -> list[list[dict[str, str]]]:
     """The options of the chart's X axis and of its Y axis."""
-    options = [(spec, {"value": str(place), "label": spec.name}) for place, spec in _varied(space)]
+    options = [(spec, {"value": str(place), "label": title}) for place, spec, title in parameters]
     numbers = [option for spec, option in options if spec.kind != "categorical"]
     return [[option for _, option in options], [{"value": SCORE, "label": SCORE}, *numbers]]
 
 
-def layout(space: list[ParamSpec]) -> View:
+def layout(pipeline_picker: View) -> View:
     axes = [
-        dmc.Select(
-            id=name,
-            label=label,
-            data=data,
-            value=data[0]["value"] if data else None,
-            allowDeselect=False,
-            w=230,
-        )
-        for name, label, data in zip(AXES, ("X axis", "Y axis"), axis_options(space), strict=True)
+        dmc.Select(id=name, label=label, allowDeselect=False, w=190)
+        for name, label in zip(AXES, ("X axis", "Y axis"), strict=True)
     ]
     hint = (
         "Drag over the chart where you expect the best scores, or type a centre. "
@@ -54,15 +63,14 @@ def layout(space: list[ParamSpec]) -> View:
         dmc.Button("Clear", id="prior-clear", variant="default"),
     ]
     inputs = [
-        html.P(hint, className="dim"),
-        # Filled in when the tab is opened, since many pipelines' inputs would hold up the whole page.
-        html.Div(id="prior-rows", className="stack"),
-        dmc.Group(buttons, gap="xs"),
+        html.Div([html.H3("Give a prior"), dmc.Group(buttons, gap="xs")], className="card-heading"),
         html.Div(id="prior-problem"),
+        html.P(hint, className="dim"),
+        html.Div(id="prior-rows", className="stack close"),
     ]
     announced: dict[str, Any] = {"aria-live": "polite"}
     plot = [
-        dmc.Group(axes, gap="xs", mb="xs"),
+        dmc.Group([pipeline_picker, *axes], gap="xs", mb="xs"),
         widgets.chart("steer-chart"),
         html.Ul(id="priors", className="notices", **announced),
     ]
@@ -73,16 +81,14 @@ def layout(space: list[ParamSpec]) -> View:
     )
 
 
-def rows(space: list[ParamSpec]) -> list[View]:
-    """A row of inputs per parameter. With several pipelines, the rows are folded away by model and by step."""
-    varied = _varied(space)
-    if all(spec.name != PIPELINE for _, spec in varied):
-        return [_row(place, spec, spec.name) for place, spec in varied]
-    parts: dict[str, list[View]] = {}
-    for place, spec in varied:
-        part, _, own_name = spec.name.partition(".")
-        parts.setdefault(part, []).append(_row(place, spec, own_name))
-    return [widgets.folded(part, *rows) for part, rows in parts.items()]
+def rows(space: list[ParamSpec], parameters: list[Parameter], has_pipelines: bool) -> list[View]:
+    """A row of inputs for each parameter. The many weights of the pipelines are folded away."""
+    choices = [
+        widgets.folded("Weights of the pipelines", _row(place, spec, ""))
+        for place, spec in enumerate(space)
+        if has_pipelines and spec.name == PIPELINE and spec.size > 1
+    ]
+    return [*(_row(*each) for each in parameters), *choices]
 
 
 def _row(place: int, spec: ParamSpec, title: str) -> View:
@@ -124,6 +130,12 @@ def _row(place: int, spec: ParamSpec, title: str) -> View:
     )
 
 
+def parse_typed(text: str) -> Any:
+    """A value that was typed into a field of its own, where a number may be written as the page writes it: 6,997."""
+    is_grouped = re.fullmatch(r"\s*[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?\s*", text)
+    return parse_value(text.replace(",", "") if is_grouped else text)
+
+
 def prior_of(space: list[ParamSpec], typed: list[dict[str, Any]]) -> Prior:
     """The prior that the typed values describe.
 
@@ -138,7 +150,7 @@ def prior_of(space: list[ParamSpec], typed: list[dict[str, Any]]) -> Prior:
                 str(value)
             )
         elif field["steer"] == "centre":
-            center[spec.name] = parse_value(value)
+            center[spec.name] = parse_typed(value)
         elif spec.name in center:
             width[spec.name] = (1 - min(99.0, float(value)) / 100) / 4
     if not center:

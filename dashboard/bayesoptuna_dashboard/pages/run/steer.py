@@ -6,56 +6,51 @@ import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, html, no_update
 from pydantic import TypeAdapter
 
+from bayesoptuna.automl.leaderboard import leaderboard
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.common.formatting import format_list, format_settings
-from bayesoptuna.common.parsing import parse_settings
+from bayesoptuna.common.formatting import format_list
 from bayesoptuna.core.events import RunSpec
+from bayesoptuna.core.history import History
 from bayesoptuna.core.steering import GivePrior, Overrule, Withdraw
+from bayesoptuna.models.labels import pipeline_label
 from bayesoptuna.optimizers.registry import engines_that_take_priors
-from bayesoptuna.space import PIPELINE, ParamSpec
+from bayesoptuna.space import PIPELINE
 from bayesoptuna.workspace.steering_client import SteeringClient
-from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard.auth.access import for_viewers
 from bayesoptuna_dashboard.background import POLL_MILLISECONDS
-from bayesoptuna_dashboard.pages.run import prior_form
-from bayesoptuna_dashboard.widgets import MEMBERS_ONLY, View, error_message
+from bayesoptuna_dashboard.pages.run import prior_form, try_form
+from bayesoptuna_dashboard.services import Services
+from bayesoptuna_dashboard.widgets import View, error_message
 
 PARTS = ("centre", "confidence", "weight")
 ANSWERS = {"overrule": Overrule, "withdraw": Withdraw}
 
 
-def layout(plan: RunSpec, space: list[ParamSpec]) -> View:
+def layout(plan: RunSpec) -> View:
+    """The inputs are filled in when the tab is opened, for one pipeline at a time."""
     engines = engines_that_take_priors()
-    priors = html.P(
-        f"The engine '{plan.config.engine}' takes no priors; {format_list(engines)} do.", className="dim"
-    )
-    if plan.config.engine in engines:
-        priors = prior_form.layout(space)
-    point = dmc.TextInput(
-        id="try-point",
-        label="Try these parameters next",
-        description="Those that you leave out are as in the best trial.",
-        placeholder=format_settings(
-            {spec.name: spec.decode(0.5) for spec in space[:2] if spec.name != PIPELINE}
-        ),
-        flex=1,
-        maw=520,
-    )
+    takes_priors = plan.config.engine in engines
+    refusal = f"The engine '{plan.config.engine}' takes no priors; {format_list(engines)} do."
+    pipeline = dmc.Select(id="steer-pipeline", label="Pipeline", allowDeselect=False, w=330, display="none")
     content = [
-        priors,
-        dmc.Group(
-            [point, dmc.Button("Try", id="try-send", variant="default")],
-            align="flex-end",
-            gap="xs",
-            className=MEMBERS_ONLY,
-        ),
-        html.Div(id="try-answer", role="status"),
+        html.Div(prior_form.layout(pipeline if takes_priors else None), hidden=not takes_priors),
+        *([] if takes_priors else [html.P(refusal, className="dim"), pipeline]),
+        try_form.layout(),
     ]
-    return html.Div(content, className="stack")
+    return html.Div(content, id="steer", className="stack")
 
 
-def register(app: Dash, workspace: Workspace) -> None:
-    run_id = State("runs-id", "data")
+def _pipelines(history: History) -> list[str]:
+    """Those that were tried come first, the best at the top."""
+    if not history.shortlist:
+        return []
+    every = next(spec.choices for spec in history.space if spec.name == PIPELINE)
+    tried = [standing.pipeline for standing in leaderboard(history) if standing.pipeline in every]
+    return list(dict.fromkeys([*tried, *every]))
+
+
+def register(app: Dash, services: Services) -> None:
+    workspace, run_id = services.workspace, State("runs-id", "data")
     app.clientside_callback(
         """(x, y) => {
             const typed = dash_clientside.callback_context.inputs_list.slice(2).flat()
@@ -75,16 +70,32 @@ def register(app: Dash, workspace: Workspace) -> None:
     )
 
     @app.callback(
+        *(Output("steer-pipeline", part) for part in ("data", "value", "display")),
         Output("prior-rows", "children"),
-        *(Output(axis, "data") for axis in prior_form.AXES),
+        Output("try-fields", "children"),
+        *(Output(axis, part) for axis in prior_form.AXES for part in ("data", "value")),
         Input("space-wanted", "data"),
+        Input("steer-pipeline", "value"),
         run_id,
         prevent_initial_call=True,
     )
     @for_viewers
-    def offer_the_space(_expansions: int, run: str) -> list[View]:
-        space = workspace.outline(run).space
-        return [prior_form.rows(space), *prior_form.axis_options(space)]
+    def offer_the_space(_expansions: int, chosen: str | None, run: str) -> list[View]:
+        with services.histories.of(run) as history:
+            space, pipelines = history.space, _pipelines(history)
+        chosen = chosen if chosen in pipelines else next(iter(pipelines), None)
+        params = prior_form.parameters_of(space, chosen)
+        across, up = prior_form.axis_options(params)
+        return [
+            *(
+                [{"value": name, "label": pipeline_label(name)} for name in pipelines],
+                chosen,
+                None if chosen else "none",
+            ),
+            prior_form.rows(space, params, chosen is not None),
+            try_form.fields(params),
+            *(across, across[0]["value"] if across else None, up, prior_form.SCORE),
+        ]
 
     @app.callback(
         Output("prior-given", "data"),
@@ -117,20 +128,3 @@ def register(app: Dash, workspace: Workspace) -> None:
         except InputError as error:
             return error_message(str(error))
         return None
-
-    @app.callback(
-        Output("try-answer", "children"),
-        Input("try-send", "n_clicks"),
-        Input("try-point", "n_submit"),
-        State("try-point", "value"),
-        run_id,
-        prevent_initial_call=True,
-    )
-    def try_point(_clicks: int, _enter: int, text: str | None, run: str) -> View:
-        try:
-            if not (params := parse_settings(text or "")):
-                raise InputError("Name the parameters to try, as name=value with commas between them.")
-            point = SteeringClient(workspace, run).try_point(params)
-        except InputError as error:
-            return error_message(str(error))
-        return html.Div(f"The next trial to begin is {format_settings(point)}.", className="notice")

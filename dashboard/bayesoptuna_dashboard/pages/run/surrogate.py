@@ -1,60 +1,47 @@
-"""The Run page's Surrogate tab. Its chart is drawn by assets/js/surrogate.js."""
+"""The surrogate, on the Parameters tab. Its chart is drawn by assets/js/surrogate.js."""
 
 from typing import Any
 
-import dash_mantine_components as dmc
+import numpy as np
 from dash import Dash, Input, Output, State, dcc, html, no_update
 
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.formatting import format_settings
-from bayesoptuna.core.events import RunSpec
+from bayesoptuna.results.analysis.score_style import ScoreStyle
 from bayesoptuna.results.analysis.surrogate_slice import Slice, surrogate_slice
+from bayesoptuna.space import storable
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard import widgets
 from bayesoptuna_dashboard.auth.access import for_viewers
 from bayesoptuna_dashboard.background import POLL_MILLISECONDS
 from bayesoptuna_dashboard.widgets import View
 
-MAX_MARKERS = 600
 
-
-def layout(plan: RunSpec) -> View:
-    specs = sorted(
-        (spec for spec in plan.config.space or [] if spec.size > 1),
-        key=lambda spec: spec.kind == "categorical",
-    )
-    names = [spec.name for spec in specs]
+def layout() -> View:
     content = [
-        dmc.Select(
-            id="slice-parameter",
-            label="Parameter",
-            data=names,
-            value=next(iter(names), None),
-            allowDeselect=False,
-            w=260,
-        ),
-        html.P("Fitting the surrogate…", id="slice-text", className="dim"),
-        widgets.chart("slice-chart"),
-        widgets.chart("acquisition-chart", small=True),
-        dcc.Store(id="slice"),
-        dcc.Store(id="slice-pulse"),
+        html.Div([html.H3("Surrogate"), widgets.picker("slice", "Parameter")], className="card-heading"),
+        html.Div([widgets.chart("slice-chart"), widgets.chart("acquisition-chart")], className="figures"),
+        html.P(id="slice-text", className="dim"),
+        html.P(id="slice-status", className="dim", role="status"),
+        *(dcc.Store(id=name) for name in ("slice", "slice-parameter", "slice-pulse")),
     ]
-    return html.Div(content, className="stack")
+    return html.Div(content, id="surrogate", className="stack")
 
 
 def register(app: Dash, workspace: Workspace) -> None:
     @app.callback(
         Output("slice", "data"),
         Output("slice-text", "children"),
-        Input("slice-parameter", "value"),
         Input("slice-pulse", "data"),
+        State("slice-parameter", "data"),
         State("runs-id", "data"),
+        running=[(Output("slice-status", "children"), "Fitting the surrogate…", "")],
         background=True,
         interval=POLL_MILLISECONDS,
         prevent_initial_call=True,
     )
     @for_viewers
-    def fit(name: str, _pulse: int, run_id: str) -> tuple[Any, str]:
+    def fit(_pulse: int, name: str, run_id: str) -> tuple[Any, str]:
         history = workspace.history(run_id)
         try:
             found = surrogate_slice(history, name)
@@ -69,7 +56,7 @@ def register(app: Dash, workspace: Workspace) -> None:
                 f" The other parameters are held as in trial {found.through.number} ({held}); the "
                 "dots differ in those too."
             )
-        return _series(found), text
+        return _series(found, ScoreStyle.of(history.plan).sign), text
 
     app.clientside_callback(
         "detail => { dispatchEvent(new CustomEvent('slice', {detail})) }",
@@ -78,20 +65,14 @@ def register(app: Dash, workspace: Workspace) -> None:
     )
 
 
-def _series(found: Slice) -> dict[str, Any]:
-    spec, trials = found.spec, found.trials[-MAX_MARKERS:]
-
-    def place(value: Any) -> Any:
-        return str(value) if spec.kind == "categorical" else value
-
+def _series(found: Slice, sign: int) -> dict[str, Any]:
+    low, high = np.sort([sign * found.low, sign * found.high], axis=0).tolist()
     return {
-        "name": spec.name,
-        "scale": "category" if spec.kind == "categorical" else "log" if spec.log else "linear",
-        "x": [place(value) for value in found.values],
-        **{name: getattr(found, name).tolist() for name in ("mean", "low", "high", "acquisition")},
-        "trials": {
-            "x": [place(trial.params[spec.name]) for trial in trials],
-            "y": [trial.score for trial in trials],
-        },
-        "through": {"x": [place(found.through.params[spec.name])], "y": [found.through.score]},
+        "name": found.spec.name,
+        "x": storable(found.values),
+        "mean": (sign * found.mean).tolist(),
+        "low": low,
+        "high": high,
+        "acquisition": found.acquisition.tolist(),
+        "through": found.through.number,
     }

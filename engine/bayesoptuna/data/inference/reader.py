@@ -1,8 +1,9 @@
 """A file of new rows, both as it is written and as a model needs it."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -85,8 +86,14 @@ def read_new_rows(path: Path, expected: InputSchema, target: str, options: Mappi
             notices.append(Notice("totals_not_scored", message, "Set `keep_all_rows` to score every row."))
     decimal: str | None = source.understood.decimal or (None if found.separator == ";" else ".")
     # The model takes each cell in its own zone, so the notice on a mix of them does not hold here.
-    file_notices = [notice for notice in source.notices if notice.code != "mixed_time_zones"]
+    file_notices = [_for_new_rows(notice) for notice in source.notices if notice.code != "mixed_time_zones"]
     return NewRows(handed_back(written, decimal, numeric), pd.DataFrame(typed), [*file_notices, *notices])
+
+
+def _for_new_rows(notice: Notice) -> Notice:
+    """The notice without any advice to set a column's type, which the model has fixed."""
+    advice = re.sub(", or [^,]*column_types", "", notice.advice)
+    return replace(notice, advice="" if "column_types" in advice else advice)
 
 
 def _read(

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from bayesoptuna.common.formatting import format_list, format_number, format_settings
+from bayesoptuna.common.formatting import distinct_labels, format_list, format_number, format_settings
 from bayesoptuna.core.events import ENDED_STATES, RunSpec
 from bayesoptuna.core.history import History
 from bayesoptuna.core.trial import Trial
@@ -22,6 +22,7 @@ from bayesoptuna.results.analysis.comparability import (
     target_of,
 )
 from bayesoptuna.results.analysis.curves import compute_seconds
+from bayesoptuna.results.analysis.score_style import ScoreStyle
 from bayesoptuna.results.analysis.significance import Verdict, judge, judge_over_folds
 from bayesoptuna.space import Floats, storable
 
@@ -33,6 +34,9 @@ OTHER_FRESH_FOLDS = (
     "There is no verdict: these searches share their folds, but not the fresh folds on which their best "
     "trials are scored again. Run them with the same seed and split settings."
 )
+# The facts that are checksums, and what to call their values, if not by the table's name.
+CHECKSUMS = {"table": "", "table, as typed": "", "rows in the test set and each fold": "split"}
+SCORE_COLUMNS = ("fresh_score", "best_cv", "mean_cv", "median_cv", "test_score", "gap")
 COLUMNS = {
     "label": "Contestant",
     "fresh_score": "Score on fresh folds",
@@ -65,6 +69,7 @@ class Entry:
     repeat: int
     history: History
     untyped_checksum: str = ""
+    table_name: str = ""
 
     @property
     def table_checksum(self) -> str:
@@ -159,10 +164,24 @@ class Comparison:
             [self._row(label, entries) for label, entries in self.contestants.items()], columns=list(COLUMNS)
         )
 
-    def shown_rows(self) -> list[dict[str, str]]:
+    @property
+    def style(self) -> ScoreStyle:
+        """How pages show the scores, which keep their own signs if the metrics differ."""
+        return ScoreStyle("Score", False) if "metric" in self.differences else ScoreStyle.of(self.plan)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether every search has ended, and none is still to be scored on fresh folds."""
+        histories = [entry.history for entry in self.entries]
+        waiting = (h.needs_fresh_score and h.status.state in ("complete", "stopped") for h in histories)
+        return all(history.has_ended for history in histories) and (self.is_race or not any(waiting))
+
+    def shown_rows(self, sign: int = 1) -> list[dict[str, str]]:
+        """The table as text. With a `sign` of -1, its scores are shown as errors."""
+        table, ends = self.table.copy(), ["test_low", "test_high"]
+        table[[*SCORE_COLUMNS, *ends]] = sign * table[[*SCORE_COLUMNS, *ends[::sign]]].to_numpy() + 0.0
         return [
-            {name: _shown(name, value) for name, value in row.items()}
-            for row in self.table.to_dict("records")
+            {name: _shown(name, value) for name, value in row.items()} for row in table.to_dict("records")
         ]
 
     @cached_property
@@ -171,7 +190,15 @@ class Comparison:
         facts = [_facts(entries[0]) for entries in self.contestants.values()]
         names = dict.fromkeys(name for found in facts for name in found)
         values = {name: [found.get(name) for found in facts] for name in names}
-        return {name: found for name, found in values.items() if any(value != found[0] for value in found)}
+        differing = {
+            name: found for name, found in values.items() if any(value != found[0] for value in found)
+        }
+        tables = [entries[0].table_name or "a table" for entries in self.contestants.values()]
+        return differing | {
+            name: _named(differing[name], [kind or table for table in tables])
+            for name, kind in CHECKSUMS.items()
+            if name in differing
+        }
 
     def without_rows(self) -> Comparison:
         entries = [replace(entry, history=entry.history.without_rows()) for entry in self.entries]
@@ -349,6 +376,14 @@ def _facts(entry: Entry) -> dict[str, Any]:
         "direction": plan.direction,
         "space": space,
     }
+
+
+def _named(checksums: list[str | None], names: list[str]) -> list[str | None]:
+    """A name in place of each checksum. Where one name has several checksums, they are numbered."""
+    first = {checksum: name for checksum, name in reversed([*zip(checksums, names, strict=True)]) if checksum}
+    distinct = list(filter(None, dict.fromkeys(checksums)))
+    labels = dict(zip(distinct, distinct_labels([first[checksum] for checksum in distinct]), strict=True))
+    return [checksum and labels[checksum] for checksum in checksums]
 
 
 def _shown(column: str, value: Any) -> str:

@@ -8,6 +8,7 @@ from statistics import stdev
 from bayesoptuna.common.formatting import format_number, format_settings, pluralize
 from bayesoptuna.core.history import History
 from bayesoptuna.core.trial import Trial
+from bayesoptuna.results.analysis.score_style import ScoreStyle
 
 MOST_FAILURES = 10
 ENSEMBLE_SIZES = ("n_estimators", "max_iter")
@@ -56,10 +57,11 @@ def cheapest_near_best(history: History) -> Finding | None:
         return Finding(
             f"The best trial, {best.number}, is also the cheapest {within} its score.", [best.number]
         )
+    style = ScoreStyle.of(history.plan)
     share = max(0.01, costs[cheapest.number] / costs[best.number])
     text = (
-        f"Trial {cheapest.number} is the cheapest {within} the best. It scores {format_number(cheapest.score)} against "
-        f"{format_number(best.score)}, for about {share:.0%} of the work: {format_settings(cheapest.params)}."
+        f"Trial {cheapest.number} is the cheapest {within} the best. It scores {style.number(cheapest.score)} against "
+        f"{style.number(best.score)}, for about {share:.0%} of the work: {format_settings(cheapest.params)}."
     )
     return Finding(text, [cheapest.number, best.number])
 

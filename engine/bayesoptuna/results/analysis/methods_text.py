@@ -26,6 +26,8 @@ SURROGATES = {"gp": "a Gaussian-process surrogate", "forest": "a random-forest s
 
 
 def run_methods(history: History) -> str:
+    if not history.trials:
+        return "The search ended before any trial, so nothing was tuned."
     plan, config = history.plan, history.plan.config
     subject = (
         f"The hyperparameters of {config.model_name}"
@@ -100,6 +102,8 @@ def _estimate(history: History) -> list[str]:
 
 
 def comparison_methods(comparison: Comparison) -> str:
+    if not any(entry.history.trials for entry in comparison.entries):
+        return "The comparison ended before any trial, so nothing was tuned."
     if not comparison.is_race:
         runs = [
             f"{entry.label}: {run_methods(entry.history)} "

@@ -61,7 +61,7 @@ def bars(title: str, across: str, sizes: dict[str, float], spreads: dict[str, fl
 def ticks(labels: list[Any]) -> dict[str, Any]:
     """Axis ticks for the labels, shortened, and escaped since Plotly reads a few HTML tags in any text."""
     texts = [
-        escape(text if len(text) <= 28 else f"{text[:11]}…{text[-16:]}", quote=False)
+        escape(text if len(text) <= 36 else f"{text[:15]}…{text[-20:]}", quote=False)
         for text in map(str, labels)
     ]
     return {"tickvals": list(range(len(texts))), "ticktext": texts, "automargin": True}

@@ -1,8 +1,10 @@
 """Which parameters mattered to a search, and how two of them act together."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from bayesoptuna.common.errors import unknown_name
 from bayesoptuna.core.config import Direction
 from bayesoptuna.core.history import History
 from bayesoptuna.core.trial import Trial
+from bayesoptuna.models.labels import model_label
 from bayesoptuna.optimizers.grid import grid_values
 from bayesoptuna.optimizers.optuna_samplers import new_study
 from bayesoptuna.results.analysis.curves import worst_worth_showing
@@ -23,6 +26,7 @@ from bayesoptuna.space import PIPELINE, Floats, ParamSpec
 
 MIN_TRIALS = 10
 FEWEST_WITH_A_PARAMETER = 5
+MOST_CHOICES = 4
 GRID = 30
 MOST_SMOOTHED = 2000
 
@@ -34,6 +38,7 @@ class Evaluator:
     create: Any
     most_trials: int
     meaning: str
+    needs_few_choices: bool = False
 
 
 EVALUATORS = {
@@ -46,10 +51,11 @@ EVALUATORS = {
         lambda: importance.FanovaImportanceEvaluator(n_trees=12, seed=0),
         200,
         "The share of the score's variance that each explains alone. Only those that every trial has are judged.",
+        needs_few_choices=True,
     ),
 }
 
-# A trial with its score, or for a pruned one the score that its lead over the best on its folds suggests.
+# A trial with its score, or for a pruned one an estimate of its full score.
 Scored = tuple[Trial, float]
 
 
@@ -80,10 +86,37 @@ def importances(
     ]
     if len(trials) < MIN_TRIALS or len({score for _, score in trials}) < 2 or not varied:
         return {}
+    if EVALUATORS[method].needs_few_choices:
+        trials, varied = _with_ranked_choices(trials, varied)
     study, translator = new_study(direction), Translator(varied)
     study.add_trials(translator.frozen(trial, TrialState.COMPLETE, score) for trial, score in trials)
     with warnings.catch_warnings(action="ignore"):
         return dict(importance.get_param_importances(study, evaluator=EVALUATORS[method].create()))
+
+
+def _with_ranked_choices(
+    trials: Sequence[Scored], space: list[ParamSpec]
+) -> tuple[Sequence[Scored], list[ParamSpec]]:
+    """Each long list of choices becomes their ranks by mean score. fANOVA's time doubles with every choice."""
+    for place, spec in enumerate(space):
+        if len(spec.choices) <= MOST_CHOICES:
+            continue
+        scores = defaultdict(list)
+        for trial, score in trials:
+            if spec.name in trial.params:
+                scores[spec.to_number(trial.params[spec.name])].append(score)
+        ranks = {
+            choice: rank for rank, choice in enumerate(sorted(scores, key=lambda each: fmean(scores[each])))
+        }
+        ranked = (
+            {spec.name: ranks[spec.to_number(t.params[spec.name])]} if spec.name in t.params else {}
+            for t, _ in trials
+        )
+        trials = [
+            (replace(t, params=t.params | new), score) for (t, score), new in zip(trials, ranked, strict=True)
+        ]
+        space = [*space[:place], ParamSpec(spec.name, "int", 0, len(ranks) - 1), *space[place + 1 :]]
+    return trials, space
 
 
 def importance_chart(
@@ -97,10 +130,18 @@ def importance_chart(
     return bars(
         "Importance",
         f"Importance by {method}",
-        found,
+        {_titled(name, space): share for name, share in found.items()},
         {},
         f"{EVALUATORS[method].meaning} It describes this search, within its ranges.",
     )
+
+
+def _titled(name: str, space: Sequence[ParamSpec]) -> str:
+    """Among pipelines, a parameter's name begins with its model's, which is put into words."""
+    if "." not in name or all(spec.name != PIPELINE for spec in space):
+        return name
+    model, parameter = name.split(".", 1)
+    return f"{model_label(model)}: {parameter}"
 
 
 def landscape(trials: Sequence[Scored], across: ParamSpec, up: ParamSpec) -> dict[str, Any]:

@@ -12,6 +12,8 @@ from bayesoptuna.space import Floats
 
 ALPHA = 0.05
 SMALLEST_P = 1e-100
+# A lead of at most this share of its interval's width is only rounding.
+TIE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -163,5 +165,7 @@ def _sentence(leader: str, leads: Sequence[Lead]) -> str:
         f"On this table there is no clear winner: on fresh folds '{leader}' leads '{nearest.rival}' by {margin}, "
         "which could be chance."
     )
+    if abs(nearest.mean) <= TIE * (nearest.high - nearest.low):
+        sentence = f"On this table there is no clear winner: on fresh folds '{leader}' and '{nearest.rival}' are tied."
     behind = [lead.rival for lead in leads if lead.p <= ALPHA]
     return f"{sentence} It is clearly ahead of {format_list(behind)}." if behind else sentence

@@ -33,7 +33,6 @@ class Slice:
     low: Floats
     high: Floats
     acquisition: Floats
-    trials: list[Trial]
 
 
 def has_surrogate(engine: str) -> bool:
@@ -66,4 +65,4 @@ def surrogate_slice(history: History, name: str) -> Slice:
     points[:, column] = [spec.encode(value) for value in values]
     posterior = optimizer.posterior(points)
     low, high = np.sort([sign * posterior.low, sign * posterior.high], axis=0)
-    return Slice(spec, through, values, sign * posterior.mean, low, high, posterior.acquisition_value, trials)
+    return Slice(spec, through, values, sign * posterior.mean, low, high, posterior.acquisition_value)

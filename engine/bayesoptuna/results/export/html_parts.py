@@ -7,6 +7,7 @@ from typing import Any
 import jinja2
 
 from bayesoptuna.common.formatting import format_number
+from bayesoptuna.results.analysis.score_style import ScoreStyle
 
 
 @cache
@@ -14,10 +15,10 @@ def templates() -> jinja2.Environment:
     found = jinja2.Environment(loader=jinja2.PackageLoader("bayesoptuna.results.export"), autoescape=True)
     found.filters |= {
         "number": format_number,
+        "style": ScoreStyle,
         "plain": asdict,
         "undefined_in": lambda estimates: None in estimates.values(),
     }
-    found.tests["negated"] = lambda metric: metric.startswith("neg_")
     return found
 
 

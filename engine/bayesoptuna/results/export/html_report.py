@@ -34,7 +34,7 @@ def write_report(result: Result, path: Path, rows: bool) -> None:
         .get_template("report.html")
         .render(
             history=history,
-            figures=headline_figures(history),
+            figures=headline_figures(history, in_words=True),
             methods=run_methods(history),
             best=[(name, format_number(value)) for name, value in result.best_params.items()],
             plots={
