@@ -23,8 +23,9 @@ DRAWN = {
     "Parameters": "document.querySelector('#parameters').dataset.drawn",
     "Steer": "document.querySelector('#steer-chart').data",
     "Model": "[...document.querySelectorAll('#assessment .chart')].filter(chart => chart.data).length === 3",
-    "Surrogate": "document.querySelector('#acquisition-chart').data",
+    "Notes": "document.querySelector('#note-text').checkVisibility()",
     "Trials": "document.querySelector('#trials .ag-row')?.checkVisibility()",
+    "Overview": "document.querySelector('#score-chart').checkVisibility()",
 }
 
 

@@ -57,7 +57,7 @@ def measure(page, dashboard, workspace, step_seconds):
         running = other_process.submit(train, workspace, step_seconds)
         while len(store.runs()) == before:
             time.sleep(0.05)
-        page.goto(f"{dashboard.address}/runs/{store.runs()[0].id}")
+        page.goto(f"{dashboard.address}/runs/{store.runs()[0].id}#trials")
         reports = running.result()
     paints = [(dict(json.loads(drawn)), at) for drawn, at in page.evaluate("paints")]
     # The page loads during the first trial. A trial's last points may come only with its end.

@@ -36,6 +36,8 @@ export function draw(element, traces, { xTitle, yTitle, x = {}, y = {}, notes = 
   Plotly.react(element, traces.map((trace) => ({ ...trace, name: trace.name && asText(trace.name) })), {
     xaxis: { ...axis(xTitle), showgrid: false, ...x },
     yaxis: { ...axis(yTitle), tickformat: ".4~g", hoverformat: ".4g", ...y },
+    // The window may have changed while the chart was hidden.
+    autosize: true,
     margin: { ...MARGIN },
     font: { family: themeColour("font"), size: 12, color: text },
     paper_bgcolor: "transparent",

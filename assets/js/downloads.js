@@ -7,7 +7,7 @@ export function liveDownloads(root, signal) {
   const status = root.querySelector("#download-status");
   const waiting = [];
   const ask = () =>
-    dash_clientside.set_props(status.dataset.wanted, { data: { kind: waiting[0].kind, at: Date.now() } });
+    dash_clientside.set_props(status.dataset.wanted, { data: { ...waiting[0].wanted, at: Date.now() } });
 
   function finish({ address, problem }) {
     const { line } = waiting.shift();
@@ -20,11 +20,15 @@ export function liveDownloads(root, signal) {
   // The menu's items lie outside `root`.
   document.addEventListener("click", ({ target }) => {
     const { download: kind, name } = target.closest("[data-download]")?.dataset ?? {};
-    if (!kind || waiting.some((each) => each.kind === kind)) return;
+    if (!kind) return;
+    const wanted = { kind, rows: !dash_component_api.getLayout(status.dataset.bare).props.checked };
+    if (waiting.some((each) => each.wanted.kind === kind && each.wanted.rows === wanted.rows)) return;
     const line = status.appendChild(element("p", { className: "notice" }, `${name}: preparing…`));
-    if (waiting.push({ kind, name, line }) === 1) ask();
+    if (waiting.push({ wanted, name, line }) === 1) ask();
   }, { signal });
-  addEventListener("download-built", ({ detail }) => detail.kind === waiting[0]?.kind && finish(detail), { signal });
+  addEventListener("download-built", ({ detail }) => detail.kind === waiting[0]?.wanted.kind && finish(detail), {
+    signal,
+  });
   const giveUp = () => finish({ problem: `${waiting[0].name}: the server did not answer. Ask for it again.` });
   whenUnanswered(`${status.dataset.wanted}.data`, giveUp, signal);
 }

@@ -20,11 +20,12 @@ export function liveParameters(root, run, select, signal) {
   );
   let [selected, drawnTrials, round, isDragging, drawing] = [null, -1, 0, false, null];
 
+  let asking = new AbortController();
   const ask = (route, names) => {
     const query = new URLSearchParams(
       names.map((name) => [name, name === "pipeline" && pick[name].value === ALL ? "" : pick[name].value]),
     );
-    return fetchJson(`/api/runs/${root.dataset.run}/${route}?${query}`);
+    return fetchJson(`/api/runs/${root.dataset.run}/${route}?${query}`, AbortSignal.any([signal, asking.signal]));
   };
 
   // `within` says whether a trial lies in a dragged box. Thinned trials are selected too.
@@ -42,6 +43,8 @@ export function liveParameters(root, run, select, signal) {
   async function drawAll() {
     if (!run.trials.length || !place.parentElement.checkVisibility() || isDragging) return;
     const [mine, count] = [++round, run.trials.length];
+    asking.abort();
+    asking = new AbortController();
     place.hidden = false;
     place.previousElementSibling.hidden = true;
     drawnTrials = count;

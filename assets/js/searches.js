@@ -6,7 +6,7 @@ const NAMES_MILLISECONDS = 3000;
 
 export function mountSearches(root, signal) {
   const grid = dash_ag_grid.getApiAsync("runs");
-  let cursor = 0;
+  let [cursor, lastIds, extra] = [0, null, ""];
 
   function showOrHide(api) {
     let isEmpty = true;
@@ -18,10 +18,14 @@ export function mountSearches(root, signal) {
   grid.then((api) => api.addEventListener("rowDataUpdated", () => signal.aborted || !cursor || showOrHide(api)));
   const refresh = throttled(
     async () => {
-      const [changed, api] = await Promise.all([fetchJson(`/api/runs?after=${cursor}`), grid]);
+      const address = `/api/runs?after=${cursor}${extra}`;
+      extra = "";
+      const [changed, api] = await Promise.all([fetchJson(address), grid]);
       const shown = (row) => api.getRowNode(row.id)?.data;
       // Answers may overtake each other.
-      const rows = signal.aborted ? [] : changed?.filter((row) => row.cursor >= (shown(row)?.cursor ?? 0));
+      const rows = signal.aborted
+        ? []
+        : changed?.filter((row) => !row.owns_runs || row.cursor >= (shown(row)?.cursor ?? 0));
       if (!rows?.length) return;
       cursor = Math.max(cursor, ...rows.map((row) => row.cursor));
       api.applyTransaction({ update: rows.filter(shown), add: rows.filter((row) => !shown(row)) });
@@ -32,7 +36,13 @@ export function mountSearches(root, signal) {
 
   listen({ onEvents: refresh, onConnect: refresh }, signal);
   refresh();
-  const timer = setInterval(async () => document.hidden || followNames(await grid, signal), NAMES_MILLISECONDS);
+  const timer = setInterval(async () => {
+    const ids = document.hidden ? null : await followNames(await grid, signal);
+    if (!ids || ids === lastIds) return;
+    // A comparison of ticked runs may have been made, or have lost a run.
+    [lastIds, extra] = [ids, "&comparisons"];
+    refresh();
+  }, NAMES_MILLISECONDS);
   signal.addEventListener("abort", () => clearInterval(timer));
   root.querySelector("#runs-filter").addEventListener("input", async ({ target }) => {
     (await grid).setGridOption("quickFilterText", target.value);
@@ -46,7 +56,7 @@ export function mountSearches(root, signal) {
   );
 }
 
-// Renaming and deleting are no events of a run, so the stream does not bring them.
+// Renaming and deleting are no events of a run, so the stream does not bring them. Returns the ids that there are.
 async function followNames(api, signal) {
   const asked = [];
   api.forEachNode((node) => asked.push(node.data));
@@ -55,4 +65,5 @@ async function followNames(api, signal) {
   const rows = asked.filter((row) => api.getRowNode(row.id)?.data === row && row.name !== names[row.id]);
   const update = rows.filter((row) => row.id in names).map((row) => ({ ...row, name: names[row.id] }));
   if (rows.length) api.applyTransaction({ update, remove: rows.filter((row) => !(row.id in names)) });
+  return String(Object.keys(names));
 }

@@ -22,7 +22,8 @@ export function liveSteering(root, run, signal) {
   const show = async () => {
     if (!run.plan || !place.checkVisibility()) return;
     // New rows would lose what is typed, so they wait until it is applied or cleared.
-    if (widenings < run.widenings.length && !draft?.typed.length) {
+    const isTyping = draft?.typed.length || [...root.querySelectorAll("#try-fields input")].some(({ value }) => value);
+    if (widenings < run.widenings.length && !isTyping) {
       dash_clientside.set_props("space-wanted", { data: widenings = run.widenings.length });
     }
     showPriors(root.querySelector("#priors"), priors(), run);

@@ -43,8 +43,8 @@ export function followRun(runId, onEvents, signal) {
 }
 
 // Null if the server cannot be reached, or refuses. A login that has ended leads to the login page.
-export async function fetchJson(address) {
-  const response = await fetch(address).catch(() => null);
+export async function fetchJson(address, signal) {
+  const response = await fetch(address, { signal }).catch(() => null);
   if (response?.status === 401) location.reload();
   return response?.ok ? response.json().catch(() => null) : null;
 }

@@ -39,10 +39,14 @@ function drawSlice(chart, beside, slice, run, { colour, axis }) {
   const isChoice = spec.kind === "categorical";
   const x = slice.x.map((value) => placeOf(spec, value));
   const trials = thinned(run.trials.filter((trial) => trial.score !== null && spec.name in trial.params), true);
+  // The best trial that has this parameter. The page may not have heard of it yet.
+  const best = run.trials[slice.through];
   const dots = (name, some, marker) => ({
     name,
     x: some.map((trial) => placeOf(spec, trial.params[spec.name])),
-    y: some.map((trial) => trial.score),
+    y: some.map((
+      { state, score },
+    ) => (state === "pruned" && run.sign * (score - best?.score) > 0 ? best.score : score)),
     mode: "markers",
     marker,
     hoverinfo: "x+y",
@@ -61,8 +65,13 @@ function drawSlice(chart, beside, slice, run, { colour, axis }) {
   ];
   const traces = [
     ...belief,
-    dots("Trials", trials, { color: themeColour("dim"), size: 6 }),
-    dots("Best", run.trials.slice(slice.through, slice.through + 1), {
+    dots("Trials", trials.filter(({ state }) => state === "complete"), { color: themeColour("dim"), size: 6 }),
+    dots("Pruned, estimated", trials.filter(({ state }) => state === "pruned"), {
+      color: themeColour("dim"),
+      size: 6,
+      symbol: "circle-open",
+    }),
+    dots("Best", best ? [best] : [], {
       color: themeColour("text"),
       symbol: "star",
       size: 12,
@@ -71,7 +80,7 @@ function drawSlice(chart, beside, slice, run, { colour, axis }) {
   const hope = run.sign > 0 ? Math.max(...slice.high) : Math.min(...slice.low);
   const y = scoreRange(trials.map((trial) => trial.score), run.sign, [...slice.mean, hope]);
   const xTitle = shortName(spec.name, run);
-  draw(chart, traces, { xTitle, yTitle: axis, x: axisOf(spec), y });
+  draw(chart, traces.filter((trace) => trace.x.length), { xTitle, yTitle: axis, x: axisOf(spec), y });
   const worth = isChoice
     ? { type: "bar", marker: { color: colour } }
     : { mode: "lines", line: { color: colour }, fill: "tozeroy" };

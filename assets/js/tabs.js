@@ -8,8 +8,14 @@ export function reveal(target) {
   const panel = target.closest("[role=tabpanel]");
   if (panel) document.getElementById(panel.getAttribute("aria-labelledby")).click();
   target.closest("details")?.setAttribute("open", "");
-  // React shows the tab in the next frame.
-  requestAnimationFrame(() => target.scrollIntoView({ block: "center" }));
+  // A tab's content arrives bit by bit, so the target is kept in view until the person does something.
+  const observer = new ResizeObserver(() => target.scrollIntoView({ block: "center" }));
+  observer.observe(panel ?? target);
+  const done = new AbortController();
+  done.signal.addEventListener("abort", () => observer.disconnect());
+  for (const type of ["pointerdown", "keydown", "wheel", "drop"]) {
+    addEventListener(type, () => done.abort(), { signal: done.signal });
+  }
 }
 
 export function followTabs(root) {

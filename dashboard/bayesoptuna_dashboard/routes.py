@@ -60,7 +60,9 @@ def _add_live_routes(routes: Blueprint, services: Services, accounts: Accounts |
 
     @routes.get("/runs")
     def runs() -> list[dict[str, Any]]:
-        return search_rows.rows(workspace, request.args.get("after", 0, type=int))
+        return search_rows.rows(
+            workspace, request.args.get("after", 0, type=int), "comparisons" in request.args
+        )
 
     routes.add_url_rule("/names", "names", workspace.names)
 

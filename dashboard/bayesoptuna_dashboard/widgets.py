@@ -103,7 +103,8 @@ def no_remedy(_field: str) -> View:
 
 def error_message(text: str, remedy: Remedy = no_remedy, field: str | None = None) -> View:
     """`field` is the setting at fault. Without one, the `remedy` is for the first that the text mentions."""
-    worded, mentioned = in_page_words(text)
+    # Without a remedy it is no mistake in a setting, and may quote a user's own parameters.
+    worded, mentioned = (text, []) if remedy is no_remedy else in_page_words(text)
     button = next(
         map(remedy, [name for name in (FIELD_OF.get(field or "", field), *mentioned) if name in LABELS]), None
     )

@@ -2,6 +2,8 @@
 
 import re
 
+from bayesoptuna.models.labels import metric_label, model_label
+
 LABELS = {
     "sheet": "Sheet",
     "header_row": "Header row",
@@ -89,3 +91,9 @@ def in_page_words(text: str) -> tuple[str, list[str]]:
     for long, short in _SHORTER.items():
         text = text.replace(long, short)
     return _MENTION.sub(label, text), list(dict.fromkeys(fields))
+
+
+def value_in_words(setting: str, value: object) -> str:
+    if isinstance(value, bool) and setting != "positive_class":
+        return "on" if value else "off"
+    return {"metric": metric_label, "model_name": model_label}.get(setting, str)(str(value))

@@ -107,7 +107,7 @@ def test_a_lead_of_two_deviations_is_usually_found(means):
 
 def test_equal_scores_have_no_winner():
     verdict = judge(["a", "b"], np.add([[0.9, 0.8, 0.7]] * 2, [[1e-15], [0]]))
-    assert verdict.winner is None and "no clear winner" in verdict.sentence
+    assert verdict.winner is None and verdict.sentence.endswith("'a' and 'b' are tied.")
 
 
 def test_models_are_compared_on_the_same_folds():
@@ -390,14 +390,26 @@ def test_every_ticked_run_is_a_contestant_whatever_its_name(tmp_path):
     ]
     workspace = Workspace(tmp_path)
     comparisons = Comparisons(workspace)
-    new, old = comparisons.select(ids), comparisons.select(ids)
-    workspace.database.query(
-        "UPDATE members SET label = 'rf (2)' WHERE comparison_id = ? AND run_id = ?", old, ids[1]
-    )
-    for each in (new, old):
-        found = comparisons.load(comparisons.get(each))
+    selected = comparisons.select(ids)
+    assert comparisons.select(ids[::-1]) == selected != comparisons.select(ids[:2])
+    as_released = "UPDATE members SET label = 'rf (2)' WHERE comparison_id = ? AND run_id = ?"
+    new = comparisons.get(selected)
+    workspace.database.query(as_released, selected, ids[1])
+    for found in map(comparisons.load, (new, comparisons.get(selected))):
         assert dict(found.table[["label", "trials"]].values) == {"rf (1)": 1, "rf (3)": 2, "rf (2)": 3}
         assert len(found.verdict.leads) == 2
+
+
+def test_ticked_runs_are_not_settled_until_their_choices_are_scored_on_fresh_folds(tmp_path):
+    config = CONFIG.replace(n_trials=1)
+    ids = [run_automl_search(mixed_table("amount"), config, workspace=tmp_path).run_id for _ in range(2)]
+    comparisons = Comparisons(Workspace(tmp_path))
+    assert not comparisons.load(comparisons.get(comparisons.select(ids))).is_settled
+
+
+def test_a_race_without_a_trial_does_not_claim_to_have_tuned(race):
+    entries = [replace(entry, history=History([entry.history.plan])) for entry in race.entries]
+    assert comparison_methods(replace(race, entries=entries)).endswith("so nothing was tuned.")
 
 
 def test_two_lists_of_points_are_two_contestants():

@@ -1,7 +1,13 @@
+import os
 import subprocess
 import sys
+import time
 
-from bayesoptuna_dashboard.background import JobManager
+import psutil
+import pytest
+
+from bayesoptuna_dashboard.background import JobManager, call_in_a_job
+from samples import wait_until
 
 
 def test_a_job_that_ends_in_the_middle_of_a_poll_keeps_its_result(tmp_path):
@@ -13,3 +19,14 @@ def test_a_job_that_ends_in_the_middle_of_a_poll_keeps_its_result(tmp_path):
     assert manager.job_running(job.pid)
     assert manager.get_result("key", job.pid) == "the result"
     assert manager.get_result("key", job.pid) is manager.UNDEFINED and not manager.job_running(job.pid)
+
+
+def test_a_job_that_takes_too_long_is_killed(tmp_path):
+    def never_ends():
+        (tmp_path / "pid").write_text(str(os.getpid()))
+        time.sleep(600)
+
+    assert call_in_a_job(lambda: 7) == 7
+    with pytest.raises(TimeoutError):
+        call_in_a_job(never_ends, 3)
+    wait_until(lambda: not psutil.pid_exists(int((tmp_path / "pid").read_text())))

@@ -53,9 +53,16 @@ def test_the_first_screen_has_the_answer_and_each_tabs_main_content(page, dashbo
         assert serious_flaws(page) == []
         if tab == "Steer":
             assert page.locator(selector).bounding_box()["height"] > 250
-    open_tab(page, "Overview")
+
+
+def test_predict_new_rows_leads_to_its_form_and_a_hidden_chart_follows_the_window(page, dashboard, result):
+    open_run(page, dashboard, result)
     press(page, "Predict new rows")
+    expect(page.locator("#assessment")).to_contain_text("Permutation importance")
     expect(page.locator("#drop-zone")).to_be_in_viewport()
+    page.set_viewport_size(PHONE)
+    open_tab(page, "Overview")
+    page.wait_for_function(f"document.querySelector('#score-chart svg').clientWidth < {PHONE['width']}")
 
 
 def test_on_a_phone_the_best_parameters_are_in_view_and_no_tab_is_too_wide(page, dashboard):

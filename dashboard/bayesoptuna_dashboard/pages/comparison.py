@@ -18,7 +18,7 @@ from bayesoptuna_dashboard.auth.access import for_viewers
 from bayesoptuna_dashboard.pages import download_menu
 from bayesoptuna_dashboard.services import Services
 from bayesoptuna_dashboard.widgets import View, card
-from bayesoptuna_dashboard.wording import LABELS
+from bayesoptuna_dashboard.wording import LABELS, value_in_words
 
 PAGE = "comparisons"
 PARTS = (
@@ -122,7 +122,7 @@ def _differences(comparison: Comparison) -> View:
     rows = [
         (
             html.Span(LABELS.get(name, name), title=name),
-            *("–" if value is None else str(value) for value in values),
+            *("–" if value is None else value_in_words(name, value) for value in values),
         )
         for name, values in comparison.differences.items()
     ]

@@ -41,7 +41,7 @@ def menu(page: str, offered: Sequence[str], is_ready: bool) -> View:
 
 def outlet(page: str) -> list[View]:
     """The elements that the buttons need on their page, besides a store called `<page>-id`."""
-    named: dict[str, Any] = {"data-wanted": f"{page}-download-wanted"}
+    named: dict[str, Any] = {"data-wanted": f"{page}-download-wanted", "data-bare": f"{page}-bare"}
     return [
         html.Div(id="download-status", className="stack", role="status", **named),
         *(dcc.Store(id=f"{page}-download{part}") for part in ("", "-wanted")),
@@ -53,15 +53,14 @@ def register(app: Dash, workspace: Workspace, page: str) -> None:
         Output(f"{page}-download", "data"),
         Input(f"{page}-download-wanted", "data"),
         State(f"{page}-id", "data"),
-        State(f"{page}-bare", "checked"),
         background=True,
         interval=POLL_MILLISECONDS,
         prevent_initial_call=True,
     )
     @for_viewers
-    def build(wanted: dict[str, Any], subject: str, is_bare: bool) -> dict[str, Any]:
+    def build(wanted: dict[str, Any], subject: str) -> dict[str, Any]:
         try:
-            download = Download(workspace, page, subject, wanted["kind"], not is_bare)
+            download = Download(workspace, page, subject, wanted["kind"], bool(wanted["rows"]))
             download.build()
         except InputError as error:
             return wanted | {"problem": str(error)}

@@ -3,7 +3,6 @@
 from statistics import fmean
 from typing import Any
 
-from bayesoptuna.core.config import AUTO_MODEL
 from bayesoptuna.core.history import History
 from bayesoptuna.models.labels import pipeline_label
 from bayesoptuna.optimizers.registry import ENGINES
@@ -19,9 +18,12 @@ Row = dict[str, Any]
 NO_SCORE = {"score": None, "score_text": "", "basis": ""}
 
 
-def rows(workspace: Workspace, changed_after: int = 0) -> list[Row]:
+def rows(workspace: Workspace, changed_after: int, every_comparison: bool = False) -> list[Row]:
     """A comparison is one row, however many searches it holds."""
-    comparisons, place_of = Comparisons(workspace).listed(changed_after), places(workspace.database)
+    comparisons, place_of = (
+        Comparisons(workspace).listed(0 if every_comparison else changed_after),
+        places(workspace.database),
+    )
     found = [
         *(run_row(workspace, run) for run in workspace.runs(changed_after)),
         *(_comparison_row(workspace, each) for each in comparisons),
@@ -31,8 +33,8 @@ def rows(workspace: Workspace, changed_after: int = 0) -> list[Row]:
 
 def run_row(workspace: Workspace, run: Run) -> Row:
     known = History(stored.event() for stored in workspace.events.answer(run.id))
-    style, model = ScoreStyle.of(known.plan), "any model" if run.model == AUTO_MODEL else run.model
-    model = best_pipeline(known) if known.best and known.plan.data else model
+    style = ScoreStyle.of(known.plan)
+    model = best_pipeline(known) if known.best and known.plan.data else run.model
     return {
         "page": "runs",
         "owns_runs": True,

@@ -9,6 +9,7 @@ from scipy import stats
 from bayesoptuna.common.formatting import format_number
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.estimate import Estimate
+from bayesoptuna.core.events import RunSpec
 from bayesoptuna.core.history import History
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.space import ParamSpec
@@ -34,7 +35,7 @@ def diagnose(history: History) -> Iterator[Notice]:
     if history.references:
         yield from _against_baselines(history, best.fold_scores)
     if history.held_out and (on_test := history.held_out.estimate):
-        yield from _against_test(best, on_test)
+        yield from _against_test(best, on_test, history.plan)
     elif history.plan.data and history.plan.data.test_rows:
         message = f"There is no test score: {history.plan.metric} is undefined on the test rows."
         yield Notice("no_test_score", message, "Hold out more rows, so that they include every class.")
@@ -72,6 +73,7 @@ def is_clear_gain(scores: Sequence[float], reference: Sequence[float], overlap: 
 def _against_baselines(history: History, scores: list[float]) -> Iterator[Notice]:
     assert history.references is not None
     baseline, untuned, test = history.references.baseline, history.references.untuned, history.held_out
+    said = history.plan.in_words
     loses_on_test = (
         test and test.best is not None and test.baseline is not None and test.best <= test.baseline
     )
@@ -83,9 +85,9 @@ def _against_baselines(history: History, scores: list[float]) -> Iterator[Notice
         return is_clear_gain(scores, reference)
 
     if baseline and (loses_on_test or not beats(baseline, test.baseline if test else None)):
-        figures = f"{format_number(fmean(scores))} against {format_number(fmean(baseline))}"
+        figures = f"{said(fmean(scores))} against {said(fmean(baseline))}"
         if loses_on_test and test:
-            figures = f"{format_number(test.best)} against {format_number(test.baseline)} on the test rows"
+            figures = f"{said(test.best)} against {said(test.baseline)} on the test rows"
         message = f"The best model does not clearly beat a baseline that ignores every column ({figures})."
         advice = "The columns may say little about the target; check it, or try another model."
         yield Notice("no_better_than_baseline", message, advice, "warning")
@@ -95,19 +97,18 @@ def _against_baselines(history: History, scores: list[float]) -> Iterator[Notice
             f"The gain over the untuned model ({format_number(gain)}) is within the noise between folds."
         )
         if gain <= 0:
-            message = (
-                f"The search found nothing better than the untuned model ({format_number(fmean(untuned))})."
-            )
+            message = f"The search found nothing better than the untuned model ({said(fmean(untuned))})."
         yield Notice("gain_within_noise", message, "Do not report it as an improvement from tuning.")
 
 
-def _against_test(best: Trial, test: Estimate) -> Iterator[Notice]:
+def _against_test(best: Trial, test: Estimate, plan: RunSpec) -> Iterator[Notice]:
     score, folds = fmean(best.fold_scores), len(best.fold_scores)
     # The test set is about one fold's size, so it varies as one fold does. A 95% interval is four standard errors wide.
     width = 0.0 if test.low is None or test.high is None else test.high - test.low
     noise = (stdev(best.fold_scores) if folds > 1 else width / 4) * math.sqrt(1 + 1 / folds)
     if score - test.value > max(2 * noise, 0.03 * abs(score)):
-        message = f"The test score, {test}, is far below the cross-validated score, {format_number(score)}."
+        on_test, on_folds = plan.in_words(test.value), plan.in_words(score)
+        message = f"The test score, {on_test}, is far worse than the cross-validated score, {on_folds}."
         advice = "The search may have fitted noise, or the test rows differ from the rest."
         yield Notice("test_far_below", message, advice, "warning")
 

@@ -7,6 +7,7 @@ from functools import cache
 from importlib.metadata import version
 from typing import Literal
 
+from bayesoptuna.common.formatting import format_number
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.config import (
     AutoMLConfig,
@@ -73,6 +74,11 @@ class RunSpec:
     def of_function(cls, config: SearchSettings, goal: Goal) -> RunSpec:
         metric = next(iter(goal.objectives), "objective")
         return cls(config, metric, goal.direction, own_code=True, objectives=dict(goal.objectives))
+
+    def in_words(self, score: float | None) -> str:
+        """A score for a sentence, in which an error is positive."""
+        is_error = self.data is not None and self.metric.startswith("neg_")
+        return f"an error of {format_number(-score)}" if is_error and score else format_number(score)
 
     @property
     def goal(self) -> Goal:

@@ -2,6 +2,7 @@
 
 import re
 
+from bayesoptuna.core.config import AUTO_MODEL
 from bayesoptuna.core.trial import ENSEMBLE
 from bayesoptuna.models.feature_steps import NO_STEP
 from bayesoptuna.models.metrics import ALL_METRICS, COST
@@ -49,6 +50,7 @@ KINDS = {
     "Ensembles": ("#B5A300", {ENSEMBLE: ENSEMBLE}),
 }
 _MODEL_LABELS = {name: label for _, models in KINDS.values() for name, label in models.items()}
+_MODEL_LABELS[AUTO_MODEL] = "Any model"
 _METRIC_WORDS = {"roc": "ROC", "auc": "AUC", "r2": "R²", "d2": "D²", "f1": "F1", "corrcoef": "correlation"}
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from bayesoptuna.common.formatting import format_number
 from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.events import Confirmation
 from bayesoptuna.core.history import History
@@ -59,7 +58,7 @@ def _notices(history: History) -> Iterator[Notice]:
     ranked = history.confirmed()
     if ranked and history.best and ranked[0].number != history.best.number:
         message = (
-            f"Scored again, trial {ranked[0].number} does best ({format_number(ranked[0].mean)}), "
+            f"Scored again, trial {ranked[0].number} does best ({history.plan.in_words(ranked[0].mean)}), "
             f"not trial {history.best.number}, whose lead was at least partly luck."
         )
         yield Notice("confirmation_disagrees", message, "Compare their spreads before choosing between them.")

@@ -1,7 +1,7 @@
 """The comparisons of a workspace: races, which own their runs, and selections of existing runs."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -82,9 +82,13 @@ class Comparisons:
         return comparison_id
 
     def select(self, run_ids: Sequence[str]) -> str:
-        """Store a comparison of existing runs, and return its id."""
+        """Store a comparison of existing runs, unless they already have one, and return its id."""
         runs = sorted(map(self._workspace.run, dict.fromkeys(run_ids)), key=lambda run: run.created)
+        sql = "SELECT id FROM comparisons JOIN members ON id = comparison_id WHERE run_id = ? AND NOT is_race"
         with self._database.transaction():
+            for (earlier,) in self._database.query(sql, runs[0].id):
+                if {member.run.id for member in self.get(earlier).members} == {run.id for run in runs}:
+                    return str(earlier)
             comparison_id = self._create(
                 f"{format_list((run.name for run in runs), 3)} compared", is_race=False
             )
@@ -117,8 +121,7 @@ class Comparisons:
 
     def outline(self, stored: StoredComparison) -> Comparison:
         """The comparison with only each run's best trial, which is enough for its verdict."""
-        entries = [Entry(m.label, m.repeat, self._workspace.outline(m.run.id)) for m in stored.members]
-        return Comparison(entries, stored.is_race)
+        return self._of(stored, self._workspace.outline)
 
     def load(self, stored: StoredComparison) -> Comparison:
         """The comparison with its runs' histories.
@@ -126,13 +129,16 @@ class Comparisons:
         A selected run may have continued since it was selected, so this also requests fresh scores for new best
         trials.
         """
+        self._ask_for_fresh_scores(stored)
+        return self._of(stored, self._workspace.history)
+
+    def _of(self, stored: StoredComparison, read: Callable[[str], History]) -> Comparison:
         entries = [
-            Entry(m.label, m.repeat, self._workspace.history(m.run.id), table_name=m.run.table_name or "")
+            Entry(m.label, m.repeat, read(m.run.id), table_name=m.run.table_name or "")
             for m in stored.members
         ]
         if stored.is_race:
             return Comparison(entries, is_race=True)
-        self._ask_for_fresh_scores(stored)
         entries = [replace(entry, history=_with_present_budget(entry.history)) for entry in entries]
         if _may_differ_only_in_types(entries):
             entries = [

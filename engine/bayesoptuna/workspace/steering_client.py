@@ -3,7 +3,7 @@
 from typing import Literal
 
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.common.formatting import format_list, format_number
+from bayesoptuna.common.formatting import format_list
 from bayesoptuna.core.prior import Prior
 from bayesoptuna.core.steering import GivePrior, More, Request, TryPoint
 from bayesoptuna.optimizers.encoding import UnitCubeEncoder
@@ -65,7 +65,7 @@ class SteeringClient:
                 raise InputError(f"That point has no {spec.name}, which is searched {spec.describe()}.")
         for trial in history.point_trials():
             if trial.state != "pruned" and encoder.key(trial.params) == encoder.key(point):
-                outcome = "failed" if trial.score is None else f"scored {format_number(trial.score)}"
+                outcome = "failed" if trial.score is None else f"scored {history.plan.in_words(trial.score)}"
                 raise InputError(f"Trial {trial.number} had those parameters, and {outcome}.")
         with self._workspace.database.transaction():
             if self._workspace.commands.is_waiting(self._run.id, "stop"):

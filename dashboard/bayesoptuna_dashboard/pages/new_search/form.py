@@ -162,6 +162,8 @@ def table_settings(table: pd.DataFrame, values: Values) -> Values:
     given = _filled(values, (*CONFIG_FIELDS, *CONFIG_SWITCHES, "theta"))
     if costs := _filled(values, MISTAKES):
         given["costs"] = costs
+    for name in (name for name, cost in costs.items() if isinstance(cost, int | float) and cost <= 0):
+        raise InputError(f"The setting '{name}' should be greater than 0, not {costs[name]}.", name)
     models = values["model_name"] or [None]
     return {**given, **lists, "model_name": AUTO_MODEL if AUTO_MODEL in models else models[0]}
 

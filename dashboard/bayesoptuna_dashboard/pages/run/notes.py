@@ -7,13 +7,11 @@ import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, html, no_update
 
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.core.events import RunSpec
 from bayesoptuna.core.history import History
-from bayesoptuna.models.labels import metric_label, model_label
 from bayesoptuna.optimizers.registry import ENGINE_SETTINGS
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard.widgets import MEMBERS_ONLY, View, card
-from bayesoptuna_dashboard.wording import LABELS
+from bayesoptuna_dashboard.wording import LABELS, value_in_words
 
 # The engines' own settings are in the methods paragraph, where they apply.
 SHOWN = [name for name in LABELS if name not in ENGINE_SETTINGS]
@@ -28,21 +26,19 @@ def layout(written: View) -> View:
     )
 
 
-def settings_card(plan: RunSpec) -> View:
+def settings(history: History) -> View:
     """The settings that have a value, under the form's labels. The workbook has all of them."""
-    settings = plan.config.model_dump(mode="json")
-    shown = [(name, value) for name, value in settings.items() if name in SHOWN and value not in (None, [])]
+    budget = history.steering.budget
+    values = history.plan.config.model_dump(mode="json") | {
+        "n_trials": budget.n_trials,
+        "time_budget": budget.time_budget,
+    }
+    shown = [(name, value) for name, value in values.items() if name in SHOWN and value not in (None, [])]
     items = [
-        html.Div([html.Dt(LABELS[name], title=name, className="dim"), html.Dd(_in_words(name, value))])
+        html.Div([html.Dt(LABELS[name], title=name, className="dim"), html.Dd(value_in_words(name, value))])
         for name, value in sorted(shown, key=lambda each: SHOWN.index(each[0]))
     ]
-    return card("Settings", html.Dl(items, className="settings"))
-
-
-def _in_words(name: str, value: Any) -> str:
-    if isinstance(value, bool) and name != "positive_class":
-        return "on" if value else "off"
-    return {"metric": metric_label, "model_name": model_label}.get(name, str)(str(value))
+    return html.Dl(items, className="settings")
 
 
 def view(history: History) -> View:

@@ -25,7 +25,7 @@ LEADERS = 8
 # What `overview` fills in, by the id of its place on the page.
 PARTS = (
     *("run-state", "run-failure", "run-answer", "run-tiles"),
-    *("run-notices", "run-best", "run-methods", "run-notes"),
+    *("run-notices", "run-best", "run-methods", "run-notes", "run-settings"),
 )
 
 
@@ -57,6 +57,7 @@ def overview(services: Services, run: Run, place: int | None, is_viewer: bool) -
         [_best_parameters(outline), _confirmed(outline)],
         methods,
         notes.view(outline),
+        notes.settings(outline),
     ]
 
 

@@ -7,7 +7,6 @@ import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, dcc, html
 
 from bayesoptuna.common.formatting import pluralize
-from bayesoptuna.core.config import AUTO_MODEL
 from bayesoptuna.core.events import RunSpec
 from bayesoptuna.core.history import History
 from bayesoptuna.models.labels import KINDS
@@ -78,7 +77,7 @@ def _facts(run: Run, plan: RunSpec) -> list[View]:
     facts = [
         run.table_name,
         f"by {run.author}",
-        "any model" if run.model == AUTO_MODEL else widgets.pipeline_name(run.model),
+        widgets.pipeline_name(run.model),
         widgets.with_dot(run.engine, ENGINES[run.engine].colour),
     ]
     if plan.data:
@@ -131,7 +130,7 @@ def _panels(run: Run, outline: History, part: dict[str, View]) -> dict[str, list
                 [notes.layout(part["run-notes"]), widgets.methods_card(part["run-methods"])],
                 className="halves",
             ),
-            notes.settings_card(plan),
+            card("Settings", part["run-settings"]),
         ],
     }
     return {name: content for name, content in panels.items() if content}

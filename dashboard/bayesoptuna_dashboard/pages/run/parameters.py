@@ -85,17 +85,24 @@ def add_routes(routes: Blueprint, services: Services) -> None:
     @routes.get("/runs/<run_id>/<any(importance, contour):analysis>")
     def analyse(run_id: str, analysis: str) -> dict[str, Any]:
         asked = tuple(request.args.get(name, "") for name in ANALYSES[analysis][1])
-        return analysis_at(run_id, workspace.run(run_id).trial_count, analysis, asked)
-
-    @services.cache.memoize()
-    def analysis_at(run_id: str, _trials: int, analysis: str, asked: tuple[str, ...]) -> dict[str, Any]:
         try:
-            with places:
-                return call_in_a_job(partial(ANALYSES[analysis][0], workspace, run_id, *asked), MOST_SECONDS)
+            return analysis_at(run_id, workspace.run(run_id).trial_count, analysis, asked)
         except TimeoutError:
             return {
                 "problem": f"That was given up after {MOST_SECONDS} s. Choose one pipeline, or another method."
             }
+
+    @services.cache.memoize()
+    def analysis_at(run_id: str, _trials: int, analysis: str, asked: tuple[str, ...]) -> dict[str, Any]:
+        if not places.acquire(timeout=MOST_SECONDS):
+            raise TimeoutError
+        try:
+            # The person may have left, or have chosen something else, while this waited.
+            if request.environ.get("waitress.client_disconnected", bool)():
+                raise TimeoutError
+            return call_in_a_job(partial(ANALYSES[analysis][0], workspace, run_id, *asked), MOST_SECONDS)
+        finally:
+            places.release()
 
 
 def _importance(workspace: Workspace, run_id: str, pipeline: str, evaluator: str) -> dict[str, Any]:

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesoptuna.core.goal import Goal
+from bayesoptuna.core.history import History
 from bayesoptuna.core.trial import Trial
+from bayesoptuna.search.observation import Observer
 from bayesoptuna.space import Floats
 
 
@@ -17,6 +19,16 @@ def best_so_far(trials: Sequence[Trial], goal: Goal) -> Floats:
         best = goal.better_of(best, trial)
         curve.append(best.score if best else np.nan)
     return np.array(curve, dtype=float)
+
+
+def estimated_scores(history: History) -> dict[int, float]:
+    """By number, the full score that each pruned trial is estimated to have. None is better than the best score."""
+    observer, sign, best = Observer(history.plan.goal), history.plan.goal.sign, history.best
+    cap = np.inf if best is None or best.score is None else sign * best.score
+    values = ((trial, observer.observe(trial).value) for trial in history.point_trials())
+    return {
+        t.number: sign * min(value, cap) for t, value in values if t.state == "pruned" and value is not None
+    }
 
 
 def worst_worth_showing(scores: Sequence[float], sign: int) -> float:

@@ -39,7 +39,7 @@ def write_report(result: Result, path: Path, rows: bool) -> None:
             best=[(name, format_number(value)) for name, value in result.best_params.items()],
             plots={
                 name.removesuffix(".png").replace("_", " "): b64encode(png).decode()
-                for name, png in run_plots(history).items()
+                for name, png in run_plots(history, in_words=True).items()
             },
             importance=importance_chart(
                 scored_trials(history), history.space, history.plan.direction, next(iter(EVALUATORS))

@@ -11,12 +11,16 @@ from matplotlib.ticker import MaxNLocator
 from bayesoptuna.core.history import History
 from bayesoptuna.models.metrics import axis_label
 from bayesoptuna.optimizers.registry import ENGINES
-from bayesoptuna.results.analysis.curves import best_so_far, worst_worth_showing
+from bayesoptuna.results.analysis.curves import best_so_far, estimated_scores, worst_worth_showing
+from bayesoptuna.results.analysis.score_style import ScoreStyle
 
 GREY, RED = "#8A8F98", "#C92A2A"
 SIZE_INCHES = (7.0, 3.9)
 RUN_PLOTS = ("trials_score_curve.png", "best_score_trajectory.png")
 COMPARISON_PLOTS = ("best_by_trial.png", "best_by_time.png")
+
+
+MARKER_LABELS = {"complete": "Complete", "pruned": "Pruned, estimated"}
 
 
 def png(draw: Callable[[Axes], None], dpi: int = 200) -> bytes:
@@ -36,32 +40,44 @@ def png(draw: Callable[[Axes], None], dpi: int = 200) -> bytes:
     return image.getvalue()
 
 
-def run_plots(history: History) -> dict[str, bytes]:
+def run_plots(history: History, in_words: bool = False) -> dict[str, bytes]:
+    """With `in_words`, errors are positive, as on the pages."""
     scores, best = RUN_PLOTS
+    flip = ScoreStyle.of(history.plan).sign if in_words else 1
     return {
-        scores: png(lambda axes: _draw_scores(axes, history)),
-        best: png(lambda axes: _draw_best(axes, history)),
+        scores: png(lambda axes: _draw_scores(axes, history, flip)),
+        best: png(lambda axes: _draw_best(axes, history, flip)),
     }
 
 
-def _label(axes: Axes, title: str, history: History) -> str:
+def _label(axes: Axes, title: str, history: History, flip: int) -> str:
     """Name the axes, and return the engine's colour."""
     axes.set_title(title, loc="left")
-    axes.set(xlabel="Trial", ylabel=axis_label(history.plan.metric))
+    axes.set(
+        xlabel="Trial",
+        ylabel=ScoreStyle.of(history.plan).axis if flip < 0 else axis_label(history.plan.metric),
+    )
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     return ENGINES[history.plan.config.engine].colour
 
 
-def _draw_scores(axes: Axes, history: History) -> None:
-    colour, sign = _label(axes, "Score of each trial", history), history.plan.goal.sign
-    scored = [(t.number, t.score, t.state) for t in history.trials if t.score is not None]
+def _draw_scores(axes: Axes, history: History, flip: int) -> None:
+    colour, sign = _label(axes, "Score of each trial", history, flip), flip * history.plan.goal.sign
+    estimates = estimated_scores(history)
+    scored = [
+        (t.number, flip * estimates.get(t.number, t.score), t.state)
+        for t in history.trials
+        if t.score is not None
+    ]
     worst = worst_worth_showing([score for _, score, _ in scored], sign)
     shown = [point for point in scored if sign * point[1] >= sign * worst]
     for state, style in (("complete", {"color": colour}), ("pruned", {"color": GREY, "fillstyle": "none"})):
         if points := [(number, score) for number, score, found in shown if found == state]:
-            axes.plot(*np.transpose(points), "o", markersize=4, label=state.capitalize(), **style)  # type: ignore[arg-type]
+            axes.plot(*np.transpose(points), "o", markersize=4, label=MARKER_LABELS[state], **style)  # type: ignore[arg-type]
     if history.best and history.best.score is not None:
-        axes.plot(history.best.number, history.best.score, "*", color="black", markersize=10, label="Best")
+        axes.plot(
+            history.best.number, flip * history.best.score, "*", color="black", markersize=10, label="Best"
+        )
     off_scale = [number for number, score, _ in scored if sign * score < sign * worst]
     failed = [trial.number for trial in history.trials if trial.state == "failed"]
     edge, arrow = (0, "v") if sign > 0 else (1, "^")
@@ -82,9 +98,9 @@ def _draw_scores(axes: Axes, history: History) -> None:
             )
 
 
-def _draw_best(axes: Axes, history: History) -> None:
-    colour, sign = _label(axes, "Best score so far", history), history.plan.goal.sign
-    curve = best_so_far(history.trials, history.plan.goal)
+def _draw_best(axes: Axes, history: History, flip: int) -> None:
+    colour, sign = _label(axes, "Best score so far", history, flip), flip * history.plan.goal.sign
+    curve = flip * best_so_far(history.trials, history.plan.goal)
     worst = worst_worth_showing(list(curve[~np.isnan(curve)]), sign)
     shown = np.where(sign * curve >= sign * worst, curve, np.nan)
     axes.set_xlim(-0.5, len(curve) - 0.5)
@@ -98,6 +114,6 @@ def _draw_best(axes: Axes, history: History) -> None:
         label="Best so far",
     )
     if history.references and history.references.untuned:
-        untuned = float(np.mean(history.references.untuned))
+        untuned = flip * float(np.mean(history.references.untuned))
         if sign * untuned >= sign * worst_worth_showing([*shown[~np.isnan(shown)], untuned], sign):
             axes.axhline(untuned, color=GREY, linestyle="--", label="Untuned model")
