@@ -1,7 +1,6 @@
 """What the Run page leads with, and how it reads, in a real browser."""
 
 import re
-import time
 
 import pytest
 from playwright.sync_api import expect
@@ -151,13 +150,12 @@ def test_each_waiting_point_says_when_it_will_be_tried(page, dashboard):
     def objective(params):
         if not steering:
             steering.append(SteeringClient(workspace, workspace.runs()[0].id))
-            for x in (0.25, 0.75, 0.75):
+            for x in (0.25, 0.5, 0.75, 0.75):
                 steering[0].try_point({"x": x})
-        elif params["x"] == 0.25:
+        elif params["x"] == 0.5:
             workspace.request_stop(workspace.runs()[0].id)
             with pytest.raises(InputError, match="is stopping"):
                 steering[0].try_point({"x": 0.1})
-            time.sleep(0.5)
         return params["x"]
 
     steering = []
@@ -169,6 +167,7 @@ def test_each_waiting_point_says_when_it_will_be_tried(page, dashboard):
         workspace=workspace.path,
     )
     page.goto(f"{dashboard.address}/runs/{found.run_id}#steer")
+    expect(page.locator("#points li")).to_have_count(3)
     expect(page.locator("#points li")).to_contain_text(
-        ["x=0.7500. It waits until the search is given more trials.", "x=0.2500. Trial 1 scored 0.2500."]
+        ["x=0.7500. It waits until the search is given more trials.", "x=0.5000", "x=0.2500. Trial 1 scored 0.2500."]
     )

@@ -32,7 +32,7 @@ FIRST_ROWS = 30
 NOT_FILTERED = {"getQuickFilterText": {"function": "''"}}
 
 COLUMNS = [
-    {"field": "name", "cellRenderer": "RunLink", "flex": 3, "minWidth": 170, "tooltipField": "name"},
+    {"field": "name", "cellRenderer": "RunLink", "flex": 3, "minWidth": 160, "tooltipField": "name"},
     {"field": "state", "cellRenderer": "StateBadge", "minWidth": 108, "tooltipField": "state"},
     {"field": "done", "headerName": "Trials", "cellRenderer": "Progress", "minWidth": 112, **NOT_FILTERED},
     {

@@ -126,8 +126,9 @@ def with_exact_names[ConfigT: TableSettings](table: pd.DataFrame, config: Config
     lists = {
         field: [find_column(table, n, field) for n in getattr(config, field)] for field in ("keep", "drop")
     }
-    if target in (*roles.values(), *lists["keep"]):
-        raise InputError(f"'{target}' is the target, so it cannot have another use as well.", "target")
+    for field, name in (*roles.items(), *(("keep", name) for name in lists["keep"])):
+        if name == target:
+            raise InputError(f"'{target}' is the target, so it cannot have another use as well.", field)
     if both := set(lists["keep"]) & set(lists["drop"]):
         raise InputError(f"{format_list(sorted(both))} cannot be both kept and dropped.", "keep")
     if config.time_column and (config.group_column or config.group_repeats):
