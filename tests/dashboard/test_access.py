@@ -15,7 +15,7 @@ from bayesoptuna.workspace.current_user import Person, acting_person
 from bayesoptuna.workspace.deletion import delete_searches, delete_tables
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard.auth.accounts import Accounts
-from browser import COMMAND, Dashboard, download, fill, press, serious_flaws, wait_for_state
+from browser import COMMAND, Dashboard, download, fill, open_tab, press, serious_flaws, wait_for_state
 from samples import mixed_table, read_sheet, run_script
 
 pytestmark = pytest.mark.slow
@@ -139,6 +139,7 @@ def test_a_viewer_watches_but_sees_no_rows_and_changes_nothing(team, new_browser
     log_in(member, f"{team.address}/runs/{run_id}", "member")
     log_in(viewer, f"{team.address}/runs/{run_id}", "viewer")
     member.on("request", lambda request: "note-add" in (request.post_data or "") and sent.append(request))
+    open_tab(member, "Notes")
     member.get_by_label("Note", exact=True).fill("<b>worth a look</b>")
     press(member, "Add note")
     expect(viewer.locator("#run-notes")).to_contain_text(

@@ -169,5 +169,9 @@ def test_each_waiting_point_says_when_it_will_be_tried(page, dashboard):
     page.goto(f"{dashboard.address}/runs/{found.run_id}#steer")
     expect(page.locator("#points li")).to_have_count(3)
     expect(page.locator("#points li")).to_contain_text(
-        ["x=0.7500. It waits until the search is given more trials.", "x=0.5000", "x=0.2500. Trial 1 scored 0.2500."]
+        [
+            "x=0.7500. It waits until the search is given more trials.",
+            "x=0.5000",
+            "x=0.2500. Trial 1 scored 0.2500.",
+        ]
     )

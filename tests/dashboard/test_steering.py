@@ -96,14 +96,14 @@ def test_a_finished_search_of_any_engine_takes_more_trials_and_a_point(page, das
     page.get_by_role("button", name="Carry on").dblclick()
     expect(page.locator("#run-tiles")).to_contain_text("Test score, looked at 2 times")
     choose(page, "kernel to try", "rbf")
-    fill(page, "C to try", "6,997")
+    fill(page, "C to try", "1,000")
     fill(page, "gamma to try", 0.25)
     page.get_by_role("button", name="Try", exact=True).dblclick()
-    expect(page.locator("#points li")).to_have_text([re.compile("C=6997, gamma=0.2500. Trial 13 scored")])
+    expect(page.locator("#points li")).to_have_text([re.compile("C=1000, gamma=0.2500. Trial 13 scored")])
     expect(page.locator("#run-tiles")).to_contain_text("looked at 3 times")
     *trials, requested = Workspace(dashboard.workspace).history(run_id).trials
     assert trials == run_automl_search(mixed_table(), config.replace(n_trials=13)).trials
-    assert requested.params == {"kernel": "rbf", "C": 6997, "gamma": 0.25}
+    assert requested.params == {"kernel": "rbf", "C": 1000, "gamma": 0.25}
     open_tab(page, "Trials")
     expect(page.locator("#trials [role=row]").filter(has_text="asked for")).to_have_attribute("row-id", "13")
 

@@ -1,5 +1,6 @@
 """Awkward files, in a real browser."""
 
+import re
 import zipfile
 
 import numpy as np
@@ -158,7 +159,9 @@ def test_the_split_and_its_reason_are_shown_before_start_and_can_be_overruled(pa
     page.goto(f"{dashboard.address}/new")
     upload(page, tmp_path / "visits.csv")
     choose(page, "Target", "y")
-    expect(page.locator("#form-plan")).to_contain_text("together. 120 of 180 rows repeat another")
+    expect(page.locator("#form-plan")).to_contain_text(
+        re.compile("rows together.*120 of 180 rows repeat another")
+    )
     choose(page, "Model", "LogisticRegression")
     choose(page, "Split", "shuffle")
     expect(page.locator("#form-notices")).to_contain_text("shuffled as asked")
