@@ -4,9 +4,11 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
-from environment import install, run, uv
+from environment import HOME, install, run, uv
 
 # Chromium without its windows, which the tests prefer for being lighter.
 SHELL = "chromium-headless-shell"
@@ -24,6 +26,15 @@ def install_system_chromium() -> None:
         subprocess.call(["apt-get", "install", "-qq", "--yes", "--no-install-recommends", SHELL], env=quiet)
 
 
+def unpack_nginx() -> None:
+    """For the tests behind a proxy. Installing its package would also start it as a service."""
+    if shutil.which("apt-get") and not (shutil.which("nginx") or (HOME / "nginx").exists()):
+        with tempfile.TemporaryDirectory() as folder:
+            subprocess.call(["apt-get", "download", "-qq", "nginx"], cwd=folder)
+            for package in Path(folder).glob("*.deb"):
+                subprocess.call(["dpkg", "--extract", package, HOME / "nginx"])
+
+
 selection = ["-m=not slow" if word == "--quick" else word for word in sys.argv[1:]]
 # Deno would otherwise ask its makers' server for a newer version.
 os.environ["DENO_NO_UPDATE_CHECK"] = "1"
@@ -33,6 +44,7 @@ with ThreadPoolExecutor(1) as meanwhile:
     chromium = meanwhile.submit(install_system_chromium)
     install(".[dev]", uv)
     chromium.result()
+    unpack_nginx()
     types = meanwhile.submit(run, "mypy")
     run("ruff", "check")
     run("ruff", "format", "--check")

@@ -22,6 +22,7 @@ from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard.app import create_app
 from bayesoptuna_dashboard.auth.access import is_loopback
 from bayesoptuna_dashboard.auth.accounts import FIRST_NAME, Accounts
+from bayesoptuna_dashboard.auth.early_refusal import checking_channel
 from bayesoptuna_dashboard.background import job_server
 from bayesoptuna_dashboard.stream import MAX_STREAMS
 
@@ -44,8 +45,9 @@ def serve(
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     with suppress(KeyboardInterrupt), listener, supervised_runner(workspace.path, options):
         threading.Thread(target=warm_up, daemon=True).start()
+        app = create_app(workspace, accounts).server
         server = waitress.create_server(
-            create_app(workspace, accounts).server,
+            app,
             sockets=[listener],
             # Each stream holds a thread, so there are always more threads than streams.
             threads=MAX_STREAMS + PAGE_THREADS,
@@ -58,6 +60,8 @@ def serve(
             clear_untrusted_proxy_headers=behind_proxy,
             **(TRUST_ONE_PROXY if behind_proxy else {}),
         )
+        if accounts:
+            server.channel_class = checking_channel(app, accounts)
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         print(f"BayesOptuna is at {address} (workspace {workspace.path}). Ctrl-C ends it.", flush=True)
         if accounts and (password := accounts.add_first()):

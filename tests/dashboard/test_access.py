@@ -3,6 +3,8 @@
 import re
 import subprocess
 import zipfile
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 import requests
@@ -97,6 +99,32 @@ def test_the_first_password_works_and_is_kept_nowhere(team):
 def test_every_route_needs_a_login(team, line):
     method, path = line.split()
     assert requests.request(method, team.address + path, timeout=30).status_code == 401
+
+
+def test_logging_out_ends_that_login_alone_even_if_its_cookie_was_kept(team):
+    leaving, other = session_of(team, "member"), session_of(team, "member")
+    kept, address = leaving.cookies.copy(), f"{team.address}/api/runs"
+    assert requests.get(address, cookies=kept).ok
+    leaving.post(f"{team.address}/logout")
+    assert requests.get(address, cookies=kept).status_code == 401 and other.get(address).ok
+
+
+@pytest.mark.parametrize(("name", "status"), [(None, 401), ("viewer", 403)])
+@pytest.mark.parametrize("size", [{"Content-Length": "500000000"}, {"Transfer-Encoding": "chunked"}])
+def test_an_upload_is_refused_before_any_of_it_is_sent(team, name, status, size):
+    cookies = session_of(team, name).cookies.items() if name else []
+    with closing(HTTPConnection("127.0.0.1", int(team.port), timeout=20)) as connection:
+        connection.putrequest("PUT", "/api/tables?name=a.csv")
+        for header in (*size.items(), *(("Cookie", "=".join(cookie)) for cookie in cookies)):
+            connection.putheader(*header)
+        connection.endheaders()
+        assert connection.getresponse().status == status
+
+
+def test_a_mistyped_workspace_is_not_created(tmp_path):
+    line = [COMMAND, "user", "remove", "guest", "--workspace", tmp_path / "mistyped"]
+    assert "There is no workspace at" in subprocess.run(line, capture_output=True, text=True).stderr
+    assert not (tmp_path / "mistyped").exists()
 
 
 def test_guesses_are_limited_for_each_address(team):

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+import time
 from functools import cache
 
 from werkzeug.security import check_password_hash, generate_password_hash
@@ -13,6 +14,7 @@ from bayesoptuna_dashboard.auth.tokens import Tokens
 
 SHORTEST_PASSWORD = 10
 FIRST_NAME = "admin"
+LOGIN_SECONDS = 14 * 24 * 3600
 
 
 def new_password() -> str:
@@ -22,7 +24,7 @@ def new_password() -> str:
 class Accounts:
     """The workspace's accounts.
 
-    A login cookie holds the account's random `stamp`, so a new stamp logs the account out everywhere.
+    A cookie holds the id of a login, which has the account's random `stamp`. A new stamp ends all its logins.
     """
 
     def __init__(self, database: Database) -> None:
@@ -59,14 +61,24 @@ class Accounts:
     def remove(self, name: str) -> None:
         self._change("DELETE FROM accounts", name)
 
-    def stamp_for(self, name: str, password: str) -> str | None:
-        """The account's stamp, or None if the password is wrong. An unknown name takes as long as a known one."""
+    def log_in(self, name: str, password: str) -> str | None:
+        """The id of a new login, or None if the password is wrong. An unknown name takes as long as a known one."""
         rows = self._database.query("SELECT password_hash, stamp FROM accounts WHERE name = ?", name)
         password_hash, stamp = rows[0] if rows else (_decoy_hash(), None)
-        return stamp if check_password_hash(password_hash, password) else None
+        if not check_password_hash(password_hash, password):
+            return None
+        self._database.query("DELETE FROM logins WHERE created < ?", time.time() - LOGIN_SECONDS)
+        self._database.query(
+            "INSERT INTO logins VALUES (?, ?, ?)", login := secrets.token_hex(16), stamp, time.time()
+        )
+        return login
 
-    def holder_of(self, stamp: str) -> Person | None:
-        rows = self._database.query("SELECT name, role FROM accounts WHERE stamp = ?", stamp)
+    def log_out(self, login: str) -> None:
+        self._database.query("DELETE FROM logins WHERE id = ?", login)
+
+    def holder_of(self, login: str) -> Person | None:
+        sql = "SELECT name, role FROM logins JOIN accounts USING (stamp) WHERE id = ? AND created >= ?"
+        rows = self._database.query(sql, login, time.time() - LOGIN_SECONDS)
         return Person(*rows[0]) if rows else None
 
     def _change(self, statement: str, name: str, *values: str) -> None:

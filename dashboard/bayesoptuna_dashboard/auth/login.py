@@ -7,7 +7,6 @@ import secrets
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -17,11 +16,10 @@ from flask import Flask, abort, redirect, render_template, request, session, url
 from flask.sessions import SecureCookieSessionInterface
 
 from bayesoptuna.workspace.current_user import Person, acting_person
-from bayesoptuna_dashboard.auth.accounts import Accounts
+from bayesoptuna_dashboard.auth.accounts import LOGIN_SECONDS, Accounts
 from bayesoptuna_dashboard.auth.rate_limit import WINDOW_SECONDS, Attempts
 
 PUBLIC = ("/login", "/health", "/assets/app.css", "/assets/icon.svg")
-LOGIN_DAYS = 14
 RECHECK_SECONDS = 2
 MAX_FORM_BYTES = 10_000
 
@@ -46,7 +44,7 @@ def require_login(server: Flask, accounts: Accounts, workspace: Path) -> None:
         SESSION_COOKIE_NAME=f"bayesoptuna-{hashlib.sha256(server.secret_key).hexdigest()[:8]}",
         SESSION_COOKIE_SAMESITE="Lax",
         SESSION_REFRESH_EACH_REQUEST=False,
-        PERMANENT_SESSION_LIFETIME=timedelta(days=LOGIN_DAYS),
+        PERMANENT_SESSION_LIFETIME=LOGIN_SECONDS,
     )
     manager, attempts = flask_login.LoginManager(server), Attempts()
     manager.session_protection = None
@@ -54,7 +52,7 @@ def require_login(server: Flask, accounts: Accounts, workspace: Path) -> None:
 
     @server.before_request
     def identify() -> Any:
-        person = _identifier(accounts)()
+        person = identifier(accounts)()
         acting_person.set(person or Person("", "viewer"))
         if person or request.path in PUBLIC:
             return None
@@ -75,13 +73,13 @@ def require_login(server: Flask, accounts: Accounts, workspace: Path) -> None:
                 429,
                 {"Retry-After": WINDOW_SECONDS},
             )
-        stamp = accounts.stamp_for(name, request.form.get("password", ""))
-        if stamp is None:
+        login = accounts.log_in(name, request.form.get("password", ""))
+        if login is None:
             # The name is not logged, since it is sometimes a password typed into the wrong field.
             log.warning("A login from %s failed.", address)
             return render_template("login.html", name=name, problem="That name or password is wrong."), 401
         attempts.succeed(address, name)
-        flask_login.login_user(_User(stamp))
+        flask_login.login_user(_User(login))
         session.permanent = True
         log.info("%r logged in from %s.", name, address)
         wanted = request.args.get("next", "")
@@ -89,11 +87,12 @@ def require_login(server: Flask, accounts: Accounts, workspace: Path) -> None:
 
     @server.post("/logout")
     def log_out() -> Any:
+        accounts.log_out(flask_login.current_user.get_id() or "")
         flask_login.logout_user()
         return redirect("/login", 303)
 
 
-def _identifier(accounts: Accounts) -> Callable[[], Person | None]:
+def identifier(accounts: Accounts) -> Callable[[], Person | None]:
     """A function that gives who made this request. A token counts only under /api, so it cannot make another."""
     given = request.authorization
     if given and given.type == "bearer" and request.path.startswith("/api/"):
@@ -103,7 +102,7 @@ def _identifier(accounts: Accounts) -> Callable[[], Person | None]:
 
 def revocation_check(accounts: Accounts) -> Callable[[], bool]:
     """A function that tells whether this login has been revoked, for a stream that outlasts its request."""
-    identify = _identifier(accounts)
+    identify = identifier(accounts)
     is_revoked = lru_cache(1)(lambda _period: identify() is None)
     return lambda: is_revoked(time.monotonic() // RECHECK_SECONDS)
 

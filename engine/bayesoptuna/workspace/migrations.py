@@ -134,6 +134,11 @@ ALTER TABLE tables ADD COLUMN was_read INTEGER NOT NULL DEFAULT 0;
 UPDATE tables SET was_read = 1
 """
 
+_LOGINS = """
+-- A login counts for as long as its account has this stamp.
+CREATE TABLE logins (id TEXT PRIMARY KEY, stamp TEXT NOT NULL, created REAL NOT NULL)
+"""
+
 # Keyed by the format that each step leads to. The first released format is 2.
-MIGRATIONS = {2: _FIRST_SCHEMA, 3: _SETTINGS_OF_0_1, 4: _RUNS_FROM_ELSEWHERE}
+MIGRATIONS = {2: _FIRST_SCHEMA, 3: _SETTINGS_OF_0_1, 4: _RUNS_FROM_ELSEWHERE, 5: _LOGINS}
 FORMAT_VERSION = max(MIGRATIONS)
