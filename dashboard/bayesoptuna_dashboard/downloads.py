@@ -12,6 +12,7 @@ from typing import Any
 
 from bayesoptuna.automl.result import MODEL_FILE, NO_MODEL_WITHOUT_ROWS, Result, SearchResult, dump_model
 from bayesoptuna.common.errors import ExportError, InputError
+from bayesoptuna.core.events import library_versions
 from bayesoptuna.results.analysis.comparison import Comparison
 from bayesoptuna.results.export.failures import reason_for
 from bayesoptuna.results.export.optional import EXTRAS, lazy_export
@@ -19,7 +20,7 @@ from bayesoptuna.results.trial_model import fit_trial
 from bayesoptuna.workspace.comparison_store import Comparisons
 from bayesoptuna.workspace.current_user import current_person
 from bayesoptuna.workspace.store import Workspace
-from bayesoptuna.workspace.stored_result import load_result
+from bayesoptuna.workspace.stored_result import load_result, load_trials_only
 
 # Marks the name of a workbook or zip file that lacks a part. The file says which, and is rebuilt on request.
 INCOMPLETE = "_incomplete"
@@ -37,6 +38,7 @@ class Kind:
     label: str
     save: Callable[..., object] | None
     is_a_model: bool = False
+    needs_only_trials: bool = False
 
 
 def _zipped(save: Callable[..., object], content: Any, folder: Path, *, rows: bool) -> None:
@@ -77,7 +79,10 @@ KINDS = {
         "workbook": Kind("Workbook", lazy_export("workbook:save_workbook")),
         "bundle": Kind("Repro bundle", partial(_zipped, lazy_export("folder:save_results"))),
         "model": Kind("Model", None, is_a_model=True),
-        **{name: Kind(extra.label, extra.save, extra.is_a_model) for name, extra in EXTRAS.items()},
+        **{
+            name: Kind(extra.label, extra.save, extra.is_a_model, extra.needs_only_trials)
+            for name, extra in EXTRAS.items()
+        },
     },
     "comparisons": {
         "workbook": Kind("Workbook", lazy_export("comparison:save_comparison_workbook")),
@@ -120,7 +125,9 @@ class Download:
         # Inside a run's folder, so that deleting the run deletes every copy of its rows.
         self._home = workspace.folder_of(runs[0].id)
         self._versions = self._home / "downloads" / f"{subject}-{kind}-{'rows' if self._rows else 'bare'}"
-        self._folder = self._versions / str(max(run.last_event for run in runs))
+        self._folder = (
+            self._versions / f"{max(run.last_event for run in runs)}-{library_versions()['scikit-learn']}"
+        )
 
     @property
     def address(self) -> str:
@@ -137,9 +144,8 @@ class Download:
         for outdated in set(self._versions.glob("*")) - {self._folder}:
             shutil.rmtree(outdated, ignore_errors=True)
         try:
-            content = (
-                load_result(self._workspace, self._subject) if self._page == "runs" else self._comparison()
-            )
+            load = load_trials_only if kind.needs_only_trials else load_result
+            content = load(self._workspace, self._subject) if self._page == "runs" else self._comparison()
             _save_in(self._folder, partial(kind.save, content, rows=self._rows))
         except InputError:
             raise

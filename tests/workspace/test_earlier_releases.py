@@ -20,12 +20,14 @@ from bayesoptuna import (
     save_results,
 )
 from bayesoptuna.core.events import StateChange
+from bayesoptuna.models import stored_model
 from bayesoptuna.search.linking import linked_id
 from bayesoptuna.workspace.comparison_store import Comparisons
 from bayesoptuna.workspace.steering_client import SteeringClient
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna.workspace.stored_result import load_result
 from bayesoptuna_dashboard.auth.accounts import Accounts
+from bayesoptuna_dashboard.downloads import Download
 from browser import Dashboard, press, wait_for_state
 from releases.save import PASSWORD
 from samples import ROOT, notices, read_sheet, run_script, wait_until
@@ -62,7 +64,7 @@ def test_runs_notes_accounts_and_the_verdict_are_as_they_were(stored):
         assert (stored.runs[name].state, stored.runs[name].author) == (expected["state"], "saver")
     assert "last year's figures" in workspace.history(stored.runs["frame"].id).notes[0].text
     accounts = Accounts(workspace.database)
-    assert accounts.holder_of(accounts.stamp_for("reader", PASSWORD)).role == "viewer"
+    assert accounts.holder_of(accounts.log_in("reader", PASSWORD)).role == "viewer"
     comparisons = Comparisons(workspace)
     race = comparisons.load(next(each for each in comparisons.listed() if each.is_race))
     assert race.verdict.sentence == stored.expected["verdict"]
@@ -110,6 +112,34 @@ def test_a_results_folder_predicts_as_it_did(stored, name):
     assert predictions(folder, expected["new_rows"]) == pytest.approx(expected["new_predictions"])
     refitted = predict(folder, expected["new_rows"], refit_on_all_rows=True)
     assert "refitted" in {notice.code for notice in refitted.notices}
+
+
+@pytest.mark.parametrize("name", ["default", "boosted", "linear", "orders", "frame"])
+def test_a_model_of_another_scikit_learn_is_fitted_again_and_says_so(stored, name, monkeypatch):
+    """scikit-learn 1.9 saved these models, and the migration from that version is switched off."""
+    monkeypatch.setattr(stored_model, "MIGRATED", None)
+    result, expected = load_result(stored.workspace, stored.runs[name].id), stored.expected["runs"][name]
+    assert "scikit-learn 1.9" in notices(result)["fitted_again"].message
+    assert result.test_score == expected["test_score"]
+    predicted = read_sheet(save_results(result, "out"), "Predictions").iloc[:, -1].tolist()
+    assert predicted == pytest.approx(expected["test_predictions"], rel=1e-3, abs=1e-3)
+
+
+def test_a_folders_model_of_another_scikit_learn_is_fitted_again_on_all_rows(stored, monkeypatch):
+    new_rows = stored.expected["runs"]["boosted"]["new_rows"]
+    on_all_rows = predictions("results/boosted", new_rows, refit_on_all_rows=True)
+    monkeypatch.setattr(stored_model, "MIGRATED", None)
+    assert {"fitted_again", "refitted"} <= {
+        notice.code for notice in predict("results/boosted", new_rows).notices
+    }
+    assert predictions("results/boosted", new_rows) == pytest.approx(on_all_rows)
+
+
+@pytest.mark.parametrize("kind", ["csv", "study"])
+def test_the_trials_can_be_downloaded_without_a_model(stored, kind):
+    run_id = stored.runs["boosted"].id
+    (stored.workspace.folder_of(run_id) / "model.joblib").write_bytes(b"damaged")
+    assert Download(stored.workspace, "runs", run_id, kind, rows=True).build().stat().st_size
 
 
 def test_a_repro_script_names_its_release_before_any_difference(stored):

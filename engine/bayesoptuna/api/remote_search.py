@@ -19,6 +19,7 @@ from bayesoptuna.core.events import Progress, library_versions
 from bayesoptuna.core.history import History
 from bayesoptuna.core.trial import Trial
 from bayesoptuna.data.snapshot import save_snapshot
+from bayesoptuna.results.loaded_result import result_in
 from bayesoptuna.search.journal import Journal
 from bayesoptuna.space import is_literal
 from bayesoptuna.workspace.remote.client import Server, retried
@@ -110,4 +111,4 @@ def _result(server: Server, run_id: str, history: History, table: pd.DataFrame) 
     )
     with TemporaryDirectory() as folder, zipfile.ZipFile(BytesIO(answer.content)) as archive:
         archive.extractall(folder)
-        return SearchResult.load_fitted(Path(folder), history, table, run_id)
+        return result_in(Path(folder), history, table, run_id)

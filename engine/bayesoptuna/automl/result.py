@@ -30,7 +30,6 @@ from bayesoptuna.models.metrics import Metric, named_metric
 from bayesoptuna.models.model_output import ModelOutput
 from bayesoptuna.models.prediction_intervals import MOST_ROWS, PredictionIntervals
 from bayesoptuna.models.preprocessing import columns_in
-from bayesoptuna.models.stored_model import load_model
 from bayesoptuna.space import Floats, Params
 
 MODEL_FILE = "model.joblib"
@@ -47,7 +46,7 @@ def has_text_labels(model: Pipeline) -> bool:
 
 
 def fitted_files(folder: Path, best: Trial) -> list[Path]:
-    """The files of a run's folder that `SearchResult.load_fitted` reads."""
+    """The files of a run's folder from which its result is loaded."""
     return [
         folder / MODEL_FILE,
         folder / BASELINES_FILE,
@@ -383,7 +382,9 @@ class SearchResult(Result):
         )
 
     @classmethod
-    def load_fitted(cls, folder: Path, history: History, table: pd.DataFrame, run_id: str) -> Self:
+    def load_fitted(
+        cls, folder: Path, history: History, table: pd.DataFrame, model: Pipeline, run_id: str
+    ) -> Self:
         with np.load(folder / SPLIT_FILE) as arrays:
             train, test, *sides = arrays.values()
         folds = list(zip(sides[::2], sides[1::2], strict=True))
@@ -391,7 +392,6 @@ class SearchResult(Result):
             name: ModelOutput(*(stored[key] for key in STORED_OUTPUT_KEYS))
             for name, stored in joblib.load(folder / BASELINES_FILE).items()
         }
-        model = load_model(folder / MODEL_FILE)
         predictions = stored_predictions(folder, history.best.number) if history.best else {}
         return cls(
             history,

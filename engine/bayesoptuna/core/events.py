@@ -2,9 +2,10 @@
 
 import platform
 import statistics
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from typing import Literal
 
 from bayesoptuna.common.formatting import format_number
@@ -31,7 +32,10 @@ ENDED_STATES: tuple[RunState, ...] = ("complete", "stopped", "failed", "interrup
 @cache
 def library_versions() -> dict[str, str]:
     libraries = ("bayesoptuna", "scikit-learn", "lightgbm", "optuna", "numpy", "scipy", "pandas")
-    return {"python": platform.python_version(), **{name: version(name) for name in libraries}}
+    found = {"python": platform.python_version(), **{name: version(name) for name in libraries}}
+    with suppress(PackageNotFoundError):
+        found["xgboost"] = version("xgboost")
+    return found
 
 
 @dataclass(frozen=True)

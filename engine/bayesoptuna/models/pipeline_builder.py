@@ -15,6 +15,7 @@ from bayesoptuna.common.errors import InputError
 from bayesoptuna.core.suggestion import ObjectiveHints
 from bayesoptuna.models.encodings import KNOTS, MOST_NATIVE, NATIVE_ENCODINGS, Encoder
 from bayesoptuna.models.families.base import Shape
+from bayesoptuna.models.fast_paths.agreement import can_be_used
 from bayesoptuna.models.fast_paths.base import FastPath
 from bayesoptuna.models.feature_steps import FeatureStep
 from bayesoptuna.models.fitting import takes_weights
@@ -169,7 +170,11 @@ class PipelineBuilder:
         fast_path, own = self.chosen.family.fast_path, self.of_model(dict.fromkeys(names))
         if not fast_path or self.calibration_folds or (self.is_weighted and not fast_path.takes_weights):
             return None
-        return fast_path if fast_path.handles.issuperset(own) else None
+        return (
+            fast_path
+            if fast_path.handles.issuperset(own) and can_be_used(fast_path, type(self.untuned))
+            else None
+        )
 
     def checked_model(self, params: Params) -> Any:
         """An unfitted model for a fast path, which may never call `fit`. A bad value raises here as it would there."""

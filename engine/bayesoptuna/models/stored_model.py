@@ -1,22 +1,30 @@
-"""Loads a saved model. One that scikit-learn 1.9 saved, as in release 0.1.0, is migrated and predicts as it did."""
+"""Loads a saved model.
+
+One that scikit-learn 1.9 saved is migrated to 1.10, and predicts as it did. Between any other two versions, only its
+settings are trusted.
+"""
 
 import inspect
+import mmap
+import re
+import sys
 import warnings
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
+import sklearn
 from joblib.numpy_pickle import NumpyUnpickler
 from sklearn.base import BaseEstimator
-from sklearn.ensemble._forest import BaseForest
+from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.tree import BaseDecisionTree
-from sklearn.tree._tree import NODE_DTYPE, TREE_LEAF, Tree
 
 from bayesoptuna.common.errors import InputError
+from bayesoptuna.models.threads import FORESTS
 
 # What scikit-learn 1.10 sets on a tree or a forest that is fitted without categorical columns.
 NO_CATEGORIES = dict.fromkeys(
@@ -24,11 +32,27 @@ NO_CATEGORIES = dict.fromkeys(
 )
 
 
+# The versions of scikit-learn, saved and installed, between which a fitted model is migrated.
+MIGRATED = ("1.9", "1.10")
+
+
+class StaleModelError(InputError):
+    """Another version of scikit-learn saved the model. `model` has its settings, but must be fitted again."""
+
+    def __init__(self, folder: Path, saved_by: str, model: Pipeline) -> None:
+        self.reason = f"scikit-learn {saved_by} saved the model, and this is {sklearn.__version__}"
+        super().__init__(f"The model in {folder} cannot be used: {self.reason}.")
+        self.model = model
+
+
 def load_model(path: Path) -> Pipeline:
-    with path.open("rb") as file, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", r"Trying to unpickle estimator \w+ from version 1\.9\.")
+    with path.open("rb") as file:
         try:
-            model = _Unpickler(str(path), file, ensure_native_byte_order=True).load()
+            saved_by = _version_in(file)
+            versions = tuple(".".join(each.split(".")[:2]) for each in (saved_by, sklearn.__version__))
+            unpickler = _unpickler_for(*versions)
+            with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
+                model = unpickler(str(path), file, ensure_native_byte_order=True).load()
         except Exception as error:
             raise InputError(
                 f"The model in {path.parent} cannot be loaded ({type(error).__name__}: {error}). The file may be"
@@ -36,31 +60,47 @@ def load_model(path: Path) -> Pipeline:
             ) from error
     for estimator in _estimators_in(model):
         _migrate(estimator)
+    if unpickler is _SettingsUnpickler:
+        raise StaleModelError(path.parent, saved_by, model)
     return model
 
 
-class _Unpickler(NumpyUnpickler):  # type: ignore[misc]
+def _unpickler_for(saved: str, installed: str) -> Any:
+    if (saved, installed) == MIGRATED:
+        from bayesoptuna.models.stored_trees import TreeUnpickler
+
+        return TreeUnpickler
+    return NumpyUnpickler if saved == installed else _SettingsUnpickler
+
+
+def _version_in(file: BinaryIO) -> str:
+    """The version that scikit-learn writes into each estimator's pickle. Unpickling may fail before it gets there."""
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        start = content.find(b"_sklearn_version")
+        found = re.search(rb"\d+\.\d+\.\w+", content[start : start + 60]) if start >= 0 else None
+    return found[0].decode() if found else sklearn.__version__
+
+
+class _SettingsUnpickler(NumpyUnpickler):  # type: ignore[misc]
+    """Leaves out scikit-learn's compiled objects, and whatever has moved. They are part of a fit, not of its settings."""
+
     def find_class(self, module: str, name: str) -> Any:
-        found = super().find_class(module, name)
-        return _empty_tree if found is Tree else found
+        try:
+            found = super().find_class(module, name)
+        except ImportError, AttributeError:
+            if module.startswith(("sklearn.", "_")):
+                return _LeftOut
+            raise
+        is_compiled = not str(getattr(sys.modules.get(module), "__file__", "")).endswith(".py")
+        return _LeftOut if module.startswith(("sklearn.", "_loss")) and is_compiled else found
 
 
-def _empty_tree(columns: int, classes: Any, outputs: int, categories: Any = None) -> Any:
-    if categories is None:
-        return _NumericTree(columns, classes, outputs, np.full(columns, -1))
-    return Tree(columns, classes, outputs, categories)
+class _LeftOut:
+    def __init__(self, *_arguments: object) -> None:
+        pass
 
-
-class _NumericTree(Tree):  # type: ignore[misc]
-    """A tree whose stored nodes lack the fields for categories. It is saved again as a plain `Tree`."""
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        stored = state["nodes"]
-        nodes = np.zeros(len(stored), NODE_DTYPE)
-        nodes[list(stored.dtype.names)] = stored
-        # A split on a number is of kind 0.
-        nodes["split_kind"][stored["left_child"] == TREE_LEAF] = -1
-        super().__setstate__(state | {"nodes": nodes})
+    def __setstate__(self, _state: object) -> None:
+        pass
 
 
 def _estimators_in(value: Any) -> Iterator[Any]:
@@ -89,7 +129,7 @@ def _migrate(estimator: Any) -> None:
             for name, usual in (("dual", False), ("intercept_scaling", 1))
             if state[name] == usual
         }
-    if isinstance(estimator, BaseDecisionTree | BaseForest) and "n_outputs_" in state:
+    if isinstance(estimator, (BaseDecisionTree, *FORESTS)) and "n_outputs_" in state:
         defaults = defaults | NO_CATEGORIES
     state |= {name: value for name, value in defaults.items() if not hasattr(estimator, name)}
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesoptuna.automl.result import MODEL_FILE, SearchResult
+from bayesoptuna.automl.result import SearchResult
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.formatting import format_number
 from bayesoptuna.core.config import Label
@@ -17,9 +17,8 @@ from bayesoptuna.data.dtypes import tidy
 from bayesoptuna.data.source import format_value
 from bayesoptuna.models.model_output import graded_output
 from bayesoptuna.models.preprocessing import BLANK_LEVEL, columns_in
-from bayesoptuna.models.stored_model import load_model
 from bayesoptuna.results.model_signature import TYPES, ModelSignature
-from bayesoptuna.results.saved_results import reading_results, searched_table
+from bayesoptuna.results.saved_results import reading_results, saved_model, searched_table
 from bayesoptuna.space import Floats
 
 # The row is compared with this many others, or with as many as the cells to predict allow.
@@ -117,7 +116,7 @@ def explain(results: SearchResult | str | PathLike[str], row: int) -> Explanatio
     else:
         signature = ModelSignature.load(folder := Path(results))
         with reading_results(folder):
-            model, table = load_model(folder / MODEL_FILE), searched_table(folder, signature)
+            model, table = saved_model(folder, signature), searched_table(folder, signature)
         settings = signature.settings
     if not isinstance(row, Integral) or not 1 <= row <= len(table):
         raise InputError(f"The row must be a whole number from 1 to {len(table):,}.", "row")

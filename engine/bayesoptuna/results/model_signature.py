@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from pydantic import Field
 from sklearn.base import clone
@@ -14,15 +15,18 @@ from sklearn.pipeline import Pipeline
 
 from bayesoptuna.automl.result import SearchResult
 from bayesoptuna.common.errors import InputError
+from bayesoptuna.common.notice import Notice
 from bayesoptuna.common.validated import Frozen
 from bayesoptuna.core.config import AutoMLConfig
 from bayesoptuna.data.dtypes import column_type
 from bayesoptuna.data.inference.schema import Column, InputSchema, described
 from bayesoptuna.data.source import ColumnType, ReadOptions
+from bayesoptuna.data.split import Rows
 from bayesoptuna.data.target import Target, read_target
 from bayesoptuna.data.typed_table import type_table
 from bayesoptuna.models.fitting import fit_weighted
 from bayesoptuna.models.preprocessing import columns_in
+from bayesoptuna.models.stored_model import StaleModelError
 
 SIGNATURE_FILE = "model.json"
 TYPES: dict[str, ColumnType] = {
@@ -115,10 +119,36 @@ def _libraries(result: SearchResult) -> dict[str, str]:
 def refit(model: Pipeline, table: pd.DataFrame, settings: AutoMLConfig) -> Pipeline:
     """The same pipeline, fitted on the test rows too. `refitted_on_rows_` says on how many in all."""
     rows, target = _usable_rows(table, settings)
-    with warnings.catch_warnings(action="ignore"):
-        refitted = fit_weighted(clone(model), rows[columns_in(model, *TYPES)], target.values, target.weights)
+    refitted = _fitted(model, rows, target, np.arange(len(rows)))
     refitted.refitted_on_rows_ = len(target.rows)
     return refitted
+
+
+def fit_again(
+    stale: StaleModelError, table: pd.DataFrame, settings: AutoMLConfig, train_rows: Rows | None
+) -> Pipeline:
+    """A stale model's pipeline, fitted on `train_rows`, or on all rows if those are not known."""
+    if train_rows is None:
+        model = refit(stale.model, table, settings)
+    else:
+        rows, target = _usable_rows(table, settings)
+        model = _fitted(stale.model, rows, target, pd.Index(target.rows).get_indexer(train_rows))
+    model.fitted_again_because_ = stale.reason
+    return model
+
+
+def fitted_again_notices(model: Pipeline) -> list[Notice]:
+    if not (reason := getattr(model, "fitted_again_because_", None)):
+        return []
+    message = f"The model was fitted again from its stored rows and settings, since {reason}."
+    advice = "Its predictions may differ a little from the original's. The stored scores are the original's."
+    return [Notice("fitted_again", message, advice, "warning")]
+
+
+def _fitted(model: Pipeline, rows: pd.DataFrame, target: Target, chosen: Rows) -> Pipeline:
+    features = rows[columns_in(model, *TYPES)].take(chosen)
+    with warnings.catch_warnings(action="ignore"):
+        return fit_weighted(clone(model), features, target.values[chosen], target.weights_of(chosen))
 
 
 def _usable_rows(table: pd.DataFrame, settings: AutoMLConfig) -> tuple[pd.DataFrame, Target]:

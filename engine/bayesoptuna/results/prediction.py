@@ -16,7 +16,6 @@ from sklearn.pipeline import Pipeline
 
 from bayesoptuna.automl.estimates.bootstrap import resampling_groups
 from bayesoptuna.automl.estimates.holdout_metrics import holdout_metrics, labelled_output
-from bayesoptuna.automl.result import MODEL_FILE
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.common.formatting import format_list, pluralize
 from bayesoptuna.common.notice import Notice
@@ -27,10 +26,9 @@ from bayesoptuna.data.weights import read_weights
 from bayesoptuna.models.metrics import ALL_METRICS, named_metric
 from bayesoptuna.models.model_output import model_output
 from bayesoptuna.models.prediction_intervals import DEFAULT_COVERAGE, PredictionIntervals
-from bayesoptuna.models.stored_model import load_model
 from bayesoptuna.results.export.predictions import write_predictions
-from bayesoptuna.results.model_signature import ModelSignature, refit
-from bayesoptuna.results.saved_results import reading_results, searched_table
+from bayesoptuna.results.model_signature import ModelSignature, fitted_again_notices, refit
+from bayesoptuna.results.saved_results import reading_results, saved_model, searched_table
 from bayesoptuna.space import Floats
 
 # The scores get a warning if at least this share of the scored rows is also in the searched table.
@@ -205,8 +203,8 @@ def predict(
     signature = ModelSignature.load(folder)
     searched = cache(partial(searched_table, folder, signature))
     with reading_results(folder):
-        model, intervals = load_model(folder / MODEL_FILE), PredictionIntervals.load(folder)
-        if refit_on_all_rows:
+        model, intervals = saved_model(folder, signature), PredictionIntervals.load(folder)
+        if refit_on_all_rows and not fitted_again_notices(model):
             model = refit(model, searched(), signature.settings)
     return predict_with(model, signature, Path(file), options, searched, intervals, interval)
 
@@ -296,7 +294,8 @@ def _weights(scored: pd.DataFrame, name: str | None, notices: list[Notice]) -> F
 
 
 def _origin(model: Pipeline) -> Iterator[Notice]:
-    """Yield a notice if the model was refitted on all rows."""
+    """Yield a notice if the model is not the search's own fit."""
+    yield from fitted_again_notices(model)
     if rows := getattr(model, "refitted_on_rows_", 0):
         message = f"These are the predictions of the model refitted on all {rows:,} rows."
         yield Notice(

@@ -1,6 +1,7 @@
 """Loads a finished run's result from a workspace."""
 
 from dataclasses import replace
+from functools import partial
 
 from bayesoptuna.automl.result import Result, SearchResult, has_text_labels
 from bayesoptuna.common.errors import InputError
@@ -8,8 +9,16 @@ from bayesoptuna.common.notice import Notice
 from bayesoptuna.core.history import History
 from bayesoptuna.data.dtypes import frame_checksum, tidy
 from bayesoptuna.models.preprocessing import columns_in
+from bayesoptuna.results.loaded_result import result_in
 from bayesoptuna.workspace.run_summary import Run
 from bayesoptuna.workspace.store import Workspace
+
+
+def load_trials_only(workspace: Workspace, run_id: str) -> Result:
+    """A finished run's result without its model or its table."""
+    if not workspace.run(run_id).has_result:
+        raise InputError("There is nothing to download until the search ends with a complete trial.")
+    return Result(workspace.history(run_id), run_id=run_id)
 
 
 def load_result(workspace: Workspace, run_id: str) -> Result:
@@ -17,13 +26,11 @@ def load_result(workspace: Workspace, run_id: str) -> Result:
 
     A run of a user's own code gives only its trials, as only the caller may load its model.
     """
-    run, history = workspace.run(run_id), workspace.history(run_id)
-    if not run.has_result:
-        raise InputError("There is nothing to download until the search ends with a complete trial.")
-    if history.plan.own_code:
-        return Result(history, run_id=run_id)
-    result = SearchResult.load_fitted(workspace.folder_of(run_id), history, workspace.table_of(run), run_id)
-    return result if history.plan.is_of_this_release else _as_read_then(result, workspace, run)
+    trials, run = load_trials_only(workspace, run_id), workspace.run(run_id)
+    if trials.history.plan.own_code:
+        return trials
+    retyped = partial(_as_read_then, workspace=workspace, run=run)
+    return result_in(workspace.folder_of(run_id), trials.history, workspace.table_of(run), run_id, retyped)
 
 
 def _as_read_then(result: SearchResult, workspace: Workspace, run: Run) -> SearchResult:
@@ -32,7 +39,7 @@ def _as_read_then(result: SearchResult, workspace: Workspace, run: Run) -> Searc
     Text that the model knows as levels stays text, even where this release would read dates or hours.
     """
     plan, model = result.history.plan, result.best_estimator
-    if run.read_options is None or run.table_id is None or plan.data is None:
+    if plan.is_of_this_release or run.read_options is None or run.table_id is None or plan.data is None:
         return result
     levels = columns_in(model, "categories")
     if has_text_labels(model):

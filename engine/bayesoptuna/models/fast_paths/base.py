@@ -110,6 +110,8 @@ class FastPath(ABC):
     stops_early: ClassVar[bool] = False
     # Whether its outcomes can `save_model`.
     saves_model: ClassVar[bool] = False
+    # Whether it relies on scikit-learn's private code, which any version may change.
+    uses_private_code: ClassVar[bool] = False
     # Whether it uses the `weights` of a fold's fitted rows.
     takes_weights: ClassVar[bool] = False
 

@@ -5,6 +5,7 @@ time checking and cloning than growing.
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,15 +13,18 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.ensemble._gb import _init_raw_predictions
-from sklearn.tree._criterion import MSE, Gini
-from sklearn.tree._splitter import BestSplitter, RandomSplitter
-from sklearn.tree._tree import DepthFirstTreeBuilder, Tree
 from sklearn.utils import check_array
 
 from bayesoptuna.core.suggestion import Sweep
 from bayesoptuna.models.fast_paths.base import Averages, FastPath, Outcome, PreparedFold
 from bayesoptuna.space import Floats
+
+# These are private. If another version lacks one, `agreement.py` finds that out.
+with suppress(ImportError):
+    from sklearn.ensemble._gb import _init_raw_predictions
+    from sklearn.tree._criterion import MSE, Gini
+    from sklearn.tree._splitter import BestSplitter, RandomSplitter
+    from sklearn.tree._tree import DepthFirstTreeBuilder, Tree
 
 MAX_INT = np.iinfo(np.int32).max
 TREE_SETTINGS = frozenset(
@@ -96,7 +100,7 @@ def _columns_tried(setting: Any, columns: int) -> int:
 class ForestFastPath(FastPath):
     handles = TREE_SETTINGS
     sweeps = ("n_estimators",)
-    sweeps_a_prefix = True
+    sweeps_a_prefix = uses_private_code = True
 
     def __init__(self, is_extra: bool) -> None:
         self._is_extra = is_extra
@@ -150,7 +154,7 @@ class _Margins:
 class BoostingFastPath(FastPath):
     handles = TREE_SETTINGS | {"learning_rate"}
     sweeps = ("n_estimators",)
-    sweeps_a_prefix = True
+    sweeps_a_prefix = uses_private_code = True
 
     def outcomes(self, model: Any, fold: PreparedFold, sweep: Sweep) -> Iterator[Outcome]:
         sizes, target, weights = (
@@ -195,7 +199,7 @@ class HistogramFastPath(FastPath):
         }
     )
     sweeps = ("max_iter",)
-    sweeps_a_prefix = True
+    sweeps_a_prefix = uses_private_code = True
 
     def outcomes(self, model: Any, fold: PreparedFold, sweep: Sweep) -> Iterator[Outcome]:
         sizes, (rows, columns) = set(sweep["max_iter"]), fold.x_fit.shape

@@ -18,6 +18,7 @@ class Extra:
     file_name: str
     writer: Callable[..., object]
     is_a_model: bool = False
+    needs_only_trials: bool = False
 
     def save(self, result: Result, folder: Path, *, rows: bool) -> None:
         self.writer(result, folder / self.file_name, rows)
@@ -37,8 +38,15 @@ def write_refitted(result: Result, path: Path, _rows: bool) -> None:
 EXTRAS = {
     "refit": Extra("Model refitted on all rows", "BayesOptuna_model_all_rows.joblib", write_refitted, True),
     "report": Extra("HTML report", "BayesOptuna_report.html", lazy_export("html_report:write_report")),
-    "csv": Extra("Trials as CSV", "BayesOptuna_trials.csv", lazy_export("trials:write_trials_csv")),
-    "study": Extra("Optuna study", "BayesOptuna_study.db", lazy_export("trials:write_study")),
+    "csv": Extra(
+        "Trials as CSV",
+        "BayesOptuna_trials.csv",
+        lazy_export("trials:write_trials_csv"),
+        needs_only_trials=True,
+    ),
+    "study": Extra(
+        "Optuna study", "BayesOptuna_study.db", lazy_export("trials:write_study"), needs_only_trials=True
+    ),
 }
 
 

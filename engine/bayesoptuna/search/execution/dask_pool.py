@@ -174,7 +174,7 @@ class ClusterPool(Pool):
         unlike = [
             f"{name} {theirs.get(name)}, not {ours}"
             for name, ours in library_versions().items()
-            if name != "python" and theirs.get(name) != ours
+            if name != "python" and theirs.get(name, ours) != ours
         ]
         return f"The Dask worker {address} has {'; '.join(unlike)}." if unlike else ""
 

@@ -1,0 +1,32 @@
+"""Loads the result whose files are in a run's folder, under whichever scikit-learn is installed."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from bayesoptuna.automl.result import MODEL_FILE, SearchResult
+from bayesoptuna.core.history import History
+from bayesoptuna.models.stored_model import StaleModelError, load_model
+from bayesoptuna.results.model_signature import fit_again, fitted_again_notices
+
+
+def result_in(
+    folder: Path,
+    history: History,
+    table: pd.DataFrame,
+    run_id: str,
+    retyped: Callable[[SearchResult], SearchResult] = lambda result: result,
+) -> SearchResult:
+    """`retyped` gives the result with its table typed as its model expects. The stored files are not changed."""
+    try:
+        return retyped(
+            SearchResult.load_fitted(folder, history, table, load_model(folder / MODEL_FILE), run_id)
+        )
+    except StaleModelError as stale:
+        result = retyped(SearchResult.load_fitted(folder, history, table, stale.model, run_id))
+        model = fit_again(stale, result.table, result.config, result.train_rows)
+    return replace(
+        result, best_estimator=model, history=History([*result.history.events, *fitted_again_notices(model)])
+    )
