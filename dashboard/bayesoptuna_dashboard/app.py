@@ -1,6 +1,7 @@
 """The Dash app, and which page each address shows."""
 
 import logging
+import mimetypes
 from functools import partial
 from importlib import metadata
 from pathlib import Path
@@ -42,6 +43,14 @@ def create_app(workspace: Workspace, accounts: Accounts | None) -> Dash:
     """Build the Dash app. With `accounts`, everything needs a login; without, it answers only this machine."""
     # Mantine shows a blank page on Dash's default React.
     dash._dash_renderer._set_react_version("19.2.4")
+    # Windows takes these from its registry, where another program may have made them text/plain.
+    for ending, kind in (
+        (".js", "text/javascript"),
+        (".mjs", "text/javascript"),
+        (".css", "text/css"),
+        (".svg", "image/svg+xml"),
+    ):
+        mimetypes.add_type(kind, ending)
     jobs = JobManager(workspace.path / "jobs")
     app = Dash(
         __name__,

@@ -17,6 +17,7 @@ import psutil
 from dash import DiskcacheManager
 
 from bayesoptuna.common.errors import InputError
+from bayesoptuna.common.machine import is_alive
 from bayesoptuna.search.execution.forkserver import ForkServer
 from bayesoptuna.workspace.current_user import acting_person, current_person
 
@@ -115,5 +116,5 @@ class JobManager(DiskcacheManager):
 
 def _is_alive(job: Any) -> bool:
     with suppress(psutil.NoSuchProcess):
-        return bool(psutil.Process(int(job)).status() != psutil.STATUS_ZOMBIE)
+        return is_alive(psutil.Process(int(job)))
     return False

@@ -69,7 +69,12 @@ def add(
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:
     """Make an account."""
-    _accounts(workspace).add(name, role.value, password := _password(ask))
+    from bayesoptuna.workspace.database import open_database
+    from bayesoptuna_dashboard.auth.accounts import Accounts
+
+    Accounts(open_database(workspace.expanduser().resolve())).add(
+        name, role.value, password := _password(ask)
+    )
     print(
         f"{name} can log in to the workspace {workspace} as {role}"
         + ("." if ask else f", with the password {password}")
@@ -103,9 +108,11 @@ def list_accounts(workspace: WorkspaceOption = DEFAULT_WORKSPACE) -> None:
 
 
 def _accounts(workspace: Path) -> Accounts:
-    from bayesoptuna.workspace.database import open_database
+    """Those of a workspace that exists already."""
+    from bayesoptuna.workspace.database import open_database, require_workspace
     from bayesoptuna_dashboard.auth.accounts import Accounts
 
+    require_workspace(workspace)
     return Accounts(open_database(workspace.expanduser().resolve()))
 
 

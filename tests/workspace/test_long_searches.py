@@ -29,6 +29,7 @@ from bayesoptuna.workspace.runner import main
 from bayesoptuna.workspace.runner.supervisor import RunnerOptions
 from bayesoptuna.workspace.steering_client import SteeringClient
 from bayesoptuna.workspace.store import Workspace
+from bayesoptuna.workspace.stored_result import load_result
 from browser import Dashboard, assert_shows_each_trial_once, press, runner_of, wait_for_state, wait_for_trials
 from samples import as_in_a_terminal, queue_sample, wait_until
 
@@ -40,6 +41,30 @@ RECORD_NOTIFICATIONS = """window.Notification = class {
     static requestPermission = async () => "granted";
     constructor(title, { body }) { window.notified = [title, body]; }
 }"""
+
+
+def test_kills_during_the_final_fit_change_nothing(tmp_path):
+    workspace = Workspace(tmp_path / "workspace")
+    point = {"n_estimators": 400}
+    settings = {"model_name": "ExtraTreesRegressor", "engine": "manual", "points": [point], "cv": 2}
+    space = [ParamSpec("n_estimators", "int", 10, 400)]
+    with Dashboard(workspace.path) as server:
+        results = []
+        for victim in ("nobody", "workers", "runner"):
+            run_id = queue_sample(workspace, victim, space=space, **settings)
+            while workspace.run(run_id).state in ("queued", "running"):
+                time.sleep(0.005)
+            runner = runner_of(server)
+            workers = [worker for nursery in runner.children() for worker in nursery.children()]
+            for process in {"nobody": [], "workers": workers, "runner": [runner]}[victim]:
+                process.kill()
+            assert victim == "nobody" or workspace.run(run_id).state == "finishing"
+            wait_until(lambda run_id=run_id: workspace.run(run_id).has_ended)
+            found = load_result(workspace, run_id)
+            results.append(
+                (found.trials, found.test_score, found.best_estimator.predict(found.table).tolist())
+            )
+    assert results[1:] == [results[0]] * 2
 
 
 def test_searches_survive_kills_queue_in_turn_and_ctrl_c_leaves_no_process(page, tmp_path):

@@ -27,9 +27,9 @@ class SearchSettings(Frozen):
 
     engine: str = "auto"
     space: list[ParamSpec] | None = None
-    n_trials: int | None = Field(DEFAULT_TRIALS, ge=1)
+    n_trials: int | None = Field(DEFAULT_TRIALS, ge=1, lt=2**63)
     time_budget: float | None = Field(None, gt=0)
-    patience: int | None = Field(None, ge=1)
+    patience: int | None = Field(None, ge=1, lt=2**63)
     clock: Literal["wall", "compute"] = "wall"
     trial_timeout: float | None = Field(None, gt=0)
     seed: int = Field(0, ge=0, lt=2**32)
@@ -39,7 +39,7 @@ class SearchSettings(Frozen):
     memory_limit: float | None = Field(None, gt=0)
     # The address is never stored or exported: it changes no trial, and may not exist on another machine.
     scheduler: str | None = Field(None, exclude=True)
-    confirm_top: int = Field(0, ge=0)
+    confirm_top: int = Field(0, ge=0, lt=2**63)
     acquisition: Literal["ei", "pi", "ucb", "thompson"] = "ei"
     xi: float = Field(0.01, ge=0)
     kappa: float = Field(2.0, ge=0)

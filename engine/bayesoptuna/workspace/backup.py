@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from bayesoptuna.common.errors import InputError
-from bayesoptuna.workspace.database import FILE_NAME
+from bayesoptuna.workspace.database import FILE_NAME, require_workspace
 
 TRIES = 5
 TABLES = "SELECT id FROM tables WHERE is_whole"
@@ -18,8 +18,7 @@ LAST_STATES = (
 
 
 def back_up(source: Path, destination: Path) -> None:
-    if not (source.expanduser() / FILE_NAME).exists():
-        raise InputError(f"There is no workspace at {source}.", "workspace")
+    require_workspace(source)
     if destination.exists():
         raise InputError(f"{destination} exists; name a new folder for the backup.")
     try:

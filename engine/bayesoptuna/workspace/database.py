@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bayesoptuna.common.errors import InputError
+from bayesoptuna.common.machine import network_file_system
 from bayesoptuna.workspace.migrations import FORMAT_VERSION, MIGRATIONS
 
 FILE_NAME = "workspace.sqlite"
@@ -90,8 +91,19 @@ class Database:
         return connection
 
 
+def require_workspace(folder: Path) -> None:
+    if not (folder.expanduser() / FILE_NAME).exists():
+        raise InputError(f"There is no workspace at {folder}.", "workspace")
+
+
 def open_database(folder: Path) -> Database:
     """Open a workspace's database, creating the workspace if the folder is not one yet."""
+    if kind := network_file_system(folder):
+        raise InputError(
+            f"{folder} is on a network file system ({kind}), where its database could be damaged. Give a folder on a "
+            "local disk as --workspace or BAYESOPTUNA_WORKSPACE. An existing workspace can be copied there.",
+            "workspace",
+        )
     try:
         _make_private(folder)
         return Database(folder / FILE_NAME)

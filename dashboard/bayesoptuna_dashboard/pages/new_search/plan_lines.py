@@ -1,9 +1,9 @@
 """A few plain lines that say what a search will do, each with a button to the field that changes it."""
 
-import os
 from collections.abc import Sequence
 
 from dash import html
+from loky import cpu_count
 
 from bayesoptuna.automl.problem import Problem
 from bayesoptuna.common.formatting import format_list, pluralize
@@ -63,11 +63,5 @@ def _time(problems: Sequence[Problem], repeats: int) -> str:
 def _seconds(problem: Problem) -> float:
     config = problem.config
     fits = ((config.n_trials or float("inf")) * problem.dataset.split.cv + 1) * config.searches
-    seconds = (
-        fits
-        * TRIAL_WORK
-        * problem.setup.builder.typical_work()
-        / WORK_A_SECOND
-        / (os.process_cpu_count() or 1)
-    )
+    seconds = fits * TRIAL_WORK * problem.setup.builder.typical_work() / WORK_A_SECOND / int(cpu_count())
     return min(seconds, config.time_budget or seconds)

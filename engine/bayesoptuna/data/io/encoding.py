@@ -2,6 +2,8 @@
 
 import codecs
 import io
+from collections import deque
+from collections.abc import Iterator
 
 import chardet
 
@@ -16,9 +18,12 @@ def to_utf8(data: bytes, given: str | None, report: Report) -> bytes:
     report.understood["encoding"] = encoding
     if not given and not encoding.startswith("utf"):
         report.say("encoding_guessed", encoding=encoding)
-    # Most files are UTF-8 already, and a copy of a large one costs as much as parsing it.
-    is_utf8 = encoding in {"utf-8", "utf-8-sig"} and (not given or data.isascii())
-    return (data if is_utf8 else _transcode(data, encoding)).removeprefix(codecs.BOM_UTF8)
+    if encoding not in {"utf-8", "utf-8-sig"}:
+        data = b"".join(_utf8_blocks(data, encoding))
+    elif not data.isascii():
+        # It is only checked, since a copy of a large file costs as much as parsing it.
+        deque(_utf8_blocks(data, encoding), maxlen=0)
+    return data.removeprefix(codecs.BOM_UTF8)
 
 
 def _detect(data: bytes) -> str:
@@ -31,15 +36,14 @@ def _detect(data: bytes) -> str:
     return "utf-8" if encoding == "ascii" else encoding
 
 
-def _transcode(data: bytes, encoding: str) -> bytes:
-    utf8 = io.BytesIO()
+def _utf8_blocks(data: bytes, encoding: str) -> Iterator[bytes]:
     try:
         with io.TextIOWrapper(io.BytesIO(data), encoding, newline="") as text:
             while block := text.read(1 << 20):
-                utf8.write(block.encode())
+                yield block.encode()
     except UnicodeError:
-        raise InputError(f"The file is not {encoding} text; set another encoding.", "encoding") from None
+        message = f"The file is not {encoding} text, or is cut short. If it is whole, set another encoding."
+        raise InputError(message, "encoding") from None
     except LookupError, ValueError:
         message = f"There is no encoding called '{encoding}'; try utf-8, gb18030, cp1252 or utf-16."
         raise InputError(message, "encoding") from None
-    return utf8.getvalue()

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from multiprocessing import reduction
 from multiprocessing.connection import Connection
 from typing import IO, Any
@@ -16,6 +16,7 @@ from typing import IO, Any
 import cloudpickle
 import psutil
 
+from bayesoptuna.common.machine import is_alive, memory_bytes
 from bayesoptuna.core.trial import Curve
 from bayesoptuna.search.execution.base import (
     JobResult,
@@ -92,7 +93,7 @@ class Worker:
 
     def run(self, request: WorkerRequest) -> JobResult[Any]:
         """Run a job whose payload is loaded. The process is killed if it exceeds the time or memory limit."""
-        limit = 1e9 * request.gigabytes if request.gigabytes else _machine_bytes() / 2
+        limit = 1e9 * request.gigabytes if request.gigabytes else memory_bytes() / 2
         held, started = self._bytes(), time.monotonic()
         self._send(("run", request.payload.key, (request.pickled_call, request.threads)))
         deadline, is_hurried = None, False
@@ -157,11 +158,6 @@ class Worker:
         return answer
 
 
-@cache
-def _machine_bytes() -> int:
-    return int(psutil.virtual_memory().total)
-
-
 def _serve(pipe: Connection) -> None:
     # Ctrl-C reaches every process of the terminal; the parent decides what becomes of the work.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -221,8 +217,11 @@ def _run(pickled_call: bytes, threads: int, payload: object) -> object:
 
 
 def _exit_with_parent(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.25)
+    # On Windows, `os.getppid` stays the same after the parent has ended.
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while is_alive(process):
+            time.sleep(0.25)
     os._exit(1)
 
 

@@ -5,17 +5,18 @@ import os
 import random
 import signal
 import sys
-import threading
 import time
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import psutil
 from filelock import FileLock
 
 from bayesoptuna.automl.pipeline_search import PipelineSearch
 from bayesoptuna.common.errors import InputError, SearchFailedError
+from bayesoptuna.common.machine import is_alive
 from bayesoptuna.data.io import warm_up
 from bayesoptuna.optimizers.registry import ENGINES
 from bayesoptuna.search.execution.factory import pool_at, start_workers
@@ -222,7 +223,8 @@ class Runner:
         )
 
 
-def main(permit_path: str, options_json: str) -> None:
+def main(permit_path: str, options_json: str, server_id: str) -> None:
+    server = psutil.Process(int(server_id))
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform != "win32":
         # The workers fill every core, and pages must not wait behind them.
@@ -232,9 +234,6 @@ def main(permit_path: str, options_json: str) -> None:
         fork_server.fork_from_here()
     workspace = Workspace(permit.parent)
     start_logging(workspace.path, "runner")
-    # The server never writes, so this ends when the server does.
-    server = threading.Thread(target=sys.stdin.read, daemon=True)
-    server.start()
     if not options.scheduler:
         start_workers(None, None)
         shared_pool().keep_a_spare()
@@ -244,7 +243,7 @@ def main(permit_path: str, options_json: str) -> None:
     runner = Runner(workspace, options)
     with FileLock(workspace.path / RUNNER_LOCK):
         try:
-            while permit.exists() and (server.is_alive() or runner.is_needed()):
+            while permit.exists() and (is_alive(server) or runner.is_needed()):
                 runner.look_for_work()
                 time.sleep(POLL_SECONDS)
         except Exception:

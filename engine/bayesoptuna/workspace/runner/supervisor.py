@@ -71,12 +71,12 @@ def has_runner(workspace: Path) -> bool:
 
 def _supervise(permit: Path, options: RunnerOptions, leave: threading.Event) -> None:
     # -P keeps the working folder, which may hold anyone's files, off the runner's import path.
-    command = [sys.executable, "-P", "-c", PROGRAM, str(permit), options.model_dump_json()]
+    command = [sys.executable, "-P", "-c", PROGRAM, str(permit), options.model_dump_json(), str(os.getpid())]
     while not leave.is_set():
         # In a process group of its own, so that Ctrl-C reaches it only through this process.
         group = 0 if os.name == "posix" else None
         with subprocess.Popen(
-            command, stdin=subprocess.PIPE, env=os.environ | ONE_THREAD | ONE_HEAP, process_group=group
+            command, stdin=subprocess.DEVNULL, env=os.environ | ONE_THREAD | ONE_HEAP, process_group=group
         ) as runner:
             while not leave.wait(RESTART_SECONDS) and runner.poll() is None:
                 pass
