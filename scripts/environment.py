@@ -4,6 +4,7 @@ import hashlib
 import os
 import subprocess
 import sys
+import tempfile
 import venv
 from collections.abc import Callable
 from pathlib import Path
@@ -33,15 +34,28 @@ def uv(*arguments: str) -> None:
     run("uv", "pip", "install", "--python", str(HOME), *PINNED, *arguments)
 
 
+def create_environment() -> None:
+    """Under another Python than the project's, uv finds the right one or downloads it."""
+    wanted = (ROOT / ".python-version").read_text().strip()
+    if wanted == "{}.{}".format(*sys.version_info):
+        venv.create(HOME, with_pip=True, symlinks=os.name != "nt")
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        venv.create(folder, with_pip=True, symlinks=os.name != "nt")
+        # An absolute path takes the place of the environment's own folder in `run`.
+        programs = Path(folder, PROGRAMS.name)
+        run(str(programs / "python"), "-m", "pip", "install", *PINNED, "uv")
+        run(str(programs / "uv"), "venv", "--quiet", "--clear", "--no-project", "--python", wanted, str(HOME))
+    run("python", "-m", "ensurepip")
+
+
 def install(requirement: str, installer: Callable[..., None]) -> None:
     """Install the pinned versions, unless that was done since they last changed."""
-    if sys.version_info < (3, 14):  # noqa: UP036 - this script is what tells an older Python so
-        sys.exit("BayesOptuna needs Python 3.14 or later.")
     declared = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
     receipt = HOME / f"installed-{hashlib.sha256(requirement.encode() + declared).hexdigest()[:16]}"
     if receipt.exists():
         return
     print(f"Installing into {HOME}. This takes a minute or two, once.", flush=True)
-    venv.create(HOME, with_pip=True, symlinks=os.name != "nt")
+    create_environment()
     installer("--editable", requirement)
     receipt.touch()
