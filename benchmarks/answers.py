@@ -18,11 +18,11 @@ from samples import mixed_table, queue_sample, wait_until
 from waits import seconds
 
 TRIALS = 1000
-# By tab, what is true once all of it is drawn.
+# By tab, what is true once its first screen is drawn.
 DRAWN = {
-    "Parameters": "document.querySelector('#parameters').dataset.drawn",
+    "Parameters": "['#importance-chart', '#contour-chart'].every(id => document.querySelector(id).data)",
     "Steer": "document.querySelector('#steer-chart').data",
-    "Model": "[...document.querySelectorAll('#assessment .chart')].filter(chart => chart.data).length === 3",
+    "Model": "document.querySelector('#assessment .chart')?.data",
     "Notes": "document.querySelector('#note-text').checkVisibility()",
     "Trials": "document.querySelector('#trials .ag-row')?.checkVisibility()",
     "Overview": "document.querySelector('#score-chart').checkVisibility()",
@@ -30,8 +30,11 @@ DRAWN = {
 
 
 def open_tab(page, name):
+    """The seconds from the click until the tab is drawn. The last tab's other charts get time to finish."""
+    time.sleep(2)
+    page.evaluate("addEventListener('pointerdown', () => (window.clicked = performance.now()), {once: true})")
     page.get_by_role("tab", name=name).click()
-    page.wait_for_function(DRAWN[name])
+    return page.wait_for_function(f"({DRAWN[name]}) && performance.now() - clicked").json_value() / 1000
 
 
 def tabs(page, dashboard, workspace):
@@ -49,10 +52,9 @@ def tabs(page, dashboard, workspace):
             page.goto("about:blank")
             page.goto(f"{dashboard.address}/runs/{run_id}")
             wait_for_trials(page, TRIALS)
-            time.sleep(1)
             print(
                 f"{model}, {visit} visit: "
-                + ", ".join(f"{name} {seconds(open_tab, page, name):.2f} s" for name in DRAWN)
+                + ", ".join(f"{name} {open_tab(page, name):.2f} s" for name in DRAWN)
             )
     return load_result(workspace, run_id)
 

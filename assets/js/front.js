@@ -14,13 +14,13 @@ export function liveFront(root, run, signal) {
   const show = throttled(
     () => {
       card.hidden = !run.front.length;
-      // A chart that no one can see must not hold up the others.
-      if (card.hidden || !window.Plotly || !(isInView() || (run.hasEnded && card.checkVisibility()))) return;
+      if (!card.checkVisibility()) return;
       const objectives = run.objectives;
       if (!pickers[0].length) offer(pickers, objectives);
       find("pickers").hidden = objectives.length < 3;
       const [across, up] = pickers.map(({ selectedIndex }) => objectives[selectedIndex]);
-      drawFront(find("chart"), run, across, up, root.dataset.colour);
+      // A chart that no one can see must not hold up the others.
+      if (window.Plotly && isInView()) drawFront(find("chart"), run, across, up, root.dataset.colour);
       const shown = `${run.front.at(-1).number} ${run.state}`;
       if (listed !== shown) find("trials").replaceChildren(table(run));
       listed = shown;

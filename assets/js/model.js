@@ -2,6 +2,7 @@
 import { drawChart, loadPlotly, onThemeChange } from "./charts.js";
 import { element, whenShown } from "./elements.js";
 import { leadToFields } from "./fields.js";
+import { breathe } from "./pace.js";
 import { fetchJson } from "./stream.js";
 import { thresholdSlider } from "./threshold.js";
 import { dropZone } from "./upload.js";
@@ -19,9 +20,15 @@ export function liveModel(root, run, signal) {
 
   const purge = () => place.querySelectorAll(".chart").forEach((chart) => Plotly.purge(chart));
   const say = (text) => [purge(), place.replaceChildren(element("p", { className: "dim" }, text)), shown = null];
-  const drawAll = () =>
-    place.checkVisibility() &&
-    place.querySelectorAll("[data-chart]").forEach((chart) => drawChart(chart, JSON.parse(chart.dataset.chart)));
+  let round = 0;
+  async function drawAll() {
+    const mine = ++round;
+    for (const chart of place.querySelectorAll("[data-chart]")) {
+      await breathe();
+      if (mine !== round || !chart.checkVisibility()) return;
+      drawChart(chart, JSON.parse(chart.dataset.chart));
+    }
+  }
 
   async function show() {
     clearTimeout(timer);

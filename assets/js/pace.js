@@ -43,3 +43,6 @@ export function pulseOf(store, output, milliseconds, signal) {
   const pulse = throttled(send, milliseconds, signal);
   return pulse;
 }
+
+// Lets the browser paint, and handle clicks and arriving trials, between two charts.
+export const breathe = () => new Promise((resume) => setTimeout(resume));

@@ -2,14 +2,14 @@
 import { drawChart, loadPlotly, onThemeChange } from "./charts.js";
 import { element, whenShown } from "./elements.js";
 import { pipelineLabel, shortName } from "./labels.js";
-import { throttled } from "./pace.js";
+import { breathe, throttled } from "./pace.js";
 import { drawContour, drawParallel, drawSlice, drawTimeline, viewOf } from "./parameter-charts.js";
 import { fetchJson } from "./stream.js";
 import { isEnsemble } from "./run-state.js";
 
 const ALL = "All";
 const MOST_SLICES = 12;
-const breathe = () => new Promise((resume) => setTimeout(resume));
+const PATIENCE_MILLISECONDS = 1000;
 
 // Returns the function to call when trials have arrived.
 export function liveParameters(root, run, select, signal) {
@@ -89,11 +89,12 @@ export function liveParameters(root, run, select, signal) {
         (grid) => drawContour(find("contour-chart"), find("contour-note"), view, pair, grid),
       ),
     ];
-    // One chart at a time, so that arriving trials and clicks need not wait for them all.
+    // Those two are at the top, so the others wait for them a little.
+    await Promise.race([Promise.all(answers), new Promise((resume) => setTimeout(resume, PATIENCE_MILLISECONDS))]);
     for (const step of steps) {
-      if (mine !== round || signal.aborted) return;
-      await step();
       await breathe();
+      if (mine !== round || signal.aborted || !place.checkVisibility()) return;
+      step();
     }
     await Promise.all(answers);
     place.dataset.drawn = count;

@@ -31,6 +31,9 @@ export function mountRun(root, signal) {
   // The server words the tiles and notices; this tells it when they have changed.
   const pulse = pulseOf("run-pulse", "run-state", 700, signal);
   const pulsePipelines = pulseOf("pipelines-pulse", "run-pipelines", 2500, signal);
+  const showPipelines = () =>
+    run.hasPipelines && root.querySelector("#trial-table").checkVisibility() && pulsePipelines();
+  whenShown(root.querySelector("#trial-table"), showPipelines, signal);
   const tell = liveAttention(root);
   // Its place in the queue changes with the others' states.
   const onEvents = (events) => run.state === "queued" && events.some((event) => event.kind === "state") && pulse();
@@ -50,22 +53,25 @@ export function mountRun(root, signal) {
     showParameters();
     showModel(events);
     showSteering(events);
-    if (run.hasPipelines) pulsePipelines();
+    showPipelines();
     if (run.best !== best || news.some((event) => event.kind !== "trial")) pulse();
   }, signal);
 }
 
-// New trials are sketched in the frame that they arrive in. Plotly, which is slower, follows within a second.
+// New trials are sketched in the frame that they arrive in. Plotly, which is slower, follows within seconds.
 function liveCharts(root, run, signal) {
   const [scores, best] = [root.querySelector("#score-chart"), root.querySelector("#best-chart")];
   let by = BY_TRIAL;
   let sketchTrials = null;
-  let drawnBest = null;
+  let [drawnBest, drawnWidth, isOutdated] = [null, 0, true];
   // The count of trials on screen is kept on the chart, where it can be watched from outside.
   const unseenTrials = () => run.trials.slice(Number(scores.dataset.trials));
 
   const drawAll = eachFrame(() => {
-    if (!window.Plotly || !run.plan || !scores.checkVisibility()) return;
+    if (!window.Plotly || !run.plan) return;
+    isOutdated = !scores.checkVisibility();
+    if (isOutdated) return;
+    drawnWidth = scores.clientWidth;
     const isFirst = !sketchTrials;
     sketchTrials = drawScores(scores, run, by, root.dataset);
     scores.dataset.trials = run.trials.length;
@@ -73,9 +79,9 @@ function liveCharts(root, run, signal) {
     drawnBest = run.best;
     setTimeout(() => signal.aborted || drawBest(best, run, by, root.dataset));
   }, signal);
-  const [drawAllSoon, drawAllLater] = [300, 1000].map((milliseconds) => throttled(drawAll, milliseconds, signal));
+  const [drawAllSoon, drawAllLater] = [1000, 3000].map((milliseconds) => throttled(drawAll, milliseconds, signal));
   const sketchNew = eachFrame(() => {
-    if (!scores.checkVisibility()) return;
+    if (!scores.checkVisibility()) return drawAll();
     if (sketchTrials(unseenTrials())) scores.dataset.trials = run.trials.length;
     else drawAll();
     (run.best === drawnBest ? drawAllLater : drawAllSoon)();
@@ -83,7 +89,7 @@ function liveCharts(root, run, signal) {
 
   loadPlotly().then(drawAll);
   onThemeChange(drawAll, signal);
-  whenShown(scores, drawAll, signal);
+  whenShown(scores, () => (isOutdated || drawnWidth !== scores.clientWidth) && drawAll(), signal);
   root.querySelector("#axis-switch").addEventListener("change", ({ target }) => {
     by = target.value === "By time" ? BY_TIME : BY_TRIAL;
     drawAll();

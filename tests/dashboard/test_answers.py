@@ -117,7 +117,9 @@ def test_a_running_search_is_followed_when_the_server_answers_slowly(page, dashb
     page.evaluate(SLOW_ANSWERS)
     page.get_by_role("tab", name="Parameters").click()
     expect(page.locator("#timeline-chart .main-svg").first).to_be_attached()
+    page.get_by_role("tab", name="Trials").click()
     leaderboard = page.locator("#run-pipelines")
+    expect(leaderboard).to_contain_text("Ridge")
     expect(leaderboard).not_to_have_text(leaderboard.text_content())
     workspace.request_stop(run_id)
 
