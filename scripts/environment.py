@@ -40,13 +40,16 @@ def create_environment() -> None:
     if wanted == "{}.{}".format(*sys.version_info):
         venv.create(HOME, with_pip=True, symlinks=os.name != "nt")
         return
+    settings = HOME / "pyvenv.cfg"
+    if settings.exists() and f"= {wanted}" in settings.read_text():
+        return
     with tempfile.TemporaryDirectory() as folder:
         venv.create(folder, with_pip=True, symlinks=os.name != "nt")
         # An absolute path takes the place of the environment's own folder in `run`.
         programs = Path(folder, PROGRAMS.name)
         run(str(programs / "python"), "-m", "pip", "install", *PINNED, "uv")
         run(str(programs / "uv"), "venv", "--quiet", "--clear", "--no-project", "--python", wanted, str(HOME))
-    run("python", "-m", "ensurepip")
+    run("python", "-m", "ensurepip", "--default-pip")
 
 
 def install(requirement: str, installer: Callable[..., None]) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 import mimetypes
+import sqlite3
 from functools import partial
 from importlib import metadata
 from pathlib import Path
@@ -76,6 +77,7 @@ def create_app(workspace: Workspace, accounts: Accounts | None) -> Dash:
         access.refuse_other_machines(app.server)
     cache = Cache(app.server, config={"CACHE_TYPE": "SimpleCache", "CACHE_THRESHOLD": 200})
     services = Services(workspace, cache, Histories(workspace.events))
+    app.server.register_error_handler(sqlite3.OperationalError, partial(_make_room, workspace))
     app.server.add_url_rule("/health", "health", lambda: routes.health(workspace))
     app.server.register_blueprint(routes.api(services, accounts))
     app.server.register_blueprint(program_api(workspace))
@@ -155,6 +157,14 @@ def _show_error(workspace: Workspace, error: Exception) -> None:
         log.error("A page met an unexpected error.", exc_info=error)
         text = "That did not work. The server's log says why."
     set_props("mishap", {"children": error_message(text)})
+
+
+def _make_room(workspace: Workspace, error: Exception) -> tuple[str, int]:
+    """Even a login needs room, and without one nobody could delete anything."""
+    if not is_full_disk(error):
+        raise error
+    workspace.ballast.give_up()
+    return "The server's disk is full. Try again, and then delete some tables or searches.", 507
 
 
 def _assets_folder() -> Path:

@@ -110,15 +110,30 @@ def test_logging_out_ends_that_login_alone_even_if_its_cookie_was_kept(team):
 
 
 @pytest.mark.parametrize(("name", "status"), [(None, 401), ("viewer", 403)])
-@pytest.mark.parametrize("size", [{"Content-Length": "500000000"}, {"Transfer-Encoding": "chunked"}])
-def test_an_upload_is_refused_before_any_of_it_is_sent(team, name, status, size):
+@pytest.mark.parametrize(
+    ("size", "start"),
+    [
+        ({"Content-Length": "500000000"}, b""),
+        ({"Transfer-Encoding": "chunked"}, b"1000000\r\n" + b"1" * 99_992),
+    ],
+    ids=["of a stated size", "in chunks"],
+)
+def test_an_upload_is_refused_before_the_rest_of_it_is_sent(team, name, status, size, start):
     cookies = session_of(team, name).cookies.items() if name else []
     with closing(HTTPConnection("127.0.0.1", int(team.port), timeout=20)) as connection:
         connection.putrequest("PUT", "/api/tables?name=a.csv")
         for header in (*size.items(), *(("Cookie", "=".join(cookie)) for cookie in cookies)):
             connection.putheader(*header)
-        connection.endheaders()
+        connection.endheaders(start)
         assert connection.getresponse().status == status
+
+
+def test_a_login_form_may_come_in_chunks(team):
+    form, kind = f"name=member&password={PASSWORD}", {"Content-Type": "application/x-www-form-urlencoded"}
+    answer = requests.post(
+        f"{team.address}/login", iter([form.encode()]), headers=kind, allow_redirects=False
+    )
+    assert answer.status_code == 303
 
 
 def test_a_mistyped_workspace_is_not_created(tmp_path):

@@ -10,13 +10,15 @@ import pytest
 import sklearn
 from sklearn import ensemble
 
-from bayesoptuna import AutoMLConfig, InputError, read_table
+from bayesoptuna import AutoMLConfig, InputError, predict, read_table, run_automl_search, save_results
 from bayesoptuna.automl.prepare import prepare
 from bayesoptuna.common import machine
 from bayesoptuna.models.fast_paths import agreement, trees
 from bayesoptuna.workspace.store import Workspace
+from bayesoptuna.workspace.stored_result import load_result
+from bayesoptuna.workspace.stored_threshold import set_threshold
 from bayesoptuna_dashboard.app import create_app
-from samples import mixed_table, wait_until
+from samples import mixed_table, notices, wait_until
 
 PRIVATE = [
     (fast_path, getattr(ensemble, name + task))
@@ -100,3 +102,29 @@ def test_under_an_untested_version_a_changed_tree_builder_is_not_used(monkeypatc
     if change == "disagrees":
         monkeypatch.setattr(trees, "BestSplitter", trees.RandomSplitter)
     assert (builder.fast_path_for(["n_estimators"]) is not None) == (change == "none")
+
+
+@pytest.mark.parametrize("target", ["binary", "amount"])
+def test_after_an_upgrade_the_model_is_fitted_on_the_same_sample_and_left_as_stored(
+    tmp_path, monkeypatch, target
+):
+    model = "LogisticRegression" if target == "binary" else "Ridge"
+    config = AutoMLConfig(target="y", model_name=model, n_trials=2, final_rows=120)
+    result = run_automl_search(mixed_table(target, 400), config, workspace=tmp_path / "workspace")
+    save_results(result, tmp_path / "saved")
+    result.table.to_csv(tmp_path / "new.csv", index=False)
+    monkeypatch.setattr(sklearn, "__version__", "1.99.0")
+    workspace = Workspace(tmp_path / "workspace")
+    loaded, method = (
+        load_result(workspace, result.run_id),
+        "predict_proba" if target == "binary" else "predict",
+    )
+    assert "fitted_again" in notices(loaded)
+    ours, original = (getattr(each.best_estimator, method)(result.table) for each in (loaded, result))
+    assert ours == pytest.approx(original, abs=1e-6)
+    if target == "binary":
+        with pytest.raises(InputError, match="cannot be changed"):
+            set_threshold(workspace, result.run_id, 0.3)
+    else:
+        codes = {notice.code for notice in predict(tmp_path / "saved", tmp_path / "new.csv").notices}
+        assert {"fitted_again", "no_intervals"} <= codes

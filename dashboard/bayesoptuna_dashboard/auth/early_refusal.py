@@ -33,11 +33,16 @@ def checking_channel(app: Flask, accounts: Accounts) -> type:
         return _Forbidden(ONLY_WATCHING) if person.is_viewer else None
 
     class Parser(HTTPRequestParser):  # type: ignore[misc]
-        def parse_header(self, header_plus: bytes) -> None:
-            super().parse_header(header_plus)
-            if self.chunked or self.content_length > SMALL_BYTES:
-                self.error = refusal(self.path, self.headers)
-                self.completed = self.error is not None
+        is_checked = completed = False
+
+        def received(self, data: bytes) -> int:
+            consumed = int(super().received(data))
+            # A body that comes in chunks has no stated size.
+            is_large = max(self.content_length, self.body_bytes_received) > SMALL_BYTES
+            if is_large and not (self.is_checked or self.completed):
+                self.error: Error | None = refusal(self.path, self.headers)
+                self.is_checked, self.completed = True, self.error is not None
+            return consumed
 
     class Channel(HTTPChannel):  # type: ignore[misc]
         parser_class = Parser

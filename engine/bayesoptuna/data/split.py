@@ -84,15 +84,9 @@ class Split:
         return replace(self, trial_rows=trial_rows, test=test)
 
     def _drawn(self, rows: Rows, count: int) -> Rows:
-        """Random places in `rows`, in order. Each class keeps its share, and at least a few rows."""
-        places = np.random.default_rng(self.seed).permutation(len(rows))
-        if self.target.class_sizes:
-            classes = self.target.codes[rows[places]]
-            ranks = pd.Series(classes).groupby(classes).cumcount().to_numpy()
-            places = places[
-                np.argsort((ranks - FEWEST_OF_A_CLASS) / np.bincount(classes)[classes], kind="stable")
-            ]
-        return np.sort(places[:count])
+        return drawn_places(
+            len(rows), count, self.seed, self.target.codes[rows] if self.target.class_sizes else None
+        )
 
     def _whole_folds(self, round_number: int) -> list[Fold]:
         if self.cv > 1 or round_number:
@@ -128,6 +122,18 @@ class Split:
         folds = [*self.folds, *(self.folding(1) if self.rule.time_column else ())]
         parts = [train, table_rows[self.test], *(train[scored] for _, scored in folds)]
         return hashlib.sha256(b"|".join(part.astype("<i8").tobytes() for part in parts)).hexdigest()
+
+
+def drawn_places(total: int, count: int, seed: int, class_codes: Rows | None) -> Rows:
+    """Random places among so many rows, in order. Each class keeps its share, and at least a few rows."""
+    places = np.random.default_rng(seed).permutation(total)
+    if class_codes is not None:
+        classes = class_codes[places]
+        ranks = pd.Series(classes).groupby(classes).cumcount().to_numpy()
+        places = places[
+            np.argsort((ranks - FEWEST_OF_A_CLASS) / np.bincount(classes)[classes], kind="stable")
+        ]
+    return np.sort(places[:count])
 
 
 def rows_to_score(wanted: int) -> int:

@@ -13,6 +13,7 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.pipeline import Pipeline
 
 from bayesoptuna.models.preprocessing import LARGEST_NUMBER, columns_in, first_steps
+from bayesoptuna.models.stored_model import is_of_installed_version
 from bayesoptuna.space import Floats
 
 INTERVALS_FILE = "intervals.joblib"
@@ -59,7 +60,11 @@ class PredictionIntervals:
 
     @classmethod
     def load(cls, folder: Path) -> PredictionIntervals | None:
-        return cls(**joblib.load(path)) if (path := folder / INTERVALS_FILE).exists() else None
+        return (
+            cls(**joblib.load(path))
+            if (path := folder / INTERVALS_FILE).exists() and is_of_installed_version(path)
+            else None
+        )
 
     def save(self, folder: Path) -> None:
         joblib.dump(vars(self), folder / INTERVALS_FILE)

@@ -49,8 +49,7 @@ def load_model(path: Path) -> Pipeline:
     with path.open("rb") as file:
         try:
             saved_by = _version_in(file)
-            versions = tuple(".".join(each.split(".")[:2]) for each in (saved_by, sklearn.__version__))
-            unpickler = _unpickler_for(*versions)
+            unpickler = _unpickler_for(_minor(saved_by), _minor(sklearn.__version__))
             with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
                 model = unpickler(str(path), file, ensure_native_byte_order=True).load()
         except Exception as error:
@@ -63,6 +62,16 @@ def load_model(path: Path) -> Pipeline:
     if unpickler is _SettingsUnpickler:
         raise StaleModelError(path.parent, saved_by, model)
     return model
+
+
+def is_of_installed_version(path: Path) -> bool:
+    """Whether the estimators in this pickle were saved by the installed scikit-learn, give or take a patch."""
+    with path.open("rb") as file:
+        return _minor(_version_in(file)) == _minor(sklearn.__version__)
+
+
+def _minor(version: str) -> str:
+    return ".".join(version.split(".")[:2])
 
 
 def _unpickler_for(saved: str, installed: str) -> Any:

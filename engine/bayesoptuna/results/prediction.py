@@ -204,7 +204,7 @@ def predict(
     searched = cache(partial(searched_table, folder, signature))
     with reading_results(folder):
         model, intervals = saved_model(folder, signature), PredictionIntervals.load(folder)
-        if refit_on_all_rows and not fitted_again_notices(model):
+        if refit_on_all_rows and not hasattr(model, "refitted_on_rows_"):
             model = refit(model, searched(), signature.settings)
     return predict_with(model, signature, Path(file), options, searched, intervals, interval)
 
@@ -234,7 +234,9 @@ def predict_with(
         columns |= intervals.columns(rows, outputs.predicted, coverage)
     elif coverage and outputs.classes is None:
         cause = (
-            "The search had too few rows for that" if intervals else "These results were saved without them"
+            "The search had too few rows for that"
+            if intervals
+            else "These results were saved without them, or by another version of scikit-learn"
         )
         notices.append(
             Notice("no_intervals", f"The predictions have no {100 * coverage:g}% intervals. {cause}.")

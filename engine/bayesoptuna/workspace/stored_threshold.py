@@ -16,6 +16,10 @@ def set_threshold(workspace: Workspace, run_id: str, threshold: float) -> None:
         raise InputError("The searches of a comparison keep their thresholds, so that they stay comparable.")
     if not isinstance(result, SearchResult) or result.thresholds is None:
         raise InputError("This search's model has no threshold to set.")
+    if any(notice.code == "fitted_again" for notice in result.warnings):
+        raise InputError(
+            "Another version of scikit-learn saved this model, so it cannot be changed. Duplicate the search."
+        )
     problem = prepare(result.table, result.config.replace(threshold=threshold))
     journal = Journal(result.history.events)
     changed = apply_threshold(problem, result, journal, threshold)

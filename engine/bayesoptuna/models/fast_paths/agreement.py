@@ -35,12 +35,14 @@ def agrees(fast_path: FastPath, kind: Any) -> bool:
 
 def _agrees_on(fast_path: FastPath, kind: Any, classes: int) -> bool:
     x = np.random.default_rng(0).normal(size=(ROWS, 4))
-    y = x[:, 0] + x[:, 1] * x[:, 2]
-    y = np.digitize(y, [-0.5, 0.5][: classes - 1]) if classes else y
+    amounts = x[:, 0] + x[:, 1] * x[:, 2]
+    y = np.digitize(amounts, [-0.5, 0.5][: classes - 1]) if classes else amounts
     (size,) = fast_path.sweeps
     settings = {size: TREES, "random_state": 0}
     fold = PreparedFold(x, y, -x, classes, lambda _key, make: make())
     ours = next(fast_path.outcomes(kind(**settings), fold, {size: [TREES]})).prediction
     public = kind(**settings).fit(x, y)
-    pair = (ours.probabilities(), public.predict_proba(-x)) if classes else (ours.point(), public.predict(-x))
-    return bool(np.allclose(*pair, rtol=0, atol=1e-9))
+    found, expected = (
+        (ours.probabilities(), public.predict_proba(-x)) if classes else (ours.point(), public.predict(-x))
+    )
+    return bool(np.allclose(found, expected, rtol=0, atol=1e-9))
