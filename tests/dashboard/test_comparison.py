@@ -35,7 +35,11 @@ def test_three_engines_race_together_and_leave_a_workbook(page, dashboard, tmp_p
     for engine in ("optuna", "genetic", "random"):
         choose(page, "Engine", engine)
     fill(page, "Repeats", 1)
-    fill(page, "Trials", 60)
+    fill(page, "Trials", 120)
+    # With the other kernels, a trial can take many seconds.
+    page.get_by_text("Search space").click()
+    choose(page, "Kind of kernel", "Fixed")
+    fill(page, "Values of kernel", "rbf")
     comparisons = Comparisons(Workspace(dashboard.workspace))
     race_id = start(page)
 
@@ -45,7 +49,7 @@ def test_three_engines_race_together_and_leave_a_workbook(page, dashboard, tmp_p
     first = page.evaluate("document.querySelector('#race-chart').data[0]")
     assert (first["name"], first["line"]["dash"]) == ("random", "dash")
     assert not page.evaluate("document.querySelector('#race-chart').data.some(trace => trace.fill)")
-    assert len(early) == 3 and max(page.evaluate(CURVE_ENDS)) < 59
+    assert len(early) == 3 and max(page.evaluate(CURVE_ENDS)) < 119
 
     expect(page.locator("#comparison-verdict")).to_contain_text("On this table", timeout=120_000)
     expect(page.locator("#comparison-methods")).to_contain_text("a genetic algorithm")
@@ -53,7 +57,7 @@ def test_three_engines_race_together_and_leave_a_workbook(page, dashboard, tmp_p
     assert (tmp_path / "repro_inputs" / "sample_diabetes.csv").exists()
     results = read_sheet(download(page, "Workbook", tmp_path), "Results")
     assert list(results["Contestant"]) == ["optuna", "genetic", "random"]
-    assert list(results["Trials"]) == [60] * 3
+    assert list(results["Trials"]) == [120] * 3
 
     page.goto(dashboard.address)
     row = page.locator(f"[role=row][row-id='{race_id}']")
@@ -162,7 +166,7 @@ def test_a_function_shows_like_any_run_with_its_surrogate(page, dashboard, tmp_p
     }
     result = optimize(lambda params: (params["x"] - 1) ** 2, space, **settings)
     page.goto(f"{dashboard.address}/runs/{result.run_id}#surrogate")
-    page.wait_for_function("document.querySelector('#acquisition-chart').data")
+    page.wait_for_function("document.querySelector('#acquisition-chart')?.data")
     x, y = page.evaluate(
         "document.querySelector('#slice-chart').data.filter(t => t.name === 'Predicted mean').flatMap(t => [t.x, t.y])"
     )
