@@ -1,7 +1,6 @@
-import os
 import subprocess
 import sys
-import time
+from functools import partial
 
 import psutil
 import pytest
@@ -22,11 +21,9 @@ def test_a_job_that_ends_in_the_middle_of_a_poll_keeps_its_result(tmp_path):
 
 
 def test_a_job_that_takes_too_long_is_killed(tmp_path):
-    def never_ends():
-        (tmp_path / "pid").write_text(str(os.getpid()))
-        time.sleep(600)
-
-    assert call_in_a_job(lambda: 7) == 7
+    # A job's process cannot import a test's functions.
+    code = "import os, time; path.write_text(str(os.getpid())); time.sleep(600)"
+    assert call_in_a_job(partial(int, "7")) == 7
     with pytest.raises(TimeoutError):
-        call_in_a_job(never_ends, 3)
+        call_in_a_job(partial(exec, code, {"path": tmp_path / "pid"}), 3)
     wait_until(lambda: not psutil.pid_exists(int((tmp_path / "pid").read_text())))

@@ -51,7 +51,8 @@ def test_the_sheets_hold_the_results(saved):
     result, path = saved
     sheets = read_sheet(path, None, keep_default_na=False)
     assert " ".join(sheets) == (
-        "Parameters Best Trials Warnings Charts BestParams Metrics Predictions Dependence RawData ProcessedData"
+        "Parameters Best Trials Warnings Charts BestParams ParetoFront Metrics Predictions Dependence Explanation "
+        "RawData ProcessedData"
     )
     assert sheets["Best"].iloc[0].to_dict() == pytest.approx(
         {"best_score": result.best_score, **result.best_params}
