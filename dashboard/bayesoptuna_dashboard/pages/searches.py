@@ -80,7 +80,7 @@ def layout(workspace: Workspace) -> View:
             for action in ("Compare", "Rename", "Delete")
         ),
     ]
-    options = {"rowSelection": {"mode": "multiRow", "selectAll": "filtered"}, "rowHeight": 50}
+    options = {"rowSelection": {"mode": "multiRow", "selectAll": "filtered"}, "rowHeight": 42}
     table = grid("runs", COLUMNS, "calc(100vh - 230px)", options, rowData=shown, getRowId="params.data.id")
     welcome = empty_state(
         "No searches yet",
