@@ -7,7 +7,7 @@ import { mean } from "./run-state.js";
 import { openTab } from "./tabs.js";
 
 const figure = (value) => dashAgGridFunctions.formatNumber(value);
-export const spelt = (value) => typeof value === "number" && !Number.isInteger(value) ? figure(value) : labelOf(value);
+const spelt = (value) => typeof value === "number" && !Number.isInteger(value) ? figure(value) : labelOf(value);
 
 // `addRows` is to be called when trials have arrived. `select` takes a list of their numbers, or null for all.
 export function liveTable(root, run, signal) {

@@ -8,7 +8,7 @@ from typing import Any
 from flask import Blueprint, Response, abort, request, send_file
 from werkzeug.exceptions import HTTPException
 
-from bayesoptuna.automl.result import fitted_files
+from bayesoptuna.automl.fitted_files import fitted_files
 from bayesoptuna.common.errors import InputError, plain_validation_errors
 from bayesoptuna.core.events import library_versions
 from bayesoptuna.workspace.current_user import current_person

@@ -32,6 +32,7 @@ from bayesoptuna.results.analysis.significance import judge
 from bayesoptuna.search.reevaluation import unconfirmed
 from bayesoptuna.workspace.comparison_store import Comparisons
 from bayesoptuna.workspace.store import Workspace
+from bayesoptuna_dashboard.pages import comparison as comparison_page
 from samples import ROOT, mixed_table, read_sheet, run_script
 
 pytestmark = pytest.mark.slow
@@ -404,7 +405,10 @@ def test_ticked_runs_are_not_settled_until_their_choices_are_scored_on_fresh_fol
     config = CONFIG.replace(n_trials=1)
     ids = [run_automl_search(mixed_table("amount"), config, workspace=tmp_path).run_id for _ in range(2)]
     comparisons = Comparisons(Workspace(tmp_path))
-    assert not comparisons.load(comparisons.get(comparisons.select(ids))).is_settled
+    selected = comparisons.select(ids)
+    assert not comparisons.load(comparisons.get(selected)).is_settled
+    page = str(comparison_page.layout(Workspace(tmp_path), selected))
+    assert "It is written when every search has ended" in page and "no verdict" not in page
 
 
 def test_a_race_without_a_trial_does_not_claim_to_have_tuned(race):

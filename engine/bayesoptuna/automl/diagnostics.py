@@ -104,7 +104,7 @@ def _against_baselines(history: History, scores: list[float]) -> Iterator[Notice
 def _against_test(best: Trial, test: Estimate, plan: RunSpec) -> Iterator[Notice]:
     score, folds = fmean(best.fold_scores), len(best.fold_scores)
     # The test set is about one fold's size, so it varies as one fold does. A 95% interval is four standard errors wide.
-    width = 0.0 if test.low is None or test.high is None else test.high - test.low
+    width = 2 * (test.margin or 0.0)
     noise = (stdev(best.fold_scores) if folds > 1 else width / 4) * math.sqrt(1 + 1 / folds)
     if score - test.value > max(2 * noise, 0.03 * abs(score)):
         on_test, on_folds = plan.in_words(test.value), plan.in_words(score)

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 from sklearn.pipeline import Pipeline
@@ -16,6 +17,7 @@ from bayesoptuna.automl.ensemble import GreedyEnsembler
 from bayesoptuna.automl.estimates.final_scores import FinalScores
 from bayesoptuna.automl.final_fit import FinalFit
 from bayesoptuna.automl.final_fit_timer import FinalFitTimer
+from bayesoptuna.automl.fitted_files import save_fitted
 from bayesoptuna.automl.nested import run_nested
 from bayesoptuna.automl.out_of_fold import OutOfFold
 from bayesoptuna.automl.problem import Problem
@@ -124,7 +126,7 @@ class PipelineSearch(SearchRun[CrossValidationObjective]):
             self._take_chosen_threshold()
             self.result, output = self._fit_result(executor, ending, deadline, progress)
             if self.context.keep_files:
-                self.context.keep_files(self.result.save_fitted)
+                self.context.keep_files(partial(save_fitted, self.result))
             scores = FinalScores(self._problem, self.journal.history, output)
             if output:
                 self.journal.record(scores.held_out(self.result.baseline_outputs))

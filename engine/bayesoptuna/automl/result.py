@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import cloudpickle
 import joblib
@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from bayesoptuna.automl.out_of_fold import file_name, stored_predictions
 from bayesoptuna.automl.threshold_table import threshold_table
 from bayesoptuna.common.errors import SearchFailedError
 from bayesoptuna.common.formatting import format_number
@@ -33,26 +32,12 @@ from bayesoptuna.models.preprocessing import columns_in
 from bayesoptuna.space import Floats, Params
 
 MODEL_FILE = "model.joblib"
-BASELINES_FILE = "references.joblib"
-SPLIT_FILE = "split.npz"
-# The keys of each `ModelOutput` in `BASELINES_FILE`, in the order of its fields.
-STORED_OUTPUT_KEYS = ("predicted", "classes", "chances", "margins")
 NO_MODEL_WITHOUT_ROWS = "The model cannot be saved without the rows: many kinds of model store training rows."
 
 
 def has_text_labels(model: Pipeline) -> bool:
     """Whether a fitted model is a classifier whose classes are text."""
     return isinstance(getattr(model, "classes_", [0])[0], str)
-
-
-def fitted_files(folder: Path, best: Trial) -> list[Path]:
-    """The files of a run's folder from which its result is loaded."""
-    return [
-        folder / MODEL_FILE,
-        folder / BASELINES_FILE,
-        folder / SPLIT_FILE,
-        *folder.glob(file_name(best.number)),
-    ]
 
 
 def dump_model(model: Pipeline, path: Path, has_own_code: bool) -> None:
@@ -362,45 +347,3 @@ class SearchResult(Result):
 
     def save_model(self, folder: Path) -> None:
         dump_model(self.best_estimator, folder / MODEL_FILE, self.history.plan.own_code)
-
-    def save_fitted(self, folder: Path) -> None:
-        """Save the model, the baselines' predictions and the split.
-
-        The split is stored so that a later release's checks cannot change a finished run's rows.
-        """
-        self.save_model(folder)
-        stored = {
-            name: dict(zip(STORED_OUTPUT_KEYS, vars(output).values(), strict=True))
-            for name, output in self.baseline_outputs.items()
-        }
-        joblib.dump(stored, folder / BASELINES_FILE)
-        np.savez(
-            folder / SPLIT_FILE,
-            self.train_rows,
-            self.test_rows,
-            *(side for fold in self.folds for side in fold),
-        )
-
-    @classmethod
-    def load_fitted(
-        cls, folder: Path, history: History, table: pd.DataFrame, model: Pipeline, run_id: str
-    ) -> Self:
-        with np.load(folder / SPLIT_FILE) as arrays:
-            train, test, *sides = arrays.values()
-        folds = list(zip(sides[::2], sides[1::2], strict=True))
-        outputs = {
-            name: ModelOutput(*(stored[key] for key in STORED_OUTPUT_KEYS))
-            for name, stored in joblib.load(folder / BASELINES_FILE).items()
-        }
-        predictions = stored_predictions(folder, history.best.number) if history.best else {}
-        return cls(
-            history,
-            table,
-            model,
-            train,
-            test,
-            folds,
-            run_id=run_id,
-            out_of_fold=predictions,
-            baseline_outputs=outputs,
-        )

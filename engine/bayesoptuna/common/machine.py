@@ -21,8 +21,10 @@ NETWORK_KINDS = {
     "gpfs",
     "beegfs",
     "ceph",
+    "fuse.sshfs",
+    "fuse.glusterfs",
+    "fuse.ceph",
 }
-NETWORK_KINDS |= {"fuse.sshfs", "fuse.glusterfs", "fuse.ceph"}
 
 
 @cache

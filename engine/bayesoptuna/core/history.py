@@ -26,7 +26,7 @@ from bayesoptuna.core.events import (
 from bayesoptuna.core.lifecycle import FIRST_STATE
 from bayesoptuna.core.steering import Budget, More, Steer, Steering
 from bayesoptuna.core.trial import DECISION, MEMBERS, Trial
-from bayesoptuna.space import Params, ParamSpec
+from bayesoptuna.space import PIPELINE, Params, ParamSpec
 
 # The codes of the notices that depend on which class the final model predicts.
 OF_THE_DECISION = (
@@ -174,9 +174,10 @@ class History:
         """The trials that are points of the space, with only their scores by the metric. Analyses use these."""
         return [replace(trial, guide_scores=[]) for trial in self.trials if not trial.members]
 
-    def best_single(self) -> Trial | None:
-        """The best trial that is not an ensemble."""
-        return next((trial for trial in self.plan.goal.ranked(self.trials) if not trial.members), None)
+    def best_single(self, pipeline: str | None = None) -> Trial | None:
+        """The best trial that is not an ensemble, of one pipeline if it is named."""
+        singles = (trial for trial in self.plan.goal.ranked(self.trials) if not trial.members)
+        return next((trial for trial in singles if pipeline in (None, trial.params.get(PIPELINE))), None)
 
     def runnable_params(self, trial: Trial) -> Params:
         """The parameters from which a trial's pipeline is built. An ensemble's include those of its members."""

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from bayesoptuna.automl.fitted_files import load_fitted
 from bayesoptuna.automl.result import MODEL_FILE, SearchResult
 from bayesoptuna.core.history import History
 from bayesoptuna.data.split import Rows, drawn_places
@@ -22,11 +23,9 @@ def result_in(
 ) -> SearchResult:
     """`retyped` gives the result with its table typed as its model expects. The stored files are not changed."""
     try:
-        return retyped(
-            SearchResult.load_fitted(folder, history, table, load_model(folder / MODEL_FILE), run_id)
-        )
+        return retyped(load_fitted(folder, history, table, load_model(folder / MODEL_FILE), run_id))
     except StaleModelError as stale:
-        result = retyped(SearchResult.load_fitted(folder, history, table, stale.model, run_id))
+        result = retyped(load_fitted(folder, history, table, stale.model, run_id))
         model = fit_again(stale, result.table, result.config, _fitted_rows(result))
     return replace(
         result, best_estimator=model, history=History([*result.history.events, *fitted_again_notices(model)])

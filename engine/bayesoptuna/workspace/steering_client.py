@@ -57,8 +57,7 @@ class SteeringClient:
         history = self._workspace.history(self._run.id)
         encoder = UnitCubeEncoder(history.space)
         middle = {spec.name: spec.decode(0.5) for spec in encoder.specs}
-        ranked = (trial for trial in history.plan.goal.ranked(history.trials) if not trial.members)
-        best = next((t for t in ranked if params.get(PIPELINE) in (None, t.params.get(PIPELINE))), None)
+        best = history.best_single(params.get(PIPELINE))
         point = encoder.within(middle | (best.params if best else {}) | params)
         for spec in encoder.specs:
             if spec.name in params and spec.name not in point:

@@ -10,7 +10,7 @@ from dash import Dash, Input, Output, State, no_update
 from bayesoptuna.common.errors import InputError
 from bayesoptuna.workspace.comparison_store import Comparisons
 from bayesoptuna.workspace.queued_problem import queue_problem
-from bayesoptuna.workspace.store import Workspace
+from bayesoptuna.workspace.store import ID_PATTERN, Workspace
 from bayesoptuna_dashboard.background import POLL_MILLISECONDS
 from bayesoptuna_dashboard.pages.new_search import form
 from bayesoptuna_dashboard.pages.new_search.form import PROPERTY, Values, watch
@@ -64,7 +64,7 @@ def register(app: Dash, workspace: Workspace) -> None:
 
 def _queue(workspace: Workspace, request: form.Request, values: Values, ticket: str, started: float) -> str:
     """Queue the request and return its page's address. A ticket that was used before queues nothing new."""
-    if not re.fullmatch("[0-9a-f]{10}", ticket):
+    if not re.fullmatch(ID_PATTERN, ticket):
         raise InputError("Reload the page, and start again.")
     name, table = values["name"].strip()[:200], (values["table"], request.read_options)
     comparisons = Comparisons(workspace)

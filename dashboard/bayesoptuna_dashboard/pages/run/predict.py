@@ -18,7 +18,7 @@ from bayesoptuna.results.export.html_parts import part
 from bayesoptuna.results.model_signature import ModelSignature
 from bayesoptuna.results.prediction import predict_with
 from bayesoptuna.workspace.current_user import current_person
-from bayesoptuna.workspace.store import Workspace, new_id
+from bayesoptuna.workspace.store import ID_PATTERN, Workspace, new_id
 from bayesoptuna.workspace.stored_result import load_result
 from bayesoptuna.workspace.table_store import safe_file_name
 from bayesoptuna_dashboard import widgets
@@ -78,7 +78,7 @@ def layout(is_regression: bool) -> View:
 
 def _folder(workspace: Workspace, run_id: str, upload: str) -> Path:
     """The folder of one upload. It is inside the run's folder, so that it is deleted with the run."""
-    if not re.fullmatch("[0-9a-f]{10}", upload) or current_person().is_viewer:
+    if not re.fullmatch(ID_PATTERN, upload) or current_person().is_viewer:
         raise InputError("There is no such file; drop it again.")
     return workspace.new_rows_folder(workspace.run(run_id).id) / upload
 

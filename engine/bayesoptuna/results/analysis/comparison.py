@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from bayesoptuna.common.formatting import distinct_labels, format_list, format_number, format_settings
+from bayesoptuna.common.formatting import format_list, format_number, format_settings
 from bayesoptuna.core.events import ENDED_STATES, RunSpec
 from bayesoptuna.core.history import History
 from bayesoptuna.core.trial import Trial
@@ -22,9 +22,10 @@ from bayesoptuna.results.analysis.comparability import (
     target_of,
 )
 from bayesoptuna.results.analysis.curves import compute_seconds
+from bayesoptuna.results.analysis.differences import differences
 from bayesoptuna.results.analysis.score_style import ScoreStyle
 from bayesoptuna.results.analysis.significance import Verdict, judge, judge_over_folds
-from bayesoptuna.space import Floats, storable
+from bayesoptuna.space import Floats
 
 # The fresh folds come in sets, each of which scores the same rows.
 FRESH_SETS = 2
@@ -34,8 +35,6 @@ OTHER_FRESH_FOLDS = (
     "There is no verdict: these searches share their folds, but not the fresh folds on which their best "
     "trials are scored again. Run them with the same seed and split settings."
 )
-# The facts that are checksums, and what to call their values, if not by the table's name.
-CHECKSUMS = {"table": "", "table, as typed": "", "rows in the test set and each fold": "split"}
 SCORE_COLUMNS = ("fresh_score", "best_cv", "mean_cv", "median_cv", "test_score", "gap")
 COLUMNS = {
     "label": "Contestant",
@@ -187,18 +186,7 @@ class Comparison:
     @cached_property
     def differences(self) -> dict[str, list[Any]]:
         """Each setting in which the contestants differ, with every contestant's value."""
-        facts = [_facts(entries[0]) for entries in self.contestants.values()]
-        names = dict.fromkeys(name for found in facts for name in found)
-        values = {name: [found.get(name) for found in facts] for name in names}
-        differing = {
-            name: found for name, found in values.items() if any(value != found[0] for value in found)
-        }
-        tables = [entries[0].table_name or "a table" for entries in self.contestants.values()]
-        return differing | {
-            name: _named(differing[name], [kind or table for table in tables])
-            for name, kind in CHECKSUMS.items()
-            if name in differing
-        }
+        return differences([entries[0] for entries in self.contestants.values()])
 
     def without_rows(self) -> Comparison:
         entries = [replace(entry, history=entry.history.without_rows()) for entry in self.entries]
@@ -355,35 +343,6 @@ def _tuning_task(entry: Entry) -> Hashable:
         return plan.direction
     model = getattr(plan.config, "model_name", None)
     return plan.release, entry.table_checksum, target_of(plan), split_of(plan), metric_of(plan), model
-
-
-def _facts(entry: Entry) -> dict[str, Any]:
-    plan, data = entry.history.plan, entry.history.plan.data
-    settings = {
-        name: storable(value)
-        for name, value in plan.config
-        if name not in ("space", "n_jobs", "scheduler", "start_order")
-    }
-    space = "; ".join(f"{spec.name}: {spec.describe()}" for spec in plan.config.space or [])
-    return {
-        "table": entry.table_checksum[:12] or None,
-        "table, as typed": data.checksum[:12] if data and entry.untyped_checksum else None,
-        "release": plan.release,
-        "folds": data and data.folds,
-        "rows in the test set and each fold": (data and data.split_checksum[:12]) or None,
-        **settings,
-        "metric": plan.metric,
-        "direction": plan.direction,
-        "space": space,
-    }
-
-
-def _named(checksums: list[str | None], names: list[str]) -> list[str | None]:
-    """A name in place of each checksum. Where one name has several checksums, they are numbered."""
-    first = {checksum: name for checksum, name in reversed([*zip(checksums, names, strict=True)]) if checksum}
-    distinct = list(filter(None, dict.fromkeys(checksums)))
-    labels = dict(zip(distinct, distinct_labels([first[checksum] for checksum in distinct]), strict=True))
-    return [checksum and labels[checksum] for checksum in checksums]
 
 
 def _shown(column: str, value: Any) -> str:

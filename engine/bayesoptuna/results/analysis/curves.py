@@ -21,13 +21,19 @@ def best_so_far(trials: Sequence[Trial], goal: Goal) -> Floats:
     return np.array(curve, dtype=float)
 
 
+def full_scores(history: History) -> list[tuple[Trial, float]]:
+    """Each point's trial that has a score, with that score or, if it was pruned, an estimate of its full score."""
+    observer, sign = Observer(history.plan.goal), history.plan.goal.sign
+    values = ((trial, observer.observe(trial).value) for trial in history.point_trials())
+    return [(trial, sign * value) for trial, value in values if value is not None]
+
+
 def estimated_scores(history: History) -> dict[int, float]:
     """By number, the full score that each pruned trial is estimated to have. None is better than the best score."""
-    observer, sign, best = Observer(history.plan.goal), history.plan.goal.sign, history.best
+    sign, best = history.plan.goal.sign, history.best
     cap = np.inf if best is None or best.score is None else sign * best.score
-    values = ((trial, observer.observe(trial).value) for trial in history.point_trials())
     return {
-        t.number: sign * min(value, cap) for t, value in values if t.state == "pruned" and value is not None
+        t.number: sign * min(sign * score, cap) for t, score in full_scores(history) if t.state == "pruned"
     }
 
 

@@ -18,10 +18,9 @@ from bayesoptuna.core.trial import Trial
 from bayesoptuna.models.labels import model_label
 from bayesoptuna.optimizers.grid import grid_values
 from bayesoptuna.optimizers.optuna_samplers import new_study
-from bayesoptuna.results.analysis.curves import worst_worth_showing
+from bayesoptuna.results.analysis.curves import full_scores, worst_worth_showing
 from bayesoptuna.results.analysis.model_charts import Chart, bars
 from bayesoptuna.results.analysis.to_optuna import Translator
-from bayesoptuna.search.observation import Observer
 from bayesoptuna.space import PIPELINE, Floats, ParamSpec
 
 MIN_TRIALS = 10
@@ -61,9 +60,8 @@ Scored = tuple[Trial, float]
 
 def scored_trials(history: History, pipeline: str = "") -> list[Scored]:
     """The trials that have a score, of one pipeline if it is named, with very bad scores clipped."""
-    observer, sign = Observer(history.plan.goal), history.plan.goal.sign
-    values = ((trial, observer.observe(trial).value) for trial in history.point_trials())
-    found = [(t, sign * v) for t, v in values if v is not None and pipeline in ("", t.params.get(PIPELINE))]
+    sign = history.plan.goal.sign
+    found = [(t, score) for t, score in full_scores(history) if pipeline in ("", t.params.get(PIPELINE))]
     # One terrible trial would otherwise be all the variance that there is.
     worst = worst_worth_showing([score for _, score in found], sign) if found else 0.0
     return [(trial, sign * max(sign * score, sign * worst)) for trial, score in found]

@@ -1,6 +1,7 @@
 """What a program and a workspace send each other, over HTTP or directly."""
 
 import json
+import re
 from collections.abc import Sequence
 from typing import Any, Protocol, Self
 
@@ -23,6 +24,11 @@ class ConflictError(InputError):
 
 class ServerAwayError(InputError):
     """The server cannot be reached or cannot store anything, which may pass."""
+
+
+def check_run_id(run_id: str) -> None:
+    if not re.fullmatch(ID_PATTERN, run_id):
+        raise InputError("A run's id has 10 of the characters 0-9 and a-f.")
 
 
 class SentEvent(BaseModel):

@@ -1,7 +1,6 @@
 """Checks the events that a program sends, and records them in a workspace."""
 
 import math
-import re
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -27,9 +26,16 @@ from bayesoptuna.optimizers.encoding import UnitCubeEncoder
 from bayesoptuna.optimizers.registry import find_engine
 from bayesoptuna.space import parents_first
 from bayesoptuna.workspace.current_user import current_person
-from bayesoptuna.workspace.remote.messages import LONGEST_NAME, Batch, ConflictError, Reply, SentEvent
+from bayesoptuna.workspace.remote.messages import (
+    LONGEST_NAME,
+    Batch,
+    ConflictError,
+    Reply,
+    SentEvent,
+    check_run_id,
+)
 from bayesoptuna.workspace.run_summary import Owner, Run
-from bayesoptuna.workspace.store import ID_PATTERN, Workspace
+from bayesoptuna.workspace.store import Workspace
 
 # The other kinds belong to searches on tables, and some would change what the workspace has learned.
 ACCEPTED = (
@@ -93,8 +99,7 @@ class Receiver:
         return float(self._workspace.database.query(sql, run_id)[0][0] or 0)
 
     def _create(self, run_id: str, plan: RunSpec, name: str) -> None:
-        if not re.fullmatch(ID_PATTERN, run_id):
-            raise InputError("A run's id has 10 of the characters 0-9 and a-f.")
+        check_run_id(run_id)
         if isinstance(plan.config, AutoMLConfig) or plan.data:
             raise InputError("The plan must be that of a function's search.")
         find_engine(plan.config.engine)

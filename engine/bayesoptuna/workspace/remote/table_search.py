@@ -1,6 +1,5 @@
 """Queues a search on a table that a program has uploaded."""
 
-import re
 import time
 
 from bayesoptuna.automl.prepare import prepare
@@ -10,8 +9,8 @@ from bayesoptuna.data.io.parquet import load_parquet
 from bayesoptuna.data.source import MAX_BYTES
 from bayesoptuna.models.safe_params import check_safe_params
 from bayesoptuna.workspace.queued_problem import queue_problem
-from bayesoptuna.workspace.remote.messages import LONGEST_NAME, TableSearch
-from bayesoptuna.workspace.store import ID_PATTERN, Workspace
+from bayesoptuna.workspace.remote.messages import LONGEST_NAME, TableSearch, check_run_id
+from bayesoptuna.workspace.store import Workspace
 
 # The server's own options decide these.
 NOT_FROM_ELSEWHERE = ("scheduler", "memory_limit")
@@ -20,8 +19,7 @@ NOT_FROM_ELSEWHERE = ("scheduler", "memory_limit")
 def queue_table_search(workspace: Workspace, run_id: str, asked: TableSearch) -> None:
     """Check the search as the form's is checked, and queue it, unless there is a run with that id."""
     started, options = time.monotonic(), asked.read_options
-    if not re.fullmatch(ID_PATTERN, run_id):
-        raise InputError("A run's id has 10 of the characters 0-9 and a-f.")
+    check_run_id(run_id)
     for name in NOT_FROM_ELSEWHERE:
         if asked.config.get(name) is not None:
             raise InputError(f"The server decides `{name}` for its searches; leave it unset.", name)
