@@ -14,6 +14,8 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 COMMAND = Path(sys.executable).with_name("bayesoptuna-dashboard")
+# How long to wait for a search to end. The runner gives way to every other process, such as those of other tests.
+SEARCH_MILLISECONDS = 400_000
 QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -119,7 +121,7 @@ def start(page):
 
 
 def wait_for_state(page, state):
-    expect(page.locator("#run-state")).to_have_text(state, timeout=120_000)
+    expect(page.locator("#run-state")).to_have_text(state, timeout=SEARCH_MILLISECONDS)
 
 
 def wait_for_trials(page, count):

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from browser import LAUNCH, Dashboard
 
-PATIENCE_MILLISECONDS = 30_000
+PATIENCE_MILLISECONDS = 60_000
 THIS_MACHINE = "http://127.0.0.1:|file:|data:"
 VIEWPORT = {"width": 1400, "height": 1000}
 SERVER_IS_DOWN = "net::ERR|the server did not respond"
@@ -64,7 +64,7 @@ def new_browser(profiles):
     def open_page():
         browsers.append(profiles(len(browsers)))
         page = browsers[-1].new_page()
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda error: faults.append(error.stack or error))
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("request", lambda request: re.match(THIS_MACHINE, request.url) or faults.append(request.url))
         return page

@@ -96,7 +96,7 @@ def read_sheet(path, sheet, **options):
     return pd.read_excel(path, sheet, engine="openpyxl", **options)
 
 
-def wait_until(is_so, seconds=120):
+def wait_until(is_so, seconds=300):
     deadline = time.monotonic() + seconds
     while not is_so():
         assert time.monotonic() < deadline, "It never happened."

@@ -5,6 +5,9 @@ import { liveDownloads } from "./downloads.js";
 import { pulseOf, throttled } from "./pace.js";
 import { fetchJson, listen } from "./stream.js";
 
+// The browser may share its cores with the searches.
+const DRAWING_SHARE = 0.1;
+
 export function mountComparison(root, signal) {
   const runs = new Set(root.dataset.runs.split(" "));
   const [chart, ...panels] = root.querySelectorAll(".chart");
@@ -15,8 +18,14 @@ export function mountComparison(root, signal) {
   liveDownloads(root, signal);
 
   const drawCurves = () => race && drawRace(chart, race, byTime, root.dataset.axis);
-  const drawPanelsLater = throttled(() => race && drawPanels(panels, race, root.dataset.axis), 1500, signal);
-  const drawAll = () => [drawCurves(), drawPanelsLater()];
+  const drawCurvesSoon = throttled(drawCurves, 250, signal, DRAWING_SHARE);
+  const drawPanelsLater = throttled(
+    () => race && drawPanels(panels, race, root.dataset.axis),
+    1500,
+    signal,
+    DRAWING_SHARE,
+  );
+  const drawAll = () => [drawCurvesSoon(), drawPanelsLater()];
   const pulse = pulseOf("comparison-pulse", "comparison-state", 1500, signal);
 
   async function ask() {

@@ -20,16 +20,19 @@ export function eachFrame(work, signal) {
   };
 }
 
-// Runs `work` at once, and then at most every `milliseconds`, never dropping the last call.
-export function throttled(work, milliseconds, signal) {
+// Runs `work` at once, and then at most every `milliseconds`, never dropping the last call. Slow work runs less often,
+// if it would take more than `share` of the time.
+export function throttled(work, milliseconds, signal, share = 1) {
   let timer = null;
-  let lastRun = -Infinity;
+  let restUntil = 0;
   return () => {
     timer ??= setTimeout(() => {
       timer = null;
-      lastRun = performance.now();
+      const started = performance.now();
+      restUntil = started + milliseconds;
       if (!signal.aborted) work();
-    }, lastRun + milliseconds - performance.now());
+      restUntil = Math.max(restUntil, started + (performance.now() - started) / share);
+    }, restUntil - performance.now());
   };
 }
 

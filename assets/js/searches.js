@@ -50,6 +50,8 @@ export function mountSearches(root, signal) {
   // Delete must not reach a row that the filter hides.
   grid.then((api) =>
     api.addEventListener("modelUpdated", () => {
+      // The grid sends its events late, even after the page has been left.
+      if (api.isDestroyed()) return;
       const nodes = api.getSelectedNodes().filter((node) => !node.displayed);
       if (nodes.length) api.setNodesSelected({ nodes, newValue: false });
     })

@@ -14,6 +14,7 @@ from bayesoptuna.workspace.comparison_store import Comparisons
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard.pages.new_search import form
 from browser import (
+    SEARCH_MILLISECONDS,
     choose,
     download,
     fill,
@@ -51,7 +52,7 @@ def test_three_engines_race_together_and_leave_a_workbook(page, dashboard, tmp_p
     assert not page.evaluate("document.querySelector('#race-chart').data.some(trace => trace.fill)")
     assert len(early) == 3 and max(page.evaluate(CURVE_ENDS)) < 119
 
-    expect(page.locator("#comparison-verdict")).to_contain_text("On this table", timeout=120_000)
+    expect(page.locator("#comparison-verdict")).to_contain_text("On this table", timeout=SEARCH_MILLISECONDS)
     expect(page.locator("#comparison-methods")).to_contain_text("a genetic algorithm")
     zipfile.ZipFile(download(page, "Repro bundle", tmp_path)).extractall(tmp_path)
     assert (tmp_path / "repro_inputs" / "sample_diabetes.csv").exists()

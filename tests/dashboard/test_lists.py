@@ -37,6 +37,13 @@ def test_the_list_has_the_estimate_and_the_winner_and_filters_by_what_it_shows(p
     expect(other).to_have_count(0)
     expect(row).to_be_visible()
     expect(page.get_by_role("button", name="Delete")).to_be_disabled()
+    # Leaving the page may destroy the grid before it has sent its events. A script error would fail the test.
+    page.evaluate("""async () => {
+        const api = dash_ag_grid.getApi("runs");
+        api.onFilterChanged();
+        api.destroy();
+        await new Promise((resume) => setTimeout(resume, 100));
+    }""")
 
 
 def test_a_comparison_of_ticked_runs_can_be_found_renamed_and_deleted_alone(page, own):

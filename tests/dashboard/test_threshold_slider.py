@@ -102,6 +102,9 @@ def test_outer_folds_arrive_live_and_predictions_get_their_intervals(page, dashb
 
     result = load_result(workspace, run_id)
     result.table.to_csv(tmp_path / "new.csv", index=False)
+    # The assessment lies above the form, and pushes an open list out of view when it arrives.
+    expect(page.locator("#assessment")).to_contain_text("test rows")
+    expect(page.locator("#assessment")).not_to_contain_text("Measuring")
     page.get_by_text("CSV", exact=True).click()
     choose(page, "Prediction interval", "80%")
     upload(page, tmp_path / "new.csv")
