@@ -1,25 +1,19 @@
-"""Background callbacks: checks, launches and exports run in short-lived processes, never in the web server."""
+"""Background callbacks: checks, launches and exports run as jobs, never in the web server."""
 
-import os
-import signal
+import secrets
 import sqlite3
 import threading
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
-from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
-import dill
 import diskcache
-import psutil
 from dash import DiskcacheManager
 
-from bayesoptuna.common.errors import InputError
-from bayesoptuna.common.machine import is_alive
-from bayesoptuna.search.execution.forkserver import ForkServer
-from bayesoptuna.workspace.current_user import acting_person, current_person
+from bayesoptuna_dashboard.jobs import Job
 
 POLL_MILLISECONDS = 60
 RESULT_SECONDS = 600
@@ -34,87 +28,44 @@ def forget_results(workspace: Path) -> None:
         database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
-def _run_job(pipe: Connection) -> None:
-    # Ctrl-C reaches every process of the terminal, and the server ends its jobs.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    pickled = pipe.recv_bytes()
-    pipe.send(os.getpid())
-    person, job = dill.loads(pickled)
-    acting_person.set(person)
-    answer = job()
-    # Dash's jobs answer through its cache, and nothing listens here.
-    with suppress(OSError):
-        pipe.send(answer)
-
-
-# Jobs are forked from an idle process. Forked from the threaded server, they would inherit its locks and its port.
-job_server = ForkServer(_run_job, ["bayesoptuna_dashboard.preload"])
-
-
-def call_in_a_job[ValueT](call: Callable[[], ValueT], seconds: float | None = None) -> ValueT:
-    """Call it in a job's process and wait, raising any `InputError` here. After so many seconds, the job is killed."""
-    with job_server.start() as pipe:
-        pipe.send_bytes(dill.dumps((current_person(), partial(_value_or_mistake, call))))
-        job = pipe.recv()
-        if not pipe.poll(seconds):
-            with suppress(psutil.NoSuchProcess):
-                psutil.Process(job).kill()
-            raise TimeoutError
-        value: ValueT
-        value, mistake = pipe.recv()
-    if mistake:
-        raise InputError(*mistake)
-    return value
-
-
-def _value_or_mistake(call: Callable[[], Any]) -> tuple[Any, tuple[str, str | None] | None]:
-    try:
-        return call(), None
-    except InputError as error:
-        return None, (str(error), error.field)
-
-
 class JobManager(DiskcacheManager):
-    """Dash's job manager with a lock, since the base class can start one job while it ends another."""
+    """Dash's job manager, on our own jobs. They have random ids, since a process may go on to another job."""
 
     def __init__(self, folder: Path) -> None:
         DiskcacheManager.__init__(
             self, diskcache.Cache(folder, sqlite_secure_delete=1), expire=RESULT_SECONDS
         )
-        self._lock = threading.Lock()
+        # A job stays here for as long as its thread holds it.
+        self._jobs: WeakValueDictionary[str, Job] = WeakValueDictionary()
         # Requests close their connections, and SQLite would rebuild its log whenever the last one did.
         self._keeper = diskcache.Cache(folder)
         len(self._keeper)
         self._poll = threading.local()
 
-    def call_job_fn(self, key: str, job: Callable[..., None], arguments: Any, context: Any) -> int:
-        call = partial(
-            job, key, DiskcacheManager._make_progress_key(key), arguments, context, expire=self.expire
+    def call_job_fn(self, key: str, function: Callable[..., None], arguments: Any, context: Any) -> str:
+        progress_key, job_id = DiskcacheManager._make_progress_key(key), secrets.token_hex(8)
+        job = self._jobs[job_id] = Job(
+            partial(function, key, progress_key, arguments, context, expire=self.expire)
         )
-        with self._lock, job_server.start() as pipe:
-            # Dash's jobs are closures that only dill can pickle.
-            pipe.send_bytes(dill.dumps((current_person(), call)))
-            return int(pipe.recv())
+        job.start()
+        return job_id
 
-    def terminate_job(self, job: Any) -> None:
-        with self._lock, suppress(psutil.NoSuchProcess):
-            DiskcacheManager.terminate_job(self, job)
+    def terminate_job(self, job_id: str) -> None:
+        if job := self._jobs.get(job_id):
+            job.cancel()
+            # The job that replaces it may write the same files.
+            job.join()
 
-    def get_result(self, key: str, job: Any) -> Any:
-        was_alive = job is not None and _is_alive(job)
-        result = DiskcacheManager.get_result(self, key, job)
+    def get_result(self, key: str, job_id: str) -> Any:
+        job = self._jobs.get(job_id)
+        was_alive = job is not None and job.is_alive()
+        result = DiskcacheManager.get_result(self, key, job_id)
         self._poll.is_pending = was_alive and result is self.UNDEFINED
         return result
 
-    def job_running(self, job: Any) -> bool:
+    def job_running(self, _job_id: str) -> bool:
         """Whether the job was still running when this thread last looked for its result.
 
         Dash looks for the result first and asks this second, and drops a job that ends in between.
         """
         return bool(self._poll.is_pending)
-
-
-def _is_alive(job: Any) -> bool:
-    with suppress(psutil.NoSuchProcess):
-        return is_alive(psutil.Process(int(job)))
-    return False

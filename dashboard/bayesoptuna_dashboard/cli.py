@@ -1,11 +1,11 @@
 """The `bayesoptuna-dashboard` command."""
 
-import sys
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bayesoptuna.cli import run_command
 from bayesoptuna.cli.options import DEFAULT_WORKSPACE, MEMORY_HELP, SCHEDULER_HELP, WorkspaceOption, option
 from bayesoptuna.common.imports import quick_imports
 
@@ -123,12 +123,4 @@ def _password(ask: bool) -> str:
 
 
 def main() -> None:
-    try:
-        app()
-    except ValueError as error:
-        from bayesoptuna.common.errors import InputError
-
-        if not isinstance(error, InputError):
-            raise
-        print(error, file=sys.stderr)
-        sys.exit(2)
+    run_command(app)

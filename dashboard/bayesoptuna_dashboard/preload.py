@@ -1,4 +1,4 @@
-"""Imported by the job server, for the sake of the jobs that it forks."""
+"""What a job may need, imported before there is one."""
 
 from importlib import import_module
 

@@ -17,7 +17,7 @@ from bayesoptuna.workspace.remote.receiver import Receiver
 from bayesoptuna.workspace.remote.table_search import queue_table_search
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard.auth.access import ONLY_WATCHING
-from bayesoptuna_dashboard.background import call_in_a_job
+from bayesoptuna_dashboard.jobs import call_in_a_job
 from bayesoptuna_dashboard.stream import as_json
 
 MOST_BYTES = 10_000_000

@@ -23,7 +23,7 @@ from bayesoptuna_dashboard.app import create_app
 from bayesoptuna_dashboard.auth.access import is_loopback
 from bayesoptuna_dashboard.auth.accounts import FIRST_NAME, Accounts
 from bayesoptuna_dashboard.auth.early_refusal import checking_channel
-from bayesoptuna_dashboard.background import job_server
+from bayesoptuna_dashboard.jobs import job_processes
 from bayesoptuna_dashboard.stream import MAX_STREAMS
 
 PAGE_THREADS = 16
@@ -35,7 +35,7 @@ def serve(
 ) -> None:
     if options.scheduler:
         require_dask()
-    job_server.fork_from_here()
+    job_processes.prepare()
     listener, workspace = _listen(host, port), Workspace(workspace_path)
     accounts = Accounts(workspace.database) if behind_proxy or not is_loopback(host) else None
     # A service manager's SIGTERM ends things as cleanly as Ctrl-C does.

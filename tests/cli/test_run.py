@@ -28,6 +28,14 @@ def command(line, folder):
     return subprocess.run([COMMAND, *line.split()], cwd=folder, capture_output=True, text=True)
 
 
+def test_output_in_a_narrow_encoding_escapes_other_letters(folder, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    mixed_table().rename(columns={"weight": "重量"}).to_csv(folder / "table.csv", index=False)
+    done = command("run table.csv --target 重量 --model Ridge --trials 2 --out 结果", folder)
+    assert done.returncode == 0 and r"\u7ed3\u679c" in done.stdout
+    assert (folder / "结果" / "model.joblib").exists()
+
+
 def test_costs_weights_nesting_and_intervals_have_options(folder):
     weighted = "--weight-column count --trials 2 --cv 3 --json"
     done = command(f"run table.csv --target weight --model Ridge --nested-cv --out a {weighted}", folder)

@@ -1,5 +1,6 @@
 """The `bayesoptuna` command. Each subcommand imports the engine itself, so that `--help` is instant."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -168,8 +169,16 @@ def _start_workers(options: dict[str, Any]) -> None:
 
 
 def main() -> None:
+    run_command(app)
+
+
+def run_command(command: typer.Typer) -> None:
+    """Run it, and turn the errors that are meant for users into a message and an exit code."""
+    # On Windows, redirected output has an encoding that lacks most of the world's letters.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app()
+        command()
     except (ValueError, RuntimeError) as error:
         from bayesoptuna.common.errors import ExportError, InputError, SearchFailedError
 

@@ -20,7 +20,7 @@ from bayesoptuna.results.analysis.param_importance import (
 from bayesoptuna.results.analysis.score_style import ScoreStyle
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard import widgets
-from bayesoptuna_dashboard.background import call_in_a_job
+from bayesoptuna_dashboard.jobs import call_in_a_job
 from bayesoptuna_dashboard.services import Services
 from bayesoptuna_dashboard.widgets import View
 

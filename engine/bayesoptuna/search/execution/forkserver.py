@@ -21,11 +21,14 @@ ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
 
+# On Windows, each new process takes seconds to import the libraries.
+CAN_FORK = hasattr(os, "fork")
+
 Serve = Callable[[Connection], None]
 
 
 class ForkServer:
-    """Starts processes that run `serve`. Where it can, it imports the modules in `preload` once for them all."""
+    """Starts processes that run `serve`. It imports the modules in `preload` first, once for them all if it can fork."""
 
     def __init__(self, serve: Serve, preload: Sequence[str]) -> None:
         self._serve, self._preload = serve, preload
@@ -37,7 +40,7 @@ class ForkServer:
 
         Call it before this process starts a thread or opens a file, a lock or a port, which the fork would inherit.
         """
-        if hasattr(os, "fork"):
+        if CAN_FORK:
             self._requests, far = LokyContext().Pipe()
             self._parent = multiprocessing.get_context("fork").Process(
                 target=self._be_forked, args=(far,), daemon=True
@@ -51,8 +54,8 @@ class ForkServer:
 
     def start(self) -> Connection:
         """A pipe to a new process that runs `serve`. If that cannot start, the pipe is found closed."""
-        if not hasattr(os, "fork"):
-            return _spawn(self._serve)[0]
+        if not CAN_FORK:
+            return _spawn(_load_and_serve, self._serve, self._preload)[0]
         near, far = LokyContext().Pipe()
         with far, self._lock, suppress(OSError):
             if self._parent is None or not self._parent.is_alive():
@@ -72,13 +75,23 @@ def _spawn(target: Callable[..., None], *arguments: Any) -> tuple[Connection, An
     return near, process
 
 
-def _fork_on_request(requests: Connection, serve: Serve, preload: Sequence[str]) -> None:
+def _load(modules: Sequence[str]) -> None:
+    # Ctrl-C reaches every process of the terminal; the owner decides what becomes of the work.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     with quick_imports():
-        for module in preload:
+        for module in modules:
             with suppress(ImportError, OSError):
                 import_module(module)
+
+
+def _load_and_serve(pipe: Connection, serve: Serve, preload: Sequence[str]) -> None:
+    _load(preload)
+    serve(pipe)
+
+
+def _fork_on_request(requests: Connection, serve: Serve, preload: Sequence[str]) -> None:
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    _load(preload)
     signal.signal(signal.SIGTERM, _end)
     with suppress(EOFError, OSError):
         while True:

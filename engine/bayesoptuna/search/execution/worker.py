@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import signal
 import threading
 import time
 from collections.abc import Callable
@@ -26,13 +25,13 @@ from bayesoptuna.search.execution.base import (
     run_timed,
     thread_count,
 )
-from bayesoptuna.search.execution.forkserver import ForkServer
+from bayesoptuna.search.execution.forkserver import CAN_FORK, ForkServer
 from bayesoptuna.search.execution.payload import Payload, Span, mapped
 
 POLL_SECONDS = 0.005
 PROGRESS_SECONDS = 0.25
-# A new worker begins with an empty cache, so a cancelled job may first try to end by itself.
-CANCEL_GRACE_SECONDS = 0.25
+# A new worker begins with an empty cache, or even without the libraries, so a cancelled job may first try to end by itself.
+CANCEL_GRACE_SECONDS = 0.25 if CAN_FORK else 3
 
 
 # A job's result, the share of it that is done, or new points of its learning curve.
@@ -159,8 +158,6 @@ class Worker:
 
 
 def _serve(pipe: Connection) -> None:
-    # Ctrl-C reaches every process of the terminal; the parent decides what becomes of the work.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
     # Any message during a job is a cancellation. Polling takes as long as growing a small tree.
     is_cancelled_check.set(_throttled(pipe.poll, POLL_SECONDS))
