@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+import warnings
 from dataclasses import replace
 from pathlib import Path
 
@@ -43,6 +44,14 @@ CONFIG = AutoMLConfig(target="y", model_name="SVR", n_trials=8, cv=3)
 @pytest.fixture(scope="module")
 def race():
     return compare(mixed_table("amount"), CONFIG, ["optuna", "bayes_gp:acquisition=ucb", "grid"], repeats=3)
+
+
+def test_a_race_shows_no_warning_and_leaves_the_callers_filters_alone():
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        filters = list(warnings.filters)
+        compare(mixed_table("amount"), CONFIG.replace(n_trials=2), ["optuna"], repeats=6)
+        assert warnings.filters == filters
+    assert [each for each in caught if each.category is not ResourceWarning] == []
 
 
 def test_each_entry_is_the_search_that_would_run_alone(race):

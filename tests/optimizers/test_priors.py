@@ -146,7 +146,7 @@ def test_a_centre_gets_its_own_trial_after_the_sweep():
         target="y", model_name="LogisticRegression", n_trials=2, priors=[Prior(center={"C": 50})]
     )
     sweep, centre = run_automl_search(mixed_table(), config).trials
-    assert (sweep.prior, centre.prior, centre.params["C"]) == (None, 1, pytest.approx(50))
+    assert (sweep.prior, centre.prior, centre.params["C"]) == (None, 1, 50)
 
 
 def test_a_prior_that_is_never_reached_is_reported_until_it_is():

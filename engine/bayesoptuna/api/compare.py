@@ -2,6 +2,7 @@
 
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -159,11 +160,13 @@ def _run_together(searches: Sequence[PipelineSearch], replays: Sequence[Sequence
                 )
             time.sleep(POLL_SECONDS)
 
-    try:
-        run_those_left()
-    except KeyboardInterrupt:
-        stop_all()
-        run_those_left()
+    # The warning filters are shared. Threads that each set and restore them would leave one another's in place.
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            run_those_left()
+        except KeyboardInterrupt:
+            stop_all()
+            run_those_left()
     if errors:
         raise errors[0]
 

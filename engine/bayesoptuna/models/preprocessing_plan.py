@@ -133,7 +133,7 @@ def preprocessing_notices(preprocessing: Preprocessing, dataset: Dataset) -> Ite
         yield Notice("gaps_filled", message, "Fill them in the file if you know better values.")
     if names := [column.name for column in features if column.gaps and column.type == "category"]:
         message = f"In {format_list(names)}, a blank cell counts as a level of its own."
-        yield Notice("blank_level", message, "Fill them in the file if they stand for another level.")
+        yield Notice("blank_level", message, "Fill such cells in if they stand for another level.")
     if names := [name for name, sizes in numbers.items() if np.isinf(sizes).any()]:
         message = f"Infinite values in {format_list(names)} are treated as missing."
         yield Notice("infinite_values", message, "Replace them in the file if they stand for a number.")

@@ -108,7 +108,7 @@ class BayesianOptimizer(Optimizer):
         for number, density in weighting.densities.items():
             if number not in self.centres_tried:
                 self.centres_tried.add(number)
-                if self.is_new(centre := self.encoder.decode(density.mode(self.incumbent()))):
+                if self.is_new(centre := density.centre(self.incumbent())):
                     return centre
         return None
 

@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 from bayesoptuna.core.prior import Prior
 from bayesoptuna.core.steering import LivePrior
 from bayesoptuna.optimizers.encoding import UnitCubeEncoder
-from bayesoptuna.space import Floats, ParamSpec, label_of
+from bayesoptuna.space import Floats, Params, ParamSpec, label_of
 
 LOG_FLOOR = math.log(1e-12)
 # The probability of a choice that a prior names without weights.
@@ -25,7 +25,7 @@ class PriorDensity:
 
     def __init__(self, encoder: UnitCubeEncoder, prior: Prior) -> None:
         assert isinstance(prior.width, dict)
-        self._encoder = encoder
+        self._encoder, self._prior = encoder, prior
         # By column: a truncated normal's centre and deviation, or the encoded choices and their probabilities.
         self.normals: dict[int, tuple[float, float]] = {}
         self._tables: dict[int, tuple[Floats, Floats]] = {}
@@ -77,6 +77,15 @@ class PriorDensity:
         for column, (places, shares) in self._tables.items():
             point[column] = places[shares.argmax()]
         return point
+
+    def centre(self, rest: Floats) -> Params:
+        """The mode's parameters, with the prior's own numbers. Decoding would turn 10 into 10.000000000000002."""
+        params = self._encoder.decode(self.mode(rest))
+        return params | {
+            spec.name: spec.own(self._prior.center[spec.name])
+            for spec in (self._encoder.specs[column] for column in self.normals)
+            if spec.name in params and not spec.spacing
+        }
 
 
 def truncated_normal(centre: float | Floats, deviation: float | Floats, uniform: Floats) -> Floats:
