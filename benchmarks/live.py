@@ -1,4 +1,4 @@
-"""How soon a trial is on screen: from its commit to the paint, and from Start to the first trial."""
+"""How soon a trial is on screen, after its commit and after Start, and how soon Stop gives a model."""
 
 import argparse
 import sys
@@ -11,7 +11,19 @@ from playwright.sync_api import sync_playwright
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 from bayesoptuna.workspace.store import Workspace
-from browser import Dashboard, choose, fill, launch_chromium, start, wait_for_state, wait_for_trials
+from bayesoptuna_dashboard.wording import LABELS
+from browser import (
+    Dashboard,
+    choose,
+    fill,
+    launch_chromium,
+    press,
+    start,
+    upload,
+    wait_for_state,
+    wait_for_trials,
+)
+from large_tables import TABLES
 
 # The chart notes how many trials it drew. A task posted from that frame runs once the frame is painted.
 RECORDER = """
@@ -41,6 +53,25 @@ def first_trial_seconds(page, dashboard):
     wait_for_trials(page, 1)
     wait_for_state(page, "complete")
     return page.evaluate("paints[0][1] - clicked") / 1000
+
+
+def on_a_large_table(page, dashboard, path, model):
+    """The seconds from Start to the first trial, and from a Stop ten seconds later to the model."""
+    page.goto(f"{dashboard.address}/new")
+    upload(page, path)
+    choose(page, "Target", "target")
+    if model:
+        choose(page, "Model", model)
+    fill(page, LABELS["time_budget"], 60)
+    page.locator("#form-plan").get_by_text("Up to 60 s").wait_for()
+    time.sleep(2)
+    start(page)
+    wait_for_trials(page, 1)
+    time.sleep(10)
+    first = page.evaluate("paints[0][1] - clicked") / 1000
+    press(page, "Stop")
+    wait_for_state(page, "stopped")
+    return first, page.evaluate("Date.now() - clicked") / 1000
 
 
 def paint_delays(page, dashboard, model, trials):
@@ -76,6 +107,12 @@ def main():
             delays = np.concatenate([paint_delays(page, dashboard, model, trials) for _ in range(3)])
             p50, p95 = np.percentile(delays, [50, 95])
             print(f"Commit to paint, {model}, {len(delays)} trials: p50 {p50:.0f} ms, p95 {p95:.0f} ms")
+        TABLES["300k"](np.random.default_rng(1)).to_csv(large := Path(folder, "large.csv"), index=False)
+        for model in (None, None, "RandomForestRegressor", "SVR"):
+            first, stop = on_a_large_table(page, dashboard, large, model)
+            print(
+                f"300,000 rows, {model or 'any model'}: first trial {first:.1f} s, Stop to model {stop:.1f} s"
+            )
 
 
 if __name__ == "__main__":
