@@ -143,7 +143,7 @@ def download(page, button, folder):
 def open_sample(page, dashboard, model):
     page.goto(f"{dashboard.address}/new")
     choose(page, "Or pick a sample or an earlier table", "Diabetes: regression")
-    expect(page.locator("#field-task_type")).to_have_attribute("placeholder", "regression")
+    page.wait_for_selector("#field-task_type[placeholder=regression]", state="attached")
     choose(page, "Model", model)
 
 

@@ -14,6 +14,8 @@ THEME = {
     "primaryShade": {"light": 7, "dark": 7},
     "defaultRadius": "md",
     "fontFamily": "var(--font)",
+    # Otherwise every closed list is drawn, with all its options, whenever its field changes.
+    "components": {"Combobox": {"defaultProps": {"keepMounted": False}}},
 }
 INDEX = """<!DOCTYPE html>
 <html lang="en">

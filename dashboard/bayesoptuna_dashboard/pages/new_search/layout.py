@@ -52,7 +52,15 @@ def layout(workspace: Workspace, copied_run: str | None, typed: Values | None) -
     ]
     stores += [
         dcc.Store(id=name)
-        for name in ("chosen-table", "upload-finished", "column-facts", "column-status", "found-task")
+        for name in (
+            "chosen-table",
+            "upload-finished",
+            "column-facts",
+            "column-status",
+            "found-task",
+            "field-errors",
+            "field-placeholders",
+        )
     ]
     content = [
         html.H1("New search"),

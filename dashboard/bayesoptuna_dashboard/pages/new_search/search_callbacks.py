@@ -21,7 +21,7 @@ from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard.background import POLL_MILLISECONDS
 from bayesoptuna_dashboard.pages.new_search import form, pipeline_map, space_rows
 from bayesoptuna_dashboard.pages.new_search.fields import metric_options, model_options
-from bayesoptuna_dashboard.pages.new_search.form import PROPERTY, READING, Values, field_id, outputs, watch
+from bayesoptuna_dashboard.pages.new_search.form import PROPERTY, READING, Values, field_id, watch
 from bayesoptuna_dashboard.pages.new_search.plan_lines import plan_lines
 from bayesoptuna_dashboard.widgets import error_message, go_to_field, notice_list
 from bayesoptuna_dashboard.wording import FIELD_OF, in_page_words
@@ -58,6 +58,18 @@ def register(app: Dash, workspace: Workspace) -> None:
 
 
 def _register_check(app: Dash, workspace: Workspace) -> None:
+    # As outputs of the check, all the fields would be drawn again three times, whether they changed or not.
+    for store, prop in (("field-errors", "error"), ("field-placeholders", "placeholder")):
+        app.clientside_callback(
+            f"""byName => Object.entries(byName).forEach(([name, {prop}]) => {{
+                const id = `field-${{name}}`;
+                const shown = dash_component_api.getLayout(id).props.{prop} ?? null;
+                if (shown !== {prop}) dash_clientside.set_props(id, {{ {prop} }});
+            }})""",
+            Input(store, "data"),
+            prevent_initial_call=True,
+        )
+
     @app.callback(
         output={
             "notices": Output("form-notices", "children"),
@@ -68,8 +80,8 @@ def _register_check(app: Dash, workspace: Workspace) -> None:
             "map_style": Output("pipeline-map", "style"),
             "no_map": Output("pipelines", "hidden"),
             "forecast": Output(field_id("forecast"), "data"),
-            "errors": outputs(form.INPUT_FIELDS, "error"),
-            "suggested": outputs(SUGGESTED, "placeholder"),
+            "errors": Output("field-errors", "data"),
+            "suggested": Output("field-placeholders", "data"),
             **{name: Output(store, "data") for name, store in FOLLOWED.items()},
         },
         inputs={
@@ -88,7 +100,7 @@ def _register_check(app: Dash, workspace: Workspace) -> None:
             **dict.fromkeys(("notices", "problem", "status", "plan", "map_style")),
             **dict.fromkeys(("map", "no_map", "forecast"), no_update),
             "errors": dict.fromkeys(form.INPUT_FIELDS),
-            "suggested": dict.fromkeys(SUGGESTED, no_update),
+            "suggested": no_update,
             **known,
         }
         try:
