@@ -6,6 +6,7 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from bayesoptuna import AutoMLConfig, ParamSpec, optimize
@@ -46,6 +47,7 @@ def test_three_engines_race_together_and_leave_a_workbook(page, dashboard, tmp_p
 
     page.wait_for_function(f"document.querySelector('#race-chart') && ({CURVE_ENDS}).every(end => end >= 0)")
     early = page.evaluate(CURVE_ENDS)
+    expect(page.locator("h1")).to_be_in_viewport()
     page.wait_for_function(f"early => ({CURVE_ENDS}).every((end, n) => end > early[n])", arg=early)
     first = page.evaluate("document.querySelector('#race-chart').data[0]")
     assert (first["name"], first["line"]["dash"]) == ("random", "dash")
@@ -59,6 +61,7 @@ def test_three_engines_race_together_and_leave_a_workbook(page, dashboard, tmp_p
     results = read_sheet(download(page, "Workbook", tmp_path), "Results")
     assert list(results["Contestant"]) == ["optuna", "genetic", "random"]
     assert list(results["Trials"]) == [120] * 3
+    assert list(results["Time a trial (s)"]) == pytest.approx(list(results["Total time (s)"] / 120))
 
     page.goto(dashboard.address)
     row = page.locator(f"[role=row][row-id='{race_id}']")

@@ -19,6 +19,12 @@ from bayesoptuna_dashboard.widgets import error_message, go_to_field
 
 def register(app: Dash, workspace: Workspace) -> None:
     problem = Output("start-problem", "children", allow_duplicate=True)
+    # Unlike a link, this way to the next page would keep the form's scroll position.
+    app.clientside_callback(
+        "href => { if (/^.(runs|comparisons)/.test(href)) scrollTo(0, 0) }",
+        Input("to-run", "href"),
+        prevent_initial_call=True,
+    )
 
     @app.callback(
         output=(Output("to-run", "href"), problem),

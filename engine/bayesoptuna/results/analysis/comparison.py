@@ -48,7 +48,7 @@ COLUMNS = {
     "gap": "Best CV minus test",
     "trials": "Trials",
     "seconds": "Total time (s)",
-    "seconds_per_trial": "Time limit per trial (s)",
+    "seconds_per_trial": "Time a trial (s)",
     "overhead": "Optimizer's time (s)",
     "trials_to_random": "Trials to reach random",
     "seconds_to_random": "Time to reach random (s)",
