@@ -31,8 +31,9 @@ class Boosting(Family):
     start_candidates = table_of(
         BOOSTING, (40, 0.25, 2), (60, 0.12, 4), (80, 0.25, 1), (100, 0.06, 2), (50, 0.25, 6)
     )
+    # The best of these is grown further, which pays only at a low learning rate.
     large_settings = table_of(
-        BOOSTING, (30, 0.35, 4), (50, 0.2, 5), (50, 0.3, 2), (120, 0.2, 4), (100, 0.1, 6)
+        BOOSTING, (30, 0.35, 4), (50, 0.12, 6), (120, 0.35, 2), (50, 0.06, 6), (120, 0.06, 8)
     )
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
@@ -59,9 +60,10 @@ class Histograms(Family):
     large_settings = table_of(
         f"{names} max_features l2_regularization",
         (80, 0.15, 20, 10, 0.7, 1.0),
-        (150, 0.1, 48, 5, 0.6, 3.0),
-        (150, 0.1, 8, 20, 0.5, 3.0),
-        (200, 0.12, 14, 5, 0.6, 1.0),
+        (200, 0.06, 24, 8, 0.6, 2.0),
+        (80, 0.12, 96, 8, 0.6, 2.0),
+        (200, 0.12, 12, 8, 0.6, 2.0),
+        (300, 0.06, 48, 8, 0.6, 2.0),
     )
 
     def space(self, shape: Shape | None) -> list[ParamSpec]:
