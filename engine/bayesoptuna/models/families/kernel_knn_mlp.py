@@ -31,7 +31,7 @@ class SupportVectors(Family):
     def settings_for_many_rows(self, shape: Shape) -> tuple[Params, ...]:
         # On a noisy target, a large C and gamma make a regression both slow and poor.
         if shape.rows >= MANY_ROWS and not shape.classes:
-            return table_of("C gamma", (8, 0.3), (2, 1.5), (3, 6.0), (30, 0.6))
+            return table_of("C gamma", (2, 1.5), (8, 0.3), (3, 6.0), (30, 0.6))
         return super().settings_for_many_rows(shape)
 
     def scaled(self, settings: Params, shape: Shape) -> Params:
