@@ -104,22 +104,33 @@ def nearness(known: pd.DataFrame, features: MetaFeatures) -> Floats:
     return np.asarray(np.exp(-np.nan_to_num((places[:-1] - places[-1]) ** 2).mean(axis=1) / NEARNESS))
 
 
-@cache
 def known_errors(folder: Path, names: tuple[str, ...], tables: tuple[str, ...]) -> Errors:
     """The errors of the named candidates, on those of `tables` for which `folder` has any."""
+    by_table = {table: own for table, own in stored_errors(folder).items() if table in tables}
+    # The last place takes any start that is no longer a candidate.
+    place_of, size = {name: place for place, name in enumerate(names)}, len(names) + 1
+    products, seconds = np.full((len(by_table), size, size), np.nan), np.full((len(by_table), size), np.nan)
+    for table, (starts, values, times) in enumerate(by_table.values()):
+        places = np.array([place_of.get(start, -1) for start in starts])
+        later, earlier = (places[side] for side in np.tril_indices(len(starts)))
+        products[table, later, earlier] = products[table, earlier, later] = values
+        seconds[table, places] = times
+    return Errors(list(by_table), products[:, :-1, :-1], seconds[:, :-1])
+
+
+@cache
+def stored_errors(folder: Path) -> dict[str, tuple[list[str], Floats, Floats]]:
+    """By table: the starts that were measured, the lower triangle of their products, and their seconds."""
     path = folder / PORTFOLIO_FILE
     rows = pd.read_csv(path, dtype=str) if path.exists() else pd.DataFrame(columns=PORTFOLIO_COLUMNS)
-    by_table = {str(table): own for table, own in rows.groupby("table") if table in tables}
-    # The last place takes any start that is no longer a candidate.
-    size = len(names) + 1
-    products, seconds = np.full((len(by_table), size, size), np.nan), np.full((len(by_table), size), np.nan)
-    for table, own in enumerate(by_table.values()):
-        places = pd.Index(names).get_indexer(own["start"])
-        later, earlier = (places[side] for side in np.tril_indices(len(own)))
-        values = np.array(" ".join(own["products"]).split(), dtype=float)
-        products[table, later, earlier] = products[table, earlier, later] = values
-        seconds[table, places] = own["seconds"].astype(float)
-    return Errors(list(by_table), products[:, :-1, :-1], seconds[:, :-1])
+    return {
+        str(table): (
+            list(own["start"]),
+            np.array(" ".join(own["products"]).split(), dtype=float),
+            own["seconds"].to_numpy(float),
+        )
+        for table, own in rows.groupby("table")
+    }
 
 
 def error_rows(errors: Mapping[str, Floats], baseline: Floats) -> dict[str, str]:

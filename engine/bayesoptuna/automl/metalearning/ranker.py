@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestRegressor
 
-from bayesoptuna.automl.metalearning.knowledge_base import METRICS, Knowledge, knowledge_for
+from bayesoptuna.automl.metalearning.knowledge_base import METRICS, Knowledge, knowledge_folder, knowledge_for
 from bayesoptuna.automl.metalearning.meta_features import FEATURES, MetaFeatures
-from bayesoptuna.common.errors import InputError
+from bayesoptuna.automl.metalearning.portfolio import stored_errors
 from bayesoptuna.common.formatting import format_number
 from bayesoptuna.models.pipeline_space import split_pipeline_name
 from bayesoptuna.space import Floats
@@ -108,11 +108,12 @@ def ranker_for(knowledge: Knowledge) -> Ranker:
 
 
 def warm_rankers() -> None:
-    """Fit the rankers ahead of time, so that the first search need not wait for them."""
-    for task_type in METRICS:
-        # A broken knowledge base is reported by the search that needs it.
-        with suppress(InputError):
+    """Fit the rankers and read the portfolio's errors ahead of time, so that no search need wait for them."""
+    # A broken knowledge base is reported by the search that needs it.
+    with suppress(ValueError):
+        for task_type in METRICS:
             ranker_for(knowledge_for(task_type))
+        stored_errors(knowledge_folder())
 
 
 def _summaries(ranks: Floats, names: Sequence[str]) -> dict[str, Floats]:
