@@ -53,6 +53,10 @@ def dashboard(
             "user": {name: {"workspace": workspace} for name in ("add", "password", "role", "remove", "list")}
         }
         return
+    from bayesoptuna_dashboard.jobs import job_processes
+
+    # The first job's process loads its libraries while this one does, and is ready for the first form.
+    job_processes.add_soon()
     with quick_imports():
         from bayesoptuna.workspace.runner.supervisor import RunnerOptions
         from bayesoptuna_dashboard.server import serve

@@ -49,10 +49,9 @@ class JobProcesses:
         self._idle: queue.LifoQueue[JobProcess] = queue.LifoQueue()
         self._starting = threading.Lock()
 
-    def prepare(self) -> None:
+    def fork_from_here(self) -> None:
         """Call it before this process starts a thread or opens a file, a lock or a port."""
         self._server.fork_from_here()
-        self._add_soon()
 
     def take(self) -> JobProcess:
         if CAN_FORK:
@@ -60,7 +59,7 @@ class JobProcesses:
         while True:
             with suppress(queue.Empty):
                 return self._idle.get(timeout=PATIENCE_SECONDS)
-            self._add_soon()
+            self.add_soon()
 
     def release(self, used: JobProcess, is_free: bool) -> None:
         if is_free and not CAN_FORK and self._idle.qsize() < KEPT_PROCESSES:
@@ -68,7 +67,7 @@ class JobProcesses:
             return
         used.kill()
         if self._idle.empty():
-            self._add_soon()
+            self.add_soon()
 
     def _start(self) -> JobProcess:
         pipe = self._server.start()
@@ -76,8 +75,8 @@ class JobProcesses:
             return JobProcess(pipe, psutil.Process(pipe.recv()))
         return JobProcess(pipe, None)
 
-    def _add_soon(self) -> None:
-        """One at a time, since processes that start together only slow each other."""
+    def add_soon(self) -> None:
+        """Without fork, start an idle process. One at a time, since processes that start together slow each other."""
         if not CAN_FORK and self._starting.acquire(blocking=False):
             threading.Thread(target=self._add, daemon=True).start()
 

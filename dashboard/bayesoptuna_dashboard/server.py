@@ -35,7 +35,7 @@ def serve(
 ) -> None:
     if options.scheduler:
         require_dask()
-    job_processes.prepare()
+    job_processes.fork_from_here()
     listener, workspace = _listen(host, port), Workspace(workspace_path)
     accounts = Accounts(workspace.database) if behind_proxy or not is_loopback(host) else None
     # A service manager's SIGTERM ends things as cleanly as Ctrl-C does.

@@ -226,8 +226,10 @@ class Runner:
 def main(permit_path: str, options_json: str, server_id: str) -> None:
     server = psutil.Process(int(server_id))
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if sys.platform != "win32":
-        # The workers fill every core, and pages must not wait behind them.
+    # The workers fill every core, and pages must not wait behind them.
+    if sys.platform == "win32":
+        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
+    else:
         os.nice(5)
     permit, options = Path(permit_path), RunnerOptions.model_validate_json(options_json)
     if not options.scheduler:
