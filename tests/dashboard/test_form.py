@@ -2,10 +2,14 @@
 
 import re
 
+import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+from bayesoptuna import AutoMLConfig, read_table, run_automl_search
 from bayesoptuna.workspace.store import Workspace
+from bayesoptuna_dashboard.pages.new_search.checked_problem import FEWEST_CELLS
 from bayesoptuna_dashboard.wording import in_page_words
 from browser import choose, field, fill, open_sample, press, serious_flaws, start, upload, wait_for_state
 from samples import mixed_table
@@ -102,3 +106,40 @@ def test_the_form_outlasts_a_lost_connection_a_reload_and_back(page, dashboard):
     assert Workspace(dashboard.workspace).outline(first).plan.config.model_name == "Ridge"
     page.get_by_role("link", name="New search").click()
     expect(page.locator("#field-target")).to_have_value("")
+
+
+def test_start_takes_a_large_table_as_it_was_checked_but_only_with_the_same_settings(
+    page, dashboard, tmp_path
+):
+    values = np.random.default_rng(0).normal(size=(FEWEST_CELLS // 20, 20)).round(3)
+    pd.DataFrame(values).add_prefix("x").to_csv(path := tmp_path / "checked once.csv", index=False)
+    workspace = Workspace(dashboard.workspace)
+
+    def checked_form():
+        page.goto(f"{dashboard.address}/new")
+        upload(page, path)
+        choose(page, "Target", "x0")
+        choose(page, "Model", "Ridge")
+        fill(page, "Trials", 2)
+        expect(page.locator("#form-plan")).to_contain_text("2 trials")
+        return next(table for table in workspace.tables.every() if table.name == path.name)
+
+    def trials_after_start():
+        run_id = start(page)
+        wait_for_state(page, "complete")
+        return workspace.history(run_id).trials
+
+    def is_check(request):
+        return "form-notices" in (request.post_data or "")
+
+    config = AutoMLConfig(target="x0", model_name="Ridge", n_trials=2)
+    checked_form()
+    page.route("**/_dash-update-component*", lambda route: is_check(route.request) or route.continue_())
+    fill(page, "Seed", 7)
+    assert trials_after_start() == run_automl_search(read_table(path), config.replace(seed=7)).trials
+    page.unroute_all(behavior="ignoreErrors")
+
+    table = checked_form()
+    (kept,) = workspace.tables.folder_of(table.id).glob("[!.]*.pickle")
+    assert trials_after_start() == run_automl_search(read_table(path), config).trials
+    assert not kept.exists()

@@ -151,7 +151,7 @@ def test_searches_run_side_by_side_and_can_be_renamed_and_deleted(page, new_brow
 
 def test_one_click_starts_a_sample_and_a_start_sent_twice_starts_one_search(page, dashboard):
     sent, workspace = [], Workspace(dashboard.workspace)
-    page.on("request", lambda request: "start-ticket" in (request.post_data or "") and sent.append(request))
+    page.on("request", lambda request: "start.n_clicks" in (request.post_data or "") and sent.append(request))
     run_id = start_sample(page, dashboard, 2, "sent twice")
     assert (
         send_callback(requests.Session(), sent[0].url, sent[0].post_data_json)["to-run"]["href"]

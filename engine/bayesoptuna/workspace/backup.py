@@ -44,7 +44,9 @@ def _copy(source: Path, folder: Path) -> bool:
         live.backup(copy)
         tables, ended = (set(copy.execute(sql)) for sql in (TABLES, LAST_STATES))
         for (table_id,) in tables:
-            _copy_folder(source / "tables" / table_id, folder / "tables" / table_id, "*.arrow", ".*")
+            _copy_folder(
+                source / "tables" / table_id, folder / "tables" / table_id, "*.arrow", "*.pickle", ".*"
+            )
         for run_id, _ in ended:
             _copy_folder(source / "runs" / run_id, folder / "runs" / run_id, "downloads", "*.lock", ".*")
         return tables <= set(live.execute(TABLES)) and ended <= set(live.execute(LAST_STATES))

@@ -7,9 +7,10 @@ import secrets
 import shutil
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -114,18 +115,19 @@ class TableStore:
         snapshot = Snapshot(self.path_of(stored), options)
         if options is None or not stored.is_whole or stored.size < PARSED_COPY_BYTES:
             return snapshot.load()
-        cache_key = f"{snapshot.path} {options.model_dump_json()} {library_versions()}"
-        parsed = self.folder_of(stored.id) / f"{hashlib.sha256(cache_key.encode()).hexdigest()[:16]}.arrow"
+        parsed = self.cache_path(stored.id, options.model_dump_json(), ".arrow")
         try:
             return pd.read_feather(parsed)
         except FileNotFoundError:
             table = snapshot.load()
-        for earlier in parsed.parent.glob("*.arrow"):
-            earlier.unlink(missing_ok=True)
-        # It only saves time, so a full disk is no reason to fail.
-        with suppress(OSError), _replacing(parsed) as file:
-            table.to_feather(file, compression="uncompressed")
+        write_cache(parsed, partial(table.to_feather, compression="uncompressed"))
         return table
+
+    def cache_path(self, table_id: str, key: str, suffix: str) -> Path:
+        """Where to keep something that is worked out from a table with the settings in `key`."""
+        folder = self.folder_of(table_id)
+        digest = hashlib.sha256(f"{folder} {key} {library_versions()}".encode()).hexdigest()
+        return folder / f"{digest[:16]}{suffix}"
 
     def _is_copy(self, other: StoredTable, table: StoredTable) -> bool:
         if other.is_whole and other.size != table.size:
@@ -166,10 +168,20 @@ class TableStore:
         return table
 
 
+def write_cache(path: Path, write: Callable[[IO[bytes]], object]) -> None:
+    """Write a table's one cache with that suffix. It only saves time, so a full disk is no reason to fail."""
+    with suppress(OSError):
+        for earlier in path.parent.glob(f"*{path.suffix}"):
+            earlier.unlink(missing_ok=True)
+        with _replacing(path) as file:
+            write(file)
+
+
 @contextmanager
 def _replacing(path: Path) -> Iterator[IO[bytes]]:
     """Open a file that replaces `path` atomically, so that readers see the old file or the whole new one."""
-    unfinished = path.with_name(f".{secrets.token_hex(4)}")
+    # With the suffix, `write_cache` finds what a killed writer left.
+    unfinished = path.with_name(f".{secrets.token_hex(4)}{path.suffix}")
     try:
         with unfinished.open("wb") as file:
             yield file

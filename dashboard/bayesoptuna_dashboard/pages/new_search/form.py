@@ -152,6 +152,13 @@ def whole_table(workspace: Workspace, values: Values) -> pd.DataFrame:
     return load_table(workspace, values)
 
 
+def options_of(table: pd.DataFrame) -> ReadOptions:
+    """The options that a stored table was read with."""
+    source = source_of(table)
+    assert source is not None
+    return source.options
+
+
 def table_settings(table: pd.DataFrame, values: Values) -> Values:
     """The config's fields, except those of the engine, the pipelines and the space."""
     if not values["target"]:
@@ -214,12 +221,6 @@ class Request:
     def is_race(self) -> bool:
         return len(self.engines) > 1 or len(self.models) > 1
 
-    @property
-    def read_options(self) -> ReadOptions:
-        source = source_of(self.base.table.given)
-        assert source is not None
-        return source.options
-
     def search(self) -> Problem:
         return _with_safe_params(
             replace(build_problem(self.base.table, self.config), predicted=self.predicted)
@@ -238,7 +239,7 @@ class Request:
         # The default number of trials depends on the table, the engine and the other budgets.
         if self.config.n_trials and "n_trials" in self.config.model_fields_set:
             settings["n_trials"] = self.config.n_trials
-        settings["read"] = self.read_options.model_dump(mode="json", exclude_defaults=True)
+        settings["read"] = options_of(self.base.table.given).model_dump(mode="json", exclude_defaults=True)
         if self.is_race:
             settings["compare"] = {"engines": self.engines, "models": self.models, "repeats": self.repeats}
         long_ones_last = sorted(settings, key=lambda name: name in ("space", "pipelines", "reserves"))

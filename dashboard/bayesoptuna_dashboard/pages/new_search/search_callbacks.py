@@ -20,6 +20,7 @@ from bayesoptuna.optimizers.registry import ENGINE_SETTINGS, ENGINES
 from bayesoptuna.workspace.store import Workspace
 from bayesoptuna_dashboard.background import POLL_MILLISECONDS
 from bayesoptuna_dashboard.pages.new_search import form, pipeline_map, space_rows
+from bayesoptuna_dashboard.pages.new_search.checked_problem import keep_checked
 from bayesoptuna_dashboard.pages.new_search.fields import metric_options, model_options
 from bayesoptuna_dashboard.pages.new_search.form import PROPERTY, READING, Values, field_id, watch
 from bayesoptuna_dashboard.pages.new_search.plan_lines import plan_lines
@@ -89,13 +90,14 @@ def _register_check(app: Dash, workspace: Workspace) -> None:
             | watch(State, UNWATCHED),
             # It waits for the preview, which leaves a parsed copy of a large file behind.
             "_facts": Input("column-facts", "data"),
+            "ticket": State("start-ticket", "data"),
             "known": {name: State(store, "data") for name, store in FOLLOWED.items()},
         },
         background=True,
         interval=POLL_MILLISECONDS,
         prevent_initial_call=True,
     )
-    def check(values: Values, _facts: Any, known: Values) -> Values:
+    def check(values: Values, _facts: Any, ticket: str, known: Values) -> Values:
         shown: Values = {
             **dict.fromkeys(("notices", "problem", "status", "plan", "map_style")),
             **dict.fromkeys(("map", "no_map", "forecast"), no_update),
@@ -109,11 +111,11 @@ def _register_check(app: Dash, workspace: Workspace) -> None:
             # The preview says why, and so does Start.
             shown["problem"] = no_update
         else:
-            _fill_in(shown, workspace, table, values)
+            _fill_in(shown, workspace, table, values, ticket)
         return shown | {name: no_update for name in FOLLOWED if shown[name] == known[name]}
 
 
-def _fill_in(shown: Values, workspace: Workspace, table: pd.DataFrame, values: Values) -> None:
+def _fill_in(shown: Values, workspace: Workspace, table: pd.DataFrame, values: Values, ticket: str) -> None:
     """Fill `shown` with the results of the checks. What was found before an input error is kept."""
     if not values["target"]:
         source = source_of(table)
@@ -143,6 +145,8 @@ def _fill_in(shown: Values, workspace: Workspace, table: pd.DataFrame, values: V
                 config = AutoMLConfig(target=values["target"], task_type=values["task_type"])
                 shown["task"] = _task(read_target(type_table(table), config, None))
         return
+    if not request.is_race:
+        keep_checked(workspace, values, ticket, problems[0])
     shown["notices"] = notice_list(
         dict.fromkeys(notice for problem in problems for notice in problem.notices), go_to_field
     )

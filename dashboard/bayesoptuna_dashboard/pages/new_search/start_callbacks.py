@@ -13,6 +13,7 @@ from bayesoptuna.workspace.queued_problem import queue_problem
 from bayesoptuna.workspace.store import ID_PATTERN, Workspace
 from bayesoptuna_dashboard.background import POLL_MILLISECONDS
 from bayesoptuna_dashboard.pages.new_search import form
+from bayesoptuna_dashboard.pages.new_search.checked_problem import take_checked
 from bayesoptuna_dashboard.pages.new_search.form import PROPERTY, Values, watch
 from bayesoptuna_dashboard.widgets import error_message, go_to_field
 
@@ -42,12 +43,7 @@ def register(app: Dash, workspace: Workspace) -> None:
     )
     def start(say: Callable[[str], None], _clicks: int, ticket: str, values: Values) -> tuple[Any, Any]:
         try:
-            say("Reading the table…")
-            started = time.monotonic()
-            table = form.whole_table(workspace, values)
-            say("Checking the settings…")
-            request = form.request(form.model_setup(workspace, table, values), values)
-            return _queue(workspace, request, values, ticket, started), None
+            return _queue(workspace, values, ticket, say), None
         except InputError as error:
             return no_update, error_message(str(error), go_to_field, error.field)
 
@@ -68,21 +64,28 @@ def register(app: Dash, workspace: Workspace) -> None:
         return {"content": request.settings_file(), "filename": "bayesoptuna_settings.json"}, no_update
 
 
-def _queue(workspace: Workspace, request: form.Request, values: Values, ticket: str, started: float) -> str:
-    """Queue the request and return its page's address. A ticket that was used before queues nothing new."""
+def _queue(workspace: Workspace, values: Values, ticket: str, say: Callable[[str], None]) -> str:
+    """Queue what the form describes and return its page's address. A ticket that was used before queues nothing new."""
     if not re.fullmatch(ID_PATTERN, ticket):
         raise InputError("Reload the page, and start again.")
-    name, table = values["name"].strip()[:200], (values["table"], request.read_options)
-    comparisons = Comparisons(workspace)
-    if request.is_race:
-        comparisons.create_race(
-            name or f"{request.config.target} compared",
-            request.comparison_runs(),
-            "runner",
-            *table,
-            comparison_id=ticket,
-        )
-        return f"/comparisons/{ticket}"
-    search = request.search().begun_at(started)
-    queue_problem(workspace, search, name or search.default_name(), *table, ticket)
+    say("Reading the table…")
+    started, name = time.monotonic(), values["name"].strip()[:200]
+    search = take_checked(workspace, values, ticket)
+    if search is None:
+        table = form.whole_table(workspace, values)
+        say("Checking the settings…")
+        request = form.request(form.model_setup(workspace, table, values), values)
+        if request.is_race:
+            Comparisons(workspace).create_race(
+                name or f"{request.config.target} compared",
+                request.comparison_runs(),
+                "runner",
+                values["table"],
+                form.options_of(table),
+                comparison_id=ticket,
+            )
+            return f"/comparisons/{ticket}"
+        search = request.search()
+    name, options = name or search.default_name(), form.options_of(search.table)
+    queue_problem(workspace, search.begun_at(started), name, values["table"], options, ticket)
     return f"/runs/{ticket}"
